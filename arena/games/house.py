@@ -31,7 +31,10 @@ class HouseAgent:
     roles: tuple[str, ...] | None = None
     """The roles it can play; None for all."""
     gives_moves: bool = False
-    """Its policy returns `Answers` rather than weights, so it has no mode."""
+    """Its policy draws its own moves and returns `Answers`, so it has no probabilities to show.
+
+    A deterministic one need not say so, since its move has probability 1.
+    """
 
 
 @dataclass(frozen=True)

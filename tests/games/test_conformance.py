@@ -24,6 +24,7 @@ from arena.engine.plan import plan_match
 from arena.engine.record import Record
 from arena.engine.replay import positions, replay
 from arena.engine.shard import play_shard
+from arena.engine.views import show
 from arena.games.contract import CHANCE, ONLY
 from arena.games.decisions import Answers
 from arena.games.environment import Environment
@@ -263,6 +264,19 @@ def test_house_agents_play_without_fault(game):
         if house.deterministic and not game.has_chance and len(agents) == 1:
             again = play_shard(game, plan.model_copy(update={"seed": 4}), 0, agents)
             assert np.array_equal(again.actions, record.actions), name
+
+
+def test_a_house_agent_has_a_mode_only_if_it_has_probabilities(game):
+    if game.continuous:
+        pytest.skip("Continuous actions have no probabilities.")
+    position = next(sample_positions(game))
+    seats = np.array(position.movers[:1])
+    for name in game.house_agents():
+        agent = load_agent(AgentSpec("house", name), game)
+        if game.roles[seats[0]].name in agent.profile.roles:
+            view = agent.profile.view
+            asked = show(game, position.batch, view, ONLY, seats, keys=root_key(0), memory={})
+            assert (agent.profile.mode is None) == (agent.probabilities(asked) is None), name
 
 
 def test_scenarios_seat_house_agents_in_their_roles(game):

@@ -143,7 +143,7 @@ def house_agent(description: str, character: Character) -> HouseAgent:
 
         return choose
 
-    return HouseAgent(description, build, SIGHT_VIEW)
+    return HouseAgent(description, build, SIGHT_VIEW, gives_moves=True)
 
 
 def steps_since(decisions: Decisions, event: str, happens: Ints | Bools, *, at_first: int) -> Ints:

@@ -100,7 +100,7 @@ def _cook(description: str, convention: int, slips: float = 0.0) -> HouseAgent:
 
         return choose
 
-    return HouseAgent(description, build, STATE_VIEW)
+    return HouseAgent(description, build, STATE_VIEW, gives_moves=True)
 
 
 PARTNERS = {
