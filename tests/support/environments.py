@@ -63,6 +63,12 @@ def race_in_turns(length=6):
     return parallel_to_aec(Race(length))
 
 
+def named(name):
+    race = Race()
+    race.metadata = {"name": name}
+    return race
+
+
 class Endless(Race):
     def stride(self, action):
         return 0

@@ -44,6 +44,20 @@ def test_one_game_has_one_key(given, key):
 
 
 @pytest.mark.parametrize(
+    ("name", "title"),
+    [
+        (f"{NAME}:Race", "Race"),
+        (f"{NAME}:named(name=tug_of_war_v12)", "Tug of war"),
+        (f"{NAME}:named(name=TugOfWar)", "Tug of war"),
+        (f"{NAME}:named(name=Two-heap Nim)", "Two-heap Nim"),
+        ("pettingzoo:classic/connect_four", "Connect four (PettingZoo)"),
+    ],
+)
+def test_its_title_is_readable(name, title):
+    assert load_game(name).title == title
+
+
+@pytest.mark.parametrize(
     ("name", "reason"),
     [
         ("pettingzoo:classic/conect_four", "Did you mean pettingzoo:classic/connect_four"),

@@ -22,6 +22,7 @@ from arena.games.options import Options, parse_options
 from arena.games.spaces import TEXT_VIEW, Continuous, Role
 
 TENSOR_VIEW = "pettingzoo"
+VERSION_SUFFIX = re.compile(r"[_-]v(\d{1,6})$")
 PROBE_MOVES = 1000
 PROBE_EPISODES = 32
 REPEATED_TURNS = 30
@@ -46,8 +47,9 @@ class PettingZooGame(AdaptedGame):
         with blaming(self.id, "being made"):
             env = make()
             metadata = self._read_spaces(env)
-        self.title = str(metadata.get("name") or game_id.rpartition(":")[2])
-        numbered = re.search(r"[_-]v(\d{1,6})$", self.title)
+        env_name = str(metadata.get("name") or game_id.rpartition(":")[2])
+        self.title = _readable(env_name)
+        numbered = VERSION_SUFFIX.search(env_name)
         self.version = version if version is not None else int(numbered[1]) if numbered else 1
         declared = parse_options(Traits, {**metadata.get("arena", {}), **traits}, subject=self.id)
         self.hidden_information = declared.hidden_information
@@ -64,7 +66,7 @@ class PettingZooGame(AdaptedGame):
         has_words = drawn_in_text or all(each.reads_text for each in self.translators)
         self.string_views = (TEXT_VIEW,) if has_words and not self.continuous else ()
         self.rules = declared.rules or (
-            f"This is the PettingZoo environment {self.title}. {self.seats} agents act "
+            f"This is the PettingZoo environment {env_name}. {self.seats} agents act "
             f"{'at the same time' if self.simultaneous else 'in turn'}. A move is the number of "
             "an action. Earn as much reward as you can."
         )
@@ -209,6 +211,14 @@ class PettingZooGame(AdaptedGame):
             batch.step(ONLY, joint[None], {})
             trace.update(joint.tobytes() + batch.rewards(ONLY).tobytes())
         return batch, trace.digest()
+
+
+def _readable(env_name: str) -> str:
+    """`tug_of_war_v2` and `TugOfWar` both become "Tug of war"."""
+    bare = VERSION_SUFFIX.sub("", env_name).rpartition("/")[2]
+    spaced = re.sub(r"(?<=[a-z])[A-Z](?=[a-z])", lambda capital: f" {capital[0].lower()}", bare)
+    words = " ".join(spaced.replace("_", " ").split()) or env_name
+    return words[0].upper() + words[1:]
 
 
 def _round_range(rewards: Floats) -> tuple[float, float]:

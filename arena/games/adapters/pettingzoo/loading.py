@@ -46,7 +46,9 @@ def adapt(name: GameName) -> PettingZooGame:
         defaults = _defaults(type(env.unwrapped)) if spec.namespace in OWN_NAMESPACES else {}
         traits = known_traits(env_id, values)
     defaults |= {**spec.kwargs, **({"max_cycles": spec.max_cycles} if spec.max_cycles else {})}
-    return _build(subject, spec.version, spec.make, values, defaults, traits)
+    game = _build(subject, spec.version, spec.make, values, defaults, traits)
+    game.title += " (PettingZoo)"  # Several have a namesake in the catalog.
+    return game
 
 
 def adapt_factory(
