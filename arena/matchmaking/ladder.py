@@ -6,8 +6,8 @@ Matches are chosen in this order, until as many as were asked for are found:
 2. Probes: an agent that has won or lost everything plays its nearest rival for a while.
 3. Precision: the widest Elo interval gets the match that helps most for its cost.
 4. Coverage: everyone meets the agents that carry Nash weight; for chips, until precise.
-5. A small ladder plays its remaining quick pairs, so that its payoff table is complete.
-6. A quick agent that is still provisional plays until it is not, since it has no rank till then.
+5. Completion: a small ladder plays its remaining quick pairs, to fill its payoff table.
+6. Establishment: a quick agent that is still provisional plays until it is not.
 
 Each step asks for a bounded number of blocks of each pair, so the ladder always comes to rest.
 """
@@ -21,7 +21,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from arena.ratings.elo import ELO_PER_LOGIT, find_pools, fit_elo, recentred
+from arena.ratings.elo import ELO_PER_LOGIT, find_pools, fit_elo, gap_variances, recentred
 from arena.ratings.nash import nash_averages
 from arena.ratings.pairs import ESTABLISHED_BLOCKS, Z95, Bools, Floats, Ints, PairTotals
 
@@ -32,6 +32,14 @@ _SMALL_LADDER = 16
 _PATIENCE = 25
 # Matches that a slow agent may have waiting, so that later ones are chosen knowing more.
 _SLOW_BACKLOG = 4
+# A probe plays a rival e times less for each of these Elo points that it is further away.
+_PROBE_REACH = 200
+# A Nash weight below this is rounding.
+_LEAST_WEIGHT = 1e-6
+# Matches aim this far past their target, so that noise seldom calls for one more.
+_OVERSHOOT = 0.1
+# A pair's variance is only estimated, so one match adds at most this many times its blocks.
+_MOST_GROWTH = 8
 
 
 class PlannedMatch(NamedTuple):
@@ -109,6 +117,7 @@ class _Planner:
 
         self.fit = fit_elo(totals, centre_on=active)
         self.target_variance = (policy.elo_margin / Z95) ** 2
+        # The blocks after which a gap between equals is known to the target.
         self.even_blocks = math.ceil(4 * ELO_PER_LOGIT**2 / self.target_variance)
 
     @property
@@ -132,7 +141,7 @@ class _Planner:
         in_budget = self.booked * self.cost < self.policy.agent_seconds
         return self.pairable & ~self.totals.exact & np.outer(affordable, affordable) & in_budget
 
-    def unhurried(self) -> Bools:
+    def not_backlogged(self) -> Bools:
         """The pairs in which no slow agent has its fill of matches waiting."""
         backlog = _SLOW_BACKLOG * self.policy.least_blocks
         free = ~self.slow | (self.queued.sum(axis=1) < backlog)
@@ -146,7 +155,7 @@ class _Planner:
             for agent in np.flatnonzero(self.active & (opponents <= known)).tolist():
                 met = self.pairable[agent] & (self.booked[agent] > 0)
                 if met.sum() <= known:
-                    yield self.book(agent, self._stranger(agent, (0.5, 1.0, 0.0)[known]))
+                    yield self.book(agent, self._new_opponent(agent, (0.5, 1.0, 0.0)[known]))
 
         pools = find_pools(self.booked > 0)
         quickest = [
@@ -156,7 +165,7 @@ class _Planner:
         for agent in quickest[1:]:
             yield self.book(agent, quickest[0])
 
-    def _stranger(self, agent: int, quantile: float) -> int:
+    def _new_opponent(self, agent: int, quantile: float) -> int:
         """An opponent not yet met, from this part of the ratings; quick and rated if possible."""
         choices = self.pairable[agent] & (self.booked[agent] == 0)
         for preferred in (~self.slow, self.fit.pool >= 0):
@@ -182,9 +191,10 @@ class _Planner:
                 continue
             rivals &= gap <= np.sort(gap[rivals])[:_FIRST_OPPONENTS].max()
             tried = int(self.booked[rivals].sum())
-            rivals &= self.worth_replaying() & self.unhurried()
+            rivals &= self.worth_replaying() & self.not_backlogged()
             if rivals.any() and tried < self.even_blocks:
-                effort = (self.booked + 1) * np.exp((gap - gap[rivals].min()).clip(0, 2000) / 200)
+                remoteness = (gap - gap[rivals].min()) / _PROBE_REACH
+                effort = (self.booked + 1) * np.exp(remoteness.clip(0, 10))
                 first, second = _best(-effort * self.cost, rivals)
                 yield self.book(first, second, tried)
 
@@ -214,7 +224,7 @@ class _Planner:
         information = self._information() * within
         covariance = recentred(self.fit.covariance, centre) * within
         for first, second in np.argwhere(np.triu(self.queued * within)).tolist():
-            _observe(
+            _add_measurement(
                 covariance, first, second, self.queued[first, second] * information[first, second]
             )
 
@@ -232,7 +242,7 @@ class _Planner:
             reach = (covariance[agent][:, None] - covariance[agent]) ** 2
             allowed = self.worth_replaying() & (self.booked < _PATIENCE * self.even_blocks)
             help_per_block = reach * information * allowed
-            helpful = (help_per_block > help_per_block.max() / 4) & self.unhurried()
+            helpful = (help_per_block > help_per_block.max() / 4) & self.not_backlogged()
             if not helpful.any():
                 passed_over[agent] = True
                 continue
@@ -240,17 +250,18 @@ class _Planner:
             # The variance that a short match takes off all unsettled agents, the widest
             # counting most, for each second that it costs.
             weighted = covariance[:, unsettled] * np.sqrt(variance[unsettled])
-            gap_variance = _of_differences(covariance)
+            gap_variance = gap_variances(covariance)
             added = self.shortest * information
-            gain = _of_differences(weighted @ weighted.T) * added / (1 + added * gap_variance)
+            gain = gap_variances(weighted @ weighted.T) * added / (1 + added * gap_variance)
             seconds = self.policy.overhead_seconds + self.shortest * self.cost
             pair = _best(gain / seconds, helpful)
 
             # A third of the way at most: the ratings that chose this pair will have moved.
-            drop = min(variance[agent] - 0.9 * self.target_variance, variance[agent] / 3)
+            aim = (1 - _OVERSHOOT) * self.target_variance
+            drop = min(variance[agent] - aim, variance[agent] / 3)
             room = max(reach[pair] - drop * gap_variance[pair], reach[pair] / 2)
             match = self.book(*pair, drop / room / information[pair])
-            _observe(covariance, *pair, match.blocks * information[pair])
+            _add_measurement(covariance, *pair, match.blocks * information[pair])
             yield match
 
     def _information(self) -> Floats:
@@ -276,26 +287,29 @@ class _Planner:
         rated &= self.fit.pool == np.bincount(self.fit.pool[rated]).argmax()
         weights = np.zeros(self.totals.agents)
         weights[rated] = nash_averages(payoffs[np.ix_(rated, rated)]).weights
-        needed = self.pairable & (weights > 1e-6)
+        needed = self.pairable & (weights > _LEAST_WEIGHT)
         by_weight = np.broadcast_to(weights, needed.shape)
-        while (unmet := needed & (self.booked == 0) & self.unhurried()).any():
+        while (unmet := needed & (self.booked == 0) & self.not_backlogged()).any():
             yield self.book(*_best(by_weight / self.cost, unmet))
         if not chips:
             return
 
         # With variance below target / weight in each cell, the weighted sum is below target.
         # The weights move with the cells among the mixture itself, so those get the full target.
-        share = np.where((weights > 1e-6)[:, None], 1.0, weights)
+        share = np.where((weights > _LEAST_WEIGHT)[:, None], 1.0, weights)
         block_variance = self.totals.advantage_variance() * self.totals.blocks
         required = block_variance * share * (Z95 / self.policy.chip_margin) ** 2
         while True:
-            short = needed & self.worth_replaying() & self.unhurried() & (self.booked < required)
+            short = (
+                needed & self.worth_replaying() & self.not_backlogged() & (self.booked < required)
+            )
             if not short.any():
                 return
             # Pairs with nothing waiting go first, and of those the furthest from their target.
             pair = _best(-self.booked / np.maximum(required, 1) - (self.queued > 0), short)
             booked = self.booked[pair]
-            yield self.book(*pair, min(1.1 * required[pair] - booked, 8 * booked))
+            lacking = (1 + _OVERSHOOT) * required[pair] - booked
+            yield self.book(*pair, min(lacking, _MOST_GROWTH * booked))
 
     def completion(self) -> Iterator[PlannedMatch]:
         if self.active.sum() <= _SMALL_LADDER:
@@ -305,8 +319,7 @@ class _Planner:
 
     def establishment(self) -> Iterator[PlannedMatch]:
         for agent in np.flatnonzero(self.active & ~self.slow).tolist():
-            lacking = ESTABLISHED_BLOCKS - int(self.totals.blocks[agent].sum())
-            lacking -= int(self.queued[agent].sum())
+            lacking = ESTABLISHED_BLOCKS - int(self.booked[agent].sum())
             if lacking > 0 and (rivals := self.worth_replaying()[agent] & ~self.slow).any():
                 gaps = np.abs(self.fit.rating - self.fit.rating[agent])
                 yield self.book(agent, int(np.flatnonzero(rivals)[gaps[rivals].argmin()]), lacking)
@@ -316,14 +329,7 @@ def _best(merit: Floats, allowed: Bools) -> tuple[int, int]:
     return divmod(int(np.argmax(np.where(allowed, merit, -np.inf))), len(allowed))
 
 
-def _of_differences(covariance: Floats) -> Floats:
-    """The variance of x[i] - x[j], for every pair."""
-    own = np.diag(covariance)
-    variance: Floats = np.maximum(own[:, None] + own - 2 * covariance, 0.0)
-    return variance
-
-
-def _observe(covariance: Floats, first: int, second: int, information: float) -> None:
+def _add_measurement(covariance: Floats, first: int, second: int, information: float) -> None:
     """Update in place for a measurement of one gap (Sherman and Morrison 1950)."""
     along = covariance[first] - covariance[second]
     gap_variance = along[first] - along[second]

@@ -7,6 +7,7 @@ from scipy.sparse.csgraph import connected_components, shortest_path
 from scipy.special import ndtri
 
 from arena.ratings.elo import laplacian
+from arena.ratings.means import TAIL
 from arena.ratings.pairs import Bools, Floats, PairTotals
 
 
@@ -42,7 +43,7 @@ def clear_wins(results: PairTotals) -> Bools:
     pairs = max(int(results.played.sum()) // 2, 1)
     lead = results.advantage() * results.blocks
     noise = np.sqrt(results.squared_deviations(0.5)) * ~results.exact
-    clear: Bools = lead > -ndtri(0.025 / pairs) * noise + 1e-12
+    clear: Bools = lead > -ndtri(TAIL / pairs) * noise + 1e-12
     return clear
 
 

@@ -103,6 +103,13 @@ def recentred(covariance: Floats, centre: Bools) -> Floats:
     return shifted
 
 
+def gap_variances(covariance: Floats) -> Floats:
+    """The variance of x[i] - x[j], for every pair."""
+    own = np.diag(covariance)
+    variance: Floats = np.maximum(own[:, None] + own - 2 * covariance, 0.0)
+    return variance
+
+
 def laplacian(weights: Floats) -> Floats:
     matrix: Floats = np.diag(weights.sum(axis=1)) - weights
     return matrix
@@ -159,8 +166,7 @@ def _fit_core(results: PairTotals) -> tuple[Floats, Floats]:
     inverse[1:, 1:] = linalg.inv(laplacian(information)[1:, 1:])
 
     # A pair that alone links two groups is fitted perfectly, which hides its noise.
-    own = np.diag(inverse)
-    sole_link = information * (own[:, None] + own - 2 * inverse) > 1 - 1e-6
+    sole_link = information * gap_variances(inverse) > 1 - 1e-6
     least = LEAST_RESIDUAL * (sole_link & ~results.exact)
     return logits, inverse @ laplacian(np.maximum(_residuals(results, chances), least)) @ inverse
 

@@ -4,6 +4,7 @@ import math
 
 from scipy.special import stdtrit
 
+# What a 95% interval leaves out on each side.
 TAIL = 0.025
 
 

@@ -12,12 +12,16 @@ import numpy as np
 from scipy import linalg
 from scipy.optimize import linprog
 
+from arena.ratings.means import TAIL
 from arena.ratings.pairs import Bools, Floats
 
 # For payoffs scaled to at most 1: anything smaller is rounding.
 _NEGLIGIBLE = 1e-9
 _TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 _FIRST_CANDIDATES = 16
+# Fixed, so that the same results always give the same intervals.
+_SEED = 0
+_PERCENTILES = (TAIL, 1 - TAIL)
 
 Check = Callable[[], None]
 """Called before each resample. It may raise to stop the work."""
@@ -71,13 +75,39 @@ def rescale_tasks(scores: Floats) -> Floats:
     return rescaled
 
 
+def separating_tasks(scores: Floats) -> Bools:
+    """The tasks on which some agents differ; all of them, if there is none.
+
+    A task on which all tie says nothing, yet can be the hardest and take all the weight.
+    """
+    differ: Bools = np.ptp(scores, axis=0) > 0
+    return differ if differ.any() else ~differ
+
+
+def skill_intervals(
+    scores: Floats, errors: Floats, *, rescale: bool, resamples: int, check: Check | None = None
+) -> Floats:
+    """95% percentile intervals of `task_averages(...).skill`, as a (low, high) row for each agent.
+
+    `errors` are the standard errors of `scores`. An interval always holds its estimate.
+    """
+    skill = task_averages(scores, rescale=rescale).skill
+    shape = (resamples if errors.any() else 1, *scores.shape)
+    draws = []
+    for noise in np.random.default_rng(_SEED).standard_normal(shape):
+        if check:
+            check()
+        draws.append(task_averages(scores + errors * noise, rescale=rescale).skill)
+    low, high = np.quantile(draws, _PERCENTILES, axis=0)
+    return np.stack([np.minimum(low, skill), np.maximum(high, skill)], axis=1)
+
+
 def bootstrap_intervals(
     advantage: Floats,
     variance: Floats,
     played: Bools,
     *,
     resamples: int,
-    seed: int = 0,
     check: Check | None = None,
 ) -> Floats:
     """95% percentile intervals of the Nash averages, as one (low, high) row for each agent.
@@ -86,7 +116,7 @@ def bootstrap_intervals(
     distribution and solves the game again. An unplayed cell is unknown, not zero: it is drawn
     with the spread of the played ones.
     """
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(_SEED)
     unknown = (advantage**2 + variance)[played].mean() if played.any() else 0.25
     deviation = np.sqrt(np.where(played, variance, unknown))
     # Noise in every cell leaves one equilibrium, and then there is no entropy to maximise.
@@ -99,7 +129,7 @@ def bootstrap_intervals(
         upper = np.triu(np.clip(noisy, -0.5, 0.5), 1)
         game = upper - upper.T
         draw[:] = game @ _equilibrium(game) if unique else nash_averages(game).averages
-    return np.minimum(np.quantile(draws, [0.025, 0.975], axis=0).T, 0.0)
+    return np.minimum(np.quantile(draws, _PERCENTILES, axis=0).T, 0.0)
 
 
 def _max_entropy_equilibrium(game: Floats) -> Floats:

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from arena.errors import BadInput
-from arena.ratings.elo import ELO_PER_LOGIT, LEAST_RESIDUAL, elo_from_score, score_from_elo
+from arena.ratings.elo import LEAST_RESIDUAL, elo_from_score, score_from_elo
 from arena.ratings.pairs import Z95, Floats
 
 Decision = Literal["better", "not_better", "undecided"]
@@ -27,6 +27,7 @@ CHIP_MARGIN = 0.0025
 # Fishtest's conventions: an outcome not yet seen has this count, and scores stop short of 0 and 1.
 _UNSEEN = 1e-3
 _SCORE_LIMIT = 1e-3
+_WIDEST_GAP = 1000
 
 
 @dataclass(frozen=True)
@@ -47,31 +48,25 @@ def judge_counts(
     elo1: float = ELO_MARGIN,
     alpha: float = 0.05,
     beta: float = 0.05,
-    normalized: bool = False,
 ) -> Verdict:
     """Test a gap of `elo1` against one of `elo0`, as Fishtest does (Van den Bergh).
 
     `counts` are the blocks of two games in which the new agent scored 0, ½, 1, 1½ and 2; or its
-    losses, draws and wins in single games. `normalized` measures the gaps in standard deviations
-    of a game, which makes the test's length independent of the draw rate.
+    losses, draws and wins in single games.
     """
     if len(counts) not in (3, 5):
         raise ValueError(f"Expected 3 or 5 counts, found {len(counts)}.")
-    if not elo0 < elo1 or max(abs(elo0), abs(elo1)) > 1000:
+    if not elo0 < elo1 or max(abs(elo0), abs(elo1)) > _WIDEST_GAP:
         raise BadInput(
-            f"The margin ({elo1:g} Elo) must be above {elo0:g}, and both within ±1000. Try 10."
+            f"The margin ({elo1:g} Elo) must be above {elo0:g} and at most {_WIDEST_GAP}. Try 10."
         )
     seen = np.array([count or _UNSEEN for count in counts], dtype=np.float64)
     scores, blocks = np.linspace(0, 1, len(seen)), float(seen.sum())
     shares = seen / blocks
-
-    def likeliest(elo: float) -> Floats:
-        if normalized:
-            games = (len(seen) - 1) / 2
-            return _with_t_value(scores, shares, games**0.5 * elo / (2 * ELO_PER_LOGIT))
-        return _with_zero_mean(scores - score_from_elo(elo), shares)
-
-    llr = float(seen @ np.log(likeliest(elo1) / likeliest(elo0))) if any(counts) else 0.0
+    null, alternative = (
+        _with_zero_mean(scores - score_from_elo(gap), shares) for gap in (elo0, elo1)
+    )
+    llr = float(seen @ np.log(alternative / null)) if any(counts) else 0.0
     mean = float(shares @ scores)
     return _verdict(llr, alpha, beta, blocks, mean, float(seen @ (scores - mean) ** 2))
 
@@ -107,7 +102,7 @@ def _verdict(
         raise BadInput(f"Error rates must lie between 0 and 0.5, not {alpha:g} and {beta:g}.")
     lower, upper = math.log(beta / (1 - alpha)), math.log((1 - beta) / alpha)
     decision: Decision = "better" if llr >= upper else "not_better" if llr <= lower else "undecided"
-    error = Z95 * math.sqrt(max(spread, LEAST_RESIDUAL)) / max(blocks, 1e-3)
+    error = Z95 * math.sqrt(max(spread, LEAST_RESIDUAL)) / max(blocks, _UNSEEN)
     # The estimate stays inside the limits too, so that a clean sweep keeps an interval.
     centre = min(max(mean, _SCORE_LIMIT), 1 - _SCORE_LIMIT)
     low, high = max(centre - error, _SCORE_LIMIT), min(centre + error, 1 - _SCORE_LIMIT)
@@ -128,16 +123,3 @@ def _with_zero_mean(values: Floats, shares: Floats) -> Floats:
     )
     tilted: Floats = shares / (1 + tilt * values)
     return tilted
-
-
-def _with_t_value(scores: Floats, shares: Floats, t_value: float) -> Floats:
-    """The likeliest distribution with (mean - 0.5) / deviation = `t_value`, by linearising."""
-    fitted = np.full(len(scores), 1 / len(scores))
-    for _ in range(50):
-        mean = fitted @ scores
-        deviation = np.sqrt(fitted @ (scores - mean) ** 2)
-        tangent = deviation * (1 + ((scores - mean) / deviation) ** 2) / 2
-        previous, fitted = fitted, _with_zero_mean(scores - 0.5 - t_value * tangent, shares)
-        if np.abs(fitted - previous).max() < 1e-10:
-            break
-    return fitted

@@ -132,7 +132,6 @@ def test_intervals_cover_the_truth_95_times_in_100(kind):
             totals = PairTotals.from_games(10, first, second, score)
         fit = fit_elo(totals)
         covered.append(np.abs(fit.rating - truth) <= fit.margin)
-    print(f"coverage, {kind}: {np.mean(covered):.3f}")
     assert 0.93 <= np.mean(covered) <= 0.97
 
 

@@ -115,5 +115,4 @@ def test_bootstrap_intervals_cover_the_true_averages():
         ).T
         averages = nash_averages(truth).averages
         covered.append((low - 1e-9 <= averages) & (averages <= high + 1e-9))
-    print(f"coverage: {np.mean(covered):.3f}")
     assert np.mean(covered) >= 0.9

@@ -9,21 +9,17 @@ from arena.ratings.sequential import judge_counts, judge_means
 
 
 def test_verdicts_match_fishtest(reference_dir):
-    for case in json.loads((reference_dir / "ratings/sprt.json").read_text())["cases"]:
+    cases = json.loads((reference_dir / "ratings/sprt.json").read_text())["cases"]
+    logistic = [case for case in cases if case["elo_model"] == "logistic"]
+    assert logistic
+    for case in logistic:
         options = {name: case[name] for name in ("elo0", "elo1", "alpha", "beta")}
-        normalized = case["elo_model"] == "normalized"
-        verdict = judge_counts(case["counts"], normalized=normalized, **options)
+        verdict = judge_counts(case["counts"], **options)
         assert verdict.llr == pytest.approx(case["llr"], abs=1e-6), case["name"]
         assert verdict.llr_bounds == pytest.approx(case["llr_bounds"])
         assert verdict.elo == pytest.approx(case["elo"], abs=1e-6)
         assert verdict.elo_interval == pytest.approx(case["elo_interval_95"], abs=1e-6)
         assert verdict.decision == {"H1": "better", "H0": "not_better"}[case["wald_decision"]]
-
-
-def test_the_llr_published_for_a_stockfish_patch():
-    # From the message of commit 218c74ec4 in official-stockfish/Stockfish.
-    verdict = judge_counts([39, 11353, 31686, 11822, 33], elo0=0.5, elo1=2.5, normalized=True)
-    assert round(verdict.llr, 2) == 2.96
 
 
 @pytest.mark.parametrize(
@@ -59,9 +55,8 @@ def test_impossible_terms_are_explained():
         judge_means(3, 1, 1, alpha=0)
 
 
-def error_rate(trial, truly_better, trials):
+def assert_error_rate(trial, truly_better, trials):
     rate = np.mean([(trial() == "better") != truly_better for _ in range(trials)])
-    print(f"error rate when better is {truly_better}: {rate:.3f}")
     # 5% is promised; the rest is 2.5 standard errors of the simulation itself.
     assert rate < 0.05 + 2.5 * np.sqrt(0.05 * 0.95 / trials)
 
@@ -80,7 +75,7 @@ def test_counts_hold_their_error_rates(gap):
             counts += rng.multinomial(10, block)
         return decision
 
-    error_rate(trial, gap > 0, 1000)
+    assert_error_rate(trial, gap > 0, 1000)
 
 
 @pytest.mark.slow
@@ -99,4 +94,4 @@ def test_means_hold_their_error_rates_even_with_rare_large_pots(edge, pot, chanc
             sums += 10, scores.sum(), (scores**2).sum()
         return decision
 
-    error_rate(trial, edge > 0, 1000)
+    assert_error_rate(trial, edge > 0, 1000)
