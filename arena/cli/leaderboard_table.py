@@ -7,9 +7,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from arena.evaluation.display import Column, display_columns, metric_columns, printable
+from arena.evaluation.display import Column, board_title, display_columns, metric_columns, printable
 from arena.evaluation.leaderboard import Leaderboard
-from arena.evaluation.overall import task_name
 
 # What a narrow terminal gives up, in this order, so that no number is cut short.
 _DISPENSABLE = ("Alpha-Rank", "Mean return", "Nash weight")
@@ -21,12 +20,10 @@ def print_leaderboard(board: Leaderboard, console: Console | None = None) -> Non
         if place:
             console.print()
         held_out = ", held out" * (place >= len(board.by_role()))
-        _print_columns(
-            part, display_columns(part), console, part.game and task_name(part) + held_out
-        )
+        _print_columns(part, display_columns(part), console, board_title(part) + held_out)
         if metrics := metric_columns(part):
             console.print()
-            _print_columns(part, metrics, console, None)
+            _print_columns(part, metrics, console, "")
         if part.notes:
             console.print()
         for note in part.notes:
@@ -35,7 +32,7 @@ def print_leaderboard(board: Leaderboard, console: Console | None = None) -> Non
 
 
 def _print_columns(
-    board: Leaderboard, columns: list[Column], console: Console, heading: str | None
+    board: Leaderboard, columns: list[Column], console: Console, heading: str
 ) -> None:
     columns = [
         replace(column, cells=[_encodable(cell, console) for cell in column.cells])
@@ -58,7 +55,7 @@ def _encodable(text: str, console: Console) -> str:
     return text.encode(console.encoding, "replace").decode(console.encoding)
 
 
-def _table(heading: str | None, columns: list[Column]) -> Table:
+def _table(heading: str, columns: list[Column]) -> Table:
     title = Text(printable(heading), style="bold") if heading else None
     table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
     table.collapse_padding, table.show_edge = True, False

@@ -21,18 +21,20 @@ def overall(
     from arena.evaluation.export_paths import check_export_paths, export_to_paths
     from arena.evaluation.overall import overall_board
     from arena.evaluation.play import fresh_seed
-    from arena.evaluation.tournament import tournament
+    from arena.evaluation.tournament import all_void, tournament
     from arena.games.registry import load_game
 
     check_export_paths(export or [])
     games, specs = [load_game(name) for name in game], [parse_spec(agent) for agent in agents]
-    seed, boards = fresh_seed() if seed is None else seed, []
+    seed = fresh_seed() if seed is None else seed
+    boards = []
     for rules in games:
         with progress_bar(rules.name) as progress:
-            boards.append(
-                (rules, tournament(rules, specs, episodes=episodes, seed=seed, progress=progress))
-            )
+            own = tournament(rules, specs, episodes=episodes, seed=seed, progress=progress)
+        boards.append((rules, own))
     board = overall_board(boards, resamples=RESAMPLES)
     board.notes.append(f"The seed was {seed}.")
     (print_json if as_json else print_leaderboard)(board)
     export_to_paths(board, export or [])
+    if all(all_void(own) for _, own in boards):
+        raise typer.Exit(1)

@@ -21,13 +21,14 @@ def tournament(
     from arena.agents.spec import parse_spec
     from arena.cli.leaderboard_table import print_leaderboard
     from arena.evaluation.export_paths import check_export_paths, export_to_paths
-    from arena.evaluation.tournament import tournament as hold
+    from arena.evaluation.tournament import all_void
+    from arena.evaluation.tournament import tournament as hold_tournament
     from arena.games.registry import load_game
 
     check_export_paths(export or [])
     with progress_bar("Playing") as progress:
         specs = [parse_spec(agent) for agent in agents]
-        board = hold(
+        board = hold_tournament(
             load_game(game),
             specs,
             episodes=episodes,
@@ -37,5 +38,5 @@ def tournament(
         )
     (print_json if as_json else print_leaderboard)(board)
     export_to_paths(board, export or [])
-    if not any(entry.episodes for entry in board.entries):
+    if all_void(board):
         raise typer.Exit(1)

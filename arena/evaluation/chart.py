@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any, Literal
 
 from arena.evaluation.display import MEASURE_NAMES, printable
-from arena.evaluation.leaderboard import Leaderboard, LeaderboardEntry, RankedBy
+from arena.evaluation.leaderboard import PLACED_FLAGS, Leaderboard, LeaderboardEntry, RankedBy
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -73,7 +73,7 @@ def draw_chart(board: Leaderboard, image_format: Literal["svg", "png"]) -> bytes
 
 
 def _tentative(entry: LeaderboardEntry) -> bool:
-    return entry.provisional or bool({"undefeated", "winless", "placed"} & set(entry.flags))
+    return entry.provisional or not PLACED_FLAGS.isdisjoint(entry.flags)
 
 
 def _draw_pool(panel: "Axes", entries: list[LeaderboardEntry], measure: RankedBy) -> None:

@@ -16,9 +16,8 @@ from arena.games.contract import Game
 from arena.games.options import Options
 from arena.ratings.sequential import CHIP_MARGIN, ELO_MARGIN, Decision, judge_counts, judge_means
 
-# Blocks between looks, and the most episodes by default; for quick agents, then slow ones.
-BLOCKS_PER_LOOK = (128, 4)
-MOST_EPISODES = (200_000, 200)
+BLOCKS_PER_LOOK, SLOW_BLOCKS_PER_LOOK = 128, 4
+MOST_EPISODES, SLOW_MOST_EPISODES = 200_000, 200
 
 
 class Terms(Options):
@@ -64,9 +63,11 @@ def plan_comparison(
             "does not make one better. Hold a tournament of the two and read their intervals."
         )
     slow = any(profile.slow for profile in profiles)
-    episodes = MOST_EPISODES[slow] if max_episodes is None else max_episodes
-    plan = plan_match(game, profiles, episodes=episodes, seed=seed, openings=True)
-    return plan.model_copy(update={"shard_blocks": min(BLOCKS_PER_LOOK[slow], plan.shard_blocks)})
+    if max_episodes is None:
+        max_episodes = SLOW_MOST_EPISODES if slow else MOST_EPISODES
+    plan = plan_match(game, profiles, episodes=max_episodes, seed=seed, openings=True)
+    per_look = SLOW_BLOCKS_PER_LOOK if slow else BLOCKS_PER_LOOK
+    return plan.model_copy(update={"shard_blocks": min(per_look, plan.shard_blocks)})
 
 
 def judge(game: Game, names: Sequence[str], tally: Tally, terms: Terms) -> Comparison:
@@ -98,13 +99,13 @@ def compare(
     new: AgentSpec,
     old: AgentSpec,
     *,
-    terms: Terms | None = None,
+    terms: Terms,
     max_episodes: int | None = None,
     seed: int | None = None,
     progress: Progress | None = None,
 ) -> Comparison:
     seed = fresh_seed() if seed is None else seed
-    names, tally, terms = distinct_names([new.name, old.name]), Tally.empty(2), terms or Terms()
+    names, tally = distinct_names([new.name, old.name]), Tally.empty(2)
     with loaded([new, old], game) as agents:
         profiles = [agent.profile for agent in agents]
         plan = plan_comparison(game, profiles, max_episodes=max_episodes, seed=seed)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from arena.evaluation.leaderboard import (
+    PLACED_FLAGS,
     Cycle,
     CycleReport,
     Flag,
@@ -29,6 +30,8 @@ RESAMPLES = 200
 
 # Below this, the part of the results that Elo misses is not worth a reader's attention.
 _NOTABLE_CYCLICITY = 0.1
+# Of a score in 0..1. It stands in for a pair that has not met.
+_MOST_VARIANCE = 0.25
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,11 @@ class Entrant:
     agent_id: str | None = None
     fault_rate: float | None = None
     listed: bool = True
+
+    def unplayed_entry(self) -> LeaderboardEntry:
+        return LeaderboardEntry(
+            name=self.name, agent_id=self.agent_id, episodes=0, provisional=True, flags=["unplayed"]
+        )
 
 
 def competitive_board(
@@ -69,21 +77,22 @@ def competitive_board(
     anchor_notes = _shift_to_anchor(entries, agents, fit, anchor) if anchor else []
 
     results, pools = totals.select(shown), fit.pool[shown]
-    unit = bounds[1] - bounds[0] if chips else 1.0
+    # From a score in 0..1 to the unit of the payoffs.
+    scale = bounds[1] - bounds[0] if chips else 1.0
     for pool in np.unique(pools[pools >= 0]):
         members = np.flatnonzero(pools == pool)
         own = [entries[i] for i in members]
-        _add_nash(own, results.select(members), unit, chips, resamples, check)
+        _add_nash(own, results.select(members), scale, chips, resamples, check)
 
     measure: RankedBy = "nash" if chips else "elo"
     board = Leaderboard(game=game, ranked_by=measure, entries=rank_entries(entries, measure))
     position = {(entry.name, entry.agent_id): i for i, entry in enumerate(entries)}
     by_rank = shown[[position[entry.name, entry.agent_id] for entry in board.entries]]
     names, results = [entry.name for entry in board.entries], totals.select(by_rank)
-    board.payoffs = _payoffs(names, results, fit.pool[by_rank].tolist(), unit)
+    board.payoffs = _payoffs(names, results, fit.pool[by_rank].tolist(), scale)
     if results.played.any():
         expected = fit.expected_scores()[np.ix_(by_rank, by_rank)]
-        board.cycles = _cycle_report(names, results, expected, unit)
+        board.cycles = _cycle_report(names, results, expected, scale)
     board.notes = [*notes, *anchor_notes, *_notes(board), *cycle_notes(board.cycles)]
     if chips and not resamples and results.played.any():
         board.notes.append("The intervals of the Nash averages take the Nash weights as known.")
@@ -95,13 +104,7 @@ def _entry(
 ) -> LeaderboardEntry:
     blocks = int(totals.blocks[index].sum())
     if not blocks:
-        return LeaderboardEntry(
-            name=agent.name,
-            agent_id=agent.agent_id,
-            episodes=0,
-            provisional=True,
-            flags=["unplayed"],
-        )
+        return agent.unplayed_entry()
     score, squares = float(totals.score_sum[index].sum()), float(totals.score_squares[index].sum())
     exact = bool(totals.exact[index, totals.blocks[index] > 0].all())
     mean = score / blocks
@@ -113,8 +116,7 @@ def _entry(
         flags.append("undefeated" if mean > 1 - 1e-12 else "winless" if mean < 1e-12 else "placed")
     if exact:
         flags.append("exact")
-    rating = float(fit.rating[index])
-    margin = Z95 * max(float(fit.covariance[index, index]), 0.0) ** 0.5
+    rating, margin = float(fit.rating[index]), float(fit.margin[index])
     return LeaderboardEntry(
         name=agent.name,
         agent_id=agent.agent_id,
@@ -154,16 +156,16 @@ def _shift_to_anchor(
 def _add_nash(
     entries: list[LeaderboardEntry],
     results: PairTotals,
-    unit: float,
+    scale: float,
     chips: bool,
     resamples: int,
     check: Check | None,
 ) -> None:
     advantage = results.advantage()
-    nash, shares = nash_averages(advantage), alpha_rank(unit * advantage)
+    nash, shares = nash_averages(advantage), alpha_rank(scale * advantage)
     unplayed = ~results.played & ~np.eye(results.agents, dtype=np.bool_)
     for i, entry in enumerate(entries):
-        entry.nash = unit * float(nash.averages[i])
+        entry.nash = scale * float(nash.averages[i])
         entry.nash_weight, entry.alpha_rank = float(nash.weights[i]), float(shares[i])
         if nash.weights[unplayed[i]].any():
             entry.flags.append("filled")
@@ -174,7 +176,7 @@ def _add_nash(
             advantage, variance, results.played, resamples=resamples, check=check
         ).T
     elif chips:
-        margin = Z95 * np.sqrt(np.where(unplayed, 0.25, variance) @ nash.weights**2)
+        margin = Z95 * np.sqrt(np.where(unplayed, _MOST_VARIANCE, variance) @ nash.weights**2)
         low, high = nash.averages - margin, np.minimum(nash.averages + margin, 0.0)
     else:
         return
@@ -183,24 +185,24 @@ def _add_nash(
     low = np.minimum(low, nash.averages - (sampled > 0) * 0.5 / (sampled + 1))
     high = np.maximum(high, nash.averages)
     for i, entry in enumerate(entries):
-        entry.nash_interval = (unit * float(low[i]), unit * float(high[i]))
+        entry.nash_interval = (scale * float(low[i]), scale * float(high[i]))
 
 
-def _payoffs(names: list[str], results: PairTotals, pools: list[int], unit: float) -> Payoffs:
+def _payoffs(names: list[str], results: PairTotals, pools: list[int], scale: float) -> Payoffs:
     pool = np.array(pools, dtype=np.int64)
     same_pool = (pool[:, None] == pool) & (pool >= 0)
     return Payoffs(
         agents=names,
-        matrix=(unit * results.advantage()).tolist(),
+        matrix=(scale * results.advantage()).tolist(),
         episodes=results.episodes.tolist(),
         filled=int(np.triu(same_pool & ~results.played, 1).sum()),
     )
 
 
 def _cycle_report(
-    names: list[str], results: PairTotals, expected: Floats, unit: float
+    names: list[str], results: PairTotals, expected: Floats, scale: float
 ) -> CycleReport:
-    payoffs = unit * results.advantage()
+    payoffs = scale * results.advantage()
     clear = describe_cycle(names, payoffs * clear_wins(results), significant=True)
     return CycleReport(
         cyclicity=cyclicity(results, expected),
@@ -246,8 +248,7 @@ def _notes(board: Leaderboard) -> list[str]:
             f"The agents fall into {len(pools)} pools that no game connects. Each pool is rated "
             "and ranked by itself, and figures from different pools cannot be compared."
         )
-    unbounded = {"undefeated", "winless", "placed"}
-    if placed := [entry.name for entry in board.entries if unbounded & set(entry.flags)]:
+    if placed := [entry.name for entry in board.entries if PLACED_FLAGS & set(entry.flags)]:
         notes.append(
             f"The results set no finite Elo for {name_some(placed)}: each, alone or with its "
             "group, won or lost every game against the others. They are placed by adding one "

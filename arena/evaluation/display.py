@@ -39,6 +39,11 @@ def printable(text: str) -> str:
     return "".join(" " if unicodedata.category(c) in unsafe else c for c in text)
 
 
+def board_title(board: Leaderboard) -> str:
+    """Empty for a board of no one game."""
+    return " as ".join(filter(None, [board.game, board.role]))
+
+
 def display_columns(board: Leaderboard) -> list[Column]:
     """The ranking measure comes first, and columns with nothing in them are left out."""
     entries = board.entries

@@ -1,4 +1,4 @@
-"""Counts the different episodes of a match exactly, in memory that does not grow with it."""
+"""Counts the different episodes of a match exactly, on disk where they are too many to hold."""
 
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -10,27 +10,27 @@ import numpy as np
 from arena.games.arrays import Keys
 
 MOST_HELD = 2**18
-PILES = 64
+BUCKETS = 64
 
 
 def count_distinct(fingerprints: Iterable[Keys]) -> int:
-    loads = _loads(fingerprints)
-    first, second = next(loads), next(loads, None)
+    batches = _batches(fingerprints)
+    first, second = next(batches), next(batches, None)
     if second is None:
         return _count(first)
-    # Equal fingerprints fall on the same pile, so the piles can be counted one at a time.
+    # Equal fingerprints fall in the same bucket, so the buckets can be counted one at a time.
     with tempfile.TemporaryDirectory(prefix="arena-distinct-") as folder:
-        piles = [Path(folder, str(number)) for number in range(PILES)]
-        for load in chain([first, second], loads):
-            places = load % np.uint64(PILES)
-            for number, pile in enumerate(piles):
-                with pile.open("ab") as file:
-                    file.write(load[places == number].tobytes())
-        return sum(_count(np.fromfile(pile, np.uint64)) for pile in piles)
+        buckets = [Path(folder, str(number)) for number in range(BUCKETS)]
+        for batch in chain([first, second], batches):
+            places = batch % np.uint64(BUCKETS)
+            for number, bucket in enumerate(buckets):
+                with bucket.open("ab") as file:
+                    file.write(batch[places == number].tobytes())
+        return sum(_count(np.fromfile(bucket, np.uint64)) for bucket in buckets)
 
 
-def _loads(fingerprints: Iterable[Keys]) -> Iterator[Keys]:
-    """At least one."""
+def _batches(fingerprints: Iterable[Keys]) -> Iterator[Keys]:
+    """Of about `MOST_HELD` fingerprints each. There is always a first, even if empty."""
     held, size = [np.empty(0, np.uint64)], 0
     for part in fingerprints:
         if size >= MOST_HELD:
@@ -42,5 +42,5 @@ def _loads(fingerprints: Iterable[Keys]) -> Iterator[Keys]:
 
 
 def _count(keys: Keys) -> int:
-    ordered = np.sort(keys)
-    return min(len(keys), 1) + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
+    # Asked for counts, NumPy sorts. Plain `np.unique` hashes, which takes far longer.
+    return len(np.unique_counts(keys).values)

@@ -1,18 +1,21 @@
-"""The leaderboard document, and the boards that are ranked by mean return."""
+"""The leaderboard document, and how its entries are ranked."""
 
-import math
 from bisect import bisect_right, insort
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from arena.errors import NotFound
 
+if TYPE_CHECKING:
+    from arena.ratings.nash import TaskAverages
+
 Interval = tuple[float, float]
 RankedBy = Literal["elo", "nash", "mean_return"]
 Flag = Literal["unplayed", "undefeated", "winless", "placed", "exact", "anchor", "filled"]
+# Each says that the results set no finite Elo.
+PLACED_FLAGS: frozenset[Flag] = frozenset({"undefeated", "winless", "placed"})
 
 _INTERVAL_OF = {"elo": "elo_interval", "nash": "nash_interval", "mean_return": "interval"}
 
@@ -180,60 +183,6 @@ def unplayed_notes(entries: Iterable[LeaderboardEntry]) -> list[str]:
     return [f"No rated games yet for {name_some(names)}."] if names else []
 
 
-@dataclass(frozen=True)
-class MeanReturn:
-    """One agent's figures for a board that is ranked by mean return."""
-
-    name: str
-    mean: float | None
-    interval: Interval | None
-    episodes: int
-    agent_id: str | None = None
-    fault_rate: float | None = None
-    provisional: bool = False
-
-
-def mean_return_board(
-    game: str,
-    agents: Sequence[MeanReturn],
-    *,
-    payoffs: Sequence[Sequence[float | None]] | None = None,
-    notes: Sequence[str] = (),
-) -> Leaderboard:
-    """A board for dilemmas and games of more than two seats, where Elo has no meaning.
-
-    `payoffs` is in the order of `agents`, with None or NaN where a pair has not met.
-    """
-    entries = [_mean_return_entry(agent) for agent in agents]
-    board = Leaderboard(
-        game=game, ranked_by="mean_return", entries=rank_entries(entries, "mean_return")
-    )
-    board.notes = [*notes, *unplayed_notes(board.entries)]
-    if payoffs is not None:
-        position = {(agent.name, agent.agent_id): index for index, agent in enumerate(agents)}
-        order = [position[entry.name, entry.agent_id] for entry in board.entries]
-        board.payoffs = Payoffs(
-            agents=[entry.name for entry in board.entries],
-            matrix=[[_known(payoffs[row][column]) for column in order] for row in order],
-        )
-    return board
-
-
-def _mean_return_entry(agent: MeanReturn) -> LeaderboardEntry:
-    entry = LeaderboardEntry(name=agent.name, agent_id=agent.agent_id, episodes=agent.episodes)
-    if not agent.episodes or _known(agent.mean) is None:
-        return entry.model_copy(update={"provisional": True, "flags": ["unplayed"]})
-    exact = agent.interval is not None and agent.interval[0] == agent.interval[1]
-    return LeaderboardEntry(
-        **entry.model_dump(include={"name", "agent_id", "episodes"}),
-        mean_return=agent.mean,
-        interval=agent.interval,
-        pool=0,
-        fault_rate=agent.fault_rate,
-        provisional=agent.provisional,
-        flags=["exact"] if exact else [],
-    )
-
-
-def _known(value: float | None) -> float | None:
-    return None if value is None or math.isnan(value) else float(value)
+def task_entries(names: Iterable[str], averages: "TaskAverages") -> list[TaskEntry]:
+    tasks = zip(names, averages.task_weights, averages.difficulty, strict=True)
+    return [TaskEntry(name=name, nash_weight=w, difficulty=d) for name, w, d in tasks]

@@ -33,6 +33,10 @@ SCENARIO_MARGIN = 0.005
 """A scenario is settled when its mean is known to this share of the range of returns."""
 SCENARIO_SECONDS = 2.0
 FIRST_SCENARIO_BLOCKS, MOST_SCENARIO_BLOCKS, SLOW_SCENARIO_BLOCKS = 24, 2000, 2
+UNSEEN_ROOM = 3.7
+"""n results that never vary have an interval of about this over n: see `mean_interval`."""
+LEAST_GROWTH = 1.5
+"""Only a shortfall this large is worth another match, so that the ladder comes to rest."""
 MOST_CROSS_PLAYERS = 8
 
 
@@ -126,8 +130,9 @@ def _blocks_lacking(game: Game, returns: Sums, seconds: float, *, slow: bool) ->
     scores = returns.scaled(game.min_return, game.max_return)
     variance = scores.squares / scores.count - (scores.total / scores.count) ** 2
     affordable = SCENARIO_SECONDS * returns.count / max(seconds, 1e-9)
-    # Results that never vary have the interval of an outcome not seen yet, about 3.7 / n.
-    precise = variance * (Z95 / SCENARIO_MARGIN) ** 2 if returns.varied else 3.7 / SCENARIO_MARGIN
+    if returns.varied:
+        precise = variance * (Z95 / SCENARIO_MARGIN) ** 2
+    else:
+        precise = UNSEEN_ROOM / SCENARIO_MARGIN
     needed = min(precise, affordable, MOST_SCENARIO_BLOCKS)
-    # Only a large shortfall is worth a match, so the ladder comes to rest.
-    return math.ceil(needed - returns.count) if needed > 1.5 * returns.count else 0
+    return math.ceil(needed - returns.count) if needed > LEAST_GROWTH * returns.count else 0

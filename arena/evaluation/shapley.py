@@ -57,14 +57,10 @@ def shapley(
             f"Shapley values need a game that is not zero-sum, with at most {MOST_MEMBERS} seats "
             f"and an agent at most for each. {game.name} has {game.seats} seats. Try kitchen."
         )
-    specs, absent = (
-        [specs[seat % len(specs)] for seat in range(game.seats)],
-        absent or stand_in(game),
-    )
-    seed, substitute = (
-        fresh_seed() if seed is None else seed,
-        HouseRunner(AgentSpec("house", absent), game),
-    )
+    specs = [specs[seat % len(specs)] for seat in range(game.seats)]
+    seed = fresh_seed() if seed is None else seed
+    absent = absent or stand_in(game)
+    substitute = HouseRunner(AgentSpec("house", absent), game)
     coalitions = list(product((False, True), repeat=game.seats))
     values: dict[tuple[bool, ...], Floats] = {}
     with loaded(specs, game) as members:
@@ -108,7 +104,8 @@ def shapley(
 
 def _block_returns(game: Game, plan: MatchPlan, team: Sequence[Agent]) -> Floats:
     talkers = [agent for agent in plan.talkers if not isinstance(team[agent], HouseRunner)]
-    plan, returns = plan.model_copy(update={"talkers": talkers}), []
+    plan = plan.model_copy(update={"talkers": talkers})
+    returns = []
     for shard in range(plan.shards):
         record = play_shard(game, plan, shard, team)
         if record.outage:

@@ -1,16 +1,18 @@
 """Holds a round robin here, with no server."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 
+from arena.agents.base import Agent
 from arena.agents.house import HouseRunner
 from arena.agents.spec import AgentSpec, distinct_names, parse_spec
-from arena.engine.plan import plan_match
+from arena.engine.plan import MatchPlan, plan_match
 from arena.errors import BadInput
 from arena.evaluation.boards import build_board
 from arena.evaluation.competitive import RESAMPLES, Entrant
 from arena.evaluation.fixtures import (
     HOUSE_PREFIX,
+    Fixture,
     Played,
     baselines,
     cross_play,
@@ -44,35 +46,11 @@ def tournament(
         agents = dict(zip(keys, entered, strict=True))
         # Sorted, so that the order of the arguments changes nothing.
         entrants = {key: Entrant(name) for key, name in sorted(zip(keys, names, strict=True))}
-        fixtures = cross_play(game, list(entrants))
-        if not game.head_to_head:
-            for key in entrants:
-                fixtures += examination(game, key, agents[key].profile.roles)
-            fixtures = list(dict.fromkeys([*fixtures, *baselines(game)]))
+        fixtures = _fixtures(game, {key: agents[key] for key in entrants})
         for key in {key for fixture in fixtures for key in fixture.agents} - set(agents):
             agents[key] = HouseRunner(parse_spec(key), game)
-        lineups = [[agents[key] for key in fixture.agents] for fixture in fixtures]
-        plans = [
-            plan_match(
-                game,
-                [agent.profile for agent in lineup],
-                episodes=default_episodes(lineup) if episodes is None else episodes,
-                seed=match_seed(seed, fixture.agents, fixture.scenario),
-                openings=True,
-                lineup=fixture.lineup,
-            )
-            for fixture, lineup in zip(fixtures, lineups, strict=True)
-        ]
-        starts = [0, *accumulate(plan.episodes for plan in plans)]
-        results, unavailable = [], dict[str, str]()
-        for fixture, lineup, plan, start in zip(fixtures, lineups, plans, starts, strict=False):
-            if unavailable.keys() & fixture.agents:
-                continue
-            report = _offset(progress, start, starts[-1]) if progress else None
-            outcome = play_match(game, plan, lineup, progress=report)
-            results.append(Played(fixture, outcome.tally, plan.exact))
-            if outcome.outage:
-                unavailable[fixture.agents[outcome.outage.agent]] = outcome.outage.reason
+        plans = {fixture: _plan(game, fixture, agents, episodes, seed) for fixture in fixtures}
+        results, unavailable = _play_all(game, plans, agents, progress)
     notes = [f"The seed was {seed}."] + [
         f"{entrants[key].name} could not play on, so its other games are void: {reason}"
         for key, reason in unavailable.items()
@@ -85,10 +63,59 @@ def tournament(
     return board
 
 
+def all_void(board: Leaderboard) -> bool:
+    """Whether no agent is rated in any role."""
+    return not any(entry.episodes for part in board.by_role() for entry in part.entries)
+
+
 def _key(spec: AgentSpec, name: str) -> str:
     """A plain house agent is the very one that scenarios name; nothing else can pass for it."""
     plain = spec.kind == "house" and not spec.options and name == spec.source
     return (HOUSE_PREFIX if plain else "entrant/") + name
+
+
+def _fixtures(game: Game, entrants: Mapping[str, Agent]) -> list[Fixture]:
+    fixtures = cross_play(game, list(entrants))
+    if game.head_to_head:
+        return fixtures
+    for key, agent in entrants.items():
+        fixtures += examination(game, key, agent.profile.roles)
+    return list(dict.fromkeys([*fixtures, *baselines(game)]))
+
+
+def _plan(
+    game: Game, fixture: Fixture, agents: Mapping[str, Agent], episodes: int | None, seed: int
+) -> MatchPlan:
+    playing = [agents[key] for key in fixture.agents]
+    return plan_match(
+        game,
+        [agent.profile for agent in playing],
+        episodes=default_episodes(playing) if episodes is None else episodes,
+        seed=match_seed(seed, fixture.agents, fixture.scenario),
+        openings=True,
+        lineup=fixture.lineup,
+    )
+
+
+def _play_all(
+    game: Game,
+    plans: Mapping[Fixture, MatchPlan],
+    agents: Mapping[str, Agent],
+    progress: Progress | None,
+) -> tuple[list[Played], dict[str, str]]:
+    """The results, and the reason for each agent that could not play on."""
+    results: list[Played] = []
+    unavailable: dict[str, str] = {}
+    *starts, total = accumulate((plan.episodes for plan in plans.values()), initial=0)
+    for (fixture, plan), start in zip(plans.items(), starts, strict=True):
+        if unavailable.keys() & fixture.agents:
+            continue
+        report = _offset(progress, start, total) if progress else None
+        outcome = play_match(game, plan, [agents[key] for key in fixture.agents], progress=report)
+        results.append(Played(fixture, outcome.tally, plan.exact))
+        if outcome.outage:
+            unavailable[fixture.agents[outcome.outage.agent]] = outcome.outage.reason
+    return results, unavailable
 
 
 def _offset(progress: Progress, before: int, total: int) -> Progress:

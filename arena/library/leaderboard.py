@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import Field
 
 from arena.evaluation import leaderboard
-from arena.evaluation.display import display_columns, metric_columns
+from arena.evaluation.display import board_title, display_columns, metric_columns
 from arena.evaluation.export_paths import check_export_paths, export_to_paths
 from arena.evaluation.records import entry_record
 from arena.library.showing import Block, Shown
@@ -39,6 +39,6 @@ class Leaderboard(Shown, leaderboard.Leaderboard):
 
     def _blocks(self) -> Iterator[Block]:
         for board in self._boards():
-            yield " as ".join(filter(None, [board.game, board.role]))
+            yield board_title(board)
             yield from (display_columns(board), metric_columns(board))
             yield from board.notes

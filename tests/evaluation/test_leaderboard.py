@@ -4,13 +4,7 @@ import numpy as np
 import pytest
 
 from arena.evaluation.competitive import Entrant, competitive_board
-from arena.evaluation.leaderboard import (
-    Leaderboard,
-    LeaderboardEntry,
-    MeanReturn,
-    mean_return_board,
-    rank_entries,
-)
+from arena.evaluation.leaderboard import Leaderboard, LeaderboardEntry, rank_entries
 from arena.ratings.pairs import PairTotals
 
 
@@ -134,19 +128,3 @@ def test_rank_counts_the_intervals_wholly_above():
     spans = {"a": (90, 110), "b": (70, 95), "c": (60, 80), "d": (0, 59)}
     entries = [LeaderboardEntry(name=n, elo=sum(s) / 2, elo_interval=s) for n, s in spans.items()]
     assert [entry.rank for entry in rank_entries(entries, "elo")] == [1, 1, 2, 4]
-
-
-def test_a_board_of_mean_returns():
-    agents = [
-        MeanReturn("new", None, None, 0),
-        MeanReturn("low", 20, (19, 21), 10),
-        MeanReturn("high", 60, (60, 60), 10),
-    ]
-    payoffs = [[np.nan] * 3, [None, 20, 19], [np.nan, 24, 60]]
-    board = mean_return_board("dilemma", agents, payoffs=payoffs)
-    assert [(e.name, e.rank, e.elo, e.flags) for e in board.entries] == [
-        ("high", 1, None, ["exact"]),
-        ("low", 2, None, []),
-        ("new", None, None, ["unplayed"]),
-    ]
-    assert board.payoffs.matrix == [[60, 24, None], [19, 20, None], [None] * 3]

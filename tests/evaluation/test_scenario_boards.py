@@ -1,7 +1,12 @@
+import numpy as np
 import pytest
 
 from arena.agents.spec import parse_spec
+from arena.engine.tally import AgentTally, Sums, Tally
+from arena.evaluation.boards import build_board
+from arena.evaluation.competitive import Entrant
 from arena.evaluation.exports import export_board
+from arena.evaluation.fixtures import Played, examination
 from arena.evaluation.overall import overall_board
 from arena.evaluation.play import play
 from arena.evaluation.shapley import shapley
@@ -36,6 +41,23 @@ def test_a_dilemma_shows_own_return_the_others_and_the_games_metrics():
     assert [each.metrics["cooperation_rate"].value for each in (defector, saint)] == [0, 1]
     assert sum(entry.nash_weight for entry in board.entries) == pytest.approx(1)
     assert "others_return_low" in export_board(board, "csv").content.decode()
+
+
+def test_an_agent_is_ranked_once_it_has_played_every_scenario():
+    game = load_game("prisoners_dilemma")
+    tally = Tally(agents=[AgentTally(returns=Sums.of(np.array([60.0])))] * 2, blocks=1, episodes=2)
+    results = []
+    for key, missing in {"done": 0, "busy": 1}.items():
+        for fixture in examination(game, key, game.role_names)[missing:]:
+            own = tally.model_copy(update={"agents": tally.agents[: len(fixture.agents)]})
+            results.append(Played(fixture, own, exact=True))
+    board = build_board(game, {key: Entrant(key) for key in ("busy", "done")}, results)
+    assert [(e.name, e.rank, e.mean_return, e.provisional, e.flags) for e in board.entries] == [
+        ("done", 1, pytest.approx(60), False, ["exact"]),
+        ("busy", None, None, True, ["unplayed"]),
+    ]
+    assert board.payoffs.matrix[0] == [60, None]
+    assert board.notes[-1] == "No rated games yet for busy."
 
 
 @pytest.fixture(scope="module")
@@ -92,16 +114,8 @@ def test_a_contest_has_no_shapley_values():
 
 def test_each_role_has_its_own_board_of_those_that_fit_it(tmp_path):
     agents = ("chase", "evade", "random")
-    out = run(
-        "tournament",
-        "simple_tag",
-        *agents,
-        "--episodes",
-        6,
-        "--json",
-        "--export",
-        tmp_path / "t.csv",
-    )
+    options = ("--episodes", 6, "--json", "--export", tmp_path / "t.csv")
+    out = run("tournament", "simple_tag", *agents, *options)
     first, (second,) = out.json, out.json["other_roles"]
     names = {b["role"]: [entry["name"] for entry in b["entries"]] for b in (first, second)}
     assert {role: set(found) for role, found in names.items()} == {
@@ -110,6 +124,11 @@ def test_each_role_has_its_own_board_of_those_that_fit_it(tmp_path):
     }
     assert 0 <= first["entries"][0]["measures"]["win_rate"]["value"] <= 1
     assert sorted(path.name for path in tmp_path.iterdir()) == ["t-prey.csv", "t.csv"]
+
+
+def test_a_tournament_of_only_the_second_role_is_no_failure():
+    board = run("tournament", "simple_tag(max_cycles=2)", "evade", "--episodes", 2, "--json").json
+    assert (board["entries"], board["other_roles"][0]["entries"][0]["rank"]) == ([], 1)
 
 
 @pytest.mark.slow

@@ -1,5 +1,7 @@
 """From the bytes of a results file to a leaderboard."""
 
+from itertools import compress
+
 import numpy as np
 
 from arena.errors import BadInput
@@ -13,15 +15,15 @@ from arena.evaluation.leaderboard import (
     Leaderboard,
     LeaderboardEntry,
     Payoffs,
-    TaskEntry,
     name_some,
     rank_entries,
+    task_entries,
     unplayed_notes,
 )
 from arena.ratings.alpha_rank import alpha_rank
 from arena.ratings.cycles import table_cyclicity
 from arena.ratings.elo import find_pools
-from arena.ratings.nash import nash_averages, rescale_tasks, task_averages
+from arena.ratings.nash import nash_averages, rescale_tasks, separating_tasks, task_averages
 
 _MOST_AGENTS_TO_RESAMPLE = 100
 _NO_INTERVALS = "The table does not say how many games lie behind it, so there are no intervals."
@@ -113,14 +115,11 @@ def _payoffs_board(grid: Grid) -> Leaderboard:
 def _tasks_board(grid: Grid, rescale: bool) -> Leaderboard:
     require_complete(grid)
     notes = [*grid.notes, _NO_INTERVALS]
-    # Rescaled, a task on which all tie would be the hardest, and would give everyone 0.
-    telling = np.ptp(grid.values, axis=0) > 0
-    if not rescale or not telling.any():
-        telling[:] = True
-    tasks = [task for task, kept in zip(grid.columns, telling, strict=True) if kept]
+    kept = separating_tasks(grid.values) if rescale else np.ones(len(grid.columns), np.bool_)
+    tasks = list(compress(grid.columns, kept))
     if tied := sorted(set(grid.columns) - set(tasks)):
         notes.append(f"Tasks on which all agents tie were left out: {name_some(tied)}.")
-    scores = grid.values[:, telling]
+    scores = grid.values[:, kept]
     if rescale:
         scores = rescale_tasks(scores)
         notes.append("Each task is rescaled so that its worst score is 0 and its best is 1.")
@@ -142,10 +141,5 @@ def _tasks_board(grid: Grid, rescale: bool) -> Leaderboard:
         notes=notes,
         entries=entries,
         payoffs=Payoffs(agents=names, matrix=matrix, tasks=tasks),
-        tasks=[
-            TaskEntry(name=name, nash_weight=weight, difficulty=hardness)
-            for name, weight, hardness in zip(
-                tasks, nash.task_weights, nash.difficulty, strict=True
-            )
-        ],
+        tasks=task_entries(tasks, nash),
     )

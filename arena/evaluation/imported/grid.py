@@ -33,8 +33,8 @@ class Grid:
 
 
 def read_grid(table: Table, decimal: DecimalMark | None, *, square: bool) -> Grid:
-    margin = min(next(i for i, cell in enumerate([*row.cells, "x"]) if cell) for row in table.rows)
-    rows = [Row(row.line, row.cells[margin:]) for row in table.rows]
+    indent = min(next(i for i, cell in enumerate([*row.cells, "x"]) if cell) for row in table.rows)
+    rows = [Row(row.line, row.cells[indent:]) for row in table.rows]
     header, headings = _header(table, rows)
     below = [row for row in rows if row.line > header.line and row.cells != header.cells]
     # In a square table, whatever has both a row and a column is an agent.
@@ -66,7 +66,9 @@ def read_grid(table: Table, decimal: DecimalMark | None, *, square: bool) -> Gri
     body.sort(key=lambda row: row.cell(0).casefold())
     order = sorted(range(len(keys)), key=keys.__getitem__)
     if square:  # People cross out the diagonal in many ways.
-        body = [_without_text(row, 1 + column) for row, column in zip(body, order, strict=True)]
+        body = [
+            _blank_unless_number(row, 1 + column) for row, column in zip(body, order, strict=True)
+        ]
     numbers = NumberReader.for_cells(table, (c for row in body for c in row.cells[1:]), decimal)
     values = np.array([[numbers.read(row, 1 + column) for column in order] for row in body])
     notes = [f"Totals and remarks were left out: {name_some(left_out)}."] if left_out else []
@@ -89,10 +91,10 @@ def antisymmetric_payoffs(grid: Grid) -> tuple[Floats, Bools, str]:
         misses = np.abs(sums - total)[paired] if paired.any() else np.abs(2 * diagonal - total)
         return not (misses > slack).any()
 
-    largest, shares = float(np.abs(given).max()), given.min() >= 0
-    if shares and 0 < largest <= 1 and (paired.any() or adds_up_to(1, _SLACK)):
+    largest, could_be_rates = float(np.abs(given).max()), given.min() >= 0
+    if could_be_rates and 0 < largest <= 1 and (paired.any() or adds_up_to(1, _SLACK)):
         payoffs, reading = values - 0.5, "win rates P, and turned into payoffs (P - Pᵀ)/2"
-    elif shares and 1 < largest <= 100 and adds_up_to(100, 100 * _SLACK):
+    elif could_be_rates and 1 < largest <= 100 and adds_up_to(100, 100 * _SLACK):
         payoffs, reading = values / 100 - 0.5, "win rates in percent, and turned into payoffs"
     elif adds_up_to(0, _SLACK * largest):
         payoffs, reading = values, "the row's payoffs, averaged with minus the column's"
@@ -110,7 +112,8 @@ def antisymmetric_payoffs(grid: Grid) -> tuple[Floats, Bools, str]:
 
 
 def require_complete(grid: Grid) -> None:
-    for row, column in np.argwhere(np.isnan(grid.values))[:1].tolist():
+    if missing := np.argwhere(np.isnan(grid.values)).tolist():
+        row, column = missing[0]
         raise grid.table.error(
             grid.rows[row],
             f"{grid.agents[row]} has no score on {grid.columns[column]}. "
@@ -124,7 +127,7 @@ def _header(table: Table, rows: list[Row]) -> tuple[Row, list[str]]:
     width = len(widest.cells)
     for row, following in pairwise(rows):
         if width > 1 and len(row.cells) == width and all(row.cells[1:]):
-            if row.cell(0) and _mostly_numbers(row) and not _labelled_by(row, following):
+            if row.cell(0) and _mostly_numbers(row) and not _is_numeric_header(row, following):
                 break
             return row, row.cells[1:]
         # R writes no cell for the corner.
@@ -162,14 +165,14 @@ def _mostly_numbers(row: Row) -> bool:
     return 2 * sum(map(_is_number, row.cells[1:])) > len(row.cells) - 1
 
 
-def _labelled_by(header: Row, following: Row) -> bool:
+def _is_numeric_header(header: Row, following: Row) -> bool:
     """Whether a row of numbers is a header all the same: of training steps, say, or levels."""
     whole = all(cell.isdigit() for cell in header.cells[1:])
     corner = header.cell(0).casefold() in _NAME_HEADINGS
     return corner or (whole and following.cell(0) in header.cells[1:])
 
 
-def _without_text(row: Row, column: int) -> Row:
+def _blank_unless_number(row: Row, column: int) -> Row:
     if any(character.isdigit() for character in row.cell(column)):
         return row
     return Row(row.line, [*row.cells[:column], "", *row.cells[column + 1 :]])
@@ -191,5 +194,6 @@ def _require_square(table: Table, header: Row, headings: list[str], body: list[R
     for row in body:
         if columns.pop(row.cell(0).casefold(), None) is None:
             raise table.error(row, f"{row.cell(0)!r} has a row but no column. {remedy}")
-    for heading in columns.values():
+    if columns:
+        heading = next(iter(columns.values()))
         raise table.error(header, f"{heading!r} has a column but no row. {remedy}")

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -11,19 +12,21 @@ from arena.evaluation.fixtures import HOUSE_PREFIX, Played, is_pairing
 from arena.evaluation.leaderboard import (
     Leaderboard,
     LeaderboardEntry,
-    MeanReturn,
-    TaskEntry,
-    mean_return_board,
+    Payoffs,
     name_some,
+    rank_entries,
+    task_entries,
+    unplayed_notes,
 )
 from arena.evaluation.scenarios.coalitions import coalition_weights, stand_in
 from arena.evaluation.scenarios.exam import Exam
 from arena.games.contract import Game, Kind
 from arena.games.house import Scenario
-from arena.ratings.nash import Check, task_averages
+from arena.ratings.nash import Check, skill_intervals, task_averages
 from arena.ratings.pairs import ESTABLISHED_BLOCKS, Z95
 
 Crossed = Mapping[tuple[str, ...], Sums]
+"""By (agent, the agent whose copies hold the other seats): the former's returns."""
 
 
 def scenario_board(
@@ -92,82 +95,85 @@ def _role_board(
     # Cooperation is scored with strangers: a private convention must not count.
     if game.kind is Kind.COOPERATIVE and len(scenarios) > 1:
         scenarios = [scenario for scenario in scenarios if scenario is not self_play]
-    weights = coalition_weights(game)
+    weights, absent = coalition_weights(game), exams[HOUSE_PREFIX + stand_in(game)]
+    entries = []
+    for key, entrant in entrants.items():
+        entry = _entry(entrant, exams[key], scenarios, self_play)
+        if entry.scenarios and (shapley := exams[key].contribution(absent, weights)):
+            entry.measures["shapley"] = shapley
+        entries.append(entry)
+    entries = rank_entries(entries, "mean_return")
+
     method = [
         f"Ranked by mean return over {len(scenarios)} equally weighted scenarios: "
         f"{name_some([scenario.name for scenario in scenarios], limit=16)}."
     ]
     if weights:
         method.append(f"In Shapley contributions, {stand_in(game)} plays for absent members.")
-    one_role = len(game.role_names) == 1
-    board = mean_return_board(
-        game.name,
-        [_row(entrant, exams[key], scenarios) for key, entrant in entrants.items()],
-        payoffs=[[crossed[a, b].mean for b in entrants] for a in entrants] if one_role else None,
-        notes=[*notes, *method],
+    return Leaderboard(
+        game=game.name,
+        ranked_by="mean_return",
+        notes=[*notes, *method, *unplayed_notes(entries)],
+        entries=entries,
+        payoffs=_payoffs(entries, entrants, crossed) if len(game.role_names) == 1 else Payoffs(),
     )
-    keys = {(entrant.name, entrant.agent_id): key for key, entrant in entrants.items()}
-    for entry in board.entries:
-        if (exam := exams[keys[entry.name, entry.agent_id]]).covers(scenarios):
-            entry.scenarios = {scenario.name: exam.own_return(scenario) for scenario in scenarios}
-            entry.measures, entry.metrics = (
-                exam.measures(scenarios, self_play),
-                exam.metrics(scenarios),
-            )
-            if shapley := exam.contribution(exams[HOUSE_PREFIX + stand_in(game)], weights):
-                entry.measures["shapley"] = shapley
-    return board
 
 
-def _row(entrant: Entrant, exam: Exam, scenarios: list[Scenario]) -> MeanReturn:
+def _entry(
+    entrant: Entrant, exam: Exam, scenarios: list[Scenario], self_play: Scenario | None
+) -> LeaderboardEntry:
     """A mean over only some scenarios would not be comparable, so it waits for them all."""
     if not exam.covers(scenarios):
-        return MeanReturn(entrant.name, None, None, 0, entrant.agent_id)
-    parts, mean = (
-        [exam.results[scenario.name] for scenario in scenarios],
-        exam.mean_return(scenarios),
-    )
-    few = sum(part.tally.blocks for part in parts) < ESTABLISHED_BLOCKS
-    return MeanReturn(
+        return entrant.unplayed_entry()
+    results = [exam.results[scenario.name] for scenario in scenarios]
+    mean = exam.mean_return(scenarios)
+    few = sum(played.tally.blocks for played in results) < ESTABLISHED_BLOCKS
+    exact = all(played.exact for played in results)
+    return LeaderboardEntry(
         name=entrant.name,
-        mean=mean.value,
-        interval=mean.interval,
-        episodes=sum(part.tally.episodes for part in parts),
         agent_id=entrant.agent_id,
+        episodes=sum(played.tally.episodes for played in results),
+        mean_return=mean.value,
+        interval=mean.interval,
+        pool=0,
         fault_rate=entrant.fault_rate,
-        provisional=few and not all(part.exact for part in parts),
+        measures=exam.measures(scenarios, self_play),
+        metrics=exam.metrics(scenarios),
+        scenarios={scenario.name: exam.own_return(scenario) for scenario in scenarios},
+        provisional=few and not exact,
+        flags=["exact"] if exact else [],
+    )
+
+
+def _payoffs(
+    entries: list[LeaderboardEntry], entrants: Mapping[str, Entrant], crossed: Crossed
+) -> Payoffs:
+    key_of = {(entrant.name, entrant.agent_id): key for key, entrant in entrants.items()}
+    keys = [key_of[entry.name, entry.agent_id] for entry in entries]
+    return Payoffs(
+        agents=[entry.name for entry in entries],
+        matrix=[[crossed[row, column].mean for column in keys] for row in keys],
     )
 
 
 def _add_nash(board: Leaderboard, resamples: int, check: Check | None) -> None:
     """Agents against scenarios, each rescaled from its worst return to its best."""
-    rated: list[LeaderboardEntry] = [entry for entry in board.entries if entry.scenarios]
+    rated = [entry for entry in board.entries if entry.scenarios]
     if len(rated) < 2:
         return
     cells = [list(entry.scenarios.values()) for entry in rated]
     means = np.array([[cell.value for cell in row] for row in cells])
     ends = np.array([[cell.interval or (cell.value,) * 2 for cell in row] for row in cells])
     # Rescaled, a scenario that tells no two agents apart would be the hardest, and all noise.
-    telling = ends[..., 0].max(axis=0) > ends[..., 1].min(axis=0) + 1e-9
-    if not telling.any():
+    separating = ends[..., 0].max(axis=0) > ends[..., 1].min(axis=0) + 1e-9
+    if not separating.any():
         return
-    means, errors = means[:, telling], np.ptp(ends[:, telling], axis=2) / (2 * Z95)
+    means, errors = means[:, separating], np.ptp(ends[:, separating], axis=2) / (2 * Z95)
     nash = task_averages(means)
+    board.tasks = task_entries(compress(rated[0].scenarios, separating), nash)
     for entry, skill, weight in zip(rated, nash.skill, nash.agent_weights, strict=True):
         entry.nash, entry.nash_weight = float(skill), float(weight)
-    names = [name for name, kept in zip(rated[0].scenarios, telling, strict=True) if kept]
-    tasks = zip(names, nash.task_weights, nash.difficulty, strict=True)
-    board.tasks = [TaskEntry(name=name, nash_weight=w, difficulty=d) for name, w, d in tasks]
     if resamples:
-        noise = np.random.default_rng(0).standard_normal(
-            (resamples if errors.any() else 1, *means.shape)
-        )
-        draws = []
-        for draw in noise:
-            if check:
-                check()
-            draws.append(task_averages(means + errors * draw).skill)
-        for entry, skill, (low, high) in zip(
-            rated, nash.skill, np.quantile(draws, [0.025, 0.975], axis=0).T, strict=True
-        ):
-            entry.nash_interval = (float(min(low, skill)), float(max(high, skill)))
+        intervals = skill_intervals(means, errors, rescale=True, resamples=resamples, check=check)
+        for entry, (low, high) in zip(rated, intervals.tolist(), strict=True):
+            entry.nash_interval = (low, high)
