@@ -5,6 +5,7 @@ method names the episodes it is about. At any time an episode waits for chance, 
 movers, or is over.
 """
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from enum import StrEnum
@@ -16,6 +17,7 @@ from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys
 from arena.games.commentary import Judge, Notation
 from arena.games.decisions import TextTurn
 from arena.games.house import RANDOM, HouseAgent, Scenario
+from arena.games.names import write_arguments
 from arena.games.options import Options
 from arena.games.spaces import TEXT_VIEW, Continuous, Role
 
@@ -124,6 +126,17 @@ class Batch(ABC):
         raise NotImplementedError
 
 
+class ArrayBatch(Batch):
+    """A batch whose state is its array attributes, each with a row per episode."""
+
+    def fork(self, episodes: Ints) -> Self:
+        twin = copy.copy(self)
+        for name, value in vars(self).items():
+            if isinstance(value, np.ndarray):
+                setattr(twin, name, value[episodes])
+        return twin
+
+
 class Game(ABC):
     """Versioned rules with their parameters. Any change of behaviour is a new version."""
 
@@ -191,11 +204,10 @@ class Game(ABC):
 
     def scenarios(self) -> list[Scenario]:
         """By default: alone among copies of each house agent, and, unless competing, self-play."""
-        others = self.seats - 1
-        company = [Scenario(name, (None, *[name] * others)) for name in self.house_agents()]
+        scenarios = [Scenario.alone_among(name, self.seats) for name in self.house_agents()]
         if self.kind is not Kind.COMPETITIVE:
-            company.append(Scenario("self-play", (None,) * self.seats))
-        return company
+            scenarios.append(Scenario.self_play(self.seats))
+        return scenarios
 
     def forfeit_returns(self, offenders: Bools) -> Floats:
         """Episodes by seats. The others share what the offenders lose; if all fault, all draw."""
@@ -263,8 +275,4 @@ class Game(ABC):
 
     def _arguments(self) -> str:
         changed = self.parameters.model_dump(mode="json", exclude_defaults=True)
-        pairs = [
-            f"{name}={str(value).lower() if isinstance(value, bool) else value}"
-            for name, value in sorted(changed.items())
-        ]
-        return f"({','.join(pairs)})" if pairs else ""
+        return f"({write_arguments(changed)})" if changed else ""

@@ -1,15 +1,15 @@
-"""How a game declares its baselines."""
+"""How a game declares its house agents and scenarios, and the agents that several games have."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from arena.games.arrays import Floats
+from arena.games.arrays import Array, Floats
 from arena.games.decisions import Answers, Decisions
-from arena.games.keys import derive, uniform
 from arena.games.options import Options
+from arena.games.sampling import sample_continuous
 from arena.games.spaces import Continuous
 
 if TYPE_CHECKING:
@@ -45,17 +45,42 @@ class Scenario:
     seats: tuple[str | None, ...]
     """A house agent for each seat, or None for the entrant."""
 
+    @classmethod
+    def alone_among(cls, house: str, seats: int) -> Self:
+        return cls(house, (None, *[house] * (seats - 1)))
+
+    @classmethod
+    def self_play(cls, seats: int) -> Self:
+        return cls("self-play", (None,) * seats)
+
 
 def _random_policy(game: "Game", options: Options) -> HousePolicy:
     def choose(decisions: Decisions) -> Floats | Answers:
         actions = game.roles[decisions.seats[0]].actions
         if not isinstance(actions, Continuous):
             return decisions.legal.astype(np.float32)
-        shares = uniform(derive(decisions.keys[:, None], np.arange(actions.size)))
-        low, high = np.array(actions.low), np.array(actions.high)
-        return Answers(decisions.tickets, low + shares * (high - low))
+        return Answers(decisions.tickets, sample_continuous(actions, decisions.keys))
 
     return choose
 
 
 RANDOM = HouseAgent("Any legal move, with equal probability.", _random_policy)
+
+
+def idle_agent(wait: int) -> HouseAgent:
+    """It stands in for absent members in Shapley values."""
+
+    def choose(decisions: Decisions) -> Answers:
+        return Answers(decisions.tickets, np.full(len(decisions), wait))
+
+    return HouseAgent("Waits at every step.", lambda game, options: choose, deterministic=True)
+
+
+def maximising(values_of: Callable[[Array], Array]) -> HousePolicy:
+    """Equal weight on the actions of highest value. `values_of` takes the observations."""
+
+    def weigh(decisions: Decisions) -> Floats:
+        values = values_of(decisions.observations)
+        return np.asarray(values == values.max(axis=1, keepdims=True), dtype=np.float32)
+
+    return weigh

@@ -1,6 +1,7 @@
-"""Takes the name of a game apart."""
+"""Reads and writes the names of games."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from arena.errors import BadInput
@@ -33,6 +34,14 @@ def parse_name(name: str) -> GameName:
             raise BadInput(f"The parameter {parameter!r} is given twice. Give it once.")
         arguments[parameter] = value
     return GameName(parts["id"], int(parts["version"]) if parts["version"] else None, arguments)
+
+
+def write_arguments(values: Mapping[str, object]) -> str:
+    """What goes between a name's brackets, in its one canonical form."""
+    return ",".join(
+        f"{name}={str(value).lower() if isinstance(value, bool) else value}"
+        for name, value in sorted(values.items())
+    )
 
 
 def _split_outside_brackets(text: str) -> list[str] | None:

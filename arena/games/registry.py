@@ -15,7 +15,7 @@ from typing import Any
 from arena.errors import ArenaError, UnknownGame, UnsupportedGame
 from arena.games import catalog
 from arena.games.contract import Game
-from arena.games.names import GameName, parse_name
+from arena.games.names import GameName, parse_name, write_arguments
 from arena.games.options import parse_options
 
 ADAPTERS = ("openspiel", "pettingzoo")
@@ -58,9 +58,7 @@ def load_game(name: str) -> Game:
 def held_out_games(game: Game) -> list[Game]:
     """The game with each of its held-out changes; none if it is such a variant itself."""
     own = game.parameters.model_dump(mode="json", exclude_defaults=True)
-    listed = (
-        ",".join(f"{k}={v}" for k, v in (own | dict(change)).items()) for change in game.held_out
-    )
+    listed = (write_arguments({**own, **change}) for change in game.held_out)
     variants = [load_game(f"{game.id}-v{game.version}({arguments})") for arguments in listed]
     return [] if any(variant.key == game.key for variant in variants) else variants
 

@@ -1,9 +1,11 @@
-"""Turns weights into choices, one keyed draw per row."""
+"""Draws actions, each from the key of its row."""
 
 import numpy as np
 from numba import njit
 
 from arena.games.arrays import Floats, Ints, Keys
+from arena.games.keys import derive, uniform
+from arena.games.spaces import Continuous
 
 
 @njit(cache=True, nogil=True)
@@ -24,3 +26,9 @@ def sample(weights: Floats, keys: Keys) -> Ints:
             passed += running <= threshold
         choices[row] = passed
     return choices
+
+
+def sample_continuous(space: Continuous, keys: Keys) -> Floats:
+    """A row per key, uniform within the bounds."""
+    low, high = np.array(space.low), np.array(space.high)
+    return np.asarray(low + uniform(derive(keys[:, None], np.arange(space.size))) * (high - low))

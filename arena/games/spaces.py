@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 TEXT_VIEW = "text"
 INFORMATION_STATE_VIEW = "information_state"
+VECTOR_VIEW = "vector"
+OPENSPIEL_VIEW = "openspiel"
+PETTINGZOO_VIEW = "pettingzoo"
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,14 @@ from arena.engine.views import show
 from arena.evaluation.play import play
 from arena.games.contract import ONLY, Kind
 from arena.games.keys import root_key
+from arena.games.names import write_arguments
 from arena.games.registry import load_game
 from tests.support.games import record_of
 from tests.support.strength import interval_of
 
 
 def written(parameters):
-    return f"({','.join(f'{name}={value}' for name, value in parameters.items())})"
+    return f"({write_arguments(parameters)})"
 
 
 def twins(name, parameters, seed):

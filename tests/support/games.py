@@ -4,6 +4,7 @@ from arena.agents.loading import load_agent
 from arena.agents.spec import parse_spec
 from arena.engine.plan import plan_match
 from arena.engine.shard import play_shard
+from arena.games.names import write_arguments
 from arena.games.registry import game_ids, load_game
 
 
@@ -12,7 +13,7 @@ def all_game_names():
     for newest in map(load_game, game_ids()):
         for rules in [newest, *newest.earlier_versions]:
             for variant in [{}, *rules.variants]:
-                arguments = ",".join(f"{name}={value}" for name, value in variant.items())
+                arguments = write_arguments(variant)
                 names.append(load_game(f"{rules.id}-v{rules.version}({arguments})").name)
     return names
 

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,13 +13,13 @@ from arena.games.adapters.openspiel.batch import OpenSpielBatch
 from arena.games.adapters.openspiel.game import OpenSpielGame
 from arena.games.arrays import Array, Floats, Ints, Json, Keys, objects
 from arena.games.commentary import Judge, Notation
-from arena.games.decisions import Decisions, TextTurn
-from arena.games.house import RANDOM, HouseAgent, HousePolicy
+from arena.games.decisions import TextTurn
+from arena.games.house import RANDOM, HouseAgent, maximising
 from arena.games.options import Options
 from arena.games.speech import tidy_speech
 
 BLACK, WHITE = 0, 1
-ACTIONS = 4674
+ACTION_COUNT = 4674
 MOVES_VIEW = "moves"
 """The moves so far in UCI, and the legal ones by action id."""
 JUDGE_DEPTH, JUDGE_MARGIN = 4, 20
@@ -41,7 +42,7 @@ def write_pgn(actions: Sequence[int], names: Sequence[str], returns: Sequence[fl
 def _values(views: Array, depth: int, *, quiet: bool = True, margin: int = 0) -> Floats:
     from arena.games.search.chess import move_values
 
-    values = np.full((len(views), ACTIONS), -np.inf, dtype=np.float32)
+    values = np.full((len(views), ACTION_COUNT), -np.inf, dtype=np.float32)
     for row, (history, moves) in enumerate(views):
         found = move_values(history, list(moves.values()), depth, quiet=quiet, margin=margin)
         values[row, list(moves)] = found
@@ -84,12 +85,12 @@ class Chess(OpenSpielGame):
             "random": RANDOM,
             "greedy": HouseAgent(
                 "Mates in one, or takes what it can, without a thought for the reply.",
-                lambda game, options: _best_of(1, quiet=False),
+                lambda game, options: maximising(partial(_values, depth=1, quiet=False)),
                 MOVES_VIEW,
             ),
             "search": HouseAgent(
                 "Alpha-beta search on material and position, with captures played out.",
-                lambda game, options: _best_of(options.depth, quiet=True),
+                lambda game, options: maximising(partial(_values, depth=options.depth)),
                 MOVES_VIEW,
                 ChessSearchOptions,
             ),
@@ -153,14 +154,6 @@ class ChessBatch(OpenSpielBatch):
         follower, names = self._sheets[episode]
         names += _play_out(follower, self.states[episode].history()[len(names) :])
         return names
-
-
-def _best_of(depth: int, *, quiet: bool) -> HousePolicy:
-    def weigh(decisions: Decisions) -> Floats:
-        values = _values(decisions.observations, depth, quiet=quiet)
-        return np.asarray(values == values.max(axis=1, keepdims=True), dtype=np.float32)
-
-    return weigh
 
 
 def _uci_moves(state: Any) -> dict[int, str]:

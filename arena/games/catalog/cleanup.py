@@ -17,8 +17,7 @@ from arena.games.grid_worlds.batch import GridBatch
 from arena.games.grid_worlds.game import GridWorld, house_agent, steps_since
 from arena.games.grid_worlds.steering import CLEAN_RIVER, EAT_ALL, HUNT, REST
 from arena.games.grid_worlds.terrain import Terrain
-from arena.games.house import RANDOM, HouseAgent
-from arena.games.idle import idle_agent
+from arena.games.house import RANDOM, HouseAgent, idle_agent
 
 VALLEY = """
 ##############################

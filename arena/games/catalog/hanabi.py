@@ -85,8 +85,8 @@ class Hanabi(OpenSpielGame):
         return partners.house_agents()
 
     def scenarios(self) -> list[Scenario]:
-        company = [Scenario(name, (None, *[name] * (self.seats - 1))) for name in PARTNERS]
-        return [*company, Scenario("self-play", (None,) * self.seats)]
+        alone = [Scenario.alone_among(name, self.seats) for name in PARTNERS]
+        return [*alone, Scenario.self_play(self.seats)]
 
 
 class HanabiBatch(OpenSpielBatch):

@@ -24,8 +24,7 @@ from arena.games.grid_worlds.steering import (
     SPARE_NEIGHBOURS,
 )
 from arena.games.grid_worlds.terrain import Terrain
-from arena.games.house import RANDOM, HouseAgent
-from arena.games.idle import idle_agent
+from arena.games.house import RANDOM, HouseAgent, idle_agent
 
 ORCHARD = """
 ########################

@@ -1,17 +1,18 @@
 """Othello, with OpenSpiel's rules, action ids and tensor."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 from pydantic import Field
 
-from arena.games.adapters.openspiel.batch import TENSOR_VIEW, OpenSpielBatch
+from arena.games.adapters.openspiel.batch import OpenSpielBatch
 from arena.games.adapters.openspiel.game import OpenSpielGame
 from arena.games.arrays import Array, Floats, Ints, Json, Keys
 from arena.games.commentary import Judge
-from arena.games.decisions import Decisions, TextTurn
-from arena.games.house import RANDOM, HouseAgent, HousePolicy
+from arena.games.decisions import TextTurn
+from arena.games.house import RANDOM, HouseAgent, HousePolicy, maximising
 from arena.games.options import Options
+from arena.games.spaces import OPENSPIEL_VIEW
 
 MARKS = "XO"
 COLUMNS = "abcdefgh"
@@ -48,7 +49,7 @@ class Othello(OpenSpielGame):
     binary_tensors = True
     judge = Judge(
         f"a search {JUDGE_DEPTH} plies deep, exact with {JUDGE_SOLVES_FROM} empty squares or fewer",
-        TENSOR_VIEW,
+        OPENSPIEL_VIEW,
         lambda tensors: _values(tensors, JUDGE_DEPTH, JUDGE_SOLVES_FROM, JUDGE_MARGIN),
         positions=1000,
         tolerance=JUDGE_MARGIN,
@@ -66,16 +67,16 @@ class Othello(OpenSpielGame):
     def house_agents(self) -> Mapping[str, HouseAgent]:
         return {
             "random": RANDOM,
-            "greedy": HouseAgent("Flips as many discs as it can.", _greedy, TENSOR_VIEW),
+            "greedy": HouseAgent("Flips as many discs as it can.", _greedy, OPENSPIEL_VIEW),
             "positional": HouseAgent(
                 "Values corners, edges and mobility, but does not look ahead.",
-                lambda game, options: _highest(lambda tensors: _values(tensors, 1, 0)),
-                TENSOR_VIEW,
+                lambda game, options: maximising(lambda tensors: _values(tensors, 1, 0)),
+                OPENSPIEL_VIEW,
             ),
             "search": HouseAgent(
                 "Alpha-beta search on the same values, which plays the last moves perfectly.",
                 _search,
-                TENSOR_VIEW,
+                OPENSPIEL_VIEW,
                 OthelloSearchOptions,
             ),
         }
@@ -101,10 +102,12 @@ class OthelloBatch(OpenSpielBatch):
         return {"text": _diagram(grid), "grid": grid, "last": placed[-1] if placed else None}
 
     def metrics(self, episodes: Ints) -> dict[str, Floats]:
-        return {"discs": self.observe(TENSOR_VIEW, episodes, 0 * episodes)[:, 1:].sum(axis=(2, 3))}
+        return {
+            "discs": self.observe(OPENSPIEL_VIEW, episodes, 0 * episodes)[:, 1:].sum(axis=(2, 3))
+        }
 
     def _grid(self, episode: int) -> list[str]:
-        planes = self.observe(TENSOR_VIEW, np.array([episode]), np.array([0]))[0]
+        planes = self.observe(OPENSPIEL_VIEW, np.array([episode]), np.array([0]))[0]
         return ["".join(row) for row in np.array([".", *MARKS])[planes.argmax(axis=0)]]
 
 
@@ -118,22 +121,14 @@ def _diagram(grid: list[str]) -> str:
     return "\n".join([f"  {' '.join(COLUMNS)}", *rows, f"Discs: {counts}."])
 
 
-def _highest(value: Callable[[Array], Array]) -> HousePolicy:
-    def weigh(decisions: Decisions) -> Floats:
-        values = value(decisions.observations)
-        return np.asarray(values == values.max(axis=1, keepdims=True), dtype=np.float32)
-
-    return weigh
-
-
 def _greedy(game: Othello, options: Options) -> HousePolicy:
     from arena.games.search.othello import disc_counts
 
-    return _highest(lambda tensors: disc_counts(_bitboards(tensors)))
+    return maximising(lambda tensors: disc_counts(_bitboards(tensors)))
 
 
 def _search(game: Othello, options: OthelloSearchOptions) -> HousePolicy:
-    return _highest(lambda tensors: _values(tensors, options.depth, 2 * options.depth))
+    return maximising(lambda tensors: _values(tensors, options.depth, 2 * options.depth))
 
 
 GAME = Othello

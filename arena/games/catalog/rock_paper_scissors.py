@@ -1,18 +1,16 @@
 """Repeated rock, paper, scissors. Action ids agree with PettingZoo's and OpenSpiel's."""
 
-import copy
 from collections.abc import Callable, Collection, Mapping
-from typing import Self
 
 import numpy as np
 from pydantic import Field
 
 from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys
-from arena.games.contract import Batch, Game, Kind, Speech
+from arena.games.contract import ArrayBatch, Game, Kind, Speech
 from arena.games.decisions import Decisions, TextTurn
 from arena.games.house import RANDOM, HouseAgent
 from arena.games.options import Options
-from arena.games.spaces import Discrete, Role, View
+from arena.games.spaces import PETTINGZOO_VIEW, VECTOR_VIEW, Discrete, Role, View
 
 THROWS = ("rock", "paper", "scissors")
 UNPLAYED = 3
@@ -43,12 +41,14 @@ class RockPaperScissors(Game):
         self.rounds = parameters.rounds
         self.min_return, self.max_return = -float(self.rounds), float(self.rounds)
         views = {
-            "vector": View(
+            VECTOR_VIEW: View(
                 (REMEMBERED_ROUNDS, 2, 3),
                 f"The last {REMEMBERED_ROUNDS} rounds, newest first: the seat's own throw and "
                 "the opponent's, one-hot.",
             ),
-            "pettingzoo": View((4,), "The opponent's last throw, one-hot; the fourth is for none."),
+            PETTINGZOO_VIEW: View(
+                (4,), "The opponent's last throw, one-hot; the fourth is for none."
+            ),
         }
         self.roles = (Role("player", Discrete(3), views),) * 2
         self.rules = (
@@ -74,7 +74,7 @@ class RockPaperScissors(Game):
         }
 
 
-class ThrowingBatch(Batch):
+class ThrowingBatch(ArrayBatch):
     def __init__(self, game: RockPaperScissors, throws: Ints) -> None:
         self.game, self.throws = game, throws
         self.played = np.zeros(len(throws), dtype=np.int64)
@@ -95,7 +95,7 @@ class ThrowingBatch(Batch):
         return np.outer(self.lead[episodes], (1, -1)).astype(np.float64)
 
     def observe(self, view: str, episodes: Ints, seats: Ints) -> Array:
-        depth = {"pettingzoo": 1, "vector": REMEMBERED_ROUNDS}.get(view, self.game.rounds)
+        depth = {PETTINGZOO_VIEW: 1, VECTOR_VIEW: REMEMBERED_ROUNDS}.get(view, self.game.rounds)
         rounds = self.played[episodes, None, None] - 1 - np.arange(depth)[:, None]
         players = seats[:, None, None] ^ np.arange(2)
         recalled = self.throws[episodes[:, None, None], np.maximum(rounds, 0), players]
@@ -103,7 +103,7 @@ class ThrowingBatch(Batch):
         if view == HISTORY_VIEW:
             return history
         one_hot = np.eye(4, dtype=np.float32)
-        return one_hot[history[:, 0, 1]] if view == "pettingzoo" else one_hot[:, :3][history]
+        return one_hot[history[:, 0, 1]] if view == PETTINGZOO_VIEW else one_hot[:, :3][history]
 
     def text(self, episode: int, seat: int) -> TextTurn:
         situation = (
@@ -119,12 +119,6 @@ class ThrowingBatch(Batch):
     def frame(self, episode: int, informed: Collection[int]) -> Json:
         throws = self.throws[episode, : self.played[episode]].tolist()
         return {"text": self._story(episode), "rounds": self.game.rounds, "throws": throws}
-
-    def fork(self, episodes: Ints) -> Self:
-        twin = copy.copy(self)
-        twin.throws, twin.played = self.throws[episodes], self.played[episodes]
-        twin.lead = self.lead[episodes]
-        return twin
 
     def _story(self, episode: int) -> str:
         lines = [

@@ -72,8 +72,8 @@ class SimpleSpread(ParticleGame):
         }
 
     def scenarios(self) -> list[Scenario]:
-        company = [Scenario(name, (None, *[name] * (self.seats - 1))) for name in PARTNERS]
-        return [*company, Scenario("self-play", (None,) * self.seats)]
+        alone = [Scenario.alone_among(name, self.seats) for name in PARTNERS]
+        return [*alone, Scenario.self_play(self.seats)]
 
 
 class SpreadBatch(ParticleBatch):

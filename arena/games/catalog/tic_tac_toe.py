@@ -5,10 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from arena.games.arrays import Bools, Floats, Ints, Keys
+from arena.games.arrays import Bools, Ints, Keys
 from arena.games.commentary import Judge
-from arena.games.decisions import Decisions
-from arena.games.house import HouseAgent, HousePolicy
+from arena.games.house import HouseAgent, maximising
 from arena.games.in_a_row.game import BITBOARD_VIEW, InARow, InARowBatch
 from arena.games.options import Options
 
@@ -50,7 +49,11 @@ class TicTacToe(InARow):
         return TicTacToeBatch(self, len(deals))
 
     def house_agents(self) -> Mapping[str, HouseAgent]:
-        perfect = HouseAgent("Never loses: any move that minimax allows.", _perfect, BITBOARD_VIEW)
+        perfect = HouseAgent(
+            "Never loses: any move that minimax allows.",
+            lambda game, options: maximising(game.best_moves),
+            BITBOARD_VIEW,
+        )
         return {**super().house_agents(), "perfect": perfect}
 
     def best_moves(self, boards: Ints) -> Bools:
@@ -80,13 +83,6 @@ class TicTacToeBatch(InARowBatch):
     def opening_moves(self, episodes: Ints, seats: Ints) -> Bools:
         """Only moves that keep the draw: otherwise the opening would decide the episode."""
         return self.game.best_moves(self.observe(BITBOARD_VIEW, episodes, seats))
-
-
-def _perfect(game: TicTacToe, options: Options) -> HousePolicy:
-    def weigh(decisions: Decisions) -> Floats:
-        return game.best_moves(decisions.observations).astype(np.float32)
-
-    return weigh
 
 
 GAME = TicTacToe

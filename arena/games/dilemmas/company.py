@@ -14,10 +14,10 @@ def scenarios(seats: int, *, minority: Populations, majority: Populations) -> li
 
     Two seats have no majority and no room for a mix, so there each house agent is a scenario.
     """
-    self_play = Scenario("self-play", (None,) * seats)
+    self_play = Scenario.self_play(seats)
     if seats == 2:
         houses = dict.fromkeys(house for group in minority.values() for house in group)
-        return [*(Scenario(house, (None, house)) for house in houses), self_play]
+        return [*(Scenario.alone_among(house, seats) for house in houses), self_play]
     return [
         *(_seated(f"alone among {name}", seats, 1, group) for name, group in minority.items()),
         *(

@@ -1,24 +1,19 @@
 """The base of the dilemmas' batches, and the wording that their text views share."""
 
-import copy
 from collections.abc import Sequence
-from typing import Self
 
 import numpy as np
 
 from arena.games.arrays import Ints, objects
-from arena.games.contract import Batch, Speech
+from arena.games.contract import ArrayBatch, Speech
 from arena.games.speech import quote
 
 SPEECH_LIMIT = 200
-VECTOR_VIEW = "vector"
 HISTORY_CELLS = 2**21
 """How many moves a shard keeps in its histories, so that long games play in smaller shards."""
 
 
-class RoundsBatch(Batch):
-    """Every array attribute has a row per episode, which is all that `fork` needs to know."""
-
+class RoundsBatch(ArrayBatch):
     def __init__(self, size: int) -> None:
         self.played = np.zeros(size, dtype=np.int64)
         self.messages = objects([()] * size)
@@ -31,13 +26,6 @@ class RoundsBatch(Batch):
     def words(self, episode: int) -> dict[tuple[int, int], str]:
         """By round and seat, in games where a seat speaks once a round."""
         return {(past, seat): words for past, seat, words in self.messages[episode]}
-
-    def fork(self, episodes: Ints) -> Self:
-        twin = copy.copy(self)
-        for name, value in vars(self).items():
-            if isinstance(value, np.ndarray):
-                setattr(twin, name, value[episodes])
-        return twin
 
 
 def shard_size(rounds: int, seats: int, most: int) -> int:

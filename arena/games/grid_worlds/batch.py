@@ -1,18 +1,18 @@
 """Many episodes of a grid world."""
 
-import copy
 from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys
-from arena.games.contract import Batch, Speech
+from arena.games.contract import ArrayBatch, Speech
 from arena.games.decisions import TextTurn
 from arena.games.grid_worlds import kernel, views, words
 from arena.games.grid_worlds import state as at
 from arena.games.grid_worlds.social import social_metrics
 from arena.games.keys import derive, root_key, uniform
+from arena.games.spaces import VECTOR_VIEW
 
 if TYPE_CHECKING:
     from arena.games.grid_worlds.game import GridWorld
@@ -23,7 +23,7 @@ GOAL_STEPS = 25
 HORIZON_STREAM, WORLD_STREAM = range(2)
 
 
-class GridBatch(Batch):
+class GridBatch(ArrayBatch):
     def __init__(self, game: "GridWorld", deals: Keys) -> None:
         self.game, self.terrain = game, game.terrain
         self.maps = np.tile(self.terrain.cells, (len(deals), 1))
@@ -65,7 +65,7 @@ class GridBatch(Batch):
         if view == SIGHT_VIEW:
             return seen
         scales = (terrain.stride, terrain.shape[0], game.seats)
-        tensors = views.tensors(seen, game.planes, view == "vector", *scales)
+        tensors = views.tensors(seen, game.planes, view == VECTOR_VIEW, *scales)
         return tensors.reshape(len(episodes), *game.roles[0].views[view].shape)
 
     def text(self, episode: int, seat: int) -> TextTurn:
@@ -93,12 +93,6 @@ class GridBatch(Batch):
         """The whole map. A window limits what a player senses, but hides nothing from onlookers."""
         step = int(self.worlds[episode, at.STEP])
         return words.frame(self.terrain, self.maps[episode], self.players[episode].tolist(), step)
-
-    def fork(self, episodes: Ints) -> Self:
-        twin = copy.copy(self)
-        for name in ("maps", "players", "worlds", "streams"):
-            setattr(twin, name, getattr(self, name)[episodes])
-        return twin
 
     def _horizons(self, keys: Keys) -> Ints:
         game = self.game

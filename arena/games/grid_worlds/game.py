@@ -16,7 +16,7 @@ from arena.games.grid_worlds.batch import GOAL_STEPS, OVERTIME_STEPS, SIGHT_VIEW
 from arena.games.grid_worlds.terrain import Terrain
 from arena.games.house import HouseAgent, HousePolicy, Scenario
 from arena.games.options import Options
-from arena.games.spaces import TEXT_VIEW, Discrete, Role, View
+from arena.games.spaces import TEXT_VIEW, VECTOR_VIEW, Discrete, Role, View
 
 Character = Callable[["GridWorld", Decisions], Ints | int]
 """Gives an aim for each decision."""
@@ -96,7 +96,7 @@ class GridWorld(Game):
             for share, held in shares.items()
             if share == "minority" or held > 1
         ]
-        return [*scenarios, Scenario("self-play", (None,) * self.seats)]
+        return [*scenarios, Scenario.self_play(self.seats)]
 
     def _views(self) -> dict[str, View]:
         depth = len(self.flags) + len(at.COMPASS)
@@ -112,7 +112,7 @@ class GridWorld(Game):
             "it is away, cannot zap or cannot clean, the step, and the share of others cleaning.",
             binary=False,
         )
-        return {"vector": vector, "grid": grid}
+        return {VECTOR_VIEW: vector, "grid": grid}
 
     def _rules(self) -> str:
         length = f"{self.steps} steps"

@@ -3,6 +3,7 @@
 import numpy as np
 
 from arena.games.arrays import Floats, Ints
+from arena.games.dilemmas.measures import equality
 
 
 def social_metrics(
@@ -13,11 +14,10 @@ def social_metrics(
     Where nobody ate, equality and sustainability are undefined, and do not count.
     """
     seats, total, fed = apples.shape[1], apples.sum(axis=1), apples > 0
-    gaps = np.abs(apples[:, :, None] - apples[:, None, :]).sum(axis=(1, 2))
     with np.errstate(invalid="ignore"):
         return {
             "efficiency": total / steps,
-            "equality": 1 - gaps / (2 * seats * total),
+            "equality": np.where(total > 0, equality(apples), np.nan),
             "sustainability": (apple_steps / np.maximum(apples, 1)).sum(axis=1) / fed.sum(axis=1),
             "peace": 1 - steps_away.sum(axis=1) / (seats * steps),
         }

@@ -1,20 +1,26 @@
 """What Connect Four and tic-tac-toe share: the batch, its views and two house agents."""
 
-import copy
 from abc import abstractmethod
 from collections.abc import Collection, Mapping
-from typing import Self
 
 import numpy as np
 from pydantic import Field
 
 from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys, objects
-from arena.games.contract import Batch, Game, Kind, Speech
+from arena.games.contract import ArrayBatch, Game, Kind, Speech
 from arena.games.decisions import Answers, Decisions, TextTurn
 from arena.games.house import RANDOM, HouseAgent, HousePolicy
 from arena.games.in_a_row import kernel
 from arena.games.options import Options
-from arena.games.spaces import INFORMATION_STATE_VIEW, TEXT_VIEW, Discrete, Role, View
+from arena.games.spaces import (
+    INFORMATION_STATE_VIEW,
+    OPENSPIEL_VIEW,
+    PETTINGZOO_VIEW,
+    TEXT_VIEW,
+    Discrete,
+    Role,
+    View,
+)
 
 MARKS = "XO"
 BITBOARD_VIEW = "bitboards"
@@ -40,12 +46,14 @@ class InARow(Game):
         self.cells: Ints = 1 << (column * (self.rows + 1) + self.rows - 1 - row)
         self.slots: Ints = self.cells.sum(axis=0) if self.gravity else self.cells.ravel()
         views = {
-            "pettingzoo": View(
+            PETTINGZOO_VIEW: View(
                 (self.rows, self.columns, 2),
                 "Row (top first), column, then the seat's own stones and the opponent's.",
                 channel_axis=-1,
             ),
-            "openspiel": View((3, self.rows, self.columns), self.openspiel_layout, channel_axis=0),
+            OPENSPIEL_VIEW: View(
+                (3, self.rows, self.columns), self.openspiel_layout, channel_axis=0
+            ),
         }
         self.roles = (Role("player", Discrete(len(self.slots)), views),) * 2
 
@@ -81,7 +89,7 @@ class InARow(Game):
         }
 
 
-class InARowBatch(Batch):
+class InARowBatch(ArrayBatch):
     def __init__(self, game: InARow, size: int) -> None:
         self.game = game
         self.stones = np.zeros((size, 2), dtype=np.int64)
@@ -107,7 +115,7 @@ class InARowBatch(Batch):
 
     def observe(self, view: str, episodes: Ints, seats: Ints) -> Array:
         cells = self.game.cells
-        if view == "pettingzoo":
+        if view == PETTINGZOO_VIEW:
             planes = kernel.own_and_other_planes(self.stones, episodes, seats, cells.ravel())
             return planes.reshape(-1, *cells.shape, 2)
         if view == BITBOARD_VIEW:
@@ -134,12 +142,6 @@ class InARowBatch(Batch):
             "last": self._last_cell(episode),
             "line": self._winning_cells(episode),
         }
-
-    def fork(self, episodes: Ints) -> Self:
-        twin = copy.copy(self)
-        for name in ("stones", "history", "plies", "to_move", "winner"):
-            setattr(twin, name, getattr(self, name)[episodes])
-        return twin
 
     def _moves_so_far(self, episode: int) -> str:
         return ", ".join(map(str, self.history[episode, : self.plies[episode]].tolist()))

@@ -15,7 +15,6 @@ from arena.games.keys import derive, uniform
 from arena.games.language.dialogue import Dialogue
 
 KNOWLEDGE_VIEW = "knowledge"
-VECTOR_VIEW = "vector"
 
 Item = TypeVar("Item")
 

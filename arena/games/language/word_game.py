@@ -48,7 +48,7 @@ class WordGame(LanguageGame):
     def scenarios(self) -> list[Scenario]:
         """The entrant holds one seat, so it cannot gain by throwing the game with another."""
         others = self.seats - 1
-        alike = [Scenario(n, (None, *[n] * others)) for n in ("careless", "literal", "sleuth")]
+        alike = [Scenario.alone_among(n, self.seats) for n in ("careless", "literal", "sleuth")]
         return [*alike, Scenario("mixed", (None, *(["sleuth", "literal"] * others)[:others]))]
 
 

@@ -4,29 +4,27 @@ mpe2 steps one world at a time, which is too slow for a ladder. These arrays fol
 step, and the tests hold them to it.
 """
 
-import copy
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys
-from arena.games.contract import Batch, Game, Speech
+from arena.games.contract import ArrayBatch, Game, Speech
 from arena.games.decisions import Answers, Decisions, TextTurn
 from arena.games.house import HouseAgent, HousePolicy
 from arena.games.keys import derive, uniform
 from arena.games.options import Options
-from arena.games.spaces import TEXT_VIEW, Continuous, Discrete, Role, View
+from arena.games.spaces import PETTINGZOO_VIEW, TEXT_VIEW, Continuous, Discrete, Role, View
 
 TIME_STEP = 0.1
 DAMPING = 0.25
 CONTACT_FORCE, CONTACT_MARGIN = 100.0, 1e-3
 MOVES = ("wait", "left", "right", "down", "up")
 PUSHES = np.array([[0, 0], [-1, 0], [1, 0], [0, -1], [0, 1]], dtype=np.float64)
-TENSOR_VIEW = "pettingzoo"
 PHYSICS = (
     "At each step all push at the same time: left, right, down or up, or wait. A push adds to "
     "your velocity; your position then changes by a tenth of your velocity at each later step, "
@@ -73,7 +71,7 @@ class ParticleGame(Game):
 
     def role(self, name: str, size: int, layout: str) -> Role:
         view = View((size,), layout, -np.inf, np.inf, binary=False)
-        return Role(name, self._actions, {TENSOR_VIEW: view})
+        return Role(name, self._actions, {PETTINGZOO_VIEW: view})
 
     def seat_name(self, seat: int) -> str:
         return self.bodies[seat].name
@@ -85,7 +83,7 @@ class ParticleGame(Game):
         return np.asarray((2 * shares.reshape(len(deals), -1, 2) - 1) * reach)
 
 
-class ParticleBatch(Batch):
+class ParticleBatch(ArrayBatch):
     def __init__(self, game: ParticleGame, positions: Floats) -> None:
         self.game, self.positions = game, positions
         self.velocities = np.zeros((len(positions), game.seats, 2))
@@ -175,12 +173,6 @@ class ParticleBatch(Batch):
             "velocities": self.velocities[episode].round(3).tolist(),
         }
 
-    def fork(self, episodes: Ints) -> Self:
-        twin = copy.copy(self)
-        for name in ("positions", "velocities", "played", "earned", "contacts"):
-            setattr(twin, name, getattr(self, name)[episodes])
-        return twin
-
     def _where(self, episode: int) -> str:
         places = zip(self.game.bodies, self.positions[episode].round(2) + 0.0, strict=True)
         return "\n".join(f"{body.name} is at ({x:.2f}, {y:.2f})." for body, (x, y) in places)
@@ -219,7 +211,7 @@ def steering(
 
         return choose
 
-    return HouseAgent(description, build, TENSOR_VIEW, deterministic=True, roles=roles)
+    return HouseAgent(description, build, PETTINGZOO_VIEW, deterministic=True, roles=roles)
 
 
 def nearest(offsets: Floats) -> Floats:

@@ -12,7 +12,14 @@ from arena.games.contract import CHANCE, Batch, Game, Kind, Speech
 from arena.games.decisions import Decisions, TextTurn
 from arena.games.house import RANDOM, HouseAgent, HousePolicy
 from arena.games.options import Options
-from arena.games.spaces import INFORMATION_STATE_VIEW, TEXT_VIEW, Discrete, Role, View
+from arena.games.spaces import (
+    INFORMATION_STATE_VIEW,
+    OPENSPIEL_VIEW,
+    TEXT_VIEW,
+    Discrete,
+    Role,
+    View,
+)
 from arena.games.trees import cfr
 from arena.games.trees.cache import cached_arrays
 from arena.games.trees.tree import Tree, compile_tree
@@ -36,7 +43,7 @@ class TreeGame(Game):
         self.min_return, self.max_return = source.min_utility(), source.max_utility()
         shape = (source.information_state_tensor_size(),)
         view = View(shape, "OpenSpiel's information-state tensor.")
-        role = Role("player", Discrete(source.num_distinct_actions()), {"openspiel": view})
+        role = Role("player", Discrete(source.num_distinct_actions()), {OPENSPIEL_VIEW: view})
         self.roles = (role,) * source.num_players()
 
     @property

@@ -19,7 +19,6 @@ from arena.games.spaces import INFORMATION_STATE_VIEW
 if TYPE_CHECKING:
     from arena.games.adapters.openspiel.game import OpenSpielGame
 
-TENSOR_VIEW = "openspiel"
 OBSERVATION_VIEW = "openspiel_observation"
 AT_CHANCE, OVER = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 AT_ONCE = int(pyspiel.PlayerId.SIMULTANEOUS)

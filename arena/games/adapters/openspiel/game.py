@@ -9,11 +9,18 @@ from open_spiel.python.observation import make_observation
 
 from arena.errors import UnsupportedGame
 from arena.games.adapters.common import AdaptedGame, require_seats, shard_size
-from arena.games.adapters.openspiel.batch import OBSERVATION_VIEW, TENSOR_VIEW, OpenSpielBatch
+from arena.games.adapters.openspiel.batch import OBSERVATION_VIEW, OpenSpielBatch
 from arena.games.arrays import Keys
 from arena.games.contract import Kind
 from arena.games.options import Options
-from arena.games.spaces import INFORMATION_STATE_VIEW, TEXT_VIEW, Discrete, Role, View
+from arena.games.spaces import (
+    INFORMATION_STATE_VIEW,
+    OPENSPIEL_VIEW,
+    TEXT_VIEW,
+    Discrete,
+    Role,
+    View,
+)
 
 SEED_PARAMETER = "rng_seed"
 LONGEST_EPISODE = 100_000
@@ -64,7 +71,7 @@ class OpenSpielGame(AdaptedGame):
         return [self._load({SEED_PARAMETER: seed}).new_initial_state() for seed in seeds]
 
     def make_observer(self, view: str) -> Any:
-        recall = view == TENSOR_VIEW and self.traits.provides_information_state_tensor
+        recall = view == OPENSPIEL_VIEW and self.traits.provides_information_state_tensor
         kind = pyspiel.IIGObservationType(perfect_recall=True) if recall else None
         return make_observation(self.library, kind)
 
@@ -113,7 +120,7 @@ class OpenSpielGame(AdaptedGame):
         shapes = {}
         # A game written in Python may declare tensors that its observer does not make.
         in_python = hasattr(self.library, "make_py_observer")
-        if in_python and getattr(self.make_observer(TENSOR_VIEW), "tensor", None) is None:
+        if in_python and getattr(self.make_observer(OPENSPIEL_VIEW), "tensor", None) is None:
             return {}
         if self.traits.provides_information_state_tensor:
             shapes["information-state"] = self.library.information_state_tensor_shape()
@@ -131,7 +138,7 @@ class OpenSpielGame(AdaptedGame):
                 channel_axis=(0 if planes_first else -1) if len(shape) == 3 else None,
             )
             for name, (tensor, shape) in zip(
-                (TENSOR_VIEW, OBSERVATION_VIEW), shapes.items(), strict=False
+                (OPENSPIEL_VIEW, OBSERVATION_VIEW), shapes.items(), strict=False
             )
         }
 

@@ -12,7 +12,7 @@ from arena.errors import BadInput, UnknownGame, UnsupportedGame
 from arena.games.adapters.common import LibraryParameters, blaming, refuse_files
 from arena.games.adapters.openspiel.game import SEED_PARAMETER, AnyOpenSpielGame
 from arena.games.adapters.openspiel.trial import try_in_child
-from arena.games.names import GameName, parse_name
+from arena.games.names import GameName, parse_name, write_arguments
 
 READ_FROM_FILES = ("efg_game", "nfg_game", "crossword")
 DEEPEST_NESTING = 4
@@ -23,9 +23,8 @@ def adapt(name: GameName) -> AnyOpenSpielGame:
     settings = _settings(name, depth=0)
     if len(settings) > 1:
         try_in_child(subject, settings)
-    shown = {key: _written(value) for key, value in settings.items() if key != "name"}
     with blaming(subject, "loading"):
-        return AnyOpenSpielGame(LibraryParameters(**shown), settings)
+        return AnyOpenSpielGame(LibraryParameters(**_arguments(settings)), settings)
 
 
 def _settings(name: GameName, depth: int) -> dict[str, Any]:
@@ -93,13 +92,12 @@ def _convert(text: str, default: object, subject: str) -> object:
     return number
 
 
-def _written(value: Any) -> Any:
-    """A wrapped game as it is written in a name."""
-    if not isinstance(value, Mapping):
-        return value
-    pairs = [
-        f"{key}={str(each).lower() if isinstance(each, bool) else _written(each)}"
-        for key, each in value.items()
+def _arguments(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters among the settings, with a wrapped game written as its name."""
+    return {
+        key: f"{value['name']}({write_arguments(_arguments(value))})"
+        if isinstance(value, Mapping)
+        else value
+        for key, value in settings.items()
         if key != "name"
-    ]
-    return f"{value['name']}({','.join(pairs)})"
+    }

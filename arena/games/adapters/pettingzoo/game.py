@@ -19,9 +19,9 @@ from arena.games.arrays import Floats, Keys
 from arena.games.contract import ONLY, Kind
 from arena.games.keys import derive, root_key, uniform
 from arena.games.options import Options, parse_options
-from arena.games.spaces import TEXT_VIEW, Continuous, Role
+from arena.games.sampling import sample_continuous
+from arena.games.spaces import PETTINGZOO_VIEW, TEXT_VIEW, Continuous, Role
 
-TENSOR_VIEW = "pettingzoo"
 VERSION_SUFFIX = re.compile(r"[_-]v(\d{1,6})$")
 PROBE_MOVES = 1000
 PROBE_EPISODES = 32
@@ -129,7 +129,7 @@ class PettingZooGame(AdaptedGame):
         for stem, (actions, view) in zip(stems, forms, strict=True):
             sorts = list(dict.fromkeys(f for s, f in zip(stems, forms, strict=True) if s == stem))
             name = stem if len(sorts) == 1 else f"{stem}_{sorts.index((actions, view))}"
-            roles.append(Role(name, actions, {TENSOR_VIEW: view} if view else {}))
+            roles.append(Role(name, actions, {PETTINGZOO_VIEW: view} if view else {}))
         self.roles = tuple(roles)
 
     def _require_repeatable(self) -> None:
@@ -197,15 +197,12 @@ class PettingZooGame(AdaptedGame):
             for seat in movers.tolist():
                 role, seats, draw = self.roles[seat], np.array([seat]), derive(key, turn, seat)
                 if isinstance(space := role.actions, Continuous):
-                    shares = uniform(derive(draw, np.arange(space.size)))
-                    joint[seat, : space.size] = space.low + shares * np.subtract(
-                        space.high, space.low
-                    )
+                    joint[seat, : space.size] = sample_continuous(space, draw)[0]
                 else:
                     legal = batch.legal(ONLY, seats)[0].nonzero()[0]
                     joint[seat] = legal[int(uniform(draw)[0] * len(legal))]
                 if digest and role.views:
-                    trace.update(batch.observe(TENSOR_VIEW, ONLY, seats).tobytes())
+                    trace.update(batch.observe(PETTINGZOO_VIEW, ONLY, seats).tobytes())
                 elif digest:
                     trace.update(batch.text(0, seat).situation.encode())
             batch.step(ONLY, joint[None], {})

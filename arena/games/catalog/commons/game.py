@@ -12,10 +12,10 @@ from arena.games.catalog.commons.stock import CAPACITY, COLLAPSE_BELOW, SUSTAINA
 from arena.games.catalog.commons.stories import STORIES
 from arena.games.contract import Game, Kind
 from arena.games.dilemmas import company
-from arena.games.dilemmas.rounds import VECTOR_VIEW, shard_size
+from arena.games.dilemmas.rounds import shard_size
 from arena.games.house import HouseAgent, Scenario
 from arena.games.options import Options
-from arena.games.spaces import Discrete, Role, View
+from arena.games.spaces import VECTOR_VIEW, Discrete, Role, View
 
 MONTHS_BEFORE_NEWCOMER = 3
 

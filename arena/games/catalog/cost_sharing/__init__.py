@@ -8,9 +8,9 @@ from arena.games.catalog.cost_sharing import episode, house
 from arena.games.contract import Kind
 from arena.games.house import RANDOM, HouseAgent, Scenario
 from arena.games.language.dialogue import HEARSAY
-from arena.games.language.game import VECTOR_VIEW, LanguageGame
+from arena.games.language.game import LanguageGame
 from arena.games.options import Options
-from arena.games.spaces import Discrete, Role, View
+from arena.games.spaces import VECTOR_VIEW, Discrete, Role, View
 
 
 class CostSharingParameters(Options):
@@ -59,10 +59,10 @@ class CostSharing(LanguageGame):
 
     def scenarios(self) -> list[Scenario]:
         return [
-            *(Scenario(name, (None, name, name)) for name in ("pushover", "fair", "haggler")),
+            *(Scenario.alone_among(name, self.seats) for name in ("pushover", "fair", "haggler")),
             Scenario("mixed", (None, "fair", "haggler")),
             Scenario("holdout", (None, "pushover", "stubborn")),
-            Scenario("self-play", (None, None, None)),
+            Scenario.self_play(self.seats),
         ]
 
 

@@ -1,16 +1,15 @@
 """Many fights, and how one reads as text and as a frame."""
 
-import copy
 from collections.abc import Collection, Iterator
-from typing import Self
 
 import numpy as np
 
 from arena.games.arrays import Array, Bools, Floats, Ints, Json
 from arena.games.catalog.duel import kernel, views
 from arena.games.catalog.duel import moves as m
-from arena.games.contract import Batch, Speech
+from arena.games.contract import ArrayBatch, Speech
 from arena.games.decisions import TextTurn
+from arena.games.spaces import VECTOR_VIEW
 
 FIRST_GOAL = len(m.ACTIONS)
 """The text view's goal for an action is the action's number plus this."""
@@ -19,7 +18,7 @@ DRAWN = (m.X, m.Y, m.FACING, m.HEALTH)
 MOST_HELD_STEPS = 4
 
 
-class DuelBatch(Batch):
+class DuelBatch(ArrayBatch):
     def __init__(self, steps: int, size: int) -> None:
         self.steps = steps
         self.fighters = np.zeros((size, 2, m.FIGHTER_SIZE), dtype=np.int64)
@@ -59,7 +58,7 @@ class DuelBatch(Batch):
 
     def observe(self, view: str, episodes: Ints, seats: Ints) -> Array:
         asked = (self.fighters, self.steps_left, episodes, seats, self.steps)
-        if view == "vector":
+        if view == VECTOR_VIEW:
             vectors = np.zeros((len(episodes), views.VECTOR_SIZE), dtype=np.float32)
             views.fill_vectors(vectors, *asked)
             return vectors
@@ -119,12 +118,6 @@ class DuelBatch(Batch):
                 if each[m.BOLT_HEADING]
             ],
         }
-
-    def fork(self, episodes: Ints) -> Self:
-        twin = copy.copy(self)
-        twin.fighters, twin.steps_left = self.fighters[episodes], self.steps_left[episodes]
-        twin.fighting = self.fighting[episodes]
-        return twin
 
     def _clock(self, episode: int) -> str:
         return f"{self.steps_left[episode] / m.STEPS_PER_SECOND:.1f} seconds are left."

@@ -11,13 +11,12 @@ from arena.games.catalog.duel import views
 from arena.games.catalog.duel.batch import FIRST_GOAL, MOST_HELD_STEPS, NAMES, DuelBatch
 from arena.games.catalog.duel.opponents import LADDER, STYLISTS
 from arena.games.contract import Game, Kind
-from arena.games.house import RANDOM, HouseAgent
-from arena.games.idle import idle_agent
+from arena.games.house import RANDOM, HouseAgent, idle_agent
 from arena.games.options import Options
-from arena.games.spaces import TEXT_VIEW, Discrete, Role, View
+from arena.games.spaces import TEXT_VIEW, VECTOR_VIEW, Discrete, Role, View
 
 VIEWS = {
-    "vector": View(
+    VECTOR_VIEW: View(
         (views.VECTOR_SIZE,),
         "The seat's fighter and then the opponent: place, speed, facing, health, frames until "
         "free, phase of attack, projectile and one-hot pose. Then the distance and the time left.",

@@ -1,8 +1,6 @@
 """Many kitchens, and how one reads as text and as a frame."""
 
-import copy
 from collections.abc import Collection, Iterator
-from typing import Self
 
 import numpy as np
 
@@ -10,14 +8,15 @@ from arena.games.arrays import Array, Bools, Floats, Ints, Json
 from arena.games.catalog.kitchen import goals, kernel
 from arena.games.catalog.kitchen import state as at
 from arena.games.catalog.kitchen.layouts import LEGEND, UNREACHABLE, Layout, members
-from arena.games.contract import Batch, Speech
+from arena.games.contract import ArrayBatch, Speech
 from arena.games.decisions import TextTurn
+from arena.games.spaces import VECTOR_VIEW
 
 STATE_VIEW = "state"
 HOLDING = ("nothing", "an onion", "a dish", "a soup")
 
 
-class KitchenBatch(Batch):
+class KitchenBatch(ArrayBatch):
     def __init__(self, layout: Layout, steps: int, size: int) -> None:
         self.layout, self.steps = layout, steps
         self.states = np.tile(layout.opening, (size, 1))
@@ -48,7 +47,7 @@ class KitchenBatch(Batch):
 
     def observe(self, view: str, episodes: Ints, seats: Ints) -> Array:
         layout, asked = self.layout, (self.states, episodes, seats)
-        if view == "vector":
+        if view == VECTOR_VIEW:
             tables = (layout.surroundings, layout.offsets, layout.counters_by_distance)
             vectors = np.empty((len(episodes), kernel.VECTOR_SIZE), dtype=np.float32)
             kernel.fill_vectors(vectors, *asked, *tables, self.steps)
@@ -98,11 +97,6 @@ class KitchenBatch(Batch):
             "clock": [state[at.STEP], self.steps],
             "score": _score(state),
         }
-
-    def fork(self, episodes: Ints) -> Self:
-        twin = copy.copy(self)
-        twin.states = self.states[episodes]
-        return twin
 
     def _summary(self, state: list[int]) -> str:
         rows = [list(row) for row in self.layout.rows]

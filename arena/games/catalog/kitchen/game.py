@@ -13,13 +13,12 @@ from arena.games.catalog.kitchen.goals import GOALS, PATIENCE_STEPS, REST_STEPS
 from arena.games.catalog.kitchen.layouts import CLASSIC, HELD_OUT, Layout, LayoutName
 from arena.games.contract import Game, Kind
 from arena.games.decisions import Answers, Decisions
-from arena.games.house import RANDOM, HouseAgent, HousePolicy, Scenario
-from arena.games.idle import idle_agent
+from arena.games.house import RANDOM, HouseAgent, HousePolicy, Scenario, idle_agent
 from arena.games.options import Options
-from arena.games.spaces import TEXT_VIEW, Discrete, Role, View
+from arena.games.spaces import TEXT_VIEW, VECTOR_VIEW, Discrete, Role, View
 
 VIEWS = {
-    "vector": View(
+    VECTOR_VIEW: View(
         (kernel.VECTOR_SIZE,),
         "The seat's cook and then its partner: place, facing, surroundings, offsets to piles, "
         "hatch and pots, and the item held. Then the pots, the nearest counter with each item, "
@@ -87,8 +86,8 @@ class Kitchen(Game):
         return {"random": RANDOM, "idle": idle_agent(at.WAIT), **PARTNERS}
 
     def scenarios(self) -> list[Scenario]:
-        partners = [Scenario(name, (None, name)) for name in PARTNERS]
-        return [*partners, Scenario("self-play", (None, None))]
+        partners = [Scenario.alone_among(name, self.seats) for name in PARTNERS]
+        return [*partners, Scenario.self_play(self.seats)]
 
 
 def _cook(description: str, convention: int, slips: float = 0.0) -> HouseAgent:

@@ -8,9 +8,9 @@ from arena.games.catalog.trading import episode, house
 from arena.games.contract import Kind
 from arena.games.house import RANDOM, HouseAgent
 from arena.games.language.dialogue import HEARSAY
-from arena.games.language.game import VECTOR_VIEW, LanguageGame
+from arena.games.language.game import LanguageGame
 from arena.games.options import Options
-from arena.games.spaces import Discrete, Role, View
+from arena.games.spaces import VECTOR_VIEW, Discrete, Role, View
 
 
 class TradingParameters(Options):

@@ -11,10 +11,10 @@ from arena.games.contract import Game, Kind
 from arena.games.dilemmas import company
 from arena.games.dilemmas.matrix.batch import REMEMBERED_ROUNDS, MatrixBatch
 from arena.games.dilemmas.matrix.strategies import STRATEGIES, house_agent
-from arena.games.dilemmas.rounds import VECTOR_VIEW, plural, shard_size
+from arena.games.dilemmas.rounds import plural, shard_size
 from arena.games.house import RANDOM, HouseAgent, Scenario
 from arena.games.options import Options
-from arena.games.spaces import Discrete, Role, View
+from arena.games.spaces import VECTOR_VIEW, Discrete, Role, View
 
 
 class MatrixParameters(Options):
