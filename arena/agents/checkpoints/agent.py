@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from arena.agents.base import Agent, AgentFault, Profile, answers_from_weights
 from arena.agents.checkpoints.choosing import action_weights, continuous_actions
 from arena.agents.checkpoints.feeding import Feeder
+from arena.agents.checkpoints.layers import layer_arrays
 from arena.agents.checkpoints.look_up import LookUp
 from arena.agents.checkpoints.memory import remembered
 from arena.agents.checkpoints.reading import Checkpoint, Feed
@@ -32,7 +34,7 @@ MULTIPLY_ADDS_PER_CALL = 2**26
 
 class NetworkAgent(Agent):
     def __init__(self, checkpoint: Checkpoint, game: Game) -> None:
-        self._checkpoint, self._game = checkpoint, game
+        self._game = game
         self._reading = reading = checkpoint.reading
         if reading.feed is None:
             raise UnreadableAgent("The model does not say what its input is.")
@@ -107,11 +109,15 @@ class RebuiltAgent(NetworkAgent):
         measures = check_networks(reading, self._feed, arrays)
 
         from arena.agents.checkpoints.devices import torch_device
-        from arena.agents.checkpoints.network import Network
+        from arena.agents.checkpoints.network import Network, layer_tensors
 
         device = torch_device(reading.device)
+        tensors = layer_tensors(layer_arrays(arrays))
+        # What is kept for `rebuilt` shares the tensors' memory.
+        shared = {name: tensor.numpy() for name, tensor in tensors.items()}
+        self._checkpoint = replace(checkpoint, arrays={**arrays, **shared})
         self._networks = [
-            Network(layers, arrays, measure, device)
+            Network(layers, tensors, measure, device)
             for layers, measure in zip(reading.networks, measures, strict=True)
         ]
         activations = dict.fromkeys(layer.activation for layer in reading.networks[0][:-1])
@@ -121,7 +127,7 @@ class RebuiltAgent(NetworkAgent):
             "activation": ", ".join(activations) or "none",
             "device": device.type,
         }
-        self._weigh(sum(array.size for name, array in arrays.items() if "." in name))
+        self._weigh(sum(array.size for array in shared.values()))
 
     def _forward(self, inputs: Array, decisions: Decisions) -> Array:
         if side := self._reading.mask_columns:

@@ -33,6 +33,11 @@ class Stack:
             self.arrays[key] = np.concatenate([self.arrays[key], more], dtype=np.float32)
 
 
+def layer_arrays(arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """A checkpoint's weights and biases, without its normalisation statistics."""
+    return {name: array for name, array in arrays.items() if name.endswith((".weight", ".bias"))}
+
+
 @dataclass(frozen=True)
 class Measure:
     widths: list[int]

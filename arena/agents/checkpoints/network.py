@@ -21,15 +21,22 @@ BLOCK_ROWS = 256
 """oneDNN compiles a kernel for each batch size, so it is given only multiples of this."""
 ONEDNN_MULTIPLY_ADDS = 2**19
 """For fewer, calling oneDNN costs more than it saves."""
+LARGEST_TRANSPOSED_COPY = 2**17
+"""In numbers. A transposed copy speeds up a small layer, but only doubles a large one's memory."""
 
 Step = Callable[[torch.Tensor], torch.Tensor]
+
+
+def layer_tensors(arrays: Mapping[str, Array]) -> dict[str, torch.Tensor]:
+    """Copies, since MKL's rounding depends on alignment and only torch's allocator fixes that."""
+    return {name: torch.tensor(array) for name, array in arrays.items()}
 
 
 class Network:
     def __init__(
         self,
         layers: Sequence[Layer],
-        arrays: Mapping[str, Array],
+        tensors: Mapping[str, torch.Tensor],
         measure: Measure,
         device: torch.device,
     ) -> None:
@@ -40,10 +47,8 @@ class Network:
             self._chunk = max(self._chunk, BLOCK_ROWS)
         self._steps: list[Step] = []
         for layer in layers:
-            weight, bias = (
-                torch.tensor(arrays[f"{layer.name}.{part}"], device=device)
-                for part in ("weight", "bias")
-            )
+            weight = tensors[f"{layer.name}.weight"].to(device)
+            bias = tensors[f"{layer.name}.bias"].to(device)
             step: Step
             if weight.ndim == 4:
                 step = partial(functional.conv2d, weight=weight, bias=bias, stride=layer.stride)
@@ -74,7 +79,8 @@ class Network:
 class _Linear:
     def __init__(self, weight: torch.Tensor, bias: torch.Tensor) -> None:
         self._weight, self._bias = weight, bias
-        self._transposed = weight.T.contiguous()
+        small = weight.numel() <= LARGEST_TRANSPOSED_COPY
+        self._transposed = weight.T.contiguous() if small else weight.T
         self._kernel = _onednn_linear() if weight.is_cpu else None
         self._fewest_rows = ONEDNN_MULTIPLY_ADDS / weight.numel()
 
@@ -89,9 +95,10 @@ class _Linear:
 
 @cache
 def _onednn_linear() -> Any:
-    """The kernel that torch's compiler uses, where this build has it.
+    """The kernel that torch's compiler uses, or None: it is private, so it is tried first.
 
-    `torch.addmm` goes through MKL, which runs at half the speed on AMD processors.
+    `torch.addmm` goes through MKL, which keeps up on Intel processors but runs at half the speed
+    on AMD's.
     """
     try:
         kernel = torch.ops.mkldnn._linear_pointwise.default

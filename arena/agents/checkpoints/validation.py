@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from arena.agents.checkpoints.fitting import action_size, describe_game, show_shape
-from arena.agents.checkpoints.layers import Measure, measure
+from arena.agents.checkpoints.layers import Measure, layer_arrays, measure
 from arena.agents.checkpoints.reading import Feed, Reading
 from arena.agents.limits import current_limits
 from arena.errors import IncompatibleAgent, UnreadableAgent
@@ -63,9 +63,8 @@ def check_networks(reading: Reading, feed: Feed, arrays: Mapping[str, Array]) ->
             raise ValueError(f"they do not end in {reading.output_width} outputs")
         if any(not 0 < width <= WIDEST_LAYER for each in measures for width in each.widths):
             raise ValueError(f"a layer has no outputs, or over {WIDEST_LAYER:,}")
-        if reading.state_size or any(
-            array.dtype != np.float32 for name, array in arrays.items() if "." in name
-        ):
+        types = [array.dtype for array in layer_arrays(arrays).values()]
+        if reading.state_size or any(each != np.float32 for each in types):
             raise ValueError("they are not plain float32 layers")
     except ValueError as error:
         raise UnreadableAgent(f"The model's layers do not form a network: {error}.") from None

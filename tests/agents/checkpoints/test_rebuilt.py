@@ -1,4 +1,6 @@
+import gc
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -22,12 +24,31 @@ def path(tmp_path):
     return tmp_path / "model"
 
 
-def test_every_batch_size_gives_torch_s_probabilities(path):
+@pytest.mark.parametrize("hidden", [[64], [400, 400]])
+@pytest.mark.parametrize("onednn", [True, False])
+def test_every_batch_size_gives_torch_s_probabilities(hidden, onednn, path, monkeypatch):
+    if not onednn:
+        monkeypatch.setattr("arena.agents.checkpoints.network._onednn_linear", lambda: None)
+    save_mlp(path, *arrays_of(network := mlp(84, *hidden, 7)), activation="tanh", view="pettingzoo")
     agent, decisions = load(path), positions(count=3000, moves=6)
-    expected = masked_softmax(mlp(84, 64, 7)(torch.tensor(decisions.observations)), decisions.legal)
+    expected = masked_softmax(network(torch.tensor(decisions.observations)), decisions.legal)
     for rows in (1, 255, 256, 700, 3000):
         found = agent.probabilities(decisions.select(slice(rows)))
         np.testing.assert_allclose(found, expected[:rows], atol=1e-5)
+
+
+def test_a_large_network_s_weights_are_held_once(path):
+    load(path)
+    save_mlp(path, *arrays_of(mlp(84, 1000, 1001, 7)), activation="tanh", view="pettingzoo")
+    gc.collect()
+    tracemalloc.start()
+    agent = load(path)
+    outside_torch = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    tensors = [each for each in gc.get_objects() if type(each) is torch.Tensor]
+    assert len({each.data_ptr() for each in tensors if each.numel() == 1000 * 1001}) == 1
+    assert outside_torch < path.stat().st_size / 4
+    assert agent.rebuilt() == path.read_bytes()
 
 
 def test_each_seat_may_have_its_own_network(path):
