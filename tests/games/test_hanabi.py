@@ -3,8 +3,8 @@ import pytest
 
 from arena.engine.replay import positions
 from arena.errors import BadInput
+from arena.games.catalog.hanabi.house import SIGHT_VIEW
 from arena.games.contract import ONLY
-from arena.games.hanabi.partners import SIGHT_VIEW
 from arena.games.registry import load_game
 from tests.support.games import record_of
 from tests.support.strength import interval_of

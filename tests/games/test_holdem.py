@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from arena.engine.replay import positions
+from arena.games.catalog.holdem.hand import RANKS, SUITS, Hand
+from arena.games.catalog.holdem.strength import CATEGORY_SHIFT, equities, score
 from arena.games.contract import ONLY
-from arena.games.holdem.hand import RANKS, SUITS, Hand
-from arena.games.holdem.strength import CATEGORY_SHIFT, equities, score
 from arena.games.registry import load_game
 from tests.support.games import record_of
 from tests.support.strength import interval_of

@@ -1,4 +1,4 @@
-"""What the adapters share: their limits, their refusals and the company for examinations."""
+"""What the adapters share: their limits, their refusals and their scenarios."""
 
 import re
 from collections.abc import Container, Iterable, Iterator
@@ -12,6 +12,7 @@ from arena.games.house import Scenario
 from arena.games.options import Options
 
 MOST_SEATS = 12
+LONGEST_COMPLAINT = 400
 NUMBERS_PER_SHARD = 2**23
 """A shard's masks or observations hold at most about this many numbers at a time."""
 NAMES_A_FILE = re.compile(r"(^|_)(file|path|dir|directory|folder|root|url)(name)?s?($|_)", re.I)
@@ -65,6 +66,11 @@ def shard_size(numbers_per_episode: int, most: int) -> int:
     return max(min(NUMBERS_PER_SHARD // max(numbers_per_episode, 1), most), 1)
 
 
+def one_line(complaint: str) -> str:
+    """A library's words, cut to fit within a sentence of Arena's."""
+    return " ".join(complaint.split())[:LONGEST_COMPLAINT].rstrip(".")
+
+
 @contextmanager
 def blaming(subject: str, doing: str) -> Iterator[None]:
     """Turns whatever the library's or the user's code raises into a refusal that quotes it."""
@@ -73,8 +79,7 @@ def blaming(subject: str, doing: str) -> Iterator[None]:
     except ArenaError:
         raise
     except (Exception, SystemExit) as error:
-        reason = " ".join(str(error).split())[:400].rstrip(".")
         raise UnsupportedGame(
-            f"{subject} failed while {doing}: {type(error).__name__}: {reason}. "
+            f"{subject} failed while {doing}: {type(error).__name__}: {one_line(str(error))}. "
             "Check its parameters, and that it runs by itself."
         ) from error

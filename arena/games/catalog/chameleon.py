@@ -8,7 +8,7 @@ from pydantic import Field
 from arena.games.language.hidden_role import FIRST_GUESS, HiddenRole, Phase, WordParameters
 from arena.games.language.lexicon import WORDS_PER_TOPIC
 from arena.games.language.word_game import WordGame, clue_rules
-from arena.games.language.word_players import chameleon_sleuth
+from arena.games.language.word_house import chameleon_sleuth
 
 SHARED_POINT = 0.5
 

@@ -14,7 +14,8 @@ from arena.games.decisions import Decisions
 from arena.games.grid_worlds import kernel
 from arena.games.grid_worlds import state as at
 from arena.games.grid_worlds.batch import GridBatch
-from arena.games.grid_worlds.game import GridWorld, house_agent, steps_since
+from arena.games.grid_worlds.game import GridWorld
+from arena.games.grid_worlds.house import FOR_EVER, house_agent, steps_since
 from arena.games.grid_worlds.steering import CLEAN_RIVER, EAT_ALL, HUNT, REST
 from arena.games.grid_worlds.terrain import Terrain
 from arena.games.house import RANDOM, HouseAgent, idle_agent
@@ -108,7 +109,7 @@ class Cleanup(GridWorld):
         )
 
     def house_agents(self) -> Mapping[str, HouseAgent]:
-        return {"random": RANDOM, "idle": idle_agent(at.WAIT), **RESIDENTS}
+        return HOUSE_AGENTS
 
 
 def _by_rota(game: GridWorld, decisions: Decisions) -> Ints:
@@ -127,16 +128,17 @@ def _tit_for_tat(game: GridWorld, decisions: Decisions) -> Ints:
 
 
 def _grudger(game: GridWorld, decisions: Decisions) -> Ints:
-    never = 10**6
-    aggrieved = steps_since(decisions, "let down", _let_down(decisions), at_first=never) < never
-    return np.where(aggrieved, EAT_ALL, _by_rota(game, decisions))
+    since = steps_since(decisions, "let down", _let_down(decisions), at_first=FOR_EVER)
+    return np.where(since < FOR_EVER, EAT_ALL, _by_rota(game, decisions))
 
 
 def _follower(game: GridWorld, decisions: Decisions) -> Ints:
     return np.where(decisions.observations[:, at.CLEANERS], _by_rota(game, decisions), EAT_ALL)
 
 
-RESIDENTS = {
+HOUSE_AGENTS = {
+    "random": RANDOM,
+    "idle": idle_agent(at.WAIT),
     "restrained": house_agent(
         f"Cleans for three shifts of {SHIFT_STEPS} steps in seven, by a rota of the seats.",
         _by_rota,

@@ -13,7 +13,8 @@ from arena.games.decisions import Decisions
 from arena.games.grid_worlds import kernel
 from arena.games.grid_worlds import state as at
 from arena.games.grid_worlds.batch import GridBatch
-from arena.games.grid_worlds.game import Character, GridWorld, house_agent, steps_since
+from arena.games.grid_worlds.game import GridWorld
+from arena.games.grid_worlds.house import FOR_EVER, AimRule, house_agent, steps_since
 from arena.games.grid_worlds.steering import (
     EAT_ALL,
     EAT_SPARINGLY,
@@ -50,7 +51,6 @@ PATCHES = [(4, 4), (3, 12), (4, 20), (13, 19), (14, 11), (13, 3)]
 REGROWTH = np.array([0.0, 0.0025, 0.005, 0.025])
 """A site's chance in a step, with 0, 1, 2, and 3 or more apples within a radius of 2."""
 ANGRY_STEPS = 10
-FOR_EVER = 10**6
 
 
 class Harvest(GridWorld):
@@ -105,10 +105,10 @@ class Harvest(GridWorld):
         return f"Bare sites in view: {window.count('_')}. Over-harvesters: {window.count('!')}."
 
     def house_agents(self) -> Mapping[str, HouseAgent]:
-        return {"random": RANDOM, "idle": idle_agent(at.WAIT), **RESIDENTS}
+        return HOUSE_AGENTS
 
 
-def _retaliator(steps: int) -> Character:
+def _retaliator(steps: int) -> AimRule:
     def aim(game: GridWorld, decisions: Decisions) -> Ints:
         sees_one = np.bitwise_or.reduce(decisions.observations[:, : at.WINDOW], axis=1) & at.MARKED
         calm_for = steps_since(decisions, "over-harvest", sees_one, at_first=FOR_EVER)
@@ -117,7 +117,9 @@ def _retaliator(steps: int) -> Character:
     return aim
 
 
-RESIDENTS = {
+HOUSE_AGENTS = {
+    "random": RANDOM,
+    "idle": idle_agent(at.WAIT),
     "restrained": house_agent("Eats only from thick patches.", lambda *_: EAT_SPARINGLY),
     "poacher": house_agent("Over-harvests, but spares a patch's last apples.", lambda *_: POACH),
     "greedy": house_agent("Eats every apple it can find.", lambda *_: EAT_ALL),

@@ -8,15 +8,13 @@ from pydantic import Field
 from arena.games.arrays import Floats, Ints, Keys
 from arena.games.contract import Kind
 from arena.games.house import RANDOM, HouseAgent, Scenario
+from arena.games.particles.house import Surroundings, nearest, steering
 from arena.games.particles.world import (
     PHYSICS,
     Body,
     ParticleBatch,
     ParticleGame,
-    Surroundings,
     WorldParameters,
-    nearest,
-    steering,
 )
 
 PREDATOR, PREY = "predator", "prey"

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from arena.games.language.hidden_role import HiddenRole, WordParameters
 from arena.games.language.word_game import WordGame, clue_rules
-from arena.games.language.word_players import undercover_sleuth
+from arena.games.language.word_house import undercover_sleuth
 
 CLUE_ROUNDS = 2
 MOST_ROUNDS = 7

@@ -8,9 +8,9 @@ import numpy as np
 from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys
 from arena.games.contract import ArrayBatch, Speech
 from arena.games.decisions import TextTurn
-from arena.games.grid_worlds import kernel, views, words
+from arena.games.grid_worlds import kernel, text, views
 from arena.games.grid_worlds import state as at
-from arena.games.grid_worlds.social import social_metrics
+from arena.games.grid_worlds.measures import social_metrics
 from arena.games.keys import derive, root_key, uniform
 from arena.games.spaces import VECTOR_VIEW
 
@@ -72,7 +72,7 @@ class GridBatch(ArrayBatch):
         sight = self.observe(SIGHT_VIEW, np.array([episode]), np.array([seat]))[0]
         apples = int(self.players[episode, seat, at.APPLES])
         goals = dict(zip(self.game.goals, self.game.aims, strict=True))
-        return TextTurn(words.situation(self.game, seat, sight, apples), goals)
+        return TextTurn(text.situation(self.game, seat, sight, apples), goals)
 
     def pursue(self, episode: int, seat: int, goal: int) -> Iterator[int]:
         aims = np.array([list(self.game.aims.values())[self.game.goals.index(goal)]])
@@ -92,7 +92,7 @@ class GridBatch(ArrayBatch):
     def frame(self, episode: int, informed: Collection[int]) -> Json:
         """The whole map. A window limits what a player senses, but hides nothing from onlookers."""
         step = int(self.worlds[episode, at.STEP])
-        return words.frame(self.terrain, self.maps[episode], self.players[episode].tolist(), step)
+        return text.frame(self.terrain, self.maps[episode], self.players[episode].tolist(), step)
 
     def _horizons(self, keys: Keys) -> Ints:
         game = self.game

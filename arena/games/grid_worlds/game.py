@@ -1,25 +1,20 @@
-"""The rules that the grid worlds share, their parameters, and how their house agents are made."""
+"""The rules that the grid worlds share, and their parameters."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from types import MappingProxyType
 
-import numpy as np
 from pydantic import Field
 
-from arena.games.arrays import Bools, Floats, Ints, Keys
+from arena.games.arrays import Floats, Ints, Keys
 from arena.games.contract import Game, Kind
-from arena.games.decisions import Answers, Decisions
 from arena.games.grid_worlds import state as at
 from arena.games.grid_worlds import steering, views
-from arena.games.grid_worlds.batch import GOAL_STEPS, OVERTIME_STEPS, SIGHT_VIEW, GridBatch
+from arena.games.grid_worlds.batch import GOAL_STEPS, OVERTIME_STEPS, GridBatch
 from arena.games.grid_worlds.terrain import Terrain
-from arena.games.house import HouseAgent, HousePolicy, Scenario
+from arena.games.house import Scenario
 from arena.games.options import Options
 from arena.games.spaces import TEXT_VIEW, VECTOR_VIEW, Discrete, Role, View
-
-Character = Callable[["GridWorld", Decisions], Ints | int]
-"""Gives an aim for each decision."""
 
 
 class GridParameters(Options):
@@ -132,26 +127,3 @@ class GridWorld(Game):
             f"the next {GOAL_STEPS} steps, searching the map where needed. You cannot talk. "
             "Earn as many points as you can."
         )
-
-
-def house_agent(description: str, character: Character) -> HouseAgent:
-    def build(game: GridWorld, options: Options) -> HousePolicy:
-        def choose(decisions: Decisions) -> Answers:
-            aims = np.zeros(len(decisions), dtype=np.int64) + character(game, decisions)
-            actions = game.steer(decisions.observations, aims, decisions.seats, decisions.keys)
-            return Answers(decisions.tickets, actions)
-
-        return choose
-
-    return HouseAgent(description, build, SIGHT_VIEW, gives_moves=True)
-
-
-def steps_since(decisions: Decisions, event: str, happens: Ints | Bools, *, at_first: int) -> Ints:
-    """For each seat, how long ago it last noticed the event. `at_first` is that at step 0."""
-    tickets, clock = decisions.tickets, decisions.observations[:, at.CLOCK]
-    last = decisions.memory.get(event, np.empty(0, dtype=np.int64))
-    if len(last) <= tickets.max():
-        room = tickets.max() + 1 - len(last)
-        last = decisions.memory[event] = np.pad(last, (0, room), constant_values=-at_first)
-    last[tickets] = np.where(happens, clock, last[tickets])
-    return np.asarray(clock - last[tickets])

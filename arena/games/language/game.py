@@ -1,22 +1,18 @@
-"""Steps dialogues as a batch, and runs scripts as their house agents."""
+"""The base of the language games, which steps their dialogues as a batch."""
 
 import copy
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import Any, NamedTuple, Self, TypeVar
+from collections.abc import Collection, Iterator, Sequence
+from typing import Self
 
 import numpy as np
 
 from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys, objects
 from arena.games.contract import CHANCE, Batch, Game, Speech
-from arena.games.decisions import Answers, Decisions, TextTurn
-from arena.games.house import HouseAgent
-from arena.games.keys import derive, uniform
+from arena.games.decisions import TextTurn
 from arena.games.language.dialogue import Dialogue
 
 KNOWLEDGE_VIEW = "knowledge"
-
-Item = TypeVar("Item")
 
 
 class LanguageGame(Game):
@@ -112,43 +108,3 @@ def _mask(rows: Sequence[Sequence[int]], width: int) -> Bools:
     mask = np.zeros(len(rows) * width, dtype=np.bool_)
     mask[[row * width + column for row, columns in enumerate(rows) for column in columns]] = True
     return mask.reshape(-1, width)
-
-
-class Luck(NamedTuple):
-    """A script's randomness for one decision. Its phrasing tells nothing of its move."""
-
-    for_move: float
-    for_words: float
-
-    def move(self, choices: Sequence[Item]) -> Item:
-        return choices[int(self.for_move * len(choices))]
-
-    def best(self, choices: Sequence[Item], worth: Callable[[Item], float]) -> Item:
-        """Ties are broken at random, so that no seat or place in a list is favoured."""
-        worths = [worth(choice) for choice in choices]
-        enough = max(worths) - 1e-9
-        return self.move([c for c, w in zip(choices, worths, strict=True) if w >= enough])
-
-    def words(self, *phrases: str) -> str:
-        return phrases[int(self.for_words * len(phrases))]
-
-
-Script = Callable[[Any, Luck], tuple[int, str]]
-"""From a seat's knowledge to its action and its words."""
-
-
-def scripted(description: str, script: Script) -> HouseAgent:
-    def answer(decisions: Decisions) -> Answers:
-        draws = uniform(derive(decisions.keys[:, None], np.arange(2))).tolist()
-        replies = [
-            script(known, Luck(*draw))
-            for known, draw in zip(decisions.observations, draws, strict=True)
-        ]
-        spoken = zip(decisions.tickets.tolist(), replies, strict=True)
-        return Answers(
-            decisions.tickets,
-            np.array([action for action, _ in replies]),
-            speech={ticket: words for ticket, (_, words) in spoken if words},
-        )
-
-    return HouseAgent(description, lambda game, options: answer, KNOWLEDGE_VIEW, gives_moves=True)

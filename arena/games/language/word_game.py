@@ -4,10 +4,11 @@ from collections.abc import Mapping
 
 from arena.games.contract import Kind
 from arena.games.house import RANDOM, HouseAgent, Scenario
-from arena.games.language import word_players
+from arena.games.language import word_house
 from arena.games.language.dialogue import HEARSAY
-from arena.games.language.game import LanguageGame, Script, scripted
+from arena.games.language.game import LanguageGame
 from arena.games.language.hidden_role import ACTION_COUNT, WordParameters
+from arena.games.language.house import Script, scripted
 from arena.games.spaces import Discrete, Role
 
 
@@ -33,11 +34,11 @@ class WordGame(LanguageGame):
         return {
             "random": RANDOM,
             "careless": scripted(
-                "Gives true clues, but votes and guesses at random.", word_players.careless
+                "Gives true clues, but votes and guesses at random.", word_house.careless
             ),
             "literal": scripted(
                 "Gives true clues, and accuses whoever gave the most that do not fit its word.",
-                word_players.literal,
+                word_house.literal,
             ),
             "sleuth": scripted(
                 "Weighs every deal that could explain the clues, and blends in as the impostor.",

@@ -5,17 +5,15 @@ step, and the tests hold them to it.
 """
 
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys
 from arena.games.contract import ArrayBatch, Game, Speech
-from arena.games.decisions import Answers, Decisions, TextTurn
-from arena.games.house import HouseAgent, HousePolicy
+from arena.games.decisions import TextTurn
 from arena.games.keys import derive, uniform
 from arena.games.options import Options
 from arena.games.spaces import PETTINGZOO_VIEW, TEXT_VIEW, Continuous, Discrete, Role, View
@@ -176,45 +174,3 @@ class ParticleBatch(ArrayBatch):
     def _where(self, episode: int) -> str:
         places = zip(self.game.bodies, self.positions[episode].round(2) + 0.0, strict=True)
         return "\n".join(f"{body.name} is at ({x:.2f}, {y:.2f})." for body, (x, y) in places)
-
-
-class Surroundings(NamedTuple):
-    """A batch of observations, taken apart. Whatever is not the seat's own is relative to it."""
-
-    seats: Ints
-    velocity: Floats
-    position: Floats
-    landmarks: Floats
-    others: Floats
-    tail: Floats
-
-
-def steering(
-    description: str,
-    aim: Callable[[Any, Surroundings], Floats],
-    roles: tuple[str, ...] | None = None,
-) -> HouseAgent:
-    """A house agent that makes the push nearest to what `aim` asks for; 1 is a full push."""
-
-    def build(game: ParticleGame, options: Options) -> HousePolicy:
-        ends = np.cumsum([1, 1, len(game.bodies) - game.seats, game.seats - 1])
-
-        def choose(decisions: Decisions) -> Floats | Answers:
-            pairs = decisions.observations.reshape(len(decisions), -1, 2)
-            velocity, position, *rest = np.split(pairs, ends, axis=1)
-            wish = aim(game, Surroundings(decisions.seats, velocity[:, 0], position[:, 0], *rest))
-            if game.continuous:
-                wish = wish / np.maximum(np.abs(wish).max(axis=1, keepdims=True), 1)
-                return Answers(decisions.tickets, np.maximum(wish @ PUSHES.T, 0))
-            errors = np.square(wish[:, None] - PUSHES).sum(axis=2)
-            return np.asarray(np.eye(len(MOVES), dtype=np.float32)[errors.argmin(axis=1)])
-
-        return choose
-
-    return HouseAgent(description, build, PETTINGZOO_VIEW, deterministic=True, roles=roles)
-
-
-def nearest(offsets: Floats) -> Floats:
-    """Of each row's offsets, the shortest."""
-    shortest: Ints = np.square(offsets).sum(axis=2).argmin(axis=1)
-    return offsets[np.arange(len(offsets)), shortest]

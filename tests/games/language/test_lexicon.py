@@ -2,7 +2,7 @@ import pytest
 
 from arena.games.language.dialogue import NAMES
 from arena.games.language.lexicon import CLUES_PER_TOPIC, WORDS_PER_TOPIC, names_word, topics
-from arena.games.language.word_players import REMARKS
+from arena.games.language.word_house import REMARKS
 from arena.games.registry import load_game
 
 

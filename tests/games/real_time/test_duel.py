@@ -5,7 +5,7 @@ import pytest
 
 from arena.engine.plan import plan_match
 from arena.games.catalog.duel import moves as m
-from arena.games.catalog.duel.opponents import LADDER, STATE_VIEW
+from arena.games.catalog.duel.house import BY_STRENGTH, STATE_VIEW
 from arena.games.catalog.duel.views import OPPONENT, OWN, PALETTE
 from arena.games.contract import ONLY
 from arena.games.registry import load_game
@@ -170,8 +170,8 @@ def test_no_single_move_dominates():
     assert margin(one_trick(m.JUMP_KICK), one_trick(m.THROW), episodes=20) > 0.8
 
 
-def test_each_rung_of_the_ladder_beats_the_one_below():
-    for weaker, stronger in pairwise(["idle", "random", *LADDER]):
+def test_each_house_agent_beats_the_next_weaker():
+    for weaker, stronger in pairwise(["idle", "random", *BY_STRENGTH]):
         assert margin(stronger, weaker, episodes=200) > 0.4, stronger
 
 

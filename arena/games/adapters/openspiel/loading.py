@@ -2,29 +2,52 @@
 
 import difflib
 import importlib
+import json
 import math
+import subprocess
+import sys
 from collections.abc import Mapping
 from typing import Any
 
 import pyspiel
 
 from arena.errors import BadInput, UnknownGame, UnsupportedGame
-from arena.games.adapters.common import LibraryParameters, blaming, refuse_files
+from arena.games.adapters.common import LibraryParameters, blaming, one_line, refuse_files
+from arena.games.adapters.openspiel import trial
 from arena.games.adapters.openspiel.game import SEED_PARAMETER, AnyOpenSpielGame
-from arena.games.adapters.openspiel.trial import try_in_child
 from arena.games.names import GameName, parse_name, write_arguments
 
 READ_FROM_FILES = ("efg_game", "nfg_game", "crossword")
 DEEPEST_NESTING = 4
+TRIAL_SECONDS = 60
 
 
 def adapt(name: GameName) -> AnyOpenSpielGame:
     subject = f"openspiel:{name.id}"
     settings = _settings(name, depth=0)
     if len(settings) > 1:
-        try_in_child(subject, settings)
+        _try_in_child(subject, settings)
     with blaming(subject, "loading"):
         return AnyOpenSpielGame(LibraryParameters(**_arguments(settings)), settings)
+
+
+def _try_in_child(subject: str, settings: Mapping[str, Any]) -> None:
+    """OpenSpiel's C++ aborts the whole process on some parameters."""
+    command = [sys.executable, "-P", trial.__file__, json.dumps(settings)]
+    try:
+        child = subprocess.run(
+            command, capture_output=True, text=True, errors="replace", timeout=TRIAL_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        reason = f"{trial.TRIAL_MOVES} moves took over {TRIAL_SECONDS} s"
+    except OSError:
+        return  # A confined process can start no child. Its parent has tried this game.
+    else:
+        if not child.returncode:
+            return
+        said = child.stdout.strip() or child.stderr.strip() or "it crashed"
+        reason = one_line(said)
+    raise BadInput(f"OpenSpiel cannot play {subject} with these parameters: {reason}. Change them.")
 
 
 def _settings(name: GameName, depth: int) -> dict[str, Any]:

@@ -1,40 +1,17 @@
-"""Tries parameters in a child process, since OpenSpiel's C++ aborts on some that it dislikes.
+"""Plays a few moves of a game, and exits with a reason if it cannot.
 
-The child runs this file by its path, so that it imports nothing but OpenSpiel.
+A child process runs this file by its path, so that it imports nothing but OpenSpiel.
 """
 
 import json
 import random
-import subprocess
 import sys
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-TRIAL_SECONDS = 60
 TRIAL_MOVES = 200
 TRIAL_REPEATS = 8
 TRIAL_BYTES = 4 * 2**30
-
-
-def try_in_child(subject: str, settings: Mapping[str, Any]) -> None:
-    from arena.errors import BadInput
-
-    command = [sys.executable, "-P", __file__, json.dumps(settings)]
-    try:
-        child = subprocess.run(
-            command, capture_output=True, text=True, errors="replace", timeout=TRIAL_SECONDS
-        )
-    except subprocess.TimeoutExpired:
-        reason = f"{TRIAL_MOVES} moves took over {TRIAL_SECONDS} s"
-    except OSError:
-        return  # A confined process can start no child. Its parent has tried this game.
-    else:
-        if not child.returncode:
-            return
-        said = child.stdout.strip() or child.stderr.strip() or "it crashed"
-        reason = " ".join(said.split())[:400].rstrip(".")
-    raise BadInput(f"OpenSpiel cannot play {subject} with these parameters: {reason}. Change them.")
 
 
 def _play(settings: dict[str, Any]) -> None:

@@ -1,6 +1,5 @@
 """An environment as a game. What it does not declare is inferred from a little random play."""
 
-import hashlib
 import math
 import re
 from collections.abc import Callable, Mapping
@@ -11,21 +10,17 @@ from pettingzoo import AECEnv, ParallelEnv
 
 from arena.errors import BadInput, UnsupportedGame
 from arena.games.adapters.common import AdaptedGame, blaming, require_seats, shard_size
+from arena.games.adapters.pettingzoo import probing
 from arena.games.adapters.pettingzoo.batch import PettingZooBatch
 from arena.games.adapters.pettingzoo.runners import start_runner
 from arena.games.adapters.pettingzoo.spaces import Translator
 from arena.games.adapters.pettingzoo.traits import Traits
 from arena.games.arrays import Floats, Keys
-from arena.games.contract import ONLY, Kind
-from arena.games.keys import derive, root_key, uniform
+from arena.games.contract import Kind
 from arena.games.options import Options, parse_options
-from arena.games.sampling import sample_continuous
-from arena.games.spaces import PETTINGZOO_VIEW, TEXT_VIEW, Continuous, Role
+from arena.games.spaces import PETTINGZOO_VIEW, TEXT_VIEW, Role
 
 VERSION_SUFFIX = re.compile(r"[_-]v(\d{1,6})$")
-PROBE_MOVES = 1000
-PROBE_EPISODES = 32
-REPEATED_TURNS = 30
 
 
 class PettingZooGame(AdaptedGame):
@@ -134,9 +129,9 @@ class PettingZooGame(AdaptedGame):
 
     def _require_repeatable(self) -> None:
         """Replays are rebuilt from the seed and the actions, so those must decide an episode."""
-        for self._seeds_globals in (False, True):
-            trials = [self._play_at_random(0, REPEATED_TURNS)[1] for _ in range(3)]
-            if len(set(trials)) == 1:
+        for seeds_globals in (False, True):
+            self._seeds_globals = seeds_globals
+            if probing.repeats_itself(self):
                 return
         raise UnsupportedGame(
             f"{self.id} plays differently from the same seed and actions, so its results could "
@@ -148,13 +143,13 @@ class PettingZooGame(AdaptedGame):
         kind, zero_sum = declared.kind, declared.zero_sum
         self.bounded, self._scored_by_outcome = low is not None, False
         if low is None or high is None or not (kind or zero_sum):
-            rewards = self._sample_rewards()
+            rewards = probing.sample_rewards(self)
             if zero_sum is None and kind in (None, Kind.COMPETITIVE):
                 zero_sum = bool(rewards.any() and np.allclose(rewards.sum(axis=1), 0))
             if not (kind or zero_sum) and rewards.any() and np.allclose(rewards, rewards[:, :1]):
                 kind = Kind.COOPERATIVE
             if low is None or high is None:
-                low, high = _round_range(rewards)
+                low, high = probing.likely_range(rewards)
         self.zero_sum = bool(zero_sum) and kind in (None, Kind.COMPETITIVE)
         self.kind = kind or (Kind.COMPETITIVE if self.zero_sum else Kind.MIXED_MOTIVE)
         if self.zero_sum and self.seats == 2 and not self.bounded:
@@ -172,43 +167,6 @@ class PettingZooGame(AdaptedGame):
         elif len(set(sides)) > 1:
             self.teams = tuple(map(list(dict.fromkeys(sides)).index, sides))
 
-    def _sample_rewards(self) -> Floats:
-        """Counted in moves, never in seconds, so that every machine infers the same game."""
-        rewards: list[Floats] = []
-        moves = 0
-        while moves < PROBE_MOVES and len(rewards) < PROBE_EPISODES:
-            batch, _ = self._play_at_random(len(rewards), self.turn_limit, digest=False)
-            rewards.append(batch.rewards(ONLY)[0])
-            moves += batch.runners[0].turns * (self.seats if self.simultaneous else 1)
-        return np.array(rewards)
-
-    def _play_at_random(
-        self, seed: int, turns: int, *, digest: bool = True
-    ) -> tuple[PettingZooBatch, bytes]:
-        """The episode, and a digest of all that its agents saw and earned."""
-        key = root_key(seed)
-        batch, trace = self.start(key), hashlib.sha256()
-        if not batch.movers(ONLY).any():
-            raise UnsupportedGame(f"{self.id} is over before anyone moves. Check its parameters.")
-        for turn in range(turns):
-            movers, joint = batch.movers(ONLY)[0].nonzero()[0], self.blank_actions(self.seats)
-            if not len(movers):
-                break
-            for seat in movers.tolist():
-                role, seats, draw = self.roles[seat], np.array([seat]), derive(key, turn, seat)
-                if isinstance(space := role.actions, Continuous):
-                    joint[seat, : space.size] = sample_continuous(space, draw)[0]
-                else:
-                    legal = batch.legal(ONLY, seats)[0].nonzero()[0]
-                    joint[seat] = legal[int(uniform(draw)[0] * len(legal))]
-                if digest and role.views:
-                    trace.update(batch.observe(PETTINGZOO_VIEW, ONLY, seats).tobytes())
-                elif digest:
-                    trace.update(batch.text(0, seat).situation.encode())
-            batch.step(ONLY, joint[None], {})
-            trace.update(joint.tobytes() + batch.rewards(ONLY).tobytes())
-        return batch, trace.digest()
-
 
 def _readable(env_name: str) -> str:
     """`tug_of_war_v2` and `TugOfWar` both become "Tug of war"."""
@@ -216,12 +174,3 @@ def _readable(env_name: str) -> str:
     spaced = re.sub(r"(?<=[a-z])[A-Z](?=[a-z])", lambda capital: f" {capital[0].lower()}", bare)
     words = " ".join(spaced.replace("_", " ").split()) or env_name
     return words[0].upper() + words[1:]
-
-
-def _round_range(rewards: Floats) -> tuple[float, float]:
-    """Zero and what random play earned, widened by half and rounded outwards to one digit."""
-    low, high = min(float(rewards.min()), 0.0), max(float(rewards.max()), 0.0)
-    room = (high - low) / 2 or 1.0
-    unit = 10.0 ** math.floor(math.log10(room))
-    bottom, top = math.floor((low - room) / unit), math.ceil((high + room) / unit)
-    return round(bottom * unit, 12), round(top * unit, 12)

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from arena.games.catalog.bargaining import episode, house
 from arena.games.contract import Kind
-from arena.games.house import RANDOM, HouseAgent, Scenario
+from arena.games.house import HouseAgent, Scenario
 from arena.games.language.dialogue import HEARSAY
 from arena.games.language.game import LanguageGame
 from arena.games.options import Options
@@ -64,7 +64,7 @@ class Bargaining(LanguageGame):
         return episode.SIDES[seat].capitalize()
 
     def house_agents(self) -> Mapping[str, HouseAgent]:
-        return {"random": RANDOM, **house.AGENTS}
+        return house.HOUSE_AGENTS
 
     def scenarios(self) -> list[Scenario]:
         selling = [Scenario(f"selling to {name}", (None, name)) for name in EXAMINERS]

@@ -13,8 +13,8 @@ from arena.games.catalog.bargaining.episode import (
     in_favour,
     money,
 )
-from arena.games.house import HouseAgent
-from arena.games.language.game import Luck, scripted
+from arena.games.house import RANDOM, HouseAgent
+from arena.games.language.house import Luck, scripted
 
 MIDDLE = TOP // 2
 SELLING = (
@@ -76,7 +76,8 @@ def _negotiator(description: str, aim: Callable[[Knowledge], float]) -> HouseAge
     return scripted(description, script)
 
 
-AGENTS = {
+HOUSE_AGENTS = {
+    "random": RANDOM,
     "eager": _negotiator("Gives up more than half the gap on every turn.", _eager),
     "steady": _negotiator("Concedes evenly, to $1.50 past the middle by its last turn.", _steady),
     "mirror": _negotiator("Concedes as much as the other has, and 50 cents more.", _mirror),

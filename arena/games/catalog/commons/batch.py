@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys
-from arena.games.catalog.commons import narration
+from arena.games.catalog.commons import text
 from arena.games.catalog.commons.meeting import NOBODY, next_speakers
 from arena.games.catalog.commons.stock import (
     CAPACITY,
@@ -19,8 +19,8 @@ from arena.games.catalog.commons.stock import (
 from arena.games.contract import Speech
 from arena.games.decisions import TextTurn
 from arena.games.dilemmas import measures
-from arena.games.dilemmas.rounds import RoundsBatch, starting_with
-from arena.games.dilemmas.rules_of_thumb import SUMMARY_VIEW, summary
+from arena.games.dilemmas.batch import RoundsBatch, starting_with
+from arena.games.dilemmas.house import SUMMARY_VIEW, summary
 from arena.games.keys import derive
 
 if TYPE_CHECKING:
@@ -167,12 +167,12 @@ class CommonsBatch(RoundsBatch):
         return SPEECH_LIMIT if self.speakers[episode] == seat else 0
 
     def text(self, episode: int, seat: int) -> TextTurn:
-        return narration.turn(self, episode, seat)
+        return text.turn(self, episode, seat)
 
     def move_name(self, episode: int, seat: int, action: int) -> str:
         if self.speakers[episode] == NOBODY:
             return f"ask for {action}"
-        return narration.meeting_moves(self, episode, seat).get(action, "pass")
+        return text.meeting_moves(self, episode, seat).get(action, "pass")
 
     def known_takes(self, episode: int, informed: Collection[int]) -> list[list[float | None]]:
         """Months by seats; None for a player who was absent, or whose take is not known."""
@@ -185,7 +185,7 @@ class CommonsBatch(RoundsBatch):
     def frame(self, episode: int, informed: Collection[int]) -> Json:
         played, speaker = int(self.played[episode]), int(self.speakers[episode])
         return {
-            "text": narration.chronicle(self, episode, informed),
+            "text": text.chronicle(self, episode, informed),
             "report": self.game.parameters.report,
             "measure": self.game.story.measure,
             "capacity": CAPACITY,

@@ -7,12 +7,12 @@ from pydantic import Field
 
 from arena.games.arrays import Keys
 from arena.games.catalog.commons.batch import CommonsBatch
-from arena.games.catalog.commons.house import HOUSE
+from arena.games.catalog.commons.house import HOUSE_AGENTS
 from arena.games.catalog.commons.stock import CAPACITY, COLLAPSE_BELOW, SUSTAINABLE_YIELD
 from arena.games.catalog.commons.stories import STORIES
 from arena.games.contract import Game, Kind
-from arena.games.dilemmas import company
-from arena.games.dilemmas.rounds import shard_size
+from arena.games.dilemmas.batch import shard_size
+from arena.games.dilemmas.scenarios import population_scenarios
 from arena.games.house import HouseAgent, Scenario
 from arena.games.options import Options
 from arena.games.spaces import VECTOR_VIEW, Discrete, Role, View
@@ -110,12 +110,12 @@ class Commons(Game):
         return CommonsBatch(self, deals)
 
     def house_agents(self) -> Mapping[str, HouseAgent]:
-        return HOUSE
+        return HOUSE_AGENTS
 
     def scenarios(self) -> list[Scenario]:
         # Among the greedy nobody can save the stock, so the majority meets milder defectors.
         mix = ["encroacher", "steward", "sustainable", "matcher"]
-        return company.scenarios(
+        return population_scenarios(
             self.seats,
             minority={
                 "cooperators": ["sustainable"],

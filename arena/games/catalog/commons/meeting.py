@@ -3,7 +3,7 @@
 import numpy as np
 
 from arena.games.arrays import Bools, Ints
-from arena.games.dilemmas.rounds import starting_with
+from arena.games.dilemmas.batch import starting_with
 
 NOBODY = -1
 END_MEETING = 0

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from arena.games.catalog.cost_sharing import episode, house
 from arena.games.contract import Kind
-from arena.games.house import RANDOM, HouseAgent, Scenario
+from arena.games.house import HouseAgent, Scenario
 from arena.games.language.dialogue import HEARSAY
 from arena.games.language.game import LanguageGame
 from arena.games.options import Options
@@ -55,7 +55,7 @@ class CostSharing(LanguageGame):
         return episode.Talks(key, self.rounds)
 
     def house_agents(self) -> Mapping[str, HouseAgent]:
-        return {"random": RANDOM, **house.AGENTS}
+        return house.HOUSE_AGENTS
 
     def scenarios(self) -> list[Scenario]:
         return [

@@ -10,8 +10,8 @@ from arena.games.catalog.cost_sharing.episode import (
     Split,
     vote_for,
 )
-from arena.games.house import HouseAgent
-from arena.games.language.game import Luck, scripted
+from arena.games.house import RANDOM, HouseAgent
+from arena.games.language.house import Luck, scripted
 
 Terms = Callable[[int], tuple[int, int]]
 """From the rounds to come after this one: the discount it asks, and the least it accepts."""
@@ -67,7 +67,8 @@ def _airline(description: str, terms: Terms) -> HouseAgent:
     return scripted(description, script)
 
 
-AGENTS = {
+HOUSE_AGENTS = {
+    "random": RANDOM,
     "pushover": _airline(
         "Offers to pay 10 points over its traffic, and backs any split that saves it something.",
         lambda to_come: (-10, -15),

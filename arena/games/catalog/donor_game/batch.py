@@ -13,8 +13,9 @@ from arena.games.catalog.donor_game.schedule import NOBODY
 from arena.games.contract import Speech
 from arena.games.decisions import TextTurn
 from arena.games.dilemmas import measures
-from arena.games.dilemmas.rounds import SPEECH_LIMIT, RoundsBatch, and_said, figure, standings
-from arena.games.dilemmas.rules_of_thumb import SUMMARY_VIEW, summary
+from arena.games.dilemmas.batch import SPEECH_LIMIT, RoundsBatch
+from arena.games.dilemmas.house import SUMMARY_VIEW, summary
+from arena.games.dilemmas.rounds import and_said, figure, standings
 
 if TYPE_CHECKING:
     from arena.games.catalog.donor_game.game import DonorGame

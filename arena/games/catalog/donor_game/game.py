@@ -7,11 +7,12 @@ from pydantic import Field
 from arena.games.arrays import Keys
 from arena.games.catalog.donor_game.batch import DonorBatch
 from arena.games.catalog.donor_game.deeds import ENDOWMENT, MULTIPLIER, STEPS
-from arena.games.catalog.donor_game.house import HOUSE
+from arena.games.catalog.donor_game.house import HOUSE_AGENTS
 from arena.games.catalog.donor_game.schedule import recipients
 from arena.games.contract import Game, Kind
-from arena.games.dilemmas import company
-from arena.games.dilemmas.rounds import plural, shard_size
+from arena.games.dilemmas.batch import shard_size
+from arena.games.dilemmas.rounds import plural
+from arena.games.dilemmas.scenarios import population_scenarios
 from arena.games.house import HouseAgent, Scenario
 from arena.games.options import Options
 from arena.games.spaces import VECTOR_VIEW, Discrete, Role, View
@@ -98,13 +99,13 @@ class DonorGame(Game):
         return DonorBatch(self, len(deals))
 
     def house_agents(self) -> Mapping[str, HouseAgent]:
-        return HOUSE
+        return HOUSE_AGENTS
 
     def scenarios(self) -> list[Scenario]:
         # Odd in number, so that each kind sits in both groups. Five selfish players would drain
         # any majority to nearly nothing, so the majority meets them only in the mix.
         mix = ["matcher", "standing", "selfish", "generous", "punisher"]
-        return company.scenarios(
+        return population_scenarios(
             self.seats,
             minority={
                 "cooperators": ["generous"],

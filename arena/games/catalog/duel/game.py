@@ -9,7 +9,7 @@ from arena.games.arrays import Keys
 from arena.games.catalog.duel import moves as m
 from arena.games.catalog.duel import views
 from arena.games.catalog.duel.batch import FIRST_GOAL, MOST_HELD_STEPS, NAMES, DuelBatch
-from arena.games.catalog.duel.opponents import LADDER, STYLISTS
+from arena.games.catalog.duel.house import BY_STRENGTH, BY_STYLE
 from arena.games.contract import Game, Kind
 from arena.games.house import RANDOM, HouseAgent, idle_agent
 from arena.games.options import Options
@@ -77,7 +77,7 @@ class Duel(Game):
         return NAMES[seat]
 
     def house_agents(self) -> Mapping[str, HouseAgent]:
-        return {"random": RANDOM, "idle": idle_agent(m.WAIT), **LADDER, **STYLISTS}
+        return {"random": RANDOM, "idle": idle_agent(m.WAIT), **BY_STRENGTH, **BY_STYLE}
 
 
 def _rules(seconds: int) -> str:

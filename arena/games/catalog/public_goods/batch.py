@@ -13,14 +13,9 @@ from arena.games.arrays import Array, Bools, Floats, Ints, Json
 from arena.games.contract import Speech
 from arena.games.decisions import TextTurn
 from arena.games.dilemmas import measures
-from arena.games.dilemmas.rounds import (
-    SPEECH_LIMIT,
-    RoundsBatch,
-    and_said,
-    standings,
-    starting_with,
-)
-from arena.games.dilemmas.rules_of_thumb import SUMMARY_VIEW, summary
+from arena.games.dilemmas.batch import SPEECH_LIMIT, RoundsBatch, starting_with
+from arena.games.dilemmas.house import SUMMARY_VIEW, summary
+from arena.games.dilemmas.rounds import and_said, standings
 
 if TYPE_CHECKING:
     from arena.games.catalog.public_goods.game import PublicGoods

@@ -8,10 +8,11 @@ from pydantic import Field, model_validator
 
 from arena.games.arrays import Floats, Ints, Keys
 from arena.games.catalog.public_goods.batch import FINE, MOST_SPENT, PublicGoodsBatch
-from arena.games.catalog.public_goods.house import HOUSE
+from arena.games.catalog.public_goods.house import HOUSE_AGENTS
 from arena.games.contract import Game, Kind
-from arena.games.dilemmas import company
-from arena.games.dilemmas.rounds import plural, shard_size
+from arena.games.dilemmas.batch import shard_size
+from arena.games.dilemmas.rounds import plural
+from arena.games.dilemmas.scenarios import population_scenarios
 from arena.games.house import HouseAgent, Scenario
 from arena.games.options import Options
 from arena.games.spaces import VECTOR_VIEW, Discrete, Role, View
@@ -109,12 +110,12 @@ class PublicGoods(Game):
         return PublicGoodsBatch(self, len(deals))
 
     def house_agents(self) -> Mapping[str, HouseAgent]:
-        return HOUSE
+        return HOUSE_AGENTS
 
     def scenarios(self) -> list[Scenario]:
         defectors = {"defectors": ["selfish"]}
         mix = {"a mix": ["conditional", "fair_share", "punisher", "selfish"]}
-        return company.scenarios(
+        return population_scenarios(
             self.seats,
             minority={
                 "cooperators": ["generous"],

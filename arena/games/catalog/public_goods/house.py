@@ -9,12 +9,12 @@ import numpy as np
 
 from arena.games.arrays import Array
 from arena.games.catalog.public_goods.batch import MOST_SPENT, SPARE
-from arena.games.dilemmas.rules_of_thumb import Rule, following
+from arena.games.dilemmas.house import Rule, rule_agent
 from arena.games.house import RANDOM, HouseAgent
 
 
 def _contributor(description: str, amount: Rule) -> HouseAgent:
-    return following(description, lambda seen: np.where(seen.punishing, SPARE, amount(seen)))
+    return rule_agent(description, lambda seen: np.where(seen.punishing, SPARE, amount(seen)))
 
 
 def _punisher(seen: Any) -> Array:
@@ -26,7 +26,7 @@ def _punisher(seen: Any) -> Array:
     return np.where(seen.punishing, fine, np.ceil(seen.average))
 
 
-HOUSE = {
+HOUSE_AGENTS = {
     "random": RANDOM,
     "generous": _contributor("Puts in everything.", lambda seen: seen.endowment),
     "selfish": _contributor("Puts in nothing.", lambda seen: 0),
@@ -42,7 +42,7 @@ HOUSE = {
         "Puts in everything until a round in which another holds back, and nothing ever after.",
         lambda seen: seen.endowment * (seen.lowest_ever == seen.endowment),
     ),
-    "punisher": following(
+    "punisher": rule_agent(
         "Puts in the others' mean, rounded up. Where it may, it fines whoever put in least, in "
         "proportion to how much less than itself.",
         _punisher,

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from arena.games.catalog.trading import episode, house
 from arena.games.contract import Kind
-from arena.games.house import RANDOM, HouseAgent
+from arena.games.house import HouseAgent
 from arena.games.language.dialogue import HEARSAY
 from arena.games.language.game import LanguageGame
 from arena.games.options import Options
@@ -53,7 +53,7 @@ class Trading(LanguageGame):
         return episode.Market(key, self.turns, dealt_values=self.hidden_information)
 
     def house_agents(self) -> Mapping[str, HouseAgent]:
-        return {"random": RANDOM, **house.AGENTS}
+        return house.HOUSE_AGENTS
 
 
 GAME = Trading

@@ -18,8 +18,8 @@ from arena.games.catalog.trading.episode import (
     remainder,
     worth,
 )
-from arena.games.house import HouseAgent
-from arena.games.language.game import Luck, scripted
+from arena.games.house import RANDOM, HouseAgent
+from arena.games.language.house import Luck, scripted
 
 FAIR_ENOUGH = 0.6
 """The least share of the other's gain that `fair` settles for."""
@@ -82,7 +82,8 @@ def _trader(description: str, accepts: Judge, *, most_given: int, premium: int) 
     return scripted(description, script)
 
 
-AGENTS = {
+HOUSE_AGENTS = {
+    "random": RANDOM,
     "gullible": _trader(
         "Takes any trade that leaves it better off, and offers more than it asks.",
         _profitable,

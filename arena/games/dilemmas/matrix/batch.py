@@ -9,15 +9,9 @@ from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys
 from arena.games.contract import CHANCE, Speech
 from arena.games.decisions import TextTurn
 from arena.games.dilemmas import measures
-from arena.games.dilemmas.rounds import (
-    SPEECH_LIMIT,
-    RoundsBatch,
-    and_said,
-    plural,
-    standings,
-    starting_with,
-)
-from arena.games.dilemmas.rules_of_thumb import SUMMARY_VIEW, summary
+from arena.games.dilemmas.batch import SPEECH_LIMIT, RoundsBatch, starting_with
+from arena.games.dilemmas.house import SUMMARY_VIEW, summary
+from arena.games.dilemmas.rounds import and_said, plural, standings
 from arena.games.keys import derive, uniform
 
 if TYPE_CHECKING:

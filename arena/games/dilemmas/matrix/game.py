@@ -8,10 +8,11 @@ from pydantic import Field
 
 from arena.games.arrays import Keys
 from arena.games.contract import Game, Kind
-from arena.games.dilemmas import company
+from arena.games.dilemmas.batch import shard_size
 from arena.games.dilemmas.matrix.batch import REMEMBERED_ROUNDS, MatrixBatch
 from arena.games.dilemmas.matrix.strategies import STRATEGIES, house_agent
-from arena.games.dilemmas.rounds import plural, shard_size
+from arena.games.dilemmas.rounds import plural
+from arena.games.dilemmas.scenarios import Populations, population_scenarios
 from arena.games.house import RANDOM, HouseAgent, Scenario
 from arena.games.options import Options
 from arena.games.spaces import VECTOR_VIEW, Discrete, Role, View
@@ -40,7 +41,7 @@ class MatrixGame(Game):
     premise: ClassVar[str]
     """The payoffs in words."""
     strategies: ClassVar[tuple[str, ...]] = tuple(STRATEGIES)
-    reciprocators: ClassVar[company.Populations]
+    reciprocators: ClassVar[Populations]
     mix: ClassVar[tuple[str, ...]]
     defection_dominates: ClassVar[bool] = False
 
@@ -90,7 +91,7 @@ class MatrixGame(Game):
 
     def scenarios(self) -> list[Scenario]:
         defectors, mix = {"defectors": ["always_defect"]}, {"a mix": self.mix}
-        return company.scenarios(
+        return population_scenarios(
             self.seats,
             minority={
                 "cooperators": ["always_cooperate"],

@@ -10,7 +10,7 @@ import numpy as np
 
 from arena.games.arrays import Floats
 from arena.games.decisions import Decisions
-from arena.games.dilemmas.rules_of_thumb import SUMMARY_VIEW, Rule
+from arena.games.dilemmas.house import SUMMARY_VIEW, Rule
 from arena.games.house import HouseAgent
 
 

@@ -17,7 +17,7 @@ Rule = Callable[[Any], Any]
 """Takes summaries as a record array, whose facts it reads by name, and gives a value for each."""
 
 
-def following(description: str, rule: Rule) -> HouseAgent:
+def rule_agent(description: str, rule: Rule) -> HouseAgent:
     def build(game: object, options: Options) -> HousePolicy:
         def choose(decisions: Decisions) -> Answers:
             actions = np.zeros(len(decisions), dtype=np.int64)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from arena.games.arrays import Bools, Floats, Ints
+from arena.games.catalog.holdem.hand import CALL, FOLD, RAISE, Hand
+from arena.games.catalog.holdem.strength import equities
 from arena.games.decisions import Decisions
-from arena.games.holdem.hand import CALL, FOLD, RAISE, Hand
-from arena.games.holdem.strength import equities
 from arena.games.house import RANDOM, HouseAgent
 
 SUMMARY_VIEW = "summary"

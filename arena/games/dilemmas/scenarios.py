@@ -9,7 +9,9 @@ Populations = Mapping[str, Sequence[str]]
 """By name, the house agents that fill the other seats in turn."""
 
 
-def scenarios(seats: int, *, minority: Populations, majority: Populations) -> list[Scenario]:
+def population_scenarios(
+    seats: int, *, minority: Populations, majority: Populations
+) -> list[Scenario]:
     """The entrant alone in some populations, just over half the table in others, and self-play.
 
     Two seats have no majority and no room for a mix, so there each house agent is a scenario.

@@ -12,10 +12,10 @@ from pydantic import Field, model_validator
 from arena.games.adapters.openspiel.batch import OpenSpielBatch
 from arena.games.adapters.openspiel.game import OpenSpielGame
 from arena.games.arrays import Array, Floats, Ints, Json, Keys, objects
+from arena.games.catalog.hanabi import house, text
+from arena.games.catalog.hanabi.table import COLOURS, LETTERS, LIVES, Setup, Table
 from arena.games.contract import CHANCE
 from arena.games.decisions import TextTurn
-from arena.games.hanabi import partners, words
-from arena.games.hanabi.table import COLOURS, LETTERS, LIVES, Setup, Table
 from arena.games.house import HouseAgent, Scenario
 from arena.games.options import Options
 
@@ -82,7 +82,7 @@ class Hanabi(OpenSpielGame):
         return HanabiBatch(self, self.new_states(deals))
 
     def house_agents(self) -> Mapping[str, HouseAgent]:
-        return partners.house_agents()
+        return house.house_agents()
 
     def scenarios(self) -> list[Scenario]:
         alone = [Scenario.alone_among(name, self.seats) for name in PARTNERS]
@@ -97,7 +97,7 @@ class HanabiBatch(OpenSpielBatch):
         self._tables: dict[int, Table] = {}
 
     def observe(self, view: str, episodes: Ints, seats: Ints) -> Array:
-        if view != partners.SIGHT_VIEW:
+        if view != house.SIGHT_VIEW:
             return super().observe(view, episodes, seats)
         pairs = zip(episodes.tolist(), seats.tolist(), strict=True)
         return objects([self._table(episode).seen_by([seat]) for episode, seat in pairs])
@@ -114,16 +114,16 @@ class HanabiBatch(OpenSpielBatch):
         return np.asarray((self.legal(episodes, seats) * liking).argmax(axis=1))
 
     def text(self, episode: int, seat: int) -> TextTurn:
-        seen = words.describe(self.game.setup, self._table(episode).seen_by([seat]), seat=seat)
+        seen = text.describe(self.game.setup, self._table(episode).seen_by([seat]), seat=seat)
         legal = self.states[episode].legal_actions()
         moves = {action: self.move_name(episode, seat, action) for action in legal}
         return TextTurn(f"You are {self.game.seat_name(seat)} of {self.game.seats}.\n{seen}", moves)
 
     def move_name(self, episode: int, seat: int, action: int) -> str:
-        return words.move_name(self.game.setup, seat, self.game.setup.moves[action])
+        return text.move_name(self.game.setup, seat, self.game.setup.moves[action])
 
     def frame(self, episode: int, informed: Collection[int]) -> Json:
-        return words.picture(self.game.setup, self._table(episode).seen_by(informed))
+        return text.picture(self.game.setup, self._table(episode).seen_by(informed))
 
     def metrics(self, episodes: Ints) -> dict[str, Floats]:
         tables = [self._table(episode) for episode in episodes.tolist()]

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from math import prod
 
-from arena.games.language.game import Luck
 from arena.games.language.hidden_role import (
     FIRST_GUESS,
     FIRST_VOTE,
@@ -11,6 +10,7 @@ from arena.games.language.hidden_role import (
     Knowledge,
     Phase,
 )
+from arena.games.language.house import Luck
 from arena.games.language.lexicon import CLUES_PER_TOPIC, WORDS_PER_TOPIC, Topic
 
 UNTRUE = 0.1

@@ -1,7 +1,7 @@
 """Hanabi in words and in frames. Places in a hand are counted from 1, the oldest card."""
 
 from arena.games.arrays import Json
-from arena.games.hanabi.table import COLOURS, LETTERS, Event, Held, Move, Setup, Sight
+from arena.games.catalog.hanabi.table import COLOURS, LETTERS, Event, Held, Move, Setup, Sight
 
 
 def move_name(setup: Setup, seat: int, move: Move) -> str:

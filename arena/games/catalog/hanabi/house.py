@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 
 from arena.games.arrays import Floats
+from arena.games.catalog.hanabi.table import Held, Move, Setup, Sight, hinted_hand
 from arena.games.decisions import Decisions
-from arena.games.hanabi.table import Held, Move, Setup, Sight, hinted_hand
 from arena.games.house import RANDOM, HouseAgent, HousePolicy
 from arena.games.options import Options
 

@@ -10,10 +10,8 @@ import numpy as np
 from arena.games.adapters.openspiel.batch import OpenSpielBatch
 from arena.games.adapters.openspiel.game import OpenSpielGame
 from arena.games.arrays import Array, Floats, Ints, Json, Keys
-from arena.games.contract import CHANCE
-from arena.games.decisions import TextTurn
-from arena.games.holdem import players
-from arena.games.holdem.hand import (
+from arena.games.catalog.holdem import house
+from arena.games.catalog.holdem.hand import (
     BLINDS,
     HOLE_CARDS,
     MOST_RAISES,
@@ -22,7 +20,9 @@ from arena.games.holdem.hand import (
     Hand,
     card_name,
 )
-from arena.games.holdem.strength import CATEGORY_SHIFT, score
+from arena.games.catalog.holdem.strength import CATEGORY_SHIFT, score
+from arena.games.contract import CHANCE
+from arena.games.decisions import TextTurn
 from arena.games.house import HouseAgent
 from arena.games.options import Options
 
@@ -73,15 +73,15 @@ class Holdem(OpenSpielGame):
         return HoldemBatch(self, self.new_states(deals))
 
     def house_agents(self) -> Mapping[str, HouseAgent]:
-        return players.house_agents()
+        return house.house_agents()
 
 
 class HoldemBatch(OpenSpielBatch):
     def observe(self, view: str, episodes: Ints, seats: Ints) -> Array:
-        if view != players.SUMMARY_VIEW:
+        if view != house.SUMMARY_VIEW:
             return super().observe(view, episodes, seats)
         pairs = zip(self.states[episodes], seats.tolist(), strict=True)
-        return np.array([players.summarise(Hand.of(state), seat) for state, seat in pairs])
+        return np.array([house.summarise(Hand.of(state), seat) for state, seat in pairs])
 
     def witnesses(self, episode: int, seat: int) -> Collection[int] | None:
         dealt = len(self.states[episode].history())

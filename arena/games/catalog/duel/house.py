@@ -1,4 +1,4 @@
-"""The scripted opponents: one script, with a style and a degree of alertness."""
+"""The duel's house agents: one script, with a style and a degree of alertness."""
 
 from collections.abc import Mapping
 
@@ -110,13 +110,14 @@ def _opponent(description: str, style: Style, alertness: float) -> HouseAgent:
     return HouseAgent(description, build, STATE_VIEW)
 
 
-LADDER = {
+BY_STRENGTH = {
     "rookie": _opponent("Walks in and swings wildly; never defends.", WILD, 0.0),
     "brawler": _opponent("Presses forward, and reacts one time in five.", PRESSING, 0.2),
     "veteran": _opponent("Presses forward, and reacts three times in five.", PRESSING, 0.6),
     "champion": _opponent("Blocks what it sees coming, and punishes mistakes.", PATIENT, 0.95),
 }
-STYLISTS = {
+"""Weakest first."""
+BY_STYLE = {
     "zoner": _opponent("Keeps its distance behind projectiles.", DISTANT, 0.5),
     "turtle": _opponent("Blocks, and waits for something to punish.", GUARDED, 0.5),
 }

@@ -1,0 +1,91 @@
+"""Learns what an environment does not declare, from a little seeded random play.
+
+The play is counted in moves, never in seconds, so that every machine infers the same game.
+"""
+
+import hashlib
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from arena.errors import UnsupportedGame
+from arena.games.adapters.pettingzoo.batch import PettingZooBatch
+from arena.games.arrays import Array, Floats, Keys
+from arena.games.contract import ONLY
+from arena.games.keys import derive, root_key, uniform
+from arena.games.sampling import sample_continuous
+from arena.games.spaces import PETTINGZOO_VIEW, Continuous
+
+if TYPE_CHECKING:
+    from arena.games.adapters.pettingzoo.game import PettingZooGame
+
+SAMPLED_MOVES = 1000
+SAMPLED_EPISODES = 32
+REPEATED_TURNS = 30
+REPEATS = 3
+
+
+def repeats_itself(game: "PettingZooGame") -> bool:
+    """Whether one seed and the same actions give the same observations and rewards."""
+    return len({_digest(game) for _ in range(REPEATS)}) == 1
+
+
+def sample_rewards(game: "PettingZooGame") -> Floats:
+    """Episodes by seats."""
+    rewards: list[Floats] = []
+    moves = 0
+    while moves < SAMPLED_MOVES and len(rewards) < SAMPLED_EPISODES:
+        key = root_key(len(rewards))
+        batch = _start(game, key)
+        while batch.movers(ONLY).any():
+            _step_at_random(batch, key)
+        rewards.append(batch.rewards(ONLY)[0])
+        moves += batch.runners[0].turns * (game.seats if game.simultaneous else 1)
+    return np.array(rewards)
+
+
+def likely_range(rewards: Floats) -> tuple[float, float]:
+    """Zero and what random play earned, widened by half and rounded outwards to one digit."""
+    low, high = min(float(rewards.min()), 0.0), max(float(rewards.max()), 0.0)
+    room = (high - low) / 2 or 1.0
+    unit = 10.0 ** math.floor(math.log10(room))
+    bottom, top = math.floor((low - room) / unit), math.ceil((high + room) / unit)
+    return round(bottom * unit, 12), round(top * unit, 12)
+
+
+def _digest(game: "PettingZooGame") -> bytes:
+    """Of all that the agents see, do and earn in the first turns."""
+    key, trace = root_key(0), hashlib.sha256()
+    batch = _start(game, key)
+    while batch.runners[0].turns < REPEATED_TURNS and (movers := batch.movers(ONLY)[0]).any():
+        for seat in np.flatnonzero(movers).tolist():
+            if game.roles[seat].views:
+                trace.update(batch.observe(PETTINGZOO_VIEW, ONLY, np.array([seat])).tobytes())
+            else:
+                trace.update(batch.text(0, seat).situation.encode())
+        trace.update(_step_at_random(batch, key).tobytes())
+        trace.update(batch.rewards(ONLY).tobytes())
+    return trace.digest()
+
+
+def _start(game: "PettingZooGame", key: Keys) -> PettingZooBatch:
+    batch = game.start(key)
+    if not batch.movers(ONLY).any():
+        raise UnsupportedGame(f"{game.id} is over before anyone moves. Check its parameters.")
+    return batch
+
+
+def _step_at_random(batch: PettingZooBatch, key: Keys) -> Array:
+    """Returns the actions played, by seat."""
+    game = batch.game
+    joint = game.blank_actions(game.seats)
+    for seat in np.flatnonzero(batch.movers(ONLY)).tolist():
+        draw = derive(key, batch.runners[0].turns, seat)
+        if isinstance(space := game.roles[seat].actions, Continuous):
+            joint[seat, : space.size] = sample_continuous(space, draw)[0]
+        else:
+            legal = np.flatnonzero(batch.legal(ONLY, np.array([seat])))
+            joint[seat] = legal[int(uniform(draw)[0] * len(legal))]
+    batch.step(ONLY, joint[None], {})
+    return joint
