@@ -14,20 +14,23 @@ from arena.api.pages import (
     matches,
     operations,
     play,
+    rate,
     reference,
-    scenario_boards,
+    schedules,
+    sign_in,
     submission,
     tournaments,
 )
-from arena.api.pages.rendering import error_page, render
+from arena.api.pages.rendering import error_page
 from arena.settings import bundled
 
-__all__ = ["error_page", "install", "render"]
+__all__ = ["error_page", "install"]
 
+# In the order of matching: `submission` has /agents/new, which `agents` would read as an id.
 MODULES = [
     home,
     leaderboards,
-    scenario_boards,
+    rate,
     charts,
     submission,
     agents,
@@ -35,7 +38,9 @@ MODULES = [
     play,
     games,
     tournaments,
+    schedules,
     reference,
+    sign_in,
     accounts,
     operations,
 ]

@@ -7,8 +7,9 @@ from pydantic import SecretStr
 
 from arena.api.context import CurrentAddress, CurrentDoor, CurrentSite, CurrentViewer
 from arena.api.pages import sign_in
-from arena.api.pages.fields import posted, queried
-from arena.api.pages.rendering import redirect, render
+from arena.api.pages.fields import posted, queried, query_of
+from arena.api.pages.filters import url
+from arena.api.pages.rendering import LONGEST_PAGE, redirect, render
 from arena.api.statuses import status_of
 from arena.errors import ArenaError, BadInput, Conflict, Forbidden, TooMany
 from arena.services.access import Viewer
@@ -18,14 +19,14 @@ from arena.services.accounts.door import PasswordChange
 from arena.services.accounts.invitations import InvitationRequest
 from arena.services.accounts.users import UserChange, UserFilter, UserRequest
 from arena.services.agents.read import AgentFilter, list_agents
-from arena.services.paging import Paging
 from arena.services.site import Site
 
 router = APIRouter()
-router.include_router(sign_in.router)
+
+OWN_AGENTS = 20
 
 
-class PasswordForm(sign_in.Entered):
+class PasswordForm(sign_in.AccountForm):
     current_password: SecretStr = SecretStr("")
 
 
@@ -141,15 +142,17 @@ def withdraw_invitation(invitation_id: str, site: CurrentSite, viewer: CurrentVi
 
 
 def _account_page(
-    request: Request, site: Site, viewer: Viewer, error: ArenaError | None = None, **news: object
+    request: Request, site: Site, viewer: Viewer, error: ArenaError | None = None, **outcome: object
 ) -> Response:
     with site.database.reading() as db:
         context = {
             "account": users.own_account(db, viewer),
             "tokens": api_tokens.list_tokens(db, site, viewer),
-            "agents": list_agents(db, AgentFilter(owner=viewer.name, limit=20), viewer),
+            "agents": list_agents(db, AgentFilter(owner=viewer.name, limit=OWN_AGENTS), viewer),
         }
-    return _unkept(request, "account", error, json_url="/api/v1/account", **context, **news)
+    return _uncached_page(
+        request, "account", error, json_url="/api/v1/account", **context, **outcome
+    )
 
 
 def _users_page(
@@ -158,20 +161,23 @@ def _users_page(
     viewer: Viewer,
     wanted: UserFilter | None = None,
     error: ArenaError | None = None,
-    **news: object,
+    **outcome: object,
 ) -> Response:
     wanted = wanted or UserFilter()
     with site.database.reading() as db:
         context = {
             "page": users.list_users(db, wanted, viewer),
-            "invitations": invitations.list_invitations(db, Paging(limit=500), viewer).items,
+            "invitations": invitations.list_invitations(db, LONGEST_PAGE, viewer).items,
             "wanted": wanted,
             "settings": site.settings,
         }
-    return _unkept(request, "users", error, json_url="/api/v1/users", **context, **news)
+    json_url = url("api/v1/users", **query_of(wanted))
+    return _uncached_page(request, "users", error, json_url=json_url, **context, **outcome)
 
 
-def _unkept(request: Request, name: str, error: ArenaError | None, **context: object) -> Response:
+def _uncached_page(
+    request: Request, name: str, error: ArenaError | None, **context: object
+) -> Response:
     """These pages can show a secret, which the Back button must not bring up again."""
     status = status_of(error) if error else 200
     page = render(

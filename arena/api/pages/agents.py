@@ -7,10 +7,10 @@ from pydantic import BaseModel, Field
 
 from arena.api.context import CurrentSite, CurrentViewer
 from arena.api.forms import parse_json_options
-from arena.api.pages.boards import lay_out
-from arena.api.pages.fields import posted, queried
-from arena.api.pages.formats import url
-from arena.api.pages.rendering import redirect, render
+from arena.api.pages.boards import ROWS_PER_PAGE, lay_out
+from arena.api.pages.fields import posted, queried, query_of
+from arena.api.pages.filters import url
+from arena.api.pages.rendering import LONGEST_PAGE, redirect, render
 from arena.errors import BadInput, NotFound
 from arena.games.registry import load_game
 from arena.services.agents import read
@@ -25,7 +25,6 @@ from arena.services.ladders.read import get_leaderboard
 from arena.services.ladders.trends import histories
 from arena.services.matches.human import playable_by_people
 from arena.services.matches.read import MatchFilter, list_matches
-from arena.services.paging import Paging
 
 router = APIRouter()
 
@@ -66,8 +65,7 @@ def list_agents(
     wanted.house = bool(wanted.house)
     with site.database.reading() as db:
         page, games = read.list_agents(db, wanted, viewer), open_games(db)
-    query = wanted.model_dump(mode="json", exclude_defaults=True)
-    json_url = url("api/v1/agents", **query)
+    json_url = url("api/v1/agents", **query_of(wanted))
     return render(
         request, "agents/index.html", page=page, wanted=wanted, games=games, json_url=json_url
     )
@@ -83,11 +81,10 @@ def show_agent(
         if entry is None:
             raise NotFound(f"{agent.name} does not play {game}. See /agents/{agent_id}.")
         rules = load_game(entry.game)
-        board = get_leaderboard(db, rules).for_agent(agent_id)
-        table = lay_out(board, size=len(board.entries) + 1)
+        table = lay_out(get_leaderboard(db, rules).for_agent(agent_id))
         versions = read.list_agents(db, AgentFilter(name=agent.name), viewer).items
         recent = MatchFilter(game=entry.game, agent=[agent_id], limit=RECENT_MATCHES)
-        every_report = reports.list_reports(db, agent_id, Paging(limit=200), viewer).items
+        every_report = reports.list_reports(db, agent_id, LONGEST_PAGE, viewer).items
         context: dict[str, Any] = {
             "career": career_of(db, agent_id, rules),
             "history": histories(db, rules, [agent_id, *(each.id for each in versions)]),
@@ -104,6 +101,7 @@ def show_agent(
         game=rules,
         table=table,
         row=next((row for row in table.rows if row.entry.agent_id == agent_id), None),
+        board_is_paged=table.found > ROWS_PER_PAGE,
         versions=[each for each in versions if each.kind != "house"],
         playable=playable_by_people(rules),
         longest_report=site.settings.max_exploit_seconds,
@@ -113,7 +111,7 @@ def show_agent(
 
 
 @router.post("/agents/{agent_id}")
-def change(
+def edit_agent(
     agent_id: str,
     form: Annotated[ChangeForm, posted(ChangeForm)],
     site: CurrentSite,

@@ -7,17 +7,17 @@ from fastapi import APIRouter, Query, Response
 from arena.api.context import CurrentSite
 from arena.api.pages import plots
 from arena.api.pages.boards import LABELS
+from arena.api.pages.rendering import LONGEST_PAGE
 from arena.errors import NotFound
 from arena.services.exploits.reports import list_reports
 from arena.services.games import find_game
 from arena.services.ladders.read import get_leaderboard
 from arena.services.ladders.trends import histories
-from arena.services.paging import Paging
 
 router = APIRouter(prefix="/charts")
 
 
-def svg_image(content: bytes) -> Response:
+def _svg_image(content: bytes) -> Response:
     return Response(content, media_type="image/svg+xml", headers={"Cache-Control": "max-age=600"})
 
 
@@ -30,21 +30,28 @@ def history(
         board, points = get_leaderboard(db, rules), histories(db, rules, agent)
     names = {entry.agent_id: entry.name for entry in board.entries}
     named = {names.get(key, key): line for key, line in points.items() if line}
-    return svg_image(plots.plot_history(named, LABELS[board.ranked_by]))
+    return _svg_image(plots.plot_history(named, LABELS[board.ranked_by]))
 
 
 @router.get("/exploitability.svg")
 def exploitability(site: CurrentSite, game: str) -> Response:
     with site.database.reading() as db:
         board = get_leaderboard(db, find_game(db, game))
-    return svg_image(plots.plot_exploitability(board))
+    return _svg_image(plots.plot_exploitability(board))
 
 
 @router.get("/learning.svg")
 def learning(site: CurrentSite, agent: str, report: str) -> Response:
     with site.database.reading() as db:
-        reports = list_reports(db, agent, Paging(limit=500)).items
+        reports = list_reports(db, agent, LONGEST_PAGE).items
     for found in reports:
         if found.id == report and found.curve:
-            return svg_image(plots.plot_learning(found.curve, found.unit or "points"))
+            return _svg_image(plots.plot_learning(found.curve, found.unit or "points"))
     raise NotFound("That report has no learning curve. Only a finished, learned one has.")
+
+
+@router.get("/others.svg")
+def effect_on_others(site: CurrentSite, game: str, role: str | None = None) -> Response:
+    with site.database.reading() as db:
+        board = get_leaderboard(db, find_game(db, game)).for_role(role)
+    return _svg_image(plots.plot_effect_on_others(board))

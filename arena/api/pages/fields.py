@@ -24,6 +24,11 @@ def queried(model: type[BaseModel]) -> Any:
     return Depends(read_query)
 
 
+def query_of(model: BaseModel) -> dict[str, Any]:
+    """The parameters from which `queried` would read this model again."""
+    return model.model_dump(mode="json", exclude_defaults=True)
+
+
 def _parse(model: type[Model], fields: ImmutableMultiDict[str, Any]) -> Model:
     """A field that was left empty counts as not given."""
     given = {}

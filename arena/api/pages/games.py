@@ -5,10 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 
 from arena.api.context import CurrentSite, CurrentViewer
-from arena.api.pages.boards import lay_out
+from arena.api.pages.boards import LEADERS, lay_out
 from arena.api.pages.choices import every_game
-from arena.api.pages.formats import url
-from arena.api.pages.leaderboards import LEADERS
+from arena.api.pages.filters import url
 from arena.api.pages.rendering import redirect, render
 from arena.services.games import find_game, game_for, open_games, open_ladder
 from arena.services.ladders.read import get_leaderboard

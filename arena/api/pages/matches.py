@@ -6,8 +6,8 @@ from fastapi import APIRouter, Query, Request, Response
 
 from arena.api.context import CurrentSite, CurrentViewer
 from arena.api.pages.choices import choices_for
-from arena.api.pages.fields import posted, queried
-from arena.api.pages.formats import url
+from arena.api.pages.fields import posted, queried, query_of
+from arena.api.pages.filters import url
 from arena.api.pages.rendering import is_refresh, redirect, render
 from arena.games.decisions import Fault
 from arena.services.games import open_games
@@ -23,10 +23,12 @@ from arena.store.tables import OPEN
 router = APIRouter()
 
 EPISODES_PER_PAGE = 10
-ANY_ONE = EpisodeListing(limit=1)
+FIRST_EPISODE = EpisodeListing(limit=1)
 
 
 class Showing(EpisodeListing):
+    """What a match's page lists, and which move of which episode it replays, for which seat."""
+
     episode: int | None = None
     move: int | None = None
     seat: int | None = None
@@ -41,14 +43,13 @@ def list_matches(
 ) -> Response:
     with site.database.reading() as db:
         page, games = read.list_matches(db, wanted, viewer), open_games(db)
-    query = wanted.model_dump(mode="json", exclude_defaults=True)
     return render(
         request,
         "matches/index.html",
         page=page,
         wanted=wanted,
         games=games,
-        json_url=url("api/v1/matches", **query),
+        json_url=url("api/v1/matches", **query_of(wanted)),
     )
 
 
@@ -108,7 +109,7 @@ def show_match(
         live = match.status in OPEN and showing.episode is None
         number = showing.episode
         if number is None and not live:
-            first = listing.items or episodes.list_episodes(db, site, match_id, ANY_ONE).items
+            first = listing.items or episodes.list_episodes(db, site, match_id, FIRST_EPISODE).items
             number = first[0].episode if first else None
         replay = None
         if not is_refresh(request) and (number is not None or has_begun(db, match_id)):

@@ -16,6 +16,9 @@ from arena.services.ladders.history import HistoryPoint
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+Box = tuple[float, float, float, float]
+"""A centre, then half the width and half the height."""
+
 SERIES = ("#3d84dc", "#e0821f", "#27a171", "#d6537f", "#9270dc", "#2aa0b4", "#b3951c", "#7d8ba0")
 INK = "#80868f"
 LEGEND: dict[str, Any] = {
@@ -28,10 +31,14 @@ INCHES = (5.4, 3.0)
 LONGEST_LABEL = 22
 MOST_LABELS = 12
 FEW_EPISODES = 40
+# For placing labels, as shares of the axes.
+POINT_HALF_SIZE = (0.008, 0.012)
+LETTER_HALF_WIDTH, LABEL_HALF_HEIGHT = 0.008, 0.03
+LABEL_OFFSET = 0.06
 
 
 def plot_history(histories: Mapping[str, Sequence[HistoryPoint]], measure: str) -> bytes:
-    """By name. Episodes, not time, run along the axis: a ladder rests once it is sure."""
+    """A line for each name, against episodes: time says little, since a settled ladder rests."""
     output = io.BytesIO()
     with _axes(output, "Episodes played", measure) as axes:
         lines = []
@@ -45,7 +52,7 @@ def plot_history(histories: Mapping[str, Sequence[HistoryPoint]], measure: str) 
             values = [point.value for point in points]
             lines += axes.plot(played, values, color=colour, marker="o", markersize=2.5)
         if every := [point for points in series for point in points]:
-            axes.set_ylim(*_view(every))
+            axes.set_ylim(*_value_range(every))
             if max(p.episodes for p in every) > 100 * min(p.episodes for p in every):
                 axes.set_xscale("log")
         axes.xaxis.set_major_formatter("{x:,.0f}")
@@ -103,14 +110,14 @@ def plot_learning(curve: Sequence[CurvePoint], unit: str) -> bytes:
 
 
 @contextmanager
-def _axes(output: io.BytesIO, across: str, up: str) -> Iterator["Axes"]:
+def _axes(output: io.BytesIO, x_label: str, y_label: str) -> Iterator["Axes"]:
     from matplotlib.figure import Figure
 
     with chart_style():
         figure = Figure(figsize=INCHES, layout="constrained")
         axes = figure.subplots()
-        axes.set_xlabel(across, color=INK)
-        axes.set_ylabel(up, color=INK)
+        axes.set_xlabel(x_label, color=INK)
+        axes.set_ylabel(y_label, color=INK)
         axes.tick_params(which="both", length=0, labelcolor=INK)
         axes.grid(color=INK, alpha=0.22, linewidth=0.6)
         axes.set_axisbelow(True)
@@ -121,13 +128,13 @@ def _axes(output: io.BytesIO, across: str, up: str) -> Iterator["Axes"]:
 
 
 def _settled(points: Sequence[HistoryPoint]) -> list[HistoryPoint]:
-    """The last word at each count of episodes, without the first guesses once there is more."""
-    last_words = list({point.episodes: point for point in points}.values())
-    later = [point for point in last_words if point.episodes >= FEW_EPISODES]
-    return later if len(later) > 1 else last_words
+    """The latest point at each count of episodes, less the earliest counts once there are more."""
+    latest = list({point.episodes: point for point in points}.values())
+    later = [point for point in latest if point.episodes >= FEW_EPISODES]
+    return later if len(later) > 1 else latest
 
 
-def _view(points: Sequence[HistoryPoint]) -> tuple[float, float]:
+def _value_range(points: Sequence[HistoryPoint]) -> tuple[float, float]:
     """Room for every estimate and a typical interval; the widest bands run off the chart."""
     values = [point.value for point in points]
     margin = median(point.interval[1] - point.interval[0] for point in points)
@@ -139,19 +146,21 @@ def _name_points(axes: "Axes", points: Sequence[tuple[str, float, float]]) -> No
     """A name goes above its point or else below, and is left out where it would cover anything."""
     (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
     spots = [((x - left) / (right - left), (y - bottom) / (top - bottom)) for _, x, y in points]
-    # Centres with half their widths and heights, as shares of the axes.
-    taken = [(across, up, 0.008, 0.012) for across, up in spots]
+    boxes = [(*spot, *POINT_HALF_SIZE) for spot in spots]
     for (name, x, y), (across, up) in zip(points, spots, strict=True):
         label = _label(name)
         for side in (1, -1):
-            level, reach = up + 0.06 * side, 0.008 * len(label)
-            if all(
-                abs(across - a) > reach + w or abs(level - b) > 0.03 + h for a, b, w, h in taken
-            ):
-                taken.append((across, level, reach, 0.03))
+            level = up + LABEL_OFFSET * side
+            box = (across, level, LETTER_HALF_WIDTH * len(label), LABEL_HALF_HEIGHT)
+            if not any(_overlap(box, other) for other in boxes):
+                boxes.append(box)
                 offset: dict[str, Any] = {"xytext": (0, 9 * side), "textcoords": "offset points"}
                 axes.annotate(label, (x, y), ha="center", va="center", color=INK, **offset)
                 break
+
+
+def _overlap(first: Box, second: Box) -> bool:
+    return all(abs(first[i] - second[i]) <= first[i + 2] + second[i + 2] for i in (0, 1))
 
 
 def _label(name: str) -> str:

@@ -6,15 +6,18 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from arena import __version__
 from arena.api.context import CSRF_FIELD, csrf_token
-from arena.api.pages import boards, formats
+from arena.api.pages import boards, filters, heat_maps
 from arena.api.pages.drawings import drawing_files
 from arena.evaluation.display import side_measure_name
 from arena.games.registry import load_game
 from arena.services.access import NOBODY
+from arena.services.paging import Paging
 from arena.settings import bundled
 
 THEME_COOKIE = "arena_theme"
 REFRESH_HEADER = "X-Refresh"
+LONGEST_PAGE = Paging(limit=500)
+"""For a list that is shown without a pager."""
 
 templates = Environment(
     loader=FileSystemLoader(bundled("web") / "templates"),
@@ -23,19 +26,19 @@ templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-templates.filters.update(formats.FILTERS)
+templates.filters.update(filters.FILTERS)
 templates.globals.update(
     version=__version__,
     csrf_field=CSRF_FIELD,
-    url=formats.url,
-    amended=formats.amended,
+    url=filters.url,
+    amended=filters.amended,
     load_game=load_game,
     drawing_files=drawing_files,
     place_bar=boards.place_bar,
-    shade=boards.shade,
+    shade=heat_maps.shade,
     measure_labels=boards.LABELS,
     side_measure_name=side_measure_name,
-    measure_caveats=boards.CAVEATS,
+    estimate_digits=boards.estimate_digits,
 )
 
 
@@ -55,7 +58,7 @@ def render(
 
 
 def redirect(*parts: object, **query: object) -> RedirectResponse:
-    return RedirectResponse(formats.url(*parts, **query), 303)
+    return RedirectResponse(filters.url(*parts, **query), 303)
 
 
 def is_refresh(request: Request) -> bool:

@@ -37,8 +37,8 @@ LOCAL_PATH = re.compile(r"/(?!/)[^\\\x00-\x1f\x7f]*")
 OWN_FORM = [Depends(require_own_form)]
 
 
-class Entered(BaseModel):
-    """What the forms here send, each a part of it."""
+class AccountForm(BaseModel):
+    """The fields of all the forms here. Each form sends some of them."""
 
     name: str = Field("", max_length=200)
     password: SecretStr = SecretStr("")
@@ -55,19 +55,19 @@ class Entered(BaseModel):
 
 @router.get("/sign-in")
 def sign_in_form(request: Request, site: CurrentSite, token: str = "", next: str = "/") -> Response:
-    """Only the administrator's token works in a link: with their own, anybody could lure you in."""
+    """Only the administrator's token works in a link, or one could sign a reader in as oneself."""
     if not token:
-        return _form(request, site, "sign_in", Entered(next=next))
+        return _form(request, site, "sign_in", AccountForm(next=next))
     if is_admin_token(site, token):
         return signed_in(request, site, ADMINISTRATOR, next)
     refusal = Unauthorized("That link is not valid. Use the one that `arena serve` prints.")
-    return _form(request, site, "sign_in", Entered(next=next), refusal)
+    return _form(request, site, "sign_in", AccountForm(next=next), refusal)
 
 
 @router.post("/sign-in", dependencies=OWN_FORM)
 def sign_in(
     request: Request,
-    form: Annotated[Entered, Form()],
+    form: Annotated[AccountForm, Form()],
     site: CurrentSite,
     door: CurrentDoor,
     address: CurrentAddress,
@@ -83,20 +83,22 @@ def sign_in(
 def sign_up_form(request: Request, site: CurrentSite, invitation: str = "") -> Response:
     with site.database.reading() as db:
         require_welcome(db, site, invitation)
-    return _form(request, site, "sign_up", Entered(invitation=invitation))
+    return _form(request, site, "sign_up", AccountForm(invitation=invitation))
 
 
 @router.post("/sign-up", dependencies=OWN_FORM)
 def sign_up(
     request: Request,
-    form: Annotated[Entered, Form()],
+    form: Annotated[AccountForm, Form()],
     site: CurrentSite,
     door: CurrentDoor,
     address: CurrentAddress,
 ) -> Response:
     try:
-        wish = SignUp(name=form.name, password=form.confirmed(), invitation=form.invitation)
-        viewer = door.sign_up(wish, address)
+        sign_up_request = SignUp(
+            name=form.name, password=form.confirmed(), invitation=form.invitation
+        )
+        viewer = door.sign_up(sign_up_request, address)
     except ArenaError as error:
         return _form(request, site, "sign_up", form, error)
     return signed_in(request, site, viewer, "/")
@@ -107,12 +109,12 @@ def password_form(
     request: Request, site: CurrentSite, door: CurrentDoor, code: str = ""
 ) -> Response:
     name = door.owner_of_link(code).name or ""
-    return _form(request, site, "set_password", Entered(name=name, code=code))
+    return _form(request, site, "set_password", AccountForm(name=name, code=code))
 
 
 @router.post("/set-password", dependencies=OWN_FORM)
 def set_password(
-    request: Request, form: Annotated[Entered, Form()], site: CurrentSite, door: CurrentDoor
+    request: Request, form: Annotated[AccountForm, Form()], site: CurrentSite, door: CurrentDoor
 ) -> Response:
     try:
         viewer = door.set_password(form.code, form.confirmed())
@@ -142,7 +144,7 @@ def signed_in(request: Request, site: Site, viewer: Viewer, onward: str) -> Resp
 
 
 def _form(
-    request: Request, site: Site, name: str, entered: Entered, error: ArenaError | None = None
+    request: Request, site: Site, name: str, entered: AccountForm, error: ArenaError | None = None
 ) -> Response:
     """A visitor gets a cookie that names nobody, which ties the form to this browser."""
     cookie = request.cookies.get(SIGN_IN_COOKIE) or new_secret()

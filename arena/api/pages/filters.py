@@ -1,4 +1,4 @@
-"""How templates write numbers, times and addresses."""
+"""Template filters: how pages write numbers, times and addresses."""
 
 import math
 import re
@@ -11,7 +11,8 @@ from fastapi import Request
 from markupsafe import Markup, escape
 
 NOTHING = "–"
-SPANS = (("d", 86_400), ("h", 3_600), ("min", 60))
+NOISE = 1e-9
+TIME_UNITS = (("d", 86_400), ("h", 3_600), ("min", 60))
 
 
 def number(value: float | None, digits: int | None = None, sign: str = "") -> str:
@@ -48,17 +49,11 @@ def percent(share: float | None, digits: int = 0) -> str:
     return f"<{least:g}%" if 0 < value < least else f"{value:.{digits}f}%"
 
 
-def small(value: float, digits: int = 3) -> str:
-    """For a figure whose being zero is a claim, as exploitability's is."""
-    least = 10**-digits
-    return f"<{least:g}" if 1e-9 < value < least / 2 else number(value, digits)
-
-
-def bounded(value: float, lower_bound: bool) -> str:
-    """An exploitability. A lower bound keeps its first digit, however small it is."""
-    if not lower_bound:
-        return small(value)
-    return f"≥ {number(value, 3) if round(value, 3) else format(value, '.1g')}"
+def exploitability(value: float, lower_bound: bool) -> str:
+    """Zero claims an equilibrium, so a figure that is not zero is never rounded to it."""
+    if value < NOISE or round(value, 3):
+        return ("≥ " if lower_bound else "") + number(value, 3)
+    return f"≥ {value:.1g}" if lower_bound else "<0.001"
 
 
 def plural(amount: int, noun: str, nouns: str | None = None) -> str:
@@ -69,10 +64,15 @@ def words(name: str) -> str:
     return name.replace("_", " ")
 
 
+def format_name(name: str) -> str:
+    """A tournament's format, as it is written inside a sentence."""
+    return "Swiss" if name == "swiss" else words(name)
+
+
 def ago(moment: datetime) -> Markup:
     moment = moment.astimezone(UTC)
     seconds = (datetime.now(UTC) - moment).total_seconds()
-    spans = (f"{seconds // size:.0f} {unit} ago" for unit, size in SPANS if seconds >= size)
+    spans = (f"{seconds // size:.0f} {unit} ago" for unit, size in TIME_UNITS if seconds >= size)
     return Markup('<time datetime="{}" title="{}">{}</time>').format(
         moment.isoformat(), f"{moment:%Y-%m-%d %H:%M} UTC", next(spans, "just now")
     )
@@ -83,7 +83,7 @@ def clock(moment: datetime, timezone: str) -> str:
     return f"{local:%a} {local.day} {local:%b %Y, %H:%M %Z}"
 
 
-def ticks(text: str) -> Markup:
+def code_spans(text: str) -> Markup:
     """Text, with what stands between backticks set as code."""
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
 
@@ -98,8 +98,7 @@ def url(*parts: object, **query: object) -> str:
 def amended(request: Request, **changes: object) -> str:
     """This page's address with some parameters changed; None takes one away."""
     kept = {name: request.query_params.getlist(name) for name in request.query_params}
-    given = urlencode({k: v for k, v in (kept | changes).items() if v is not None}, doseq=True)
-    return url(request.scope["path"].lstrip("/")) + (f"?{given}" if given else "")
+    return url(request.scope["path"].lstrip("/"), **(kept | changes))
 
 
 FILTERS = {
@@ -110,12 +109,12 @@ FILTERS = {
         whole,
         digits_for,
         percent,
-        small,
-        bounded,
+        exploitability,
         plural,
         words,
+        format_name,
         ago,
         clock,
-        ticks,
+        code_spans,
     )
 }

@@ -1,0 +1,22 @@
+from types import SimpleNamespace
+
+from arena.api.pages.pairings import bracket, results_by_entrant
+from arena.matchmaking.formats import Draw
+from arena.services.matches.read import NameTag
+from arena.services.tournaments.read import Pairing
+
+
+def test_a_match_that_one_side_could_not_play_is_the_others_walkover():
+    names = ["ash", "birch", "cedar"]
+    decided = {"round": 1, "scenario": None, "decided": True, "score": None}
+    tournament = SimpleNamespace(
+        agents=[NameTag(id=name, name=name) for name in names],
+        standings=Draw("knockout", names).standings([], withdrawn=["birch"]),
+        pairings=[
+            Pairing(first="ash", second=None, match_id=None, **decided),
+            Pairing(first="birch", second="cedar", match_id="failed", **decided),
+        ],
+    )
+    results = results_by_entrant(tournament)
+    assert [results[name][0].verdict for name in names] == ["bye", "unplayed", "walkover"]
+    assert bracket(tournament) == [[results["ash"], results["birch"] + results["cedar"]], [[]]]
