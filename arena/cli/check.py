@@ -4,7 +4,7 @@ import typer
 
 from arena.cli.arguments import AgentName, AsJson, GameName
 from arena.cli.result_table import print_result, print_warnings
-from arena.cli.terminal import print_json, print_table, progress_bar, say
+from arena.cli.terminal import print_columns, print_json, progress_bar, say
 from arena.errors import BadInput
 
 if TYPE_CHECKING:
@@ -42,28 +42,20 @@ def check(
 
 
 def _print_check(report: "Check", mover: str) -> None:
-    facts = {"format": report.format, "view": report.view, "mode": report.mode, **report.details}
+    from arena.evaluation.result_display import check_answer, check_facts
+
     say(f"{report.name} in {report.game}")
-    for name, value in facts.items():
-        if value is not None:
-            say(f"  {name.replace('_', ' ')}: {value}")
+    for name, value in check_facts(report).items():
+        say(f"  {name}: {value}")
     if report.assumptions:
         say("\nAssumptions")
         for assumption in report.assumptions:
             say(f"  - {assumption}")
     say(f"\n{report.position}\n\n{mover} is to move.")
-    if report.probabilities is not None:
-        rows = [
-            [str(action), report.moves.get(action, "(illegal)"), f"{probability:.4f}"]
-            for action, probability in enumerate(report.probabilities)
-            if probability or action in report.moves
-        ]
-        print_table(["Action", "Move", "Probability"], rows, left=2)
-    elif report.action is None:
-        say("It gave no legal move.")
+    if isinstance(answer := check_answer(report), str):
+        say(answer)
     else:
-        move = report.moves.get(report.action) if isinstance(report.action, int) else None
-        say(f"It gives moves, not probabilities, and chose {move or report.action}.")
+        print_columns(answer)
     if report.trial:
         say("\nTrial against random")
         print_result(report.trial)

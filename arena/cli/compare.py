@@ -26,6 +26,7 @@ def compare(
     from arena.agents.spec import parse_spec
     from arena.evaluation.compare import Terms
     from arena.evaluation.compare import compare as run_test
+    from arena.evaluation.result_display import comparison_lines
     from arena.games.options import parse_options
     from arena.games.registry import load_game
 
@@ -45,16 +46,7 @@ def compare(
     if as_json:
         print_json(report)
     else:
-        say(report.sentence)
-        if report.unit != "Elo" and report.interval:
-            gain = (report.mean_return, *report.interval)
-            say("Gain: {:+.3f} ({:+.3f} to {:+.3f}) ".format(*gain) + f"{report.unit} an episode.")
-        elif report.episodes:
-            say("Gain: {:+.1f} Elo ({:+.1f} to {:+.1f}).".format(report.elo, *report.elo_interval))
-        bounds = "{:.2f} and {:.2f}".format(*report.llr_bounds)
-        say(
-            f"{report.episodes:,} episodes; log-likelihood ratio {report.llr:.2f}, bounds {bounds}."
-        )
+        say("\n".join(comparison_lines(report)))
     for note in report.notes:
         complain(note)
     if not report.episodes:

@@ -1,8 +1,7 @@
 import math
 import os
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -18,17 +17,12 @@ BARS = " ▁▂▃▄▅▆▇█"
 TREND_WIDTH = 32
 
 
-class Dynamics(StrEnum):
-    CULTURAL = "cultural"
-    MORAN = "moran"
-    REPLICATOR = "replicator"
-
-
 def evolve(
     game: GameName,
     agents: AgentNames,
     dynamics: Annotated[
-        Dynamics | None, typer.Option(help="By default cultural for donor_game, else replicator.")
+        Literal["cultural", "moran", "replicator"] | None,
+        typer.Option(help="By default cultural for donor_game, else replicator."),
     ] = None,
     generations: Annotated[
         int | None, typer.Option(help="By default 100, or 10 if cultural.")
@@ -64,7 +58,7 @@ def evolve(
     if plot:
         _check_plot_path(plot)
     options = {
-        "dynamics": dynamics and dynamics.value,
+        "dynamics": dynamics,
         "generations": generations,
         "runs": runs,
         "population": population,

@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from arena.cli.terminal import encodable
 from arena.evaluation.display import Column, board_title, display_columns, metric_columns, printable
 from arena.evaluation.leaderboard import Leaderboard
 
@@ -20,22 +21,22 @@ def print_leaderboard(board: Leaderboard, console: Console | None = None) -> Non
         if place:
             console.print()
         held_out = ", held out" * (place >= len(board.by_role()))
-        _print_columns(part, display_columns(part), console, board_title(part) + held_out)
+        _print_fitted(part, display_columns(part), console, board_title(part) + held_out)
         if metrics := metric_columns(part):
             console.print()
-            _print_columns(part, metrics, console, "")
+            _print_fitted(part, metrics, console, "")
         if part.notes:
             console.print()
         for note in part.notes:
-            text = Text(_encodable(printable(note), console))
+            text = Text(encodable(printable(note), console.encoding))
             console.print(text, soft_wrap=not console.is_terminal)
 
 
-def _print_columns(
+def _print_fitted(
     board: Leaderboard, columns: list[Column], console: Console, heading: str
 ) -> None:
     columns = [
-        replace(column, cells=[_encodable(cell, console) for cell in column.cells])
+        replace(column, cells=[encodable(cell, console.encoding) for cell in column.cells])
         for column in columns
     ]
     unlimited = console.options.update_width(10_000)
@@ -49,10 +50,6 @@ def _print_columns(
     if not console.is_terminal:  # A file or a pipe has no edge to wrap at.
         table.width = console.measure(table, options=unlimited).maximum
     console.print(table, crop=False)
-
-
-def _encodable(text: str, console: Console) -> str:
-    return text.encode(console.encoding, "replace").decode(console.encoding)
 
 
 def _table(heading: str, columns: list[Column]) -> Table:

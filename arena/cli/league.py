@@ -1,7 +1,6 @@
 import re
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -13,17 +12,11 @@ if TYPE_CHECKING:
     from arena.games.contract import Game
 
 
-class MethodName(StrEnum):
-    SELF_PLAY = "self-play"
-    FICTITIOUS = "fictitious"
-    PSRO = "psro"
-    PRIORITISED = "prioritised"
-
-
 def league(
     game: GameName,
     method: Annotated[
-        MethodName | None, typer.Option(help="By default psro, or that of the league resumed.")
+        Literal["self-play", "fictitious", "psro", "prioritised"] | None,
+        typer.Option(help="By default psro, or that of the league resumed."),
     ] = None,
     out: Annotated[
         Path | None,
@@ -45,16 +38,17 @@ def league(
     from arena.games.registry import load_game
 
     rules = load_game(game)
+    # It imports torch, for which a mistyped game need not wait.
     from arena.exploitability.league.run import run_league
 
     plain_name = re.sub(r"[^\w=]+", "_", rules.name).strip("_")
-    folder = out or Path("leagues", f"{plain_name}-{method or MethodName.PSRO}")
+    folder = out or Path("leagues", f"{plain_name}-{method or 'psro'}")
     try:
         with progress_bar("Training") as progress:
             grown = run_league(
                 rules,
                 folder,
-                method=method.value if method else None,
+                method=method,
                 generations=generations,
                 steps=steps,
                 episodes=episodes,

@@ -24,7 +24,11 @@ def play(
         bool, typer.Option(help="In a board game, report the share of moves that were best.")
     ] = False,
     save: Annotated[
-        Path | None, typer.Option(help="A new file for the episodes, in PGN for chess.")
+        Path | None,
+        typer.Option(
+            metavar="PATH",
+            help="A new file for the episodes: .jsonl, with LLM transcripts, or .pgn for chess.",
+        ),
     ] = None,
     as_json: AsJson = False,
 ) -> None:

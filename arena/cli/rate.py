@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from arena.cli.arguments import ExportPaths
+from arena.cli.arguments import AsJson, ExportPaths
+from arena.cli.terminal import print_json
 from arena.errors import BadInput
 
 _COLUMNS = "Reading the file"
@@ -56,12 +57,12 @@ def rate(
         ),
     ] = None,
     export: ExportPaths = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Rate results that were played elsewhere."""
     from arena.cli.leaderboard_table import print_leaderboard
     from arena.evaluation.export_paths import check_export_paths, export_to_paths
-    from arena.evaluation.imported.boards import rate_file
+    from arena.evaluation.imported.boards import rate_file, read_results_file
     from arena.evaluation.imported.options import RateOptions
 
     if payoffs and tasks:
@@ -84,19 +85,13 @@ def rate(
     )
     exports = export or []
     check_export_paths(exports)
-    try:
-        data = file.read_bytes()
-    except OSError as error:
-        raise BadInput(f"Cannot read {file}: {error.strerror}. Check the path.") from error
+    data = read_results_file(file)
     if any(path.exists() and path.samefile(file) for path in exports):
         raise BadInput(f"The export would overwrite {file}. Choose another path.")
 
     board = rate_file(data, file.name, options)
     export_to_paths(board, exports)
-    if as_json:
-        typer.echo(board.model_dump_json().encode())
-    else:
-        print_leaderboard(board)
+    (print_json if as_json else print_leaderboard)(board)
 
 
 def _parse_anchor(text: str) -> tuple[str, float]:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from arena.cli.terminal import complain, print_table, say
+from arena.cli.terminal import complain, print_columns, say
 
 if TYPE_CHECKING:
     from arena.evaluation.result import Result
@@ -11,9 +11,7 @@ if TYPE_CHECKING:
 def print_result(result: "Result") -> None:
     from arena.evaluation.result_display import result_columns, result_summary
 
-    columns = result_columns(result)
-    rows = zip(*(column.cells for column in columns), strict=True)
-    print_table([column.heading for column in columns], rows)
+    print_columns(result_columns(result))
     say("\n".join(["", *result_summary(result)]))
 
 

@@ -8,14 +8,21 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
+    from arena.evaluation.display import Column
+
 
 def inert(text: str) -> str:
     """Without control characters, with which a name or a reply could steer the terminal."""
     return "".join(letter if letter.isprintable() or letter == "\n" else " " for letter in text)
 
 
+def encodable(text: str, encoding: str | None) -> str:
+    """With "?" for what a stream cannot carry, as when Windows sends the output to a file."""
+    return text.encode(encoding, "replace").decode(encoding) if encoding else text
+
+
 def say(text: str = "") -> None:
-    print(inert(text), flush=True)
+    print(encodable(inert(text), sys.stdout.encoding), flush=True)
 
 
 def complain(text: str) -> None:
@@ -23,7 +30,7 @@ def complain(text: str) -> None:
 
 
 def print_json(document: "BaseModel") -> None:
-    print(document.model_dump_json(indent=2))
+    print(document.model_dump_json(indent=2, ensure_ascii=True))
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]], *, left: int = 1) -> None:
@@ -37,8 +44,15 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]], *, left: 
     for index, column in enumerate(columns):
         table.add_column(column, justify="left" if index < left else "right", overflow="fold")
     for row in rows:
-        table.add_row(*(Text(inert(cell)) for cell in row))
+        table.add_row(*(Text(encodable(inert(cell), sys.stdout.encoding)) for cell in row))
     Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+def print_columns(columns: Sequence["Column"]) -> None:
+    """Those that hold words must come first."""
+    rows = zip(*(column.cells for column in columns), strict=True)
+    left = sum(not column.numeric for column in columns)
+    print_table([column.heading for column in columns], rows, left=left)
 
 
 @contextmanager

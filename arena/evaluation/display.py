@@ -13,6 +13,9 @@ MEASURE_NAMES: dict[RankedBy, str] = {
     "mean_return": "Mean return",
 }
 
+INCONCLUSIVE = "inconclusive"
+"""Stands for a lower bound of zero on exploitability."""
+
 SIDE_MEASURE_NAMES = {
     "win_rate": "Win rate",
     "others_return": "Others' return",
@@ -93,7 +96,13 @@ def _side_columns(rows: list[dict[str, Estimate]]) -> list[Column]:
 
 def _exploitability(entry: LeaderboardEntry) -> str:
     figure = entry.exploitability
-    return "" if figure is None else f"{'≥ ' * figure.lower_bound}{figure.value:z.3f}"
+    if figure is None:
+        return ""
+    if not figure.informative:
+        return INCONCLUSIVE
+    # Zero would be a claim, so a small figure keeps its first digit.
+    rounds_away = figure.value > 1e-9 and not round(figure.value, 3)
+    return "≥ " * figure.lower_bound + format(figure.value, ".1g" if rounds_away else "z.3f")
 
 
 def _form(values: list[float | None]) -> str:

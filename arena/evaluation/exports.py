@@ -10,7 +10,7 @@ from arena.errors import BadInput
 from arena.evaluation.chart import draw_chart
 from arena.evaluation.display import display_columns, printable
 from arena.evaluation.leaderboard import Leaderboard, LeaderboardEntry
-from arena.evaluation.records import entry_record
+from arena.evaluation.rows import entry_row
 
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
@@ -54,24 +54,23 @@ def export_format(suffix: str) -> str:
 
 def _csv(board: Leaderboard) -> str:
     """Every field at full precision, with an interval as two columns."""
-    records = [_csv_record(entry) for entry in board.entries]
-    fields = dict.fromkeys(
-        name for r in [_csv_record(LeaderboardEntry(name="")), *records] for name in r
-    )
+    rows = [_csv_row(entry) for entry in board.entries]
+    blank = _csv_row(LeaderboardEntry(name=""))  # So that an empty board has a header too.
+    fields = dict.fromkeys(name for row in [blank, *rows] for name in row)
     output = io.StringIO()
     writer = csv.DictWriter(output, list(fields), lineterminator="\n")
     writer.writeheader()
-    writer.writerows(records)
+    writer.writerows(rows)
     return output.getvalue()
 
 
-def _csv_record(entry: LeaderboardEntry) -> dict[str, object]:
-    record = entry_record(entry)
-    for field, value in record.items():
+def _csv_row(entry: LeaderboardEntry) -> dict[str, object]:
+    row = entry_row(entry)
+    for field, value in row.items():
         if isinstance(value, str):
             # A spreadsheet runs a cell that starts like a formula, and may split cells at ";".
-            record[field] = re.sub(r'(^|;)(?=[\s"]*[=+@-])', r"\1'", printable(value))
-    return record
+            row[field] = re.sub(r'(^|;)(?=[\s"]*[=+@-])', r"\1'", printable(value))
+    return row
 
 
 def _markdown(board: Leaderboard) -> str:

@@ -15,18 +15,20 @@ import numpy as np
 from arena.agents.base import Agent
 from arena.agents.loading import load_agent
 from arena.agents.spec import AgentSpec, distinct_names
-from arena.engine.judging import require_judge
+from arena.engine.judging import judge_moves, require_judge
 from arena.engine.plan import MatchPlan, plan_match
 from arena.engine.record import Outage, Record
 from arena.engine.shard import Observer, play_shard
 from arena.engine.tally import Tally, tally_record
 from arena.engine.warm_up import warm_up
-from arena.evaluation.commentary import add_best_moves, check_destination, save_episodes
 from arena.evaluation.distinct import count_distinct
+from arena.evaluation.episode_files import check_episodes_path, save_episodes
 from arena.evaluation.result import Result, summarise
 from arena.games.arrays import Keys
 from arena.games.contract import Game
 from arena.games.registry import load_game
+
+DEFAULT_EPISODES, SLOW_DEFAULT_EPISODES = 1000, 20
 
 Progress = Callable[[int, int], None]
 """Takes the episodes done and the episodes planned."""
@@ -54,12 +56,14 @@ class Outcome:
 
 
 def fresh_seed() -> int:
-    """Too many to search for the deals, yet whole in a browser's JSON."""
+    """One of too many to search for the deals, yet small enough for a JavaScript number."""
     return secrets.randbelow(2**53)
 
 
 def default_episodes(agents: Sequence[Agent]) -> int:
-    return 20 if any(agent.profile.slow for agent in agents) else 1000
+    return (
+        SLOW_DEFAULT_EPISODES if any(agent.profile.slow for agent in agents) else DEFAULT_EPISODES
+    )
 
 
 @contextmanager
@@ -80,11 +84,11 @@ def play(
     save_to: Path | None = None,
     progress: Progress | None = None,
 ) -> Result:
-    """`best_moves` has the moves judged; `save_to` gets the episodes in the game's notation."""
+    """`best_moves` has the moves judged; `save_to` gets the episodes, as its suffix says."""
     if best_moves:
         require_judge(game)
     if save_to:
-        check_destination(game, save_to)
+        check_episodes_path(game, save_to)
     names = distinct_names([spec.name for spec in specs])
     with loaded(specs, game) as agents:
         plan = plan_match(
@@ -105,7 +109,7 @@ def play(
     distinct = outcome.distinct_episodes
     result = summarise(game, plan, names, outcome.tally, distinct_episodes=distinct, notes=notes)
     if best_moves:
-        add_best_moves(game, outcome.records[0], result)
+        _add_best_moves(game, outcome.records[0], result)
     if save_to:
         save_episodes(game, outcome.records, names, save_to)
     return result
@@ -134,6 +138,15 @@ def play_match(
 
 def describe_outage(outage: Outage, names: Sequence[str]) -> str:
     return f"{names[outage.agent]} could not play on, so its open blocks are void: {outage.reason}"
+
+
+def _add_best_moves(game: Game, record: Record, result: Result) -> None:
+    for agent, verdict in zip(result.agents, judge_moves(game, record), strict=True):
+        agent.metrics |= {"best_move_share": verdict.share, "moves_judged": verdict.judged}
+    result.notes.append(
+        f"Moves were judged by {require_judge(game).description}. Positions in which all moves "
+        "are equally good do not count."
+    )
 
 
 def _reporter(progress: Progress, plan: MatchPlan, shard: int) -> Observer:

@@ -1,7 +1,11 @@
-"""A match's result as rounded text, for the terminal and for notebooks."""
+"""What the commands found, as rounded text that the terminal and notebooks share."""
 
-from arena.evaluation.display import Column
+from arena.evaluation.check import Check
+from arena.evaluation.compare import Comparison
+from arena.evaluation.display import INCONCLUSIVE, Column, side_measure_name
+from arena.evaluation.leaderboard import Interval
 from arena.evaluation.result import AgentResult, Result
+from arena.exploitability.report import Report
 
 
 def result_columns(result: Result) -> list[Column]:
@@ -13,21 +17,83 @@ def result_columns(result: Result) -> list[Column]:
 
 
 def result_summary(result: Result) -> list[str]:
+    metrics = {name: value for name, value in result.metrics.items() if value is not None}
     void = f", {result.void_episodes:,} void" if result.void_episodes else ""
     return [
         f"{result.episodes:,} episodes ({result.distinct_episodes:,} distinct{void}), "
         f"{result.moves:,} moves in {result.seconds:.2f} s. Seed {result.seed}.",
-        *(
-            f"{_heading(n)}: {value:.3f}"
-            for n, value in result.metrics.items()
-            if value is not None
-        ),
+        *(f"{side_measure_name(name)}: {value:.3f}" for name, value in metrics.items()),
     ]
 
 
 def result_warnings(result: Result) -> list[str]:
     faulty = [agent for agent in result.agents if agent.first_error]
     return [*(f"{each.name}'s first fault: {each.first_error}" for each in faulty), *result.notes]
+
+
+def comparison_lines(found: Comparison) -> list[str]:
+    lines = [found.sentence]
+    if found.unit != "Elo" and found.interval:
+        gain = "{:+.3f} ({:+.3f} to {:+.3f})".format(found.mean_return, *found.interval)
+        lines.append(f"Gain: {gain} {found.unit} an episode.")
+    elif found.episodes:
+        lines.append(
+            "Gain: {:+.1f} Elo ({:+.1f} to {:+.1f}).".format(found.elo, *found.elo_interval)
+        )
+    bounds = "{:.2f} and {:.2f}".format(*found.llr_bounds)
+    evidence = f"log-likelihood ratio {found.llr:.2f}, bounds {bounds}"
+    return [*lines, f"{found.episodes:,} episodes; {evidence}."]
+
+
+def check_facts(found: Check) -> dict[str, object]:
+    facts = {"format": found.format, "view": found.view, "mode": found.mode, **found.details}
+    return {name.replace("_", " "): value for name, value in facts.items() if value is not None}
+
+
+def check_answer(found: Check) -> list[Column] | str:
+    """The agent's probabilities at the position; or a sentence, if it gives only moves."""
+    if (weights := found.probabilities) is not None:
+        actions = [each for each, weight in enumerate(weights) if weight or each in found.moves]
+        return [
+            Column("Action", [str(each) for each in actions], numeric=False),
+            Column("Move", [found.moves.get(each, "(illegal)") for each in actions], numeric=False),
+            Column("Probability", [f"{weights[each]:.4f}" for each in actions]),
+        ]
+    if found.action is None:
+        return "It gave no legal move."
+    move = found.moves.get(found.action) if isinstance(found.action, int) else None
+    return f"It gives moves, not probabilities, and chose {move or found.action}."
+
+
+def exploit_lines(report: Report) -> list[str]:
+    """The figure that the report comes to."""
+    if report.exploitability is None:
+        spread = _spread(report.exploiter_interval)
+        return [f"exploiter's return: {report.exploiter_return:.4g} {report.unit}{spread}"]
+    if report.inconclusive:
+        return [
+            f"exploitability: {INCONCLUSIVE}{_spread(report.interval)}",
+            "No exploit was found, which does not show that there is none.",
+        ]
+    bound = "at least " * report.lower_bound
+    figure = f"{bound}{report.exploitability:.4g} {report.unit}{_spread(report.interval)}"
+    return [f"exploitability: {figure}", f"NashConv: {bound}{report.nash_conv:.4g}"]
+
+
+def weakness_columns(report: Report) -> list[Column]:
+    if not report.weaknesses:
+        return []
+    decisions = [weakness.description for weakness in report.weaknesses]
+    return [
+        Column("Costliest decisions", decisions, numeric=False),
+        Column(report.unit.capitalize(), [f"{each.cost:.4g}" for each in report.weaknesses]),
+    ]
+
+
+def _spread(interval: Interval | None) -> str:
+    if interval is None or interval[0] == interval[1]:
+        return ""
+    return " (95% interval {:.4g} to {:.4g})".format(*interval)
 
 
 def _cells(agent: AgentResult) -> dict[str, str]:
@@ -41,7 +107,7 @@ def _cells(agent: AgentResult) -> dict[str, str]:
         cells["Won-drawn-lost"] = f"{agent.wins}-{agent.draws}-{agent.losses}"
     faults = [f"{count:,} {kind}" for kind, count in agent.faults.items() if count]
     cells["Faults"] = ", ".join(faults) or "none"
-    cells |= {_heading(n): _figure(v) for n, v in agent.metrics.items() if v is not None}
+    cells |= {side_measure_name(n): _figure(v) for n, v in agent.metrics.items() if v is not None}
     if calls := agent.usage.get("calls"):
         tokens = agent.usage.get("input_tokens", 0) + agent.usage.get("output_tokens", 0)
         cells["Calls"], cells["Tokens"] = f"{calls:,.0f}", f"{tokens:,.0f}"
@@ -53,7 +119,3 @@ def _cells(agent: AgentResult) -> dict[str, str]:
 
 def _figure(value: float) -> str:
     return f"{value:,}" if isinstance(value, int) else f"{value:.3f}"
-
-
-def _heading(metric: str) -> str:
-    return metric.replace("_", " ").capitalize()

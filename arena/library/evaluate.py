@@ -1,11 +1,13 @@
 """The functions that play and judge agents in this process, with no server."""
 
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from arena.agents.loading import load_agent
 from arena.agents.spec import AgentSpec
@@ -15,6 +17,8 @@ from arena.evaluation import compare as comparing
 from arena.evaluation import exploit as exploiting
 from arena.evaluation import play as playing
 from arena.evaluation import tournament as holding
+from arena.exploitability.agent_files import check_exploiter_path, save_exploiters
+from arena.exploitability.report import Method
 from arena.games.contract import Game
 from arena.games.options import Options, parse_options
 from arena.games.registry import load_game
@@ -32,11 +36,12 @@ class _Arguments(Options):
     episodes: int | None = Field(None, ge=1)
     max_episodes: int | None = Field(None, ge=1)
     seed: int | None = Field(None, ge=0, le=2**63 - 1)
-    method: Literal["exact", "sampled", "learned"] | None = None
+    method: Method | None = None
     seconds: float | None = Field(None, gt=0)
     steps: int | None = Field(None, ge=1)
     samples: int | None = Field(None, ge=2)
     after: list[int] = Field([])
+    save: Annotated[Path, AfterValidator(Path.expanduser)] | None = None
 
 
 def play(
@@ -45,16 +50,26 @@ def play(
     episodes: int | None = None,
     seed: int | None = None,
     openings: bool = False,
+    best_moves: bool = False,
+    save: str | os.PathLike[str] | None = None,
 ) -> Result:
     """Play a match. Too few agents are repeated to fill the seats.
 
     `episodes` is 1000 by default, or 20 with an LLM, and is rounded up to whole blocks.
-    `openings` starts each block of a board game from a few random moves.
+    `openings` starts each block of a board game from a few random moves, and `best_moves`
+    reports the share of its moves that were best. `save` is a new file for the episodes: .jsonl,
+    with LLM transcripts, or .pgn for chess.
     """
-    given = _checked("play", episodes=episodes, seed=seed)
+    given = _checked("play", episodes=episodes, seed=seed, save=save)
     with _seated(game, agents) as (rules, specs):
         result = playing.play(
-            rules, specs, episodes=given.episodes, seed=given.seed, openings=openings
+            rules,
+            specs,
+            episodes=given.episodes,
+            seed=given.seed,
+            openings=openings,
+            best_moves=best_moves,
+            save_to=given.save,
         )
     return Result(**dict(result))
 
@@ -108,22 +123,31 @@ def exploit(
     game: str,
     agent: AgentLike,
     *,
-    method: Literal["exact", "sampled", "learned"] | None = None,
+    method: Method | None = None,
     seconds: float | None = None,
     steps: int | None = None,
     samples: int | None = None,
+    save: str | os.PathLike[str] | None = None,
     seed: int | None = None,
 ) -> Exploitability:
     """Measure how much an agent loses to an opponent who studies it.
 
     The default `method` is the first that applies. `seconds` limits sampling and learning,
-    `steps` limits learning repeatably, and `samples` is how often each state is asked.
+    `steps` limits learning repeatably, and `samples` is how often each state is asked. `save` is a
+    path for the exploiter; its suffix is corrected to suit, and `notes` says where it went.
     """
     given = _checked(
         "exploit", method=method, seconds=seconds, steps=steps, samples=samples, seed=seed
     )
-    with _seated(game, [agent]) as (rules, [spec]), load_agent(spec, rules) as loaded:
-        found = exploiting.exploit(rules, loaded, **given.model_dump(exclude_unset=True))
+    path = _checked("exploit", save=save).save
+    with _seated(game, [agent]) as (rules, [spec]):
+        if path:
+            check_exploiter_path(path, spec.source)
+        with load_agent(spec, rules) as loaded:
+            found = exploiting.exploit(rules, loaded, **given.model_dump(exclude_unset=True))
+    if path:
+        saved = save_exploiters(found.exploiters, path, spec.source)
+        found.report.notes += [f"Saved the exploiter as {each}." for each in saved]
     return Exploitability(**dict(found.report), name=spec.name)
 
 

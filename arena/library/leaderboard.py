@@ -10,8 +10,8 @@ from pydantic import Field
 from arena.evaluation import leaderboard
 from arena.evaluation.display import board_title, display_columns, metric_columns
 from arena.evaluation.export_paths import check_export_paths, export_to_paths
-from arena.evaluation.records import entry_record
-from arena.library.showing import Block, Shown
+from arena.evaluation.rows import entry_row
+from arena.library.showing import Section, Shown
 
 
 class Leaderboard(Shown, leaderboard.Leaderboard):
@@ -23,7 +23,7 @@ class Leaderboard(Shown, leaderboard.Leaderboard):
     def to_records(self) -> list[dict[str, Any]]:
         """A row for each entry, including those of other roles and held-out variants."""
         return [
-            {"game": board.game, "role": board.role, **entry_record(entry)}
+            {"game": board.game, "role": board.role, **entry_row(entry)}
             for board in self._boards()
             for entry in board.entries
         ]
@@ -37,7 +37,7 @@ class Leaderboard(Shown, leaderboard.Leaderboard):
     def _boards(self) -> list[leaderboard.Leaderboard]:
         return [part for board in (self, *self.held_out) for part in board.by_role()]
 
-    def _blocks(self) -> Iterator[Block]:
+    def _sections(self) -> Iterator[Section]:
         for board in self._boards():
             yield board_title(board)
             yield from (display_columns(board), metric_columns(board))

@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol
 from pydantic import Field
 
 from arena.errors import BadInput
-from arena.evaluation.imported.boards import rate_file
+from arena.evaluation.imported.boards import rate_file, read_results_file
 from arena.evaluation.imported.options import RateOptions
 from arena.games.options import Options, parse_options
 from arena.library.leaderboard import Leaderboard
@@ -23,7 +23,7 @@ class DataFrame(Protocol):
 
 class _Arguments(Options):
     kind: Kind
-    draw_labels: tuple[str, ...]
+    draw: tuple[str, ...]
     anchor: tuple[str, float] | None
     decimal: Literal[".", ","] | None
     resamples: int | None = Field(ge=0, le=100_000)
@@ -38,9 +38,9 @@ def rate(
     winner: str | None = None,
     first_score: str | None = None,
     second_score: str | None = None,
-    draw_labels: Sequence[str] = (),
+    draw: str | Sequence[str] = (),
     anchor: tuple[str, float] | None = None,
-    rescale_tasks: bool = True,
+    raw_scores: bool = False,
     resamples: int | None = None,
     encoding: str | None = None,
     decimal: Literal[".", ","] | None = None,
@@ -49,23 +49,26 @@ def rate(
 
     With `kind` "payoffs" it is a square table, and with "tasks" one of agents by tasks; a
     DataFrame then has the agents as its index. `first` to `second_score` name columns that are
-    not found by themselves. `anchor=("random", 0)` shifts Elo to give that agent that rating.
+    not found by themselves, and `draw` gives further labels for a draw. `anchor=("random", 0)`
+    shifts Elo to give that agent that rating. `raw_scores` leaves each task on its own scale.
     """
     arguments = {
         "kind": kind,
-        "draw_labels": draw_labels,
+        "draw": [draw] if isinstance(draw, str) else draw,
         "anchor": anchor,
         "decimal": decimal,
         "resamples": resamples,
     }
+    given = parse_options(_Arguments, arguments, subject="rate")
     options = RateOptions(
-        **dict(parse_options(_Arguments, arguments, subject="rate")),
+        **given.model_dump(exclude={"draw"}),
+        draw_labels=given.draw,
         first=first,
         second=second,
         winner=winner,
         first_score=first_score,
         second_score=second_score,
-        rescale_tasks=rescale_tasks,
+        rescale_tasks=not raw_scores,
         encoding=encoding,
     )
     return Leaderboard.model_validate(rate_file(*_as_file(results, kind), options).model_dump())
@@ -74,10 +77,7 @@ def rate(
 def _as_file(results: Any, kind: Kind) -> tuple[bytes, str]:
     if isinstance(results, str | os.PathLike):
         path = Path(results).expanduser()
-        try:
-            return path.read_bytes(), path.name
-        except OSError as error:
-            raise BadInput(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        return read_results_file(path), path.name
     if hasattr(results, "to_csv"):
         return results.to_csv(index=kind != "games").encode(), "The DataFrame"
     rows = list(results) if isinstance(results, Iterable) else [results]

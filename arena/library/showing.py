@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from arena.evaluation.display import Column, printable
 
-Block = str | list[Column]
+Section = str | list[Column]
 """A paragraph, or a table."""
 
 # Or a notebook would typeset whatever lies between two dollar signs in a name.
@@ -18,17 +18,17 @@ NO_FORMULAS = "tex2jax_ignore mathjax_ignore"
 
 class Shown(BaseModel):
     @abstractmethod
-    def _blocks(self) -> Iterable[Block]: ...
+    def _sections(self) -> Iterable[Section]: ...
 
     @abstractmethod
     def to_records(self) -> list[dict[str, Any]]:
         """Flat rows at full precision, as `pandas.DataFrame` takes them."""
 
     def __str__(self) -> str:
-        blocks = [block for block in self._blocks() if block]
+        sections = [section for section in self._sections() if section]
         return "\n".join(
-            printable(block) if isinstance(block, str) else f"\n{_text_table(block)}\n"
-            for block in blocks
+            printable(section) if isinstance(section, str) else f"\n{_text_table(section)}\n"
+            for section in sections
         ).strip("\n")
 
     def __repr__(self) -> str:
@@ -36,9 +36,9 @@ class Shown(BaseModel):
 
     def _repr_html_(self) -> str:
         parts = [
-            f"<p>{_inert(block)}</p>" if isinstance(block, str) else _html_table(block)
-            for block in self._blocks()
-            if block
+            f"<p>{_inert(section)}</p>" if isinstance(section, str) else _html_table(section)
+            for section in self._sections()
+            if section
         ]
         return f'<div class="{NO_FORMULAS}">{"".join(parts)}</div>'
 

@@ -1,9 +1,11 @@
+import io
 import json
 import subprocess
 import sys
 
 import pytest
 
+from arena.cli.main import app
 from tests.support.commands import run
 
 
@@ -42,19 +44,9 @@ def test_play_has_an_entry_for_each_argument_and_rounds_up_to_blocks():
 
 @pytest.mark.slow
 def test_workers_change_no_result():
-    arguments = (
-        "play",
-        "leduc_poker",
-        "cfr",
-        "random",
-        "--episodes",
-        30_000,
-        "--seed",
-        4,
-        "--json",
-    )
+    arguments = "play leduc_poker cfr random --episodes 30000 --seed 4 --json"
     alone, together = (
-        run(*arguments, "--workers", count).json | {"seconds": 0} for count in (1, 3)
+        run(*arguments.split(), "--workers", count).json | {"seconds": 0} for count in (1, 3)
     )
     assert alone == together
 
@@ -66,6 +58,15 @@ def test_only_an_exact_result_has_an_interval_of_no_width():
     low, high = drawn["agents"][0]["interval"]
     assert (drawn["exact"], drawn["agents"][0]["draws"]) == (False, 1000)
     assert low < 0 < high
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_a_name_that_the_output_cannot_encode_ends_no_command(flags, monkeypatch):
+    screen = io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True)
+    monkeypatch.setattr(sys, "stdout", screen)
+    app(["check", "kuhn_poker", "random,name=Zoë", *flags], standalone_mode=False)
+    printed = screen.buffer.getvalue()
+    assert json.loads(printed)["name"] == "Zoë" if flags else printed.count(b"Zo?") == 2
 
 
 def test_the_table_shows_the_score_and_the_seed():
@@ -92,10 +93,8 @@ def test_check_gives_the_probabilities_after_some_moves(game, agent, after, prob
 
 
 def test_a_tournament_ranks_its_agents_whatever_their_order(tmp_path):
-    agents, terms = (
-        ["random", "mcts,simulations=400,name=mcts", "heuristic"],
-        ["--episodes", 300, "--seed", 1, "--json"],
-    )
+    agents = ["random", "mcts,simulations=400,name=mcts", "heuristic"]
+    terms = ["--episodes", 300, "--seed", 1, "--json"]
     board = run(
         "tournament", "connect_four", *agents, *terms, "--export", tmp_path / "board.json"
     ).json

@@ -1,19 +1,17 @@
 import json
 
 import pytest
-from typer.testing import CliRunner
 
-from arena.cli.main import app
-from arena.errors import BadInput
+from tests.support.commands import run
 from tests.support.endpoint import Endpoint, always, refusal
 
 
-def evolve(*arguments):
-    return CliRunner().invoke(app, ["evolve", *map(str, arguments)], catch_exceptions=False)
+def evolve(*arguments, status=0):
+    return run("evolve", *arguments, status=status)
 
 
 def test_it_prints_each_agents_rise_or_fall():
-    lines = evolve("prisoners_dilemma", "always_cooperate", "always_defect").stdout.split("\n")
+    lines = evolve("prisoners_dilemma", "always_cooperate", "always_defect").out.split("\n")
     assert lines[2].split()[-2:] == ["50.0%", "0.0%"]
     assert lines[3].endswith("█   50.0%   100.0%")
     assert lines[4].split()[-2:] == ["45.00", "20.00"]
@@ -22,7 +20,7 @@ def test_it_prints_each_agents_rise_or_fall():
 def test_json_and_a_plot(tmp_path):
     path = tmp_path / "society.png"
     outcome = evolve("donor_game", "generous", "--generations", 1, "--json", "--plot", path)
-    assert json.loads(outcome.stdout)["generations"][0]["mean_return"] == 30_720
+    assert outcome.json["generations"][0]["mean_return"] == 30_720
     assert path.read_bytes().startswith(b"\x89PNG")
 
 
@@ -32,17 +30,15 @@ def test_surviving_strategies_are_printed():
 
     with Endpoint(behave) as endpoint:
         outcome = evolve("donor_game(players=2,rounds=1)", endpoint.spec(), "--generations", 1)
-    assert "15.0 (scripted, born in generation 1): Give it all." in outcome.stdout
+    assert "15.0 (scripted, born in generation 1): Give it all." in outcome.out
 
 
 def test_an_outage_gives_status_1():
     with Endpoint(always(refusal(401))) as endpoint:
-        outcome = evolve("donor_game", endpoint.spec())
-    assert outcome.exit_code == 1
-    assert "could not play on" in outcome.stderr
+        outcome = evolve("donor_game", endpoint.spec(), status=1)
+    assert "could not play on" in outcome.err
 
 
 @pytest.mark.parametrize(("name", "problem"), [("a.txt", ".svg"), ("none/a.svg", "no folder")])
 def test_a_bad_path_is_refused_before_the_work(tmp_path, name, problem):
-    with pytest.raises(BadInput, match=problem):
-        evolve("no_such_game", "random", "--plot", tmp_path / name)
+    assert problem in evolve("no_such_game", "random", "--plot", tmp_path / name, status=2).err

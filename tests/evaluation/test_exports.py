@@ -9,7 +9,7 @@ from matplotlib.image import imread
 from arena.errors import BadInput
 from arena.evaluation.competitive import competitive_board
 from arena.evaluation.exports import EXPORT_FORMATS, export_board
-from arena.evaluation.leaderboard import Leaderboard
+from arena.evaluation.leaderboard import Exploitability, Leaderboard, LeaderboardEntry
 from arena.ratings.pairs import PairTotals
 
 NAMES = ["=1+1", r"$\frac{$ 50% a_b", "[x](y) | <b>&amp; *z* `c`", "two\nlines 名前"]
@@ -43,6 +43,23 @@ def test_markdown_renders_names_as_they_are(board):
     page = ElementTree.fromstring(f"<body>{html}</body>")
     assert [row[1].text for row in page.find("table/tbody")] == SHOWN
     assert [paragraph.text for paragraph in page.findall("p")] == board.notes
+
+
+@pytest.mark.parametrize(
+    ("value", "lower_bound", "shown"),
+    [
+        (0.0, True, "inconclusive"),
+        (0.0002, True, "≥ 0.0002"),
+        (0.25, True, "≥ 0.250"),
+        (0.0002, False, "0.0002"),
+        (1e-17, False, "0.000"),
+    ],
+)
+def test_exploitability_reads_as_zero_only_where_that_is_known(value, lower_bound, shown):
+    figure = Exploitability(value=value, interval=None, method="", lower_bound=lower_bound, unit="")
+    entries = [LeaderboardEntry(name="a", exploitability=figure)]
+    table = text_of(Leaderboard(game="game", ranked_by="elo", entries=entries), "md")
+    assert f"| a | {shown} |" in table
 
 
 def test_latex_escapes_names(board):

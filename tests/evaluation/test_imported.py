@@ -146,7 +146,9 @@ def test_a_damaged_file_is_rated_or_refused_but_never_crashes(kind):
 
 
 def test_public_files_match_their_published_ratings(reference_dir):
-    for path in (reference_dir / "ratings/results").glob("*.ratings.json"):
+    paths = sorted((reference_dir / "ratings/results").glob("*.ratings.json"))
+    assert paths
+    for path in paths:
         expected = json.loads(path.read_text())
         data = path.with_name(expected["file"]).read_bytes()
         board = rate_file(data, expected["file"], RateOptions(resamples=0))
@@ -159,7 +161,6 @@ def test_public_files_match_their_published_ratings(reference_dir):
         errors = np.array([(entry.elo_interval[1] - entry.elo) / 1.959964 for entry in rated])
         # Arena's floor under the noise may only widen an interval.
         ratios = errors / expected["se_sandwich"]
-        print(path.name, np.quantile(ratios, [0, 0.5, 0.9, 1]))
         assert ratios.min() > 0.999
         assert np.median(ratios) < 1.01
 

@@ -1,7 +1,9 @@
 """Each function gives what its command does, as something that shows and tabulates."""
 
 import csv
+import inspect
 import json
+from importlib import import_module
 from xml.etree import ElementTree
 
 import numpy as np
@@ -45,6 +47,37 @@ def test_a_function_agrees_with_its_command(name, agents, terms):
     assert document(found) == {**printed, "seconds": None, "name": None}
 
 
+# What only a command takes, and what only its function does.
+DIFFERENCES = {
+    "check": (set(), set()),
+    "compare": (set(), set()),
+    "exploit": (set(), set()),
+    "play": ({"workers"}, set()),  # An agent in memory cannot go to another process.
+    "tournament": ({"export"}, set()),  # A board has `save`.
+    "rate": ({"export", "file", "payoffs", "tasks"}, {"results", "kind"}),
+}
+
+
+@pytest.mark.parametrize("name", DIFFERENCES)
+def test_a_function_has_the_options_and_defaults_of_its_command(name):
+    def defaults(function):
+        parameters = inspect.signature(function).parameters.values()
+        return {each.name: each.default or None for each in parameters if each.name != "as_json"}
+
+    command = defaults(getattr(import_module(f"arena.cli.{name}"), name))
+    function = defaults(getattr(arena, name))
+    assert (command.keys() - function, function.keys() - command) == DIFFERENCES[name]
+    assert all(command[option] == function[option] for option in command.keys() & function)
+
+
+def test_an_exploiter_is_saved_as_an_agent(tmp_path):
+    report = arena.exploit("kuhn_poker", uniform, save=tmp_path / "nemesis")
+    assert report.notes == [f"Saved the exploiter as {tmp_path / 'nemesis.json'}."]
+    result = arena.play("kuhn_poker", tmp_path / "nemesis.json", uniform, episodes=4000, seed=0)
+    low, high = result.agents[0].interval
+    assert low < report.exploitability < high
+
+
 def test_a_uniform_function_is_as_exploitable_as_openspiel_says():
     # OpenSpiel's exploitability of the uniform policy in Kuhn poker is 11/24.
     assert arena.exploit("kuhn_poker", uniform).exploitability == pytest.approx(11 / 24)
@@ -64,16 +97,8 @@ def test_a_uniform_function_is_as_exploitable_as_openspiel_says():
 def test_results_show_with_names_inert_and_make_flat_records(call):
     result = call(arena.Agent(uniform, name=HOSTILE))
     page = ElementTree.fromstring(result._repr_html_())
-    assert {each.tag for each in page.iter()} <= {
-        "div",
-        "p",
-        "table",
-        "thead",
-        "tbody",
-        "tr",
-        "th",
-        "td",
-    }
+    tags = {"div", "p", "table", "thead", "tbody", "tr", "th", "td"}
+    assert {each.tag for each in page.iter()} <= tags
     assert "mathjax_ignore" in page.get("class")
     for text in ("".join(page.itertext()), repr(result)):
         assert "<img src=x onerror=alert(1)>$x$" in text
@@ -113,6 +138,12 @@ def test_rate_takes_a_file_a_frame_or_dicts(tmp_path):
     expected = run("rate", path, "--anchor", "x=1000", "--json").json["entries"]
     for results in (path, str(path), pd.DataFrame(GAMES), iter(GAMES)):
         assert document(arena.rate(results, anchor=("x", 1000)))["entries"] == expected
+
+
+@pytest.mark.parametrize("draw", ["stalemate", ["stalemate"]])
+def test_rate_takes_further_labels_for_a_draw(draw):
+    games = [{"model_a": "x", "model_b": "y", "winner": "stalemate"}]
+    assert [entry.mean_return for entry in arena.rate(games, draw=draw).entries] == [0, 0]
 
 
 def test_rate_takes_a_frame_of_payoffs():

@@ -1,6 +1,7 @@
 """From the bytes of a results file to a leaderboard."""
 
 from itertools import compress
+from pathlib import Path
 
 import numpy as np
 
@@ -27,6 +28,13 @@ from arena.ratings.nash import nash_averages, rescale_tasks, separating_tasks, t
 
 _MOST_AGENTS_TO_RESAMPLE = 100
 _NO_INTERVALS = "The table does not say how many games lie behind it, so there are no intervals."
+
+
+def read_results_file(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
 def rate_file(data: bytes, file_name: str, options: RateOptions | None = None) -> Leaderboard:

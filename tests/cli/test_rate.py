@@ -2,37 +2,35 @@ import io
 import json
 
 import pytest
-import typer
 from rich.console import Console
-from typer.testing import CliRunner
 
 from arena.cli.leaderboard_table import print_leaderboard
-from arena.cli.rate import rate
-from arena.errors import BadInput
 from arena.evaluation.imported.boards import rate_file
+from tests.support.commands import run
 
 GAMES = "left,right,winner\n" + "[red]Zoë\x07,b,left\n" * 3 + "[red]Zoë\x07,b,right\n"
 
 
-@pytest.fixture
-def run(tmp_path, monkeypatch):
+@pytest.fixture(autouse=True)
+def beside_the_games(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "games.csv").write_text(GAMES, encoding="utf-8")
-    app = typer.Typer()
-    app.command()(rate)
-    return lambda line: CliRunner().invoke(app, line, catch_exceptions=False).stdout
 
 
-def test_json_is_one_document_and_exports_are_saved(run, tmp_path):
-    board = json.loads(run("games.csv --json --anchor b=1000 --export a.json --export a.md"))
+def rate(line, status=0):
+    return run("rate", *line.split(), status=status)
+
+
+def test_json_is_one_document_and_exports_are_saved(tmp_path):
+    board = rate("games.csv --json --anchor b=1000 --export a.json --export a.md").json
     assert [round(entry["elo"]) for entry in board["entries"]] == [1191, 1000]
     assert board["entries"][0]["nash_interval"] is not None
     assert json.loads((tmp_path / "a.json").read_bytes()) == board
     assert b"| 1191 |" in (tmp_path / "a.md").read_bytes()
 
 
-def test_the_table_shows_markup_as_text_and_no_control_character(run):
-    table = run("games.csv")
+def test_the_table_shows_markup_as_text_and_no_control_character():
+    table = rate("games.csv").out
     assert "[red]Zoë" in table
     assert "\x07" not in table
 
@@ -61,6 +59,5 @@ def test_a_narrow_ascii_terminal_keeps_the_ratings_whole():
         ("games.csv --encoding klingon", "no encoding"),
     ],
 )
-def test_bad_arguments_are_explained(run, line, cause):
-    with pytest.raises(BadInput, match=cause):
-        run(line)
+def test_bad_arguments_are_explained(line, cause):
+    assert cause in rate(line, status=2).err

@@ -5,24 +5,24 @@ from typing import Any
 from arena.evaluation.leaderboard import Interval, LeaderboardEntry
 
 
-def bounds(stem: str, interval: Interval | None) -> dict[str, float | None]:
+def interval_cells(stem: str, interval: Interval | None) -> dict[str, float | None]:
     low, high = interval or (None, None)
     return {f"{stem}_low": low, f"{stem}_high": high}
 
 
-def entry_record(entry: LeaderboardEntry) -> dict[str, Any]:
-    record: dict[str, Any] = {}
+def entry_row(entry: LeaderboardEntry) -> dict[str, Any]:
+    row: dict[str, Any] = {}
     for field, value in entry:
         if isinstance(value, dict):
             for name, estimate in value.items():
                 stem = name if field == "measures" else f"{field.removesuffix('s')}:{name}"
-                record |= {stem: estimate.value, **bounds(stem, estimate.interval)}
+                row |= {stem: estimate.value, **interval_cells(stem, estimate.interval)}
         elif field == "exploitability":
-            record[field] = value and value.value
-            record[f"{field}_is_lower_bound"] = value and value.lower_bound
+            row[field] = value and value.value
+            row[f"{field}_is_lower_bound"] = value and value.lower_bound
         elif field.endswith("interval"):
             stem = field.removesuffix("_interval").replace("interval", "mean_return")
-            record |= bounds(stem, value)
+            row |= interval_cells(stem, value)
         else:
-            record[field] = " ".join(value) if isinstance(value, list) else value
-    return record
+            row[field] = " ".join(value) if isinstance(value, list) else value
+    return row
