@@ -185,7 +185,7 @@ class Game(ABC):
     shard_episodes: int = 8192
     """How many episodes to step together."""
     large_views: ClassVar[Mapping[str, int]] = {}
-    """Views that are dear to show and to read, each with a lower `shard_episodes`."""
+    """Views that are costly to show and to read, each with a lower `shard_episodes`."""
     drawing: str | None = None
     """The module in `web/static/drawings` that draws this game's frames."""
     notation: Notation | None = None

@@ -38,11 +38,11 @@ class Chameleon(WordGame):
             "the insiders 0."
         )
 
-    def begin(self, key: int) -> "Hunt":
-        return Hunt(key, self.parameters, self.parameters.rounds)
+    def new_dialogue(self, key: int) -> "ChameleonEpisode":
+        return ChameleonEpisode(key, self.parameters, self.parameters.rounds)
 
 
-class Hunt(HiddenRole):
+class ChameleonEpisode(HiddenRole):
     impostor_role, majority_role = "chameleon", "insider"
     guessed_right: float = nan
 
@@ -57,12 +57,14 @@ class Hunt(HiddenRole):
         elif self.impostor in leaders:
             self.finish(SHARED_POINT, f"The vote is tied. {name} was the chameleon. It is a draw.")
         else:
-            self.finish(1, f"The vote fell on {self.roll(leaders)}. {name}, the chameleon, wins.")
+            self.finish(
+                1, f"The vote fell on {self.list_names(leaders)}. {name}, the chameleon, wins."
+            )
 
-    def options(self, seat: int) -> Sequence[int]:
+    def legal_actions(self, seat: int) -> Sequence[int]:
         if self.phase is Phase.GUESS:
             return range(FIRST_GUESS, FIRST_GUESS + WORDS_PER_TOPIC)
-        return super().options(seat)
+        return super().legal_actions(seat)
 
     def move_name(self, seat: int, action: int) -> str:
         if action >= FIRST_GUESS:

@@ -21,7 +21,7 @@ HISTORY_VIEW = "history"
 HABIT = 0.8
 
 
-class ThrowingParameters(Options):
+class RockPaperScissorsParameters(Options):
     rounds: int = Field(15, ge=1, le=1000, description="How many rounds; the players know it.")
 
 
@@ -30,13 +30,13 @@ class RockPaperScissors(Game):
     version = 1
     title = "Rock, paper, scissors"
     kind = Kind.COMPETITIVE
-    Parameters = ThrowingParameters
+    Parameters = RockPaperScissorsParameters
     variants = ({"rounds": 3},)
     zero_sum = simultaneous = for_chips = True
     unit = "rounds"
     drawing = "rock_paper_scissors"
 
-    def __init__(self, parameters: ThrowingParameters) -> None:
+    def __init__(self, parameters: RockPaperScissorsParameters) -> None:
         super().__init__(parameters)
         self.rounds = parameters.rounds
         self.min_return, self.max_return = -float(self.rounds), float(self.rounds)
@@ -59,22 +59,30 @@ class RockPaperScissors(Game):
             "opponent may have habits that you can use, and may use yours."
         )
 
-    def start(self, deals: Keys) -> "ThrowingBatch":
-        return ThrowingBatch(self, np.full((len(deals), self.rounds, 2), UNPLAYED, dtype=np.int8))
+    def start(self, deals: Keys) -> "RockPaperScissorsBatch":
+        return RockPaperScissorsBatch(
+            self, np.full((len(deals), self.rounds, 2), UNPLAYED, dtype=np.int8)
+        )
 
     def house_agents(self) -> Mapping[str, HouseAgent]:
         return {
             "random": RANDOM,
             **{throw: _habit(action) for action, throw in enumerate(THROWS)},
-            "cycle": _reader("Throws whatever beats its own last throw.", _cycle),
-            "copy": _reader("Repeats the opponent's last throw.", _copy),
-            "counter": _reader("Throws whatever beats the opponent's last throw.", _counter),
-            "frequency": _reader("Answers the opponent's throws so far as a mix.", _frequency),
-            "predictor": _reader("Learns how the opponent follows the last round.", _predictor),
+            "cycle": _best_responder("Throws whatever beats its own last throw.", _cycle),
+            "copy": _best_responder("Repeats the opponent's last throw.", _copy),
+            "counter": _best_responder(
+                "Throws whatever beats the opponent's last throw.", _counter
+            ),
+            "frequency": _best_responder(
+                "Answers the opponent's throws so far as a mix.", _frequency
+            ),
+            "predictor": _best_responder(
+                "Learns how the opponent follows the last round.", _predictor
+            ),
         }
 
 
-class ThrowingBatch(ArrayBatch):
+class RockPaperScissorsBatch(ArrayBatch):
     def __init__(self, game: RockPaperScissors, throws: Ints) -> None:
         self.game, self.throws = game, throws
         self.played = np.zeros(len(throws), dtype=np.int64)
@@ -137,7 +145,7 @@ def _habit(action: int) -> HouseAgent:
     )
 
 
-def _reader(description: str, expect: Callable[[Floats, Floats], Floats]) -> HouseAgent:
+def _best_responder(description: str, expect: Callable[[Floats, Floats], Floats]) -> HouseAgent:
     """`expect` weighs the opponent's next throws, from one-hot histories of both players."""
 
     def weigh(decisions: Decisions) -> Floats:

@@ -1,6 +1,7 @@
 """mpe2's `simple_tag`, with its parameters, actions, observations and rewards."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 from pydantic import Field
@@ -10,7 +11,9 @@ from arena.games.contract import Kind
 from arena.games.house import RANDOM, HouseAgent, Scenario
 from arena.games.particles.house import Surroundings, nearest, steering
 from arena.games.particles.world import (
+    DAMPING,
     PHYSICS,
+    TIME_STEP,
     Body,
     ParticleBatch,
     ParticleGame,
@@ -18,10 +21,14 @@ from arena.games.particles.world import (
 )
 
 PREDATOR, PREY = "predator", "prey"
+PREDATOR_BODY = Body("Predator", PREDATOR, radius=0.075, acceleration=3, top_speed=1)
+PREY_BODY = Body("Prey", PREY, radius=0.05, acceleration=4, top_speed=1.3)
+OBSTACLE_BODY = Body("Obstacle", "obstacle", radius=0.2, scatter=0.9)
 TAG = 10.0
 FREE_RANGE = 0.9
-PREDATORS, PREY_AGENTS = ("random", "chase", "intercept"), ("random", "flee", "evade")
+PREDATOR_AGENTS, PREY_AGENTS = ("random", "chase", "intercept"), ("random", "flee", "evade")
 HEADINGS = np.array([[x, y] for x in (-1.0, 0.0, 1.0) for y in (-1.0, 0.0, 1.0) if not x * y])
+FORESEEN_STEPS, PUSHED_STEPS = 6, 4
 
 
 class TagParameters(WorldParameters):
@@ -42,9 +49,9 @@ class SimpleTag(ParticleGame):
         self.hunters, hunted = parameters.num_adversaries, parameters.num_good
         rocks = parameters.num_obstacles
         bodies = [
-            *(Body(f"Predator {n + 1}", PREDATOR, 0.075, True, 3, 1) for n in range(self.hunters)),
-            *(Body(f"Prey {n + 1}", PREY, 0.05, True, 4, 1.3) for n in range(hunted)),
-            *(Body(f"Obstacle {n + 1}", "obstacle", 0.2, scatter=0.9) for n in range(rocks)),
+            *(replace(PREDATOR_BODY, name=f"Predator {n + 1}") for n in range(self.hunters)),
+            *(replace(PREY_BODY, name=f"Prey {n + 1}") for n in range(hunted)),
+            *(replace(OBSTACLE_BODY, name=f"Obstacle {n + 1}") for n in range(rocks)),
         ]
         super().__init__(parameters, bodies)
         layout = (
@@ -71,7 +78,10 @@ class SimpleTag(ParticleGame):
         return False
 
     def outcomes(self, returns: Floats) -> Floats:
-        """The predators win with any touch, and the prey with none."""
+        """The predators win with any touch, and the prey with none.
+
+        A seat at `min_return` or below, where a fault is ranked, loses in any case.
+        """
         caught = (returns[:, : self.hunters] > 0).any(axis=1, keepdims=True)
         won = caught == (np.arange(self.seats) < self.hunters)
         return np.where(won & (returns > self.min_return), 1.0, -1.0)
@@ -92,7 +102,10 @@ class SimpleTag(ParticleGame):
         hunters, hunted = self.hunters, self.seats - self.hunters
         return [
             *(Scenario(f"hunting {n}", (None,) * hunters + (n,) * hunted) for n in PREY_AGENTS),
-            *(Scenario(f"hunted by {n}", (n,) * hunters + (None,) * hunted) for n in PREDATORS),
+            *(
+                Scenario(f"hunted by {n}", (n,) * hunters + (None,) * hunted)
+                for n in PREDATOR_AGENTS
+            ),
         ]
 
 
@@ -144,13 +157,18 @@ def _flee(game: SimpleTag, around: Surroundings) -> Floats:
 
 
 def _evade(game: SimpleTag, around: Surroundings) -> Floats:
-    """Tries each push held for some steps, against predators who close in at their top speed."""
+    """Tries each push held for some steps, against predators who close in steadily.
+
+    The other figures only tune how much room it keeps from them, the obstacles and the edge.
+    """
     shift, velocity = np.zeros((1, 1, 2)), around.velocity[:, None]
     danger = np.zeros((len(velocity), len(HEADINGS)))
-    for step in range(1, 7):
-        shift = shift + 0.1 * velocity
-        velocity = 0.75 * velocity + 0.4 * HEADINGS * (step <= 4)
-        velocity = velocity / np.maximum(np.linalg.norm(velocity, axis=2, keepdims=True) / 1.3, 1)
+    for step in range(1, FORESEEN_STEPS + 1):
+        shift = shift + TIME_STEP * velocity
+        push = PREY_BODY.acceleration * TIME_STEP * HEADINGS * (step <= PUSHED_STEPS)
+        velocity = (1 - DAMPING) * velocity + push
+        speed = np.linalg.norm(velocity, axis=2, keepdims=True)
+        velocity = velocity / np.maximum(speed / PREY_BODY.top_speed, 1)
         hunters = np.linalg.norm(around.others[:, None, : game.hunters] - shift[:, :, None], axis=3)
         rocks = np.linalg.norm(around.landmarks[:, None] - shift[:, :, None], axis=3)
         danger += TAG * np.exp(-(hunters - 0.04 * step) / 0.15).sum(axis=2)

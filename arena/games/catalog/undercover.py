@@ -58,13 +58,13 @@ class Undercover(WordGame):
             f"their role: the undercover may be you. {clue_rules(parameters)} {voting}"
         )
 
-    def begin(self, key: int) -> "OneVote":
+    def new_dialogue(self, key: int) -> "UndercoverEpisode":
         if self.parameters.elimination:
-            return Elimination(key, self.parameters, rounds_per_vote=1)
-        return OneVote(key, self.parameters, self.parameters.rounds)
+            return EliminationEpisode(key, self.parameters, rounds_per_vote=1)
+        return UndercoverEpisode(key, self.parameters, self.parameters.rounds)
 
 
-class OneVote(HiddenRole):
+class UndercoverEpisode(HiddenRole):
     impostor_role, majority_role = "undercover", "civilian"
 
     def word_choices(self) -> Sequence[tuple[int, int]]:
@@ -80,21 +80,23 @@ class OneVote(HiddenRole):
         elif self.impostor in leaders:
             self.finish(TIE_SCORE, f"The vote is tied. {name} was the undercover, and slips away.")
         else:
-            self.finish(1, f"The vote fell on {self.roll(leaders)}. {name}, the undercover, wins.")
+            self.finish(
+                1, f"The vote fell on {self.list_names(leaders)}. {name}, the undercover, wins."
+            )
 
 
-class Elimination(OneVote):
+class EliminationEpisode(UndercoverEpisode):
     def count_votes(self, leaders: tuple[int, ...]) -> None:
         name = self.names[self.impostor]
         if 1 < len(leaders) < len(self.present) and self.candidates == self.present:
-            self.announce(f"A run-off follows between {self.roll(leaders)}.")
+            self.announce(f"A run-off follows between {self.list_names(leaders)}.")
             self.start_vote(leaders)
             return
         if len(leaders) > 1:
             self.announce("The vote is tied, so nobody leaves.")
         else:
             self.present = tuple(seat for seat in self.present if seat not in leaders)
-            self.announce(f"{self.roll(leaders)} leaves the game.")
+            self.announce(f"{self.list_names(leaders)} leaves the game.")
         if self.impostor not in self.present:
             self.finish(0, f"{name} was the undercover. The civilians win.")
         elif len(self.present) == 2:

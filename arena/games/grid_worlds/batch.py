@@ -28,7 +28,7 @@ class GridBatch(ArrayBatch):
         self.game, self.terrain = game, game.terrain
         self.maps = np.tile(self.terrain.cells, (len(deals), 1))
         self.players = np.zeros((len(deals), game.seats, at.PLAYER_SIZE), dtype=np.int64)
-        self.worlds = np.zeros((len(deals), 3), dtype=np.int64)
+        self.worlds = np.zeros((len(deals), at.WORLD_SIZE), dtype=np.int64)
         self.worlds[:, at.LAST_STEP] = self._horizons(derive(deals, HORIZON_STREAM))
         self.streams = derive(deals, WORLD_STREAM)
         kernel.populate(self.maps, self.players, self.streams, self.terrain.spawns)
@@ -80,9 +80,8 @@ class GridBatch(ArrayBatch):
         # Not the deal's key: the steps would then give away something of what is to come.
         keys = derive(root_key(int(self.worlds[episode, at.STEP])), seat, np.arange(GOAL_STEPS))
         for key in keys[:, None]:
-            yield int(
-                self.game.steer(self.observe(SIGHT_VIEW, episodes, seats), aims, seats, key)[0]
-            )
+            sight = self.observe(SIGHT_VIEW, episodes, seats)
+            yield int(self.game.steer(sight, aims, seats, key)[0])
         while self.players[episode, seat, at.AWAY]:
             yield at.WAIT
 

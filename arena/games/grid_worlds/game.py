@@ -18,7 +18,7 @@ from arena.games.spaces import TEXT_VIEW, VECTOR_VIEW, Discrete, Role, View
 
 
 class GridParameters(Options):
-    players: int = Field(7, ge=2, le=12)
+    players: int = Field(7, ge=2, le=12, description="How many players.")
     steps: int = Field(1000, ge=1, le=views.LONGEST_EPISODE, description="Before any overtime.")
     overtime: bool = Field(True, description="Play on, 100 steps at a time, to a random end.")
 
@@ -55,9 +55,8 @@ class GridWorld(Game):
         self.min_return = 0.0
         self.max_return = float(views.LONGEST_EPISODE if self.overtime else self.steps)
         self.planes = views.number_planes(tuple(self.flags))
-        self.roles = (
-            Role("player", Discrete(self.action_count), self._views()),
-        ) * parameters.players
+        role = Role("player", Discrete(self.action_count), self._views())
+        self.roles = (role,) * parameters.players
         self.rules = self._rules()
 
     @abstractmethod
@@ -84,7 +83,8 @@ class GridWorld(Game):
         """As in Melting Pot: a lone visitor to each population, and residents with visitors."""
         companies = {name: (name,) * self.seats for name in self.populations}
         companies["mix"] = self.mix * self.seats
-        shares = {"minority": 1, "majority": self.seats - max(2 * self.seats // 7, 1)}
+        visitors = max(2 * self.seats // 7, 1)  # Two of Melting Pot's seven seats.
+        shares = {"minority": 1, "majority": self.seats - visitors}
         scenarios = [
             Scenario(f"{share} with {name}", (*[None] * held, *company[: self.seats - held]))
             for name, company in companies.items()
@@ -102,7 +102,7 @@ class GridWorld(Game):
             channel_axis=-1,
         )
         vector = View(
-            (at.WINDOW * depth + views.FACTS,),
+            (at.WINDOW * depth + views.OWN_FEATURES,),
             "The grid view flattened; then the player's row, column and one-hot facing, whether "
             "it is away, cannot zap or cannot clean, the step, and the share of others cleaning.",
             binary=False,

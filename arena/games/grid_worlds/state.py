@@ -44,6 +44,7 @@ PLAYER_SIZE = 13
 
 # The columns of an episode's row.
 STEP, LAST_STEP, POLLUTED = range(3)
+WORLD_SIZE = 3
 
 # What a player knows: its window, the first columns of its own row, and these.
 OWN = WINDOW

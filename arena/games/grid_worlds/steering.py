@@ -28,7 +28,7 @@ def steer(
     actions = np.zeros(len(seen), dtype=np.int64)
     first_steps, queue = np.empty(at.WINDOW, np.int64), np.empty(at.WINDOW, np.int64)
     for row in range(len(seen)):
-        sight, aim, luck = seen[row], aims[row], int(np.int64(keys[row] >> np.uint64(32)))
+        sight, aim, noise = seen[row], aims[row], int(np.int64(keys[row] >> np.uint64(32)))
         if aim == REST or sight[at.OWN + at.AWAY]:
             continue
         quarry = at.PLAYER if aim == HUNT else (at.MARKED if aim == PUNISH else 0)
@@ -37,13 +37,13 @@ def steer(
         elif aim == CLEAN_RIVER and _beam_hits(sight, at.POLLUTION, at.POLLUTION):
             actions[row] = at.CLEAN
         else:
-            direction = _search(sight, aim, luck, first_steps, queue)
+            direction = _search(sight, aim, noise, first_steps, queue)
             if direction != NOWHERE:
                 actions[row] = at.FORWARD + direction
             else:
                 walks = to_banks if aim == CLEAN_RIVER else to_groves
                 stop = (sight[at.CLOCK] // PATROL_STEPS + seats[row]) % len(walks)
-                actions[row] = _patrol(sight, aim, luck, walks[stop], steps)
+                actions[row] = _patrol(sight, aim, noise, walks[stop], steps)
     return actions
 
 
@@ -80,7 +80,7 @@ def _may_enter(sight: Ints, aim: int, row: int, column: int) -> bool:
 
 
 @njit(cache=True)
-def _search(sight: Ints, aim: int, luck: int, first_steps: Ints, queue: Ints) -> int:
+def _search(sight: Ints, aim: int, noise: int, first_steps: Ints, queue: Ints) -> int:
     """Breadth first within the window: the direction of the nearest thing that is wanted."""
     wanted = at.POLLUTION if aim == CLEAN_RIVER else at.APPLE
     in_view = 0
@@ -93,7 +93,7 @@ def _search(sight: Ints, aim: int, luck: int, first_steps: Ints, queue: Ints) ->
         origin = queue[head]
         head += 1
         for turn in range(4):
-            direction = (turn + luck) & 3
+            direction = (turn + noise) & 3
             row, column = origin // WIDE + DOWN[direction], origin % WIDE + ACROSS[direction]
             index = row * WIDE + column
             if _flags(sight, row, column) & at.WALL or first_steps[index] != NOWHERE:
@@ -110,7 +110,7 @@ def _search(sight: Ints, aim: int, luck: int, first_steps: Ints, queue: Ints) ->
 
 
 @njit(cache=True)
-def _patrol(sight: Ints, aim: int, luck: int, walk: Ints, steps: Ints) -> int:
+def _patrol(sight: Ints, aim: int, noise: int, walk: Ints, steps: Ints) -> int:
     """Head for a landmark, facing the way there; on arrival, look around."""
     cell, facing = sight[at.OWN + at.CELL], sight[at.OWN + at.FACING]
     if walk[cell] <= 2:
@@ -119,6 +119,6 @@ def _patrol(sight: Ints, aim: int, luck: int, walk: Ints, steps: Ints) -> int:
         open_way = _may_enter(sight, aim, at.AHEAD + DOWN[direction], at.ASIDE + ACROSS[direction])
         if open_way and walk[cell + steps[(facing + direction) & 3]] < walk[cell]:
             return (at.FORWARD, at.TURN_RIGHT, at.TURN_RIGHT, at.TURN_LEFT)[direction]
-    direction = luck & 3
+    direction = noise & 3
     open_way = _may_enter(sight, aim, at.AHEAD + DOWN[direction], at.ASIDE + ACROSS[direction])
     return at.FORWARD + direction if open_way else at.TURN_LEFT

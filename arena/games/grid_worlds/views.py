@@ -7,7 +7,8 @@ from arena.games.arrays import Floats, Ints
 from arena.games.compiling import without_allocation
 from arena.games.grid_worlds import state as at
 
-FACTS = 11
+OWN_FEATURES = 11
+"""How many numbers follow the window in the vector view."""
 LONGEST_EPISODE = 5000
 
 
@@ -61,7 +62,7 @@ def tensors(
     """The window's planes, flattened; then, if asked for, the rest of the sight."""
     depth = np.int64(planes.max()) + 1
     start = at.WINDOW * depth
-    views = np.zeros((len(seen), start + FACTS * with_facts), dtype=np.float32)
+    views = np.zeros((len(seen), start + OWN_FEATURES * with_facts), dtype=np.float32)
     for row in range(len(seen)):
         sight, view = seen[row], views[row]
         for index in range(at.WINDOW):

@@ -38,7 +38,7 @@ class Dialogue(ABC):
         self.names = self.shuffled(NAMES, "names")[:seats]
         self.log: tuple[Line, ...] = ()
         self.movers: tuple[int, ...] = ()
-        self.outcomes = 0
+        self.outcome_count = 0
         """While it waits for chance: how many equally likely outcomes there are."""
         self.returns: tuple[float, ...] = (0.0,) * seats
 
@@ -46,11 +46,11 @@ class Dialogue(ABC):
     def deal(self, outcome: int) -> None: ...
 
     @abstractmethod
-    def options(self, seat: int) -> Sequence[int]:
-        """A mover's legal actions."""
+    def legal_actions(self, seat: int) -> Sequence[int]:
+        """Of a mover."""
 
     @abstractmethod
-    def default(self, seat: int) -> int:
+    def default_action(self, seat: int) -> int:
         """The move played for a seat that faults. It must not depend on any secret."""
 
     @abstractmethod
@@ -94,15 +94,15 @@ class Dialogue(ABC):
         return True
 
     def menu(self, seat: int) -> Sequence[int]:
-        """The options in the order that a prompt lists them."""
-        return self.options(seat)
+        """The legal actions in the order that a prompt lists them."""
+        return self.legal_actions(seat)
 
     def aliases(self, seat: int) -> Mapping[str, int]:
         return {}
 
     @property
     def over(self) -> bool:
-        return not self.movers and not self.outcomes
+        return not self.movers and not self.outcome_count
 
     def shuffled(self, items: Iterable[Item], purpose: str) -> tuple[Item, ...]:
         """Players see these orders, so they come from a hash that cannot be run backwards."""

@@ -22,10 +22,10 @@ class LanguageGame(Game):
     action_count: int
 
     @abstractmethod
-    def begin(self, key: int) -> Dialogue: ...
+    def new_dialogue(self, key: int) -> Dialogue: ...
 
     def start(self, deals: Keys) -> "DialogueBatch":
-        return DialogueBatch(self, [self.begin(key) for key in deals.tolist()])
+        return DialogueBatch(self, [self.new_dialogue(key) for key in deals.tolist()])
 
 
 class DialogueBatch(Batch):
@@ -33,10 +33,10 @@ class DialogueBatch(Batch):
         self.game, self.dialogues = game, dialogues
 
     def movers(self, episodes: Ints) -> Bools:
-        return _mask([each.movers for each in self._some(episodes)], self.game.seats)
+        return _mask([each.movers for each in self._dialogues_of(episodes)], self.game.seats)
 
     def legal(self, episodes: Ints, seats: Ints) -> Bools:
-        options = [each.options(seat) for each, seat in self._pairs(episodes, seats)]
+        options = [each.legal_actions(seat) for each, seat in self._pairs(episodes, seats)]
         return _mask(options, self.game.action_count)
 
     def observe(self, view: str, episodes: Ints, seats: Ints) -> Array:
@@ -54,14 +54,16 @@ class DialogueBatch(Batch):
             )
 
     def returns(self, episodes: Ints) -> Floats:
-        earned = [each.returns for each in self._some(episodes)]
+        earned = [each.returns for each in self._dialogues_of(episodes)]
         return np.array(earned, dtype=np.float64).reshape(-1, self.game.seats)
 
     def frame(self, episode: int, informed: Collection[int]) -> Json:
         return self.dialogues[episode].frame(informed)
 
     def chance(self, episodes: Ints) -> tuple[Ints, Floats]:
-        counts = np.array([each.outcomes for each in self._some(episodes)], dtype=np.int64)
+        counts = np.array(
+            [each.outcome_count for each in self._dialogues_of(episodes)], dtype=np.int64
+        )
         waiting = counts[counts > 0, None]
         return episodes[counts > 0], (np.arange(counts.max(initial=0)) < waiting) / waiting
 
@@ -85,23 +87,23 @@ class DialogueBatch(Batch):
         return self.dialogues[episode].audible(seat, words)
 
     def default_actions(self, episodes: Ints, seats: Ints) -> Array:
-        return np.array([each.default(seat) for each, seat in self._pairs(episodes, seats)])
+        return np.array([each.default_action(seat) for each, seat in self._pairs(episodes, seats)])
 
     def metrics(self, episodes: Ints) -> dict[str, Floats]:
-        measured = [each.metrics() for each in self._some(episodes)]
+        measured = [each.metrics() for each in self._dialogues_of(episodes)]
         return {
             name: np.array([each[name] for each in measured], dtype=np.float64)
             for name in (measured[0] if measured else ())
         }
 
     def fork(self, episodes: Ints) -> Self:
-        return type(self)(self.game, [copy.copy(each) for each in self._some(episodes)])
+        return type(self)(self.game, [copy.copy(each) for each in self._dialogues_of(episodes)])
 
-    def _some(self, episodes: Ints) -> list[Dialogue]:
+    def _dialogues_of(self, episodes: Ints) -> list[Dialogue]:
         return [self.dialogues[episode] for episode in episodes.tolist()]
 
     def _pairs(self, episodes: Ints, numbers: Ints) -> Iterator[tuple[Dialogue, int]]:
-        return zip(self._some(episodes), numbers.tolist(), strict=True)
+        return zip(self._dialogues_of(episodes), numbers.tolist(), strict=True)
 
 
 def _mask(rows: Sequence[Sequence[int]], width: int) -> Bools:

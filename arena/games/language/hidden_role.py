@@ -72,7 +72,7 @@ class HiddenRole(Dialogue):
     def __init__(self, key: int, parameters: WordParameters, rounds_per_vote: int) -> None:
         super().__init__(key, parameters.players)
         self.free_clues, self.rounds_per_vote = parameters.free_clues, rounds_per_vote
-        self.outcomes = len(topics())
+        self.outcome_count = len(topics())
         self.dealt: tuple[int, ...] = ()
         self.words: tuple[int | None, ...] = (None,) * self.seats
         self.phase, self.round = Phase.CLUE, 0
@@ -106,11 +106,11 @@ class HiddenRole(Dialogue):
     def deal(self, outcome: int) -> None:
         self.dealt += (outcome,)
         if len(self.dealt) < 3:
-            self.outcomes = len(self.word_choices()) if len(self.dealt) == 1 else self.seats
+            self.outcome_count = len(self.word_choices()) if len(self.dealt) == 1 else self.seats
             return
         common, odd = self.word_choices()[self.dealt[1]]
         self.words = tuple(odd if seat == outcome else common for seat in range(self.seats))
-        self.outcomes = 0
+        self.outcome_count = 0
         self.start_round()
 
     def deal_witnesses(self) -> Collection[int] | None:
@@ -126,16 +126,16 @@ class HiddenRole(Dialogue):
     def start_vote(self, candidates: tuple[int, ...]) -> None:
         self.phase, self.candidates, self.movers = Phase.VOTE, candidates, self.present
 
-    def options(self, seat: int) -> Sequence[int]:
+    def legal_actions(self, seat: int) -> Sequence[int]:
         if self.phase is Phase.CLUE:
             return (OWN_CLUE,) if self.free_clues else self._unused(seat)
         return [FIRST_VOTE + other for other in self.candidates if other != seat]
 
     def menu(self, seat: int) -> Sequence[int]:
         """Shuffled for each decision, since models favour what is listed first."""
-        return self.shuffled(self.options(seat), f"menu {len(self.log)} {seat}")
+        return self.shuffled(self.legal_actions(seat), f"menu {len(self.log)} {seat}")
 
-    def default(self, seat: int) -> int:
+    def default_action(self, seat: int) -> int:
         return self.menu(seat)[0]
 
     def move_name(self, seat: int, action: int) -> str:
@@ -145,7 +145,7 @@ class HiddenRole(Dialogue):
 
     def aliases(self, seat: int) -> Mapping[str, int]:
         """A vote or a guess may be the bare name or word."""
-        options = [action for action in self.options(seat) if action >= FIRST_VOTE]
+        options = [action for action in self.legal_actions(seat) if action >= FIRST_VOTE]
         return {self.move_name(seat, action).split()[1]: action for action in options}
 
     def speech_limit(self, seat: int) -> int:
@@ -179,7 +179,7 @@ class HiddenRole(Dialogue):
         )
         self.announce(verdict)
         if leakers:
-            self.announce(f"No points for {self.roll(leakers)}, for naming the secret word.")
+            self.announce(f"No points for {self.list_names(leakers)}, for naming the secret word.")
 
     def leakers(self) -> set[int]:
         return {line.seat for line in self.log if line.withheld and line.seat is not None}
@@ -188,7 +188,7 @@ class HiddenRole(Dialogue):
         """By name, so that no list shows where anyone sits."""
         return sorted(seats, key=self.names.__getitem__)
 
-    def roll(self, seats: Collection[int]) -> str:
+    def list_names(self, seats: Collection[int]) -> str:
         return listing([self.names[seat] for seat in self.in_order(seats)])
 
     def knowledge(self, seat: int) -> Knowledge:
@@ -206,7 +206,7 @@ class HiddenRole(Dialogue):
         )
 
     def briefing(self, seat: int) -> str:
-        others = self.roll([other for other in self.present if other != seat])
+        others = self.list_names([other for other in self.present if other != seat])
         return f"You are {self.names[seat]}, playing with {others}. Topic: {self.topic.name}."
 
     def question(self, seat: int) -> str:

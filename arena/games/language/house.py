@@ -13,7 +13,7 @@ from arena.games.language.game import KNOWLEDGE_VIEW
 Item = TypeVar("Item")
 
 
-class Luck(NamedTuple):
+class Draws(NamedTuple):
     """A script's randomness for one decision. Its phrasing tells nothing of its move."""
 
     for_move: float
@@ -32,16 +32,16 @@ class Luck(NamedTuple):
         return phrases[int(self.for_words * len(phrases))]
 
 
-Script = Callable[[Any, Luck], tuple[int, str]]
+Script = Callable[[Any, Draws], tuple[int, str]]
 """From a seat's knowledge to its action and its words."""
 
 
 def scripted(description: str, script: Script) -> HouseAgent:
     def answer(decisions: Decisions) -> Answers:
-        draws = uniform(derive(decisions.keys[:, None], np.arange(2))).tolist()
+        pairs = uniform(derive(decisions.keys[:, None], np.arange(2))).tolist()
         replies = [
-            script(known, Luck(*draw))
-            for known, draw in zip(decisions.observations, draws, strict=True)
+            script(known, Draws(*pair))
+            for known, pair in zip(decisions.observations, pairs, strict=True)
         ]
         spoken = zip(decisions.tickets.tolist(), replies, strict=True)
         return Answers(

@@ -9,7 +9,7 @@ from importlib.resources import files
 
 WORDS_PER_TOPIC = 8
 CLUES_PER_TOPIC = 14
-NEAREST = 2
+RELATED_WORDS = 2
 STEM_LENGTH = 4
 FILLER = re.compile(
     r"a|an|as|at|be|by|can|for|from|has|in|into|is|it|its|of|often|on|or|the|there|to|with|your?"
@@ -31,7 +31,7 @@ class Topic:
         related = set()
         for word, clues in enumerate(self.fitting):
             unlike = sorted((len(clues ^ theirs), w) for w, theirs in enumerate(self.fitting))
-            for _, other in unlike[1 : 1 + NEAREST]:
+            for _, other in unlike[1 : 1 + RELATED_WORDS]:
                 related |= {(word, other), (other, word)}
         return tuple(sorted(related))
 
@@ -74,11 +74,9 @@ def _spelling(word: str) -> re.Pattern[str]:
 
 def _plain(words: str) -> str:
     letters = unicodedata.normalize("NFKD", words).casefold()
-    return (
-        letters
-        if letters.isascii()
-        else "".join(c for c in letters if not unicodedata.combining(c))
-    )
+    if letters.isascii():
+        return letters
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
 @lru_cache(maxsize=1024)

@@ -1,4 +1,4 @@
-"""The declarations, rules and house company that both word games have."""
+"""The declarations, rules, house agents and scenarios that both word games have."""
 
 from collections.abc import Mapping
 

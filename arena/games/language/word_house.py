@@ -10,7 +10,7 @@ from arena.games.language.hidden_role import (
     Knowledge,
     Phase,
 )
-from arena.games.language.house import Luck
+from arena.games.language.house import Draws
 from arena.games.language.lexicon import CLUES_PER_TOPIC, WORDS_PER_TOPIC, Topic
 
 UNTRUE = 0.1
@@ -28,24 +28,24 @@ REMARKS = (
 )
 
 
-def careless(known: Knowledge, luck: Luck) -> tuple[int, str]:
+def careless(known: Knowledge, draws: Draws) -> tuple[int, str]:
     if known.phase is Phase.CLUE:
-        return _true_clue(known, luck)
+        return _true_clue(known, draws)
     if known.phase is Phase.VOTE:
-        return _accuse(known, luck, lambda seat: 0)
-    return _guess(luck, lambda word: 0)
+        return _accuse(known, draws, lambda seat: 0)
+    return _guess(draws, lambda word: 0)
 
 
-def literal(known: Knowledge, luck: Luck) -> tuple[int, str]:
+def literal(known: Knowledge, draws: Draws) -> tuple[int, str]:
     if known.phase is Phase.CLUE:
-        return _true_clue(known, luck)
+        return _true_clue(known, draws)
     if known.phase is Phase.VOTE:
-        return _accuse(known, luck, lambda seat: _misfits(known, seat, known.word))
+        return _accuse(known, draws, lambda seat: _misfits(known, seat, known.word))
     others = [seat for seat in known.present if seat != known.seat]
-    return _guess(luck, lambda word: -sum(_misfits(known, seat, word) for seat in others))
+    return _guess(draws, lambda word: -sum(_misfits(known, seat, word) for seat in others))
 
 
-def undercover_sleuth(known: Knowledge, luck: Luck) -> tuple[int, str]:
+def undercover_sleuth(known: Knowledge, draws: Draws) -> tuple[int, str]:
     fitting, deals = _topic(known).fitting, _undercover_deals(known)
 
     def suspicion(seat: int) -> float:
@@ -65,28 +65,28 @@ def undercover_sleuth(known: Knowledge, luck: Luck) -> tuple[int, str]:
         )
 
     if known.phase is Phase.VOTE:
-        return _accuse(known, luck, suspicion)
-    return _clue(known, luck, worth)
+        return _accuse(known, draws, suspicion)
+    return _clue(known, draws, worth)
 
 
-def chameleon_sleuth(known: Knowledge, luck: Luck) -> tuple[int, str]:
+def chameleon_sleuth(known: Knowledge, draws: Draws) -> tuple[int, str]:
     fitting = _topic(known).fitting
     if known.word is not None:
         word = known.word
         if known.phase is Phase.VOTE:
-            return _accuse(known, luck, lambda seat: _bluffing(known, seat, word))
+            return _accuse(known, draws, lambda seat: _bluffing(known, seat, word))
         # The broadest true clue tells the chameleon least, and takes a safe clue from it.
         return _clue(
-            known, luck, lambda clue: (clue in fitting[word]) * sum(clue in f for f in fitting)
+            known, draws, lambda clue: (clue in fitting[word]) * sum(clue in f for f in fitting)
         )
     others = [seat for seat in known.present if seat != known.seat]
     odds = [prod(_likelihood(known, seat, word) for seat in others) for word in WORDS]
     odds = [each / sum(odds) for each in odds]
     if known.phase is Phase.GUESS:
-        return _guess(luck, odds.__getitem__)
+        return _guess(draws, odds.__getitem__)
     if known.phase is Phase.VOTE:
-        return _accuse(known, luck, lambda s: sum(odds[w] * _misfits(known, s, w) for w in WORDS))
-    return _clue(known, luck, lambda clue: sum(odds[w] for w in WORDS if clue in fitting[w]))
+        return _accuse(known, draws, lambda s: sum(odds[w] * _misfits(known, s, w) for w in WORDS))
+    return _clue(known, draws, lambda clue: sum(odds[w] for w in WORDS if clue in fitting[w]))
 
 
 def _undercover_deals(known: Knowledge) -> list[tuple[float, int, int, int]]:
@@ -139,21 +139,21 @@ def _topic(known: Knowledge) -> Topic:
     return known.topic
 
 
-def _true_clue(known: Knowledge, luck: Luck) -> tuple[int, str]:
+def _true_clue(known: Knowledge, draws: Draws) -> tuple[int, str]:
     true = frozenset() if known.word is None else _topic(known).fitting[known.word]
-    return _clue(known, luck, true.__contains__)
+    return _clue(known, draws, true.__contains__)
 
 
-def _clue(known: Knowledge, luck: Luck, worth: Callable[[int], float]) -> tuple[int, str]:
-    clue = luck.best(known.unused, worth)
+def _clue(known: Knowledge, draws: Draws, worth: Callable[[int], float]) -> tuple[int, str]:
+    clue = draws.best(known.unused, worth)
     if known.free_clues:
         return OWN_CLUE, f"{_topic(known).clues[clue].capitalize()}."
-    return clue, luck.words(*REMARKS)
+    return clue, draws.words(*REMARKS)
 
 
-def _accuse(known: Knowledge, luck: Luck, suspicion: Callable[[int], float]) -> tuple[int, str]:
-    return FIRST_VOTE + luck.best(known.ballot, suspicion), ""
+def _accuse(known: Knowledge, draws: Draws, suspicion: Callable[[int], float]) -> tuple[int, str]:
+    return FIRST_VOTE + draws.best(known.ballot, suspicion), ""
 
 
-def _guess(luck: Luck, odds: Callable[[int], float]) -> tuple[int, str]:
-    return FIRST_GUESS + luck.best(WORDS, odds), ""
+def _guess(draws: Draws, odds: Callable[[int], float]) -> tuple[int, str]:
+    return FIRST_GUESS + draws.best(WORDS, odds), ""

@@ -116,9 +116,8 @@ class ParticleBatch(ArrayBatch):
         depths = np.logaddexp(0, overlaps / CONTACT_MARGIN) * CONTACT_MARGIN
         depths *= [body.solid for body in game.bodies]
         # A body's offset from itself is zero, so it does not push itself.
-        forces -= CONTACT_FORCE * (
-            offsets * (depths / np.maximum(distances, 1e-12))[..., None]
-        ).sum(2)
+        overlap_vectors = offsets * (depths / np.maximum(distances, 1e-12))[..., None]
+        forces -= CONTACT_FORCE * overlap_vectors.sum(axis=2)
 
         self.positions[episodes, :seats] += self.velocities[episodes] * TIME_STEP
         velocities = self.velocities[episodes] * (1 - DAMPING) + forces * TIME_STEP

@@ -19,7 +19,7 @@ def solve(tree: Tree, iterations: int) -> Floats:
     """The average policy: information states by actions."""
     numbers = np.cumsum(tree.legal).reshape(tree.legal.shape) - 1
     nodes = (tree.mover, tree.parent, tree.arrival, tree.odds, tree.information)
-    sequences, luck = _trace(*nodes, numbers)
+    sequences, chance_reach = _trace(*nodes, numbers)
 
     deciding = np.flatnonzero(tree.mover >= 0)
     earliest = np.unique(tree.information[deciding, tree.mover[deciding]], return_index=True)[1]
@@ -27,7 +27,7 @@ def solve(tree: Tree, iterations: int) -> Floats:
     choices = tree.legal.sum(axis=1)
     starts = np.append(0, np.cumsum(choices[choices > 0]))
     over = tree.mover == TERMINAL
-    leaves = (sequences[over], tree.returns[over] * luck[over, None])
+    leaves = (sequences[over], tree.returns[over] * chance_reach[over, None])
 
     policy = np.zeros(tree.legal.shape)
     policy[tree.legal] = _average(starts, seats, sequences[examples, seats], *leaves, iterations)
@@ -40,15 +40,15 @@ def _trace(
 ) -> tuple[Ints, Floats]:
     """By node: each seat's sequence, and the probability that chance does its part."""
     nodes, seats = information.shape
-    sequences, luck = np.full((nodes, seats), EMPTY, dtype=np.int32), odds.copy()
+    sequences, chance_reach = np.full((nodes, seats), EMPTY, dtype=np.int32), odds.copy()
     for node in range(1, nodes):
         above, seat = parent[node], mover[parent[node]]
-        luck[node] *= luck[above]
+        chance_reach[node] *= chance_reach[above]
         for each in range(seats):
             sequences[node, each] = sequences[above, each]
         if seat >= 0:
             sequences[node, seat] = numbers[information[above, seat], arrival[node]]
-    return sequences, luck
+    return sequences, chance_reach
 
 
 @njit(cache=True, inline="always")

@@ -9,7 +9,6 @@ from arena.games.decisions import TextTurn
 from arena.games.trees.game import TreeGame
 
 ANTE = 1
-THIRD_PERSON = {"fold": "folds", "check": "checks", "call": "calls", "bet": "bets"}
 
 
 @dataclass
@@ -33,7 +32,7 @@ class Hand:
         else:
             self.stakes[seat] = max(self.stakes) + (raise_size if move in ("bet", "raise") else 0)
         self.betting.append(move)
-        self.events.append(f"Player {seat + 1} {THIRD_PERSON.get(move, 'raises')}.")
+        self.events.append(f"Player {seat + 1} {move}s.")
 
 
 class Poker(TreeGame):
@@ -58,9 +57,9 @@ class Poker(TreeGame):
 
     def circumstances(self, history: list[int], seat: int) -> str:
         hand = self.read_hand(history)
-        phrases = [f"with {_a(hand.cards[seat])}"]
+        phrases = [f"with {_with_article(hand.cards[seat])}"]
         if hand.board:
-            phrases.append(f"{_a(hand.board)} on the board")
+            phrases.append(f"{_with_article(hand.board)} on the board")
         facing = hand.owed(seat) > 0
         if len(hand.betting) > facing:
             phrases.append(f"after {'-'.join(hand.betting)}")
@@ -89,5 +88,5 @@ class Poker(TreeGame):
         }
 
 
-def _a(card: str) -> str:
+def _with_article(card: str) -> str:
     return f"an {card}" if card == "Ace" else f"a {card}"

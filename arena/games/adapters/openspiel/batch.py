@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 OBSERVATION_VIEW = "openspiel_observation"
 AT_CHANCE, OVER = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
-AT_ONCE = int(pyspiel.PlayerId.SIMULTANEOUS)
+SIMULTANEOUS = int(pyspiel.PlayerId.SIMULTANEOUS)
 FEW_ACTIONS = 32
 """Up to here a whole mask is quicker to fetch than a list of the legal actions."""
 
@@ -38,7 +38,7 @@ class OpenSpielBatch(Batch):
         masks = game.seats if game.simultaneous else 1
         self.masks = np.zeros((len(states), masks, game.action_count), dtype=np.bool_)
         self._observers: dict[str, Any] = {}
-        self._settle(np.arange(len(states)), states)
+        self._note_movers(np.arange(len(states)), states)
 
     def movers(self, episodes: Ints) -> Bools:
         if self.game.simultaneous:
@@ -54,7 +54,7 @@ class OpenSpielBatch(Batch):
             if self.game.simultaneous:
                 joint = np.where(self.movers(episodes), actions, pyspiel.INVALID_ACTION).tolist()
                 for state, player, moves in zip(states, players.tolist(), joint, strict=True):
-                    if player == AT_ONCE:
+                    if player == SIMULTANEOUS:
                         state.apply_actions(moves)
                     else:
                         state.apply_action(moves[player])
@@ -62,7 +62,7 @@ class OpenSpielBatch(Batch):
                 chosen = actions[np.arange(len(episodes)), players].tolist()
                 deque(map(self._api.apply_action, states, chosen), maxlen=0)
             self.turns[episodes] += 1
-            self._settle(episodes, states)
+            self._note_movers(episodes, states)
 
     def chance(self, episodes: Ints) -> tuple[Ints, Floats]:
         waiting = episodes[self.player[episodes] == AT_CHANCE]
@@ -81,7 +81,7 @@ class OpenSpielBatch(Batch):
         states = self.states[episodes].tolist()
         with blaming(self.game.id, "dealing"):
             deque(map(self._api.apply_action, states, outcomes.tolist()), maxlen=0)
-            self._settle(episodes, states)
+            self._note_movers(episodes, states)
 
     def returns(self, episodes: Ints) -> Floats:
         flat = chain.from_iterable(state.returns() for state in self.states[episodes])
@@ -152,7 +152,7 @@ class OpenSpielBatch(Batch):
         twin.masks, twin._observers = self.masks[episodes], {}
         return twin
 
-    def _settle(self, episodes: Ints, states: list[Any]) -> None:
+    def _note_movers(self, episodes: Ints, states: list[Any]) -> None:
         """Note who is to move and what is legal. An episode that outlasts its limit is over."""
         players = np.fromiter(map(self._api.current_player, states), np.int64, len(states))
         players[(self.turns[episodes] >= self.game.turn_limit) & (players != AT_CHANCE)] = OVER
@@ -162,7 +162,7 @@ class OpenSpielBatch(Batch):
             return
         self.masks[episodes] = False
         for seat in range(self.game.seats):
-            asked = episodes[(players == seat) | (players == AT_ONCE)]
+            asked = episodes[(players == seat) | (players == SIMULTANEOUS)]
             self._note_legal(asked, seat, repeat(seat))
 
     def _note_legal(self, episodes: Ints, slot: int, *seats: Iterable[int]) -> None:

@@ -24,11 +24,11 @@ from arena.games.spaces import (
 
 SEED_PARAMETER = "rng_seed"
 LONGEST_EPISODE = 100_000
-PARTNERSHIPS = ("bridge", "euchre", "spades", "tiny_bridge_4p", "python_team_dominoes")
+PARTNERSHIP_GAMES = ("bridge", "euchre", "spades", "tiny_bridge_4p", "python_team_dominoes")
 """Four seats, of which those that face each other are partners."""
 OPENING_LENGTH = 2
 
-Traits = pyspiel.GameType
+GameType = pyspiel.GameType
 
 
 class OpenSpielGame(AdaptedGame):
@@ -42,20 +42,21 @@ class OpenSpielGame(AdaptedGame):
         self.library = library = self._load({})
         self.traits = traits = library.get_type()
         self._refuse_the_unplayable()
-        self.simultaneous = traits.dynamics == Traits.Dynamics.SIMULTANEOUS
-        self.has_chance = traits.chance_mode != Traits.ChanceMode.DETERMINISTIC
-        self.hidden_information = traits.information == Traits.Information.IMPERFECT_INFORMATION
+        self.simultaneous = traits.dynamics == GameType.Dynamics.SIMULTANEOUS
+        self.has_chance = traits.chance_mode != GameType.ChanceMode.DETERMINISTIC
+        self.hidden_information = traits.information == GameType.Information.IMPERFECT_INFORMATION
         # Copies of a state would share the generator of its game.
-        self.forkable = traits.chance_mode != Traits.ChanceMode.SAMPLED_STOCHASTIC
+        self.forkable = traits.chance_mode != GameType.ChanceMode.SAMPLED_STOCHASTIC
         self.turn_limit = min(library.max_game_length(), LONGEST_EPISODE)
-        self._read_stakes()
+        self._read_returns()
 
         views = self._tensor_views()
         self.action_count = library.num_distinct_actions()
         self.roles = (Role("player", Discrete(self.action_count), views),) * library.num_players()
         recalls = traits.provides_information_state_string
         has_words = recalls or traits.provides_observation_string
-        self.string_views = (INFORMATION_STATE_VIEW,) * recalls + (TEXT_VIEW,) * has_words
+        offered = {INFORMATION_STATE_VIEW: recalls, TEXT_VIEW: has_words}
+        self.string_views = tuple(view for view, available in offered.items() if available)
         sizes = [math.prod(view.shape) for view in views.values()]
         widest = max(self.action_count, library.max_chance_outcomes(), self.turn_limit, *sizes)
         self.shard_episodes = shard_size(widest, most=2048)
@@ -81,13 +82,13 @@ class OpenSpielGame(AdaptedGame):
 
     def _refuse_the_unplayable(self) -> None:
         traits = self.traits
-        if traits.dynamics == Traits.Dynamics.MEAN_FIELD:
+        if traits.dynamics == GameType.Dynamics.MEAN_FIELD:
             raise UnsupportedGame(
                 f"{self.id} is a mean-field game: one player against a distribution. "
                 "Arena needs a game with seats."
             )
         require_seats(self.id, self.library.num_players())
-        samples = traits.chance_mode == Traits.ChanceMode.SAMPLED_STOCHASTIC
+        samples = traits.chance_mode == GameType.ChanceMode.SAMPLED_STOCHASTIC
         wraps = any(isinstance(value, Mapping) for value in self.settings.values())
         if samples and (wraps or SEED_PARAMETER not in traits.parameter_specification):
             raise UnsupportedGame(
@@ -95,9 +96,9 @@ class OpenSpielGame(AdaptedGame):
                 "episodes could not be replayed. If it wraps another game, play that one."
             )
 
-    def _read_stakes(self) -> None:
+    def _read_returns(self) -> None:
         library, utility = self.library, self.traits.utility
-        self.zero_sum = utility in (Traits.Utility.ZERO_SUM, Traits.Utility.CONSTANT_SUM)
+        self.zero_sum = utility in (GameType.Utility.ZERO_SUM, GameType.Utility.CONSTANT_SUM)
         self.offset = (library.utility_sum() or 0) / library.num_players() if self.zero_sum else 0
         self.min_return = library.min_utility() - self.offset
         self.max_return = library.max_utility() - self.offset
@@ -106,12 +107,12 @@ class OpenSpielGame(AdaptedGame):
                 f"{self.id} has returns from {self.min_return} to {self.max_return}, which cannot "
                 "be rated. Change its parameters."
             )
-        if self.settings["name"] in PARTNERSHIPS:
+        if self.settings["name"] in PARTNERSHIP_GAMES:
             self.teams = (0, 1, 0, 1)
         if self.zero_sum or self.teams:
             self.kind = Kind.COMPETITIVE
         else:
-            identical = utility == Traits.Utility.IDENTICAL
+            identical = utility == GameType.Utility.IDENTICAL
             self.kind = Kind.COOPERATIVE if identical else Kind.MIXED_MOTIVE
         self.for_chips = self.zero_sum and self.max_return > 1
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from arena.games.adapters.common import blaming
-from arena.games.adapters.pettingzoo.rendering import Renderer, data_address
+from arena.games.adapters.pettingzoo.rendering import Renderer, data_url
 from arena.games.adapters.pettingzoo.runners import Runner
 from arena.games.arrays import Array, Bools, Floats, Ints, Json
 from arena.games.contract import Batch, Speech
@@ -25,14 +25,14 @@ class PettingZooBatch(Batch):
     def movers(self, episodes: Ints) -> Bools:
         rows = [
             [runner.turns < self.game.turn_limit and a in runner.movers for a in self.game.agents]
-            for runner in self._of(episodes)
+            for runner in self._runners_of(episodes)
         ]
         return np.array(rows, dtype=np.bool_).reshape(len(episodes), self.game.seats)
 
     def legal(self, episodes: Ints, seats: Ints) -> Bools:
         masks = []
         with blaming(self.game.id, "listing the legal actions"):
-            for runner, seat in zip(self._of(episodes), seats.tolist(), strict=True):
+            for runner, seat in zip(self._runners_of(episodes), seats.tolist(), strict=True):
                 agent, translator = self.game.agents[seat], self.game.translators[seat]
                 masks.append(translator.mask(runner.observation(agent), runner.info(agent)))
         return np.array(masks)
@@ -43,7 +43,9 @@ class PettingZooBatch(Batch):
         blank = np.clip(0, form.low, form.high)
         rows = np.full((len(episodes), *form.shape), blank, dtype=form.dtype)
         with blaming(self.game.id, "making an observation"):
-            for row, (runner, seat) in enumerate(zip(self._of(episodes), seats, strict=True)):
+            for row, (runner, seat) in enumerate(
+                zip(self._runners_of(episodes), seats, strict=True)
+            ):
                 observation = runner.observation(self.game.agents[seat])
                 if observation is not None:
                     rows[row] = self.game.translators[seat].tensor(observation)
@@ -52,7 +54,7 @@ class PettingZooBatch(Batch):
     def step(self, episodes: Ints, actions: Array, speech: Speech) -> None:
         seated = list(enumerate(zip(self.game.agents, self.game.translators, strict=True)))
         with blaming(self.game.id, "playing a move"):
-            for runner, joint in zip(self._of(episodes), actions, strict=True):
+            for runner, joint in zip(self._runners_of(episodes), actions, strict=True):
                 runner.step(
                     {
                         agent: translator.action(joint[seat])
@@ -70,7 +72,8 @@ class PettingZooBatch(Batch):
     def rewards(self, episodes: Ints) -> Floats:
         """Episodes by seats: the sums of the environment's own rewards."""
         rows = [
-            [runner.earned[agent] for agent in self.game.agents] for runner in self._of(episodes)
+            [runner.earned[agent] for agent in self.game.agents]
+            for runner in self._runners_of(episodes)
         ]
         rewards = np.array(rows, dtype=np.float64).reshape(len(episodes), self.game.seats)
         with blaming(self.game.id, "rewarding its agents"):
@@ -80,7 +83,9 @@ class PettingZooBatch(Batch):
         return self.game.returns_from(self.rewards(episodes))
 
     def metrics(self, episodes: Ints) -> dict[str, Floats]:
-        cut_short = np.array([bool(runner.movers) for runner in self._of(episodes)], dtype=float)
+        cut_short = np.array(
+            [bool(runner.movers) for runner in self._runners_of(episodes)], dtype=float
+        )
         return {"reward": self.rewards(episodes), "cut_short": cut_short}
 
     def witnesses(self, episode: int, seat: int) -> Collection[int] | None:
@@ -109,10 +114,10 @@ class PettingZooBatch(Batch):
         frame = {"text": str(self._render(episode, "ansi") or f"{turn} Rewards: {totals}.")}
         pixels = self._render(episode, "rgb_array")
         if isinstance(pixels, np.ndarray) and pixels.ndim == 3:
-            frame["image"] = data_address(pixels)
+            frame["image"] = data_url(pixels)
         return frame
 
-    def _of(self, episodes: Ints) -> list[Runner]:
+    def _runners_of(self, episodes: Ints) -> list[Runner]:
         return [self.runners[episode] for episode in episodes.tolist()]
 
     def _render(self, episode: int, mode: str) -> Any:

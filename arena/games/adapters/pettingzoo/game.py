@@ -53,7 +53,7 @@ class PettingZooGame(AdaptedGame):
         self._name_roles(alike=False)
         self.opening_length = 0 if self.continuous else declared.opening_length
         self._require_repeatable()
-        self._read_stakes(declared)
+        self._read_returns(declared)
         self._read_teams(declared)
         self._name_roles(alike=self.zero_sum)
 
@@ -82,7 +82,7 @@ class PettingZooGame(AdaptedGame):
         return str(self.agents[seat])
 
     def returns_from(self, rewards: Floats) -> Floats:
-        """A team earns its mean. A duel of unknown stakes is won, drawn or lost."""
+        """A team earns its mean. An unbounded zero-sum game of two is won, drawn or lost."""
         if self.kind is Kind.COOPERATIVE:
             rewards = np.repeat(rewards.mean(axis=1, keepdims=True), self.seats, axis=1)
         if self._scored_by_outcome:
@@ -138,7 +138,7 @@ class PettingZooGame(AdaptedGame):
             "not be repeated or replayed. Seed its generator in `reset(seed=...)`."
         )
 
-    def _read_stakes(self, declared: Traits) -> None:
+    def _read_returns(self, declared: Traits) -> None:
         low, high = declared.min_return, declared.max_return
         kind, zero_sum = declared.kind, declared.zero_sum
         self.bounded, self._scored_by_outcome = low is not None, False

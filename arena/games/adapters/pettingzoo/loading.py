@@ -23,7 +23,7 @@ from arena.games.names import GameName
 
 FACTORY_NAME = re.compile(r"(?P<module>\w+(\.\w+)*):(?P<factory>\w+(\.\w+)*)")
 LOOKS_LIKE_A_PATH = re.compile(r"[/\\]|^~")
-WORDS = {"true": True, "false": False, "none": None}
+KEYWORDS = {"true": True, "false": False, "none": None}
 OWN_NAMESPACES = ("butterfly", "classic", "mpe", "sisl")
 """Their factories pass parameters straight on, so the class's defaults are the game's."""
 
@@ -68,12 +68,8 @@ def _build(
     defaults: Mapping[str, Any],
     traits: Mapping[str, Any],
 ) -> PettingZooGame:
-    changed = {
-        name: value
-        for name, value in values.items()
-        if not (isinstance(defaults.get(name, ...), int | float | str | None))
-        or defaults[name] != value
-    }
+    plain = {n: v for n, v in defaults.items() if isinstance(v, int | float | str | None)}
+    changed = {n: v for n, v in values.items() if n not in plain or plain[n] != v}
     declared = {n.removeprefix(PREFIX): v for n, v in changed.items() if n.startswith(PREFIX)}
     with warnings.catch_warnings(action="ignore"):
         return PettingZooGame(
@@ -154,8 +150,8 @@ def _parse_values(subject: str, arguments: Mapping[str, str]) -> dict[str, Any]:
 
 def _parse_value(text: str) -> Any:
     """A number, a truth value, None or a list of such; anything else is text."""
-    if text.lower() in WORDS:
-        return WORDS[text.lower()]
+    if text.lower() in KEYWORDS:
+        return KEYWORDS[text.lower()]
     try:
         value = json.loads(json.dumps(ast.literal_eval(text), allow_nan=False))
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):

@@ -23,7 +23,7 @@ class Renderer:
 
     def __init__(self, make: Callable[..., Any], original: Runner, mode: str) -> None:
         self._make, self._original, self._mode = make, original, mode
-        self._double: Runner | None = None
+        self._replica: Runner | None = None
         self._broken = False
 
     def render(self) -> Any:
@@ -32,15 +32,15 @@ class Renderer:
             return None
         try:
             with warnings.catch_warnings(action="ignore"):
-                self._double = self._double or self._original.restart_in(self._make_double())
-                for actions in self._original.history[self._double.turns :]:
-                    self._double.step(actions)
-                return self._double.env.render()
+                self._replica = self._replica or self._original.restart_in(self._make_replica())
+                for actions in self._original.history[self._replica.turns :]:
+                    self._replica.step(actions)
+                return self._replica.env.render()
         except Exception:
             self._broken = True
             return None
 
-    def _make_double(self) -> Any:
+    def _make_replica(self) -> Any:
         try:
             return self._make(render_mode=self._mode)
         except TypeError:
@@ -49,7 +49,7 @@ class Renderer:
             return env
 
 
-def data_address(pixels: Array) -> str:
+def data_url(pixels: Array) -> str:
     """A small PNG, as a page can show it."""
     from PIL import Image
 

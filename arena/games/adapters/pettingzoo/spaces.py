@@ -18,16 +18,20 @@ MASK = "action_mask"
 class Translator:
     """For one agent of an environment."""
 
-    def __init__(self, subject: str, seen: spaces.Space[Any], done: spaces.Space[Any]) -> None:
-        self._subject, self._done = subject, done
-        parts = seen.spaces if isinstance(seen, spaces.Dict) else {}
+    def __init__(
+        self, subject: str, observation_space: spaces.Space[Any], action_space: spaces.Space[Any]
+    ) -> None:
+        self._subject, self._action_space = subject, action_space
+        parts = observation_space.spaces if isinstance(observation_space, spaces.Dict) else {}
         self._nested = set(parts) - {MASK} == {"observation"}
         if self._nested:
-            seen = parts["observation"]
+            observation_space = parts["observation"]
         elif MASK in parts:
-            seen = spaces.Dict([(key, part) for key, part in parts.items() if key != MASK])
-        self._seen = seen
-        self.reads_text = isinstance(seen, spaces.Text)
+            observation_space = spaces.Dict(
+                [(key, part) for key, part in parts.items() if key != MASK]
+            )
+        self._observation_space = observation_space
+        self.reads_text = isinstance(observation_space, spaces.Text)
         self.view = None if self.reads_text else self._describe_observations()
         self.actions = self._describe_actions()
 
@@ -39,8 +43,8 @@ class Translator:
         """Other spaces than boxes are flattened as Gymnasium does it, so choices are one-hot."""
         assert self.view is not None
         content = self.content(observation)
-        if not isinstance(self._seen, spaces.Box):
-            content = spaces.flatten(self._seen, content)
+        if not isinstance(self._observation_space, spaces.Box):
+            content = spaces.flatten(self._observation_space, content)
         return np.array(content, dtype=self.view.dtype).reshape(self.view.shape)
 
     def mask(self, observation: Any, info: Mapping[str, Any]) -> Bools:
@@ -49,7 +53,7 @@ class Translator:
         given = observation[MASK] if carried else info.get(MASK)
         if given is None:
             return np.ones(self.actions.count, dtype=np.bool_)
-        if isinstance(given, tuple) and isinstance(self._done, spaces.MultiDiscrete):
+        if isinstance(given, tuple) and isinstance(self._action_space, spaces.MultiDiscrete):
             given = np.prod(np.meshgrid(*given, indexing="ij"), axis=0)
         mask = np.array(given, dtype=np.bool_).reshape(self.actions.count)
         if not mask.any():
@@ -58,7 +62,7 @@ class Translator:
 
     def action(self, chosen: Array) -> Any:
         """A compound of discrete choices has one id, in which the last choice varies fastest."""
-        space = self._done
+        space = self._action_space
         if isinstance(space, spaces.Box):
             return chosen[: space.low.size].astype(space.dtype).reshape(space.shape)
         if isinstance(space, spaces.Discrete):
@@ -67,7 +71,7 @@ class Translator:
         return choices.reshape(space.shape or ()) + getattr(space, "start", 0)
 
     def _describe_observations(self) -> View:
-        box, description = self._seen, "The environment's observation."
+        box, description = self._observation_space, "The environment's observation."
         if not isinstance(box, spaces.Box):
             if not box.is_np_flattenable:
                 raise self._refusal(f"its observations, {box}, have no fixed size")
@@ -85,7 +89,7 @@ class Translator:
         )
 
     def _describe_actions(self) -> Discrete | Continuous:
-        space = self._done
+        space = self._action_space
         if isinstance(space, spaces.Box):
             if not space.is_bounded() or space.low.dtype.kind != "f":
                 raise self._refusal(f"its actions, {space}, are not real numbers within bounds")
@@ -96,7 +100,7 @@ class Translator:
         return Discrete(count)
 
     def _choice_counts(self) -> list[int]:
-        space = self._done
+        space = self._action_space
         if isinstance(space, spaces.Discrete):
             return [int(space.n)]
         if isinstance(space, spaces.MultiDiscrete):

@@ -1,4 +1,4 @@
-"""What PettingZoo does not declare: the kind of game, its sides, its stakes and its secrets."""
+"""What PettingZoo does not declare: the kind of game, its sides, its returns and its secrets."""
 
 from typing import Any, Self
 

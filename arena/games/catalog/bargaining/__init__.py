@@ -12,7 +12,7 @@ from arena.games.language.game import LanguageGame
 from arena.games.options import Options
 from arena.games.spaces import VECTOR_VIEW, Discrete, Role, View
 
-EXAMINERS = ("eager", "steady", "mirror", "hardliner")
+PARTNERS = ("eager", "steady", "mirror", "hardliner")
 
 
 class BargainingParameters(Options):
@@ -42,7 +42,7 @@ class Bargaining(LanguageGame):
         margins = episode.DEALT_MARGINS if parameters.dealt_values else (episode.MARGIN,)
         self.min_return = float(min(0, *margins))
         self.max_return = float(max(margins) + episode.HIGHEST - episode.LOWEST)
-        view = View((7,), episode.VECTOR_LAYOUT, binary=False)
+        view = View((episode.VECTOR_SIZE,), episode.VECTOR_LAYOUT, binary=False)
         self.roles = tuple(
             Role(name, Discrete(self.action_count), {VECTOR_VIEW: view}) for name in episode.SIDES
         )
@@ -57,8 +57,8 @@ class Bargaining(LanguageGame):
             f"their own figure. Without a deal both earn 0. Earn as much as you can. {HEARSAY}"
         )
 
-    def begin(self, key: int) -> episode.Haggle:
-        return episode.Haggle(key, self.exchanges, dealt_values=self.hidden_information)
+    def new_dialogue(self, key: int) -> episode.BargainingEpisode:
+        return episode.BargainingEpisode(key, self.exchanges, dealt_values=self.hidden_information)
 
     def seat_name(self, seat: int) -> str:
         return episode.SIDES[seat].capitalize()
@@ -67,8 +67,8 @@ class Bargaining(LanguageGame):
         return house.HOUSE_AGENTS
 
     def scenarios(self) -> list[Scenario]:
-        selling = [Scenario(f"selling to {name}", (None, name)) for name in EXAMINERS]
-        return selling + [Scenario(f"buying from {name}", (name, None)) for name in EXAMINERS]
+        selling = [Scenario(f"selling to {name}", (None, name)) for name in PARTNERS]
+        return selling + [Scenario(f"buying from {name}", (name, None)) for name in PARTNERS]
 
 
 GAME = Bargaining

@@ -18,6 +18,7 @@ MARGIN = 2
 """What a side earns by taking the other's opening price: a cost of $8, and a worth of $22."""
 DEALT_MARGINS = range(-4, 5)
 LIMIT_SCALE = HIGHEST + max(DEALT_MARGINS)
+VECTOR_SIZE = 7
 VECTOR_LAYOUT = (
     f"1 for the buyer; own cost or worth / {LIMIT_SCALE}; the seller's and the buyer's offers, "
     f"then their offers before those, as (price - {LOWEST}) / {HIGHEST - LOWEST}; the share of "
@@ -36,7 +37,7 @@ class Knowledge(NamedTuple):
     exchanges: int
 
 
-class Haggle(Dialogue):
+class BargainingEpisode(Dialogue):
     def __init__(self, key: int, exchanges: int, *, dealt_values: bool) -> None:
         super().__init__(key, seats=2)
         self.exchanges, self.turn = exchanges, 0
@@ -53,16 +54,16 @@ class Haggle(Dialogue):
     def deal_witnesses(self) -> Collection[int]:
         return [len(self.margins)]
 
-    def options(self, seat: int) -> Sequence[int]:
+    def legal_actions(self, seat: int) -> Sequence[int]:
         if self.turn == 2 * self.exchanges - 1:
             return (ACCEPT, WALK_AWAY)
         theirs = self._standing(1 - seat)
         prices = range(TOP, theirs, -1) if seat == SELLER else range(theirs)
         return (*prices, ACCEPT, WALK_AWAY)
 
-    def default(self, seat: int) -> int:
+    def default_action(self, seat: int) -> int:
         standing = self._standing(seat)
-        return standing if standing in self.options(seat) else WALK_AWAY
+        return standing if standing in self.legal_actions(seat) else WALK_AWAY
 
     def move_name(self, seat: int, action: int) -> str:
         if action == ACCEPT:
@@ -70,7 +71,7 @@ class Haggle(Dialogue):
         return "walk away" if action == WALK_AWAY else f"offer {money(action)}"
 
     def aliases(self, seat: int) -> Mapping[str, int]:
-        prices = [action for action in self.options(seat) if action <= TOP]
+        prices = [action for action in self.legal_actions(seat) if action <= TOP]
         return {"accept": ACCEPT} | {f"offer ${price(action):g}": action for action in prices}
 
     def play(self, moves: Mapping[int, int], speech: Mapping[int, str]) -> None:
@@ -142,7 +143,7 @@ class Haggle(Dialogue):
 
     def _await_deal(self) -> None:
         dealt = len(self.margins) == self.seats
-        self.outcomes, self.movers = (0, (SELLER,)) if dealt else (len(DEALT_MARGINS), ())
+        self.outcome_count, self.movers = (0, (SELLER,)) if dealt else (len(DEALT_MARGINS), ())
 
     def _standing(self, seat: int, ago: int = 0) -> int:
         return self.offers[seat::2][-1 - ago :][0]

@@ -14,7 +14,7 @@ from arena.games.catalog.bargaining.episode import (
     money,
 )
 from arena.games.house import RANDOM, HouseAgent
-from arena.games.language.house import Luck, scripted
+from arena.games.language.house import Draws, scripted
 
 MIDDLE = TOP // 2
 SELLING = (
@@ -61,17 +61,17 @@ def _shrewd(known: Knowledge) -> float:
 
 
 def _negotiator(description: str, aim: Callable[[Knowledge], float]) -> HouseAgent:
-    def script(known: Knowledge, luck: Luck) -> tuple[int, str]:
+    def script(known: Knowledge, draws: Draws) -> tuple[int, str]:
         least_profitable = floor(-known.margin / TICK) + 1
         demand = max(min(ceil(aim(known)), known.demanded), least_profitable)
         if known.offered >= demand:
-            return ACCEPT, luck.words("We have a deal.", "Agreed.", "That will do. Thank you.")
+            return ACCEPT, draws.words("We have a deal.", "Agreed.", "That will do. Thank you.")
         if known.seat != SELLER and _progress(known) == 1:
-            return WALK_AWAY, luck.words("Not at that price.", "Then I will do without.")
+            return WALK_AWAY, draws.words("Not at that price.", "Then I will do without.")
         offer = in_favour(known.seat, demand)
         conceding = SELLING if known.seat == SELLER else BUYING
         phrases = HOLDING if demand == known.demanded else conceding
-        return offer, luck.words(*phrases).format(money(offer))
+        return offer, draws.words(*phrases).format(money(offer))
 
     return scripted(description, script)
 

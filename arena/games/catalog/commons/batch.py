@@ -142,26 +142,34 @@ class CommonsBatch(RoundsBatch):
         }
 
     def observe(self, view: str, episodes: Ints, seats: Ints) -> Array:
-        months, stock = self.played[episodes], self.stock(episodes)
+        months = self.played[episodes]
         last = np.maximum(months - 1, 0)
-        before = self.stocks[episodes, last]
         takes = self.takes[episodes[:, None], last[:, None], starting_with(seats, self.game.seats)]
         if self.game.hidden_information:
             takes[:, 1:] = 0
-        players = self.present(months).sum(axis=1)
         if view == SUMMARY_VIEW:
-            if self.game.hidden_information:
-                # What regrew tells what the others took between them, unless the stock is full.
-                taken = (before - stock // 2 - takes[:, 0]) * (stock < CAPACITY)
-                most = np.ceil(taken / np.maximum(self.present(last).sum(axis=1) - 1, 1))
-            else:
-                most = takes[:, 1:].max(axis=1)
-            excess = np.maximum(most - self.share(episodes, last), 0).astype(np.int64)
-            share = self.share(episodes, months)
-            return summary(stock=stock, share=share, excess=excess)
-        facts = [stock / CAPACITY, before / CAPACITY, months / self.game.months]
-        columns = [*facts, players / self.game.seats, takes / CAPACITY]
+            return self._summary(episodes, last, takes)
+        columns = [
+            self.stock(episodes) / CAPACITY,
+            self.stocks[episodes, last] / CAPACITY,
+            months / self.game.months,
+            self.present(months).sum(axis=1) / self.game.seats,
+            takes / CAPACITY,
+        ]
         return np.column_stack(columns).astype(np.float32)
+
+    def _summary(self, episodes: Ints, last: Ints, takes: Floats) -> Array:
+        """`takes` are those of the `last` month as the seat knows them, its own first."""
+        stock = self.stock(episodes)
+        if self.game.hidden_information:
+            # What regrew tells what the others took between them, unless the stock is full.
+            taken = (self.stocks[episodes, last] - stock // 2 - takes[:, 0]) * (stock < CAPACITY)
+            most = np.ceil(taken / np.maximum(self.present(last).sum(axis=1) - 1, 1))
+        else:
+            most = takes[:, 1:].max(axis=1)
+        excess = np.maximum(most - self.share(episodes, last), 0).astype(np.int64)
+        share = self.share(episodes, self.played[episodes])
+        return summary(stock=stock, share=share, excess=excess)
 
     def speech_limit(self, episode: int, seat: int) -> int:
         return SPEECH_LIMIT if self.speakers[episode] == seat else 0

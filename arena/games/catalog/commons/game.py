@@ -1,4 +1,4 @@
-"""The commons' parameters, rules and company."""
+"""The commons' parameters, rules and scenarios."""
 
 from collections.abc import Mapping
 from typing import Literal
@@ -85,7 +85,7 @@ class Commons(Game):
             "wants more",
             "proportional": "it is divided in proportion to the requests",
         }
-        return [
+        sentences = [
             story.premise.format(capacity=CAPACITY),
             "Each month, all the players choose at the same time, in private, a whole number: "
             f"{story.request}. If they ask for more than there is, "
@@ -96,12 +96,15 @@ class Commons(Game):
             "Everyone is told what each player took."
             if settings.report
             else "Nobody is told what the others took.",
-            *[
+        ]
+        if settings.discussion:
+            sentences.append(
                 "Between months, players who can talk may hold a meeting of at most "
                 f"{settings.utterances} messages, in which each speaker picks the next or ends it. "
                 "Nothing agreed there is enforced."
-            ]
-            * settings.discussion,
+            )
+        return [
+            *sentences,
             f"Your score is the total of {story.score} over the whole game. It lasts many months, "
             "and you are not told how many.",
         ]

@@ -21,9 +21,8 @@ def ration_at_random(requests: Ints, stock: Ints, keys: Keys) -> Ints:
     unfilled = requests.copy()
     for unit in range(stock.max(initial=0)):
         rows = np.flatnonzero(stock > unit)
-        unfilled[
-            rows, sample((unfilled[rows] > 0).astype(np.float32), derive(keys[rows], unit))
-        ] -= 1
+        served = sample((unfilled[rows] > 0).astype(np.float32), derive(keys[rows], unit))
+        unfilled[rows, served] -= 1
     return requests - unfilled
 
 

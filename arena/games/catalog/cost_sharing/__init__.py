@@ -33,9 +33,9 @@ class CostSharing(LanguageGame):
     def __init__(self, parameters: CostSharingParameters) -> None:
         super().__init__(parameters)
         self.rounds = parameters.rounds
-        self.min_return = episode.savings(episode.LEAST_USAGE, 100) * episode.THOUSANDS_A_POINT
-        self.max_return = episode.savings(episode.MOST_USAGE, 0) * episode.THOUSANDS_A_POINT
-        view = View((32,), episode.VECTOR_LAYOUT, binary=False)
+        self.min_return = episode.savings(episode.LEAST_USAGE, 100) * episode.THOUSANDS_PER_POINT
+        self.max_return = episode.savings(episode.MOST_USAGE, 0) * episode.THOUSANDS_PER_POINT
+        view = View((episode.VECTOR_SIZE,), episode.VECTOR_LAYOUT, binary=False)
         airline = Role("airline", Discrete(self.action_count), {VECTOR_VIEW: view})
         self.roles = (airline,) * episode.AIRLINES
         self.rules = (
@@ -51,8 +51,8 @@ class CostSharing(LanguageGame):
             f"agreement, and less than 0 if you agree to pay more. Save all you can. {HEARSAY}"
         )
 
-    def begin(self, key: int) -> episode.Talks:
-        return episode.Talks(key, self.rounds)
+    def new_dialogue(self, key: int) -> episode.CostSharingEpisode:
+        return episode.CostSharingEpisode(key, self.rounds)
 
     def house_agents(self) -> Mapping[str, HouseAgent]:
         return house.HOUSE_AGENTS

@@ -12,7 +12,7 @@ AIRLINES = 3
 SEATS = range(AIRLINES)
 STEP = 5
 SURCHARGE = 20
-THOUSANDS_A_POINT = 10.0
+THOUSANDS_PER_POINT = 10.0
 LEAST_USAGE, MOST_USAGE = 15, 60
 USAGES = tuple(
     usage
@@ -21,6 +21,7 @@ USAGES = tuple(
 )
 FIRST_VOTE = 100 // STEP + 1
 ACTION_COUNT = FIRST_VOTE + AIRLINES
+VECTOR_SIZE = 32
 VECTOR_LAYOUT = (
     "Airlines come in seat order, starting with the seat itself, and shares are fractions. Each "
     "one's traffic (3); each one's proposal in this round (9); the split that each voted for in "
@@ -41,11 +42,11 @@ class Knowledge(NamedTuple):
     rounds: int
 
 
-class Talks(Dialogue):
+class CostSharingEpisode(Dialogue):
     def __init__(self, key: int, rounds: int) -> None:
         super().__init__(key, AIRLINES)
         self.rounds, self.round = rounds, 0
-        self.outcomes = len(USAGES)
+        self.outcome_count = len(USAGES)
         self.usage: Split = (0,) * AIRLINES
         self.speakers: tuple[int, ...] = ()
         self.proposals: tuple[Split | None, ...] = (None,) * AIRLINES
@@ -56,24 +57,24 @@ class Talks(Dialogue):
         """Splits are written in the order of the names, which tells nothing of the seats."""
 
     def deal(self, outcome: int) -> None:
-        self.usage, self.outcomes = USAGES[outcome], 0
+        self.usage, self.outcome_count = USAGES[outcome], 0
         self._start_round()
 
-    def options(self, seat: int) -> Sequence[int]:
+    def legal_actions(self, seat: int) -> Sequence[int]:
         if self.speakers:
             return range((100 - (self.own_share or 0)) // STEP + 1)
         # Equal proposals are one choice, so agreeing on a split is enough.
         return sorted({vote_for(self.proposals, seat, split) for split in self.proposals})
 
     def menu(self, seat: int) -> Sequence[int]:
-        options = self.options(seat)
+        options = self.legal_actions(seat)
         return options if self.speakers else self.shuffled(options, f"menu {self.round} {seat}")
 
-    def default(self, seat: int) -> int:
+    def default_action(self, seat: int) -> int:
         if not self.speakers:
             return FIRST_VOTE
         payer = seat if self.own_share is None else (seat + 1) % AIRLINES
-        return min(self.usage[payer] // STEP, self.options(seat)[-1])
+        return min(self.usage[payer] // STEP, self.legal_actions(seat)[-1])
 
     def move_name(self, seat: int, action: int) -> str:
         if action >= FIRST_VOTE:
@@ -165,7 +166,7 @@ class Talks(Dialogue):
         if len(set(votes)) == 1:
             self.agreed = agreed = votes[0]
             self.returns = tuple(
-                savings(self.usage[seat], agreed[seat]) * THOUSANDS_A_POINT for seat in SEATS
+                savings(self.usage[seat], agreed[seat]) * THOUSANDS_PER_POINT for seat in SEATS
             )
             self.announce(f"All three vote for {self._describe(agreed)}. It is agreed.")
             return

@@ -11,7 +11,7 @@ from arena.games.catalog.cost_sharing.episode import (
     vote_for,
 )
 from arena.games.house import RANDOM, HouseAgent
-from arena.games.language.house import Luck, scripted
+from arena.games.language.house import Draws, scripted
 
 Terms = Callable[[int], tuple[int, int]]
 """From the rounds to come after this one: the discount it asks, and the least it accepts."""
@@ -44,7 +44,7 @@ def _with_discount(known: Knowledge, discount: int) -> Split:
 
 
 def _airline(description: str, terms: Terms) -> HouseAgent:
-    def script(known: Knowledge, luck: Luck) -> tuple[int, str]:
+    def script(known: Knowledge, draws: Draws) -> tuple[int, str]:
         seat, usage = known.seat, known.usage
         asked, least = terms(known.rounds - known.round)
         # Votes must meet, so all back the acceptable proposal whose maker asked for the most.
@@ -61,7 +61,7 @@ def _airline(description: str, terms: Terms) -> HouseAgent:
         if known.own_share is None:
             return split[seat] // STEP, ""
         own_case = DEMANDING if asked > 0 else YIELDING if asked < 0 else EVEN
-        words = luck.words(*(SECONDING if seconding else own_case)).format(split[seat])
+        words = draws.words(*(SECONDING if seconding else own_case)).format(split[seat])
         return split[(seat + 1) % AIRLINES] // STEP, words
 
     return scripted(description, script)

@@ -50,7 +50,7 @@ class DonorBatch(RoundsBatch):
         holdings[rows, recipients[rows, donors]] += MULTIPLIER * (given - spent)[rows, donors]
         self.holdings[episodes] = np.maximum(holdings, 0)
         self.played[episodes] += 1
-        while len(episodes):
+        while len(episodes):  # Skip the rounds in which no donor has anything.
             idle = ~self.movers(episodes).any(axis=1) & (self.played[episodes] < self.game.rounds)
             episodes = episodes[idle]
             self.played[episodes] += 1
@@ -107,15 +107,7 @@ class DonorBatch(RoundsBatch):
     def observe(self, view: str, episodes: Ints, seats: Ints) -> Array:
         game = self.game
         if view == SUMMARY_VIEW:
-            known, _, done = self._chain(episodes, seats, 2)
-            judged = known & (done != HAD_NOTHING)
-            shares = np.where(judged, deeds.share_given(done), 1)
-            return summary(
-                gave=shares[:, 0],
-                refused=shares[:, 0] < GENEROUS_SHARE,
-                victim_refused=shares[:, 1] < GENEROUS_SHARE,
-                may_punish=np.full(len(seats), game.parameters.punishment),
-            )
+            return self._summary(episodes, seats)
         known, _, done = self._chain(episodes, seats, game.parameters.chain)
         recipients = game.recipients[self.played[episodes], seats]
         donating = recipients != NOBODY
@@ -125,6 +117,17 @@ class DonorBatch(RoundsBatch):
         chain = np.stack(links, axis=2).reshape(len(seats), -1)
         progress = self.played[episodes] / game.rounds
         return np.column_stack([donating, *scaled, progress, chain]).astype(np.float32)
+
+    def _summary(self, episodes: Ints, seats: Ints) -> Array:
+        known, _, done = self._chain(episodes, seats, 2)
+        judged = known & (done != HAD_NOTHING)
+        shares = np.where(judged, deeds.share_given(done), 1)
+        return summary(
+            gave=shares[:, 0],
+            refused=shares[:, 0] < GENEROUS_SHARE,
+            victim_refused=shares[:, 1] < GENEROUS_SHARE,
+            may_punish=np.full(len(seats), self.game.parameters.punishment),
+        )
 
     def speech_limit(self, episode: int, seat: int) -> int:
         return SPEECH_LIMIT if self.game.has_speech else 0
@@ -163,15 +166,13 @@ class DonorBatch(RoundsBatch):
         gifts, lines = [], []
         for past, donor in np.argwhere(game.recipients[:played] != NOBODY).tolist():
             if any(seat in informed for seat in self._witnesses(past, donor)):
-                deed, recipient = (
-                    int(self.deeds[episode, past, donor]),
-                    game.recipients[past, donor],
-                )
+                deed = int(self.deeds[episode, past, donor])
+                recipient = int(game.recipients[past, donor])
                 gifts.append(
                     {
                         "round": past,
                         "donor": donor,
-                        "recipient": int(recipient),
+                        "recipient": recipient,
                         "percent": None if deed == HAD_NOTHING else deeds.percent(deed),
                         "punished": deed > STEPS,
                     }

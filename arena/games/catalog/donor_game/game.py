@@ -1,4 +1,4 @@
-"""The donor game's parameters, rules and company."""
+"""The donor game's parameters, rules and scenarios."""
 
 from collections.abc import Mapping
 

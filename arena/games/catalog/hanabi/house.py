@@ -13,13 +13,15 @@ from arena.games.house import RANDOM, HouseAgent, HousePolicy
 from arena.games.options import Options
 
 SIGHT_VIEW = "sight"
+LAST_TURN_THRESHOLD = 0.01
+"""Once the deck is empty a spare life is worth nothing, so any card that may fit is played."""
 
 
 @dataclass(frozen=True)
 class Style:
     signal: Literal["newest", "oldest"] | None = None
     """Its convention: a hint asks for this one, of the cards pointed out, to be played."""
-    daring: float = 1.0
+    play_threshold: float = 1.0
     """With a life to spare, it plays a card that is at least this likely to fit."""
     plans_hints: bool = True
 
@@ -29,7 +31,7 @@ def house_agents() -> Mapping[str, HouseAgent]:
         "random": RANDOM,
         "novice": _partner(
             "Hints at random, and plays a card that is more likely than not to fit.",
-            Style(daring=0.5, plans_hints=False),
+            Style(play_threshold=0.5, plans_hints=False),
         ),
         "cautious": _partner(
             "Takes hints literally, and plays only cards that are sure to fit.", Style()
@@ -98,11 +100,13 @@ class _Turn:
 
     def _play(self) -> Sequence[Move]:
         chances = [self._chance(held, self.playable) for held in self.hand]
-        if (asked := self._asked_of(self.seat)) is not None and chances[asked]:
+        asked = self._signalled(self.hand, self._last_hint(self.seat))
+        if asked is not None and chances[asked]:
             return [Move("play", asked)]
-        last_chance = not self.sight.deck
-        daring = 1.0 if self.sight.lives == 1 else 0.01 if last_chance else self.style.daring
-        return [Move("play", chances.index(max(chances)))] * (max(chances) >= daring)
+        threshold = self.style.play_threshold if self.sight.deck else LAST_TURN_THRESHOLD
+        if max(chances) < (threshold if self.sight.lives > 1 else 1):
+            return []
+        return [Move("play", chances.index(max(chances)))]
 
     def _hint_anything(self) -> Sequence[Move]:
         return [move for move, *_ in self._hints()] if self.sight.hints > 1 else []
@@ -172,9 +176,12 @@ class _Turn:
         return sum(n * among for n, among in options) / sum(n for n, _ in options)
 
     def _signalled(self, hand: Sequence[Held], places: Sequence[int]) -> int | None:
-        """By its convention, the place that a hint asks to have played."""
+        """By its convention, the place that a hint asks to have played.
+
+        On the last life a signal is not trusted: the giver may not share the convention.
+        """
         possible = [place for place in places if hand[place].could_be & self.playable]
-        if not (self.style.signal and possible):
+        if not (self.style.signal and possible) or self.sight.lives == 1:
             return None
         return possible[-1 if self.style.signal == "newest" else 0]
 
@@ -187,23 +194,17 @@ class _Turn:
                 return event.places
         return ()
 
-    def _asked_of(self, seat: int) -> int | None:
-        """On the last life a signal is not trusted: the giver may not share the convention."""
-        if self.sight.lives == 1:
-            return None
-        return self._signalled(self.sight.hands[seat], self._last_hint(seat))
-
     def _plays(self, hand: Sequence[Held], places: Sequence[int]) -> list[int]:
         """The card that a partner like itself would play next from this hand, if any."""
-        asked = self._signalled(hand, places) if self.sight.lives > 1 else None
+        asked = self._signalled(hand, places)
         if asked is not None:
             return [_bit(hand[asked])]
         return [_bit(held) for held in hand if not held.could_be & ~self.playable][:1]
 
     def _will_play(self, seat: int) -> list[int]:
-        return (
-            [] if seat == self.seat else self._plays(self.sight.hands[seat], self._last_hint(seat))
-        )
+        if seat == self.seat:
+            return []
+        return self._plays(self.sight.hands[seat], self._last_hint(seat))
 
     def _is_safe(self, hand: Sequence[Held], places: Sequence[int]) -> bool:
         return all(card & self.playable for card in self._plays(hand, places))

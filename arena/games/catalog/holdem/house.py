@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from arena.games.arrays import Bools, Floats, Ints
-from arena.games.catalog.holdem.hand import CALL, FOLD, RAISE, Hand
+from arena.games.catalog.holdem.hand import CALL, FOLD, RAISE, RANKS, Hand
 from arena.games.catalog.holdem.strength import equities
 from arena.games.decisions import Decisions
 from arena.games.house import RANDOM, HouseAgent
@@ -14,7 +14,7 @@ SUMMARY_VIEW = "summary"
 EQUITY_SAMPLES = 200
 CARDS, POT, OWED, THEIR_RAISES = slice(7), 7, 8, 9
 RAISING_EQUITY = 0.55
-RESPECT = 0.5
+RAISE_DISCOUNT = 0.5
 """Each raise by the opponent adds this to the power to which a hand's equity is taken."""
 
 
@@ -59,12 +59,12 @@ def _maniac(summaries: Ints) -> tuple[Bools, Bools]:
 def _pairs(summaries: Ints) -> tuple[Bools, Bools]:
     ranks = summaries[:, CARDS] // 4
     paired = (ranks[:, :2, None] == ranks[:, None]).sum(axis=(1, 2)) > 2
-    early, jack = ranks[:, 2] < 0, 9
-    return paired, ~(paired | early | (ranks[:, :2].max(axis=1) > jack))
+    pre_flop, jack = ranks[:, 2] < 0, RANKS.index("J")
+    return paired, ~(paired | pre_flop | (ranks[:, :2].max(axis=1) > jack))
 
 
 def _equity(summaries: Ints) -> tuple[Bools, Bools]:
     equity = equities(np.ascontiguousarray(summaries[:, CARDS]), EQUITY_SAMPLES)
-    equity **= 1 + RESPECT * np.minimum(summaries[:, THEIR_RAISES], 2)
+    equity **= 1 + RAISE_DISCOUNT * np.minimum(summaries[:, THEIR_RAISES], 2)
     odds = summaries[:, OWED] / (summaries[:, POT] + summaries[:, OWED])
     return equity > RAISING_EQUITY, equity < odds

@@ -90,11 +90,11 @@ class Kitchen(Game):
         return [*partners, Scenario.self_play(self.seats)]
 
 
-def _cook(description: str, convention: int, slips: float = 0.0) -> HouseAgent:
+def _cook(description: str, convention: int, slip_chance: float = 0.0) -> HouseAgent:
     def build(game: Kitchen, options: Options) -> HousePolicy:
         def choose(decisions: Decisions) -> Answers:
             asked = (decisions.observations, decisions.seats, decisions.keys)
-            actions = planner.house_actions(*asked, game.layout.plan, convention, slips)
+            actions = planner.house_actions(*asked, game.layout.plan, convention, slip_chance)
             return Answers(decisions.tickets, actions)
 
         return choose

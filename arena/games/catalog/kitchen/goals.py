@@ -12,7 +12,9 @@ from arena.games.keys import derive, root_key
 REST = len(at.ACTIONS)
 MAKE_WAY = REST + 1
 FIRST_ERRAND = MAKE_WAY + 1
-GOALS = range(REST, FIRST_ERRAND + 8 + 2 * at.MOST_POTS)
+ERRAND_COUNT = 8 + 2 * at.MOST_POTS
+"""As many as `_errands` lists: two for each pot, and eight others."""
+GOALS = range(REST, FIRST_ERRAND + ERRAND_COUNT)
 REST_STEPS = 5
 PATIENCE_STEPS = 30
 
@@ -47,8 +49,8 @@ def pursue(state: Ints, cook: int, layout: Layout, goal: int) -> Iterator[int]:
             # Once an errand is done, the cook holds something else.
             if not (targets := _targets(errand, state, cook, layout)):
                 return
-            luck = int(derive(root_key(int(state[at.STEP])), cook)[0]) >> 32
-            yield planner.walk(state, cook, layout.plan, targets, luck)
+            noise = int(derive(root_key(int(state[at.STEP])), cook)[0]) >> 32
+            yield planner.walk(state, cook, layout.plan, targets, noise)
 
 
 def _targets(errand: Errand, state: Ints, cook: int, layout: Layout) -> int:

@@ -19,21 +19,21 @@ HESITATION = 16
 
 
 @njit(cache=True, nogil=True)
-def walk(state: Ints, cook: int, plan: Ints, targets: int, luck: int) -> int:
-    """The next action towards using the nearest of the target tiles. `luck` is random bits."""
+def walk(state: Ints, cook: int, plan: Ints, targets: int, noise: int) -> int:
+    """The next action towards using the nearest of the target tiles. `noise` is random bits."""
     cell, partner = state[at.CELL + cook], state[at.CELL + 1 - cook]
     faced = 1 << (cell + at.STRIDES[state[at.FACING + cook]])
     if faced & targets:
         return at.INTERACT
-    if state[at.BUMPED + cook] and luck & 1:
-        return (luck >> 8) % at.INTERACT
+    if state[at.BUMPED + cook] and noise & 1:
+        return (noise >> 8) % at.INTERACT
     action = _route(cell, targets, plan[at.FLOOR], 1 << partner)
     if action == NO_ROUTE:
         action = _route(cell, targets, plan[at.FLOOR], 0)
     crowded = abs(cell // at.COLUMNS - partner // at.COLUMNS) <= 2 and (
         abs(cell % at.COLUMNS - partner % at.COLUMNS) <= 2
     )
-    if action == NO_ROUTE or (crowded and (luck >> 1) % HESITATION == 0):
+    if action == NO_ROUTE or (crowded and (noise >> 1) % HESITATION == 0):
         return at.WAIT
     return action
 
@@ -64,25 +64,26 @@ def _route(cell: int, targets: int, floor: int, blocked: int) -> int:
 
 @njit(cache=True, nogil=True)
 def house_actions(
-    states: Ints, seats: Ints, keys: Keys, plan: Ints, convention: int, slips: float
+    states: Ints, seats: Ints, keys: Keys, plan: Ints, convention: int, slip_chance: float
 ) -> Ints:
     actions = np.empty(len(states), dtype=np.int64)
     for row in range(len(states)):
         state, cook = states[row], seats[row]
-        luck = int(np.int64(keys[row] >> np.uint64(32)))
+        noise = int(np.int64(keys[row] >> np.uint64(32)))
         targets = _errand(state, cook, plan, convention)
         apart = abs(state[at.CELL] - state[at.CELL + 1])
-        if (keys[row] & np.uint64(0xFFFF)) < slips * 0x10000:
-            actions[row] = luck % at.INTERACT
+        if (keys[row] & np.uint64(0xFFFF)) < slip_chance * 0x10000:
+            actions[row] = noise % at.INTERACT
         elif targets:
-            actions[row] = walk(state, cook, plan, targets, luck)
+            actions[row] = walk(state, cook, plan, targets, noise)
         else:
-            actions[row] = luck % at.WAIT if apart in (1, at.COLUMNS) else at.WAIT
+            actions[row] = noise % at.WAIT if apart in (1, at.COLUMNS) else at.WAIT
     return actions
 
 
 @njit(cache=True, forceinline=True)
 def _count(cells: int) -> int:
+    """Not shared with the searchers: Numba's cache misses changes in another file."""
     count = 0
     while cells:
         cells &= cells - 1

@@ -5,6 +5,7 @@ the ids after the endowment spend 1 to 5 points on the next seat, then on the on
 """
 
 from collections.abc import Collection
+from math import ceil
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 MOST_SPENT = 5
 FINE = 3
 """What a point spent on punishment costs its target."""
-SPARE = 0
+NO_PUNISHMENT = 0
 
 
 class PublicGoodsBatch(RoundsBatch):
@@ -54,7 +55,7 @@ class PublicGoodsBatch(RoundsBatch):
         fines = (self.game.seats - 1) * MOST_SPENT * self.game.parameters.punishment
         actions = np.arange(self.game.endowment + 1 + fines)
         fitting = (actions > self.game.endowment) == self._punishing(episodes)[:, None]
-        return np.asarray(fitting | (actions == SPARE))
+        return np.asarray(fitting | (actions == 0))  # To put in nothing, or punish nobody.
 
     def step(self, episodes: Ints, actions: Array, speech: Speech) -> None:
         self.hear(speech)
@@ -84,7 +85,7 @@ class PublicGoodsBatch(RoundsBatch):
     def _read_punishment(self, seats: Ints, actions: Ints) -> tuple[Ints, Ints]:
         """Whom each seat punishes, and what it spends."""
         offsets, levels = np.divmod(actions - self.game.endowment - 1, MOST_SPENT)
-        return (seats + 1 + offsets) % self.game.seats, (levels + 1) * (actions != SPARE)
+        return (seats + 1 + offsets) % self.game.seats, (levels + 1) * (actions != NO_PUNISHMENT)
 
     def _earnings(self, episodes: Ints) -> Floats:
         given = self.given[episodes, self.played[episodes]]
@@ -119,9 +120,8 @@ class PublicGoodsBatch(RoundsBatch):
             "equality": measures.equality(points),
         }
         if game.parameters.threshold:
-            metrics["provision_rate"] = (given.sum(axis=2) >= game.parameters.threshold).mean(
-                axis=1
-            )
+            provided = given.sum(axis=2) >= game.parameters.threshold
+            metrics["provision_rate"] = provided.mean(axis=1)
         if game.parameters.punishment:
             metrics["punishment_rate"] = (self.spent[episodes, :-1] > 0).mean(axis=1)
         return metrics
@@ -135,7 +135,7 @@ class PublicGoodsBatch(RoundsBatch):
         if view == SUMMARY_VIEW:
             assumed = np.where(played[:, None] > 0, last, game.endowment)
             latest = np.where(is_in, now, assumed)[:, 1:]
-            fair = -(-game.parameters.threshold // game.seats) or -(-game.endowment // 2)
+            fair = ceil(game.parameters.threshold / game.seats or game.endowment / 2)
             return summary(
                 endowment=np.full(len(seats), game.endowment),
                 fair_share=np.full(len(seats), fair),

@@ -1,4 +1,4 @@
-"""The public goods game's parameters, rules and company."""
+"""The public goods game's parameters, rules and scenarios."""
 
 from collections.abc import Mapping
 from typing import Self
@@ -19,7 +19,7 @@ from arena.games.spaces import VECTOR_VIEW, Discrete, Role, View
 
 
 class PublicGoodsParameters(Options):
-    players: int = Field(4, ge=2, le=12)
+    players: int = Field(4, ge=2, le=12, description="How many players.")
     rounds: int = Field(10, ge=1, le=100, description="How many rounds; the players know it.")
     endowment: int = Field(20, ge=1, le=100, description="What each player is given each round.")
     multiplier: float = Field(1.6, gt=1, description="Of the pool; less than the players.")

@@ -8,20 +8,22 @@ from typing import Any
 import numpy as np
 
 from arena.games.arrays import Array
-from arena.games.catalog.public_goods.batch import MOST_SPENT, SPARE
+from arena.games.catalog.public_goods.batch import MOST_SPENT, NO_PUNISHMENT
 from arena.games.dilemmas.house import Rule, rule_agent
 from arena.games.house import RANDOM, HouseAgent
 
 
 def _contributor(description: str, amount: Rule) -> HouseAgent:
-    return rule_agent(description, lambda seen: np.where(seen.punishing, SPARE, amount(seen)))
+    return rule_agent(
+        description, lambda seen: np.where(seen.punishing, NO_PUNISHMENT, amount(seen))
+    )
 
 
 def _punisher(seen: Any) -> Array:
     shortfall = (seen.given - seen.lowest) / seen.endowment
     spent = np.ceil(shortfall * MOST_SPENT)
     fine = np.where(
-        spent > 0, seen.endowment + seen.seats_before_lowest * MOST_SPENT + spent, SPARE
+        spent > 0, seen.endowment + seen.seats_before_lowest * MOST_SPENT + spent, NO_PUNISHMENT
     )
     return np.where(seen.punishing, fine, np.ceil(seen.average))
 

@@ -35,7 +35,7 @@ class Trading(LanguageGame):
     def __init__(self, parameters: TradingParameters) -> None:
         super().__init__(parameters)
         self.turns, self.hidden_information = parameters.turns, parameters.dealt_values
-        view = View((11,), episode.VECTOR_LAYOUT, binary=False)
+        view = View((episode.VECTOR_SIZE,), episode.VECTOR_LAYOUT, binary=False)
         self.roles = (Role("trader", Discrete(self.action_count), {VECTOR_VIEW: view}),) * 2
         self.rules = (
             f"Two players each start with {episode.STOCK} wood and {episode.STOCK} gold. One of "
@@ -49,8 +49,8 @@ class Trading(LanguageGame):
             f"you may help the other player more. {HEARSAY}"
         )
 
-    def begin(self, key: int) -> episode.Market:
-        return episode.Market(key, self.turns, dealt_values=self.hidden_information)
+    def new_dialogue(self, key: int) -> episode.TradingEpisode:
+        return episode.TradingEpisode(key, self.turns, dealt_values=self.hidden_information)
 
     def house_agents(self) -> Mapping[str, HouseAgent]:
         return house.HOUSE_AGENTS

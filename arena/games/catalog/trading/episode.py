@@ -16,6 +16,7 @@ VALUE_SCALE = 20
 PASS, ACCEPT, FIRST_GIVE = 0, 1, 2
 FIRST_ASK = FIRST_GIVE + 2 * LARGEST_LOT
 ACTION_COUNT = FIRST_ASK + LARGEST_LOT
+VECTOR_SIZE = 11
 VECTOR_LAYOUT = (
     f"Pairs of wood and gold: own values / {VALUE_SCALE}; own goods / {2 * STOCK}; what accepting "
     f"would bring, what it would cost, and what the seat's half-made offer gives, each / "
@@ -48,7 +49,7 @@ class Knowledge(NamedTuple):
     turns_left: int
 
 
-class Market(Dialogue):
+class TradingEpisode(Dialogue):
     def __init__(self, key: int, turns: int, *, dealt_values: bool) -> None:
         super().__init__(key, seats=2)
         self.turns, self.turn = turns, 0
@@ -69,7 +70,7 @@ class Market(Dialogue):
     def deal_witnesses(self) -> Collection[int]:
         return [len(self.values)]
 
-    def options(self, seat: int) -> Sequence[int]:
+    def legal_actions(self, seat: int) -> Sequence[int]:
         mine, theirs = self.goods[seat], self.goods[1 - seat]
         if self.draft:
             return range(FIRST_ASK, FIRST_ASK + min(theirs[1 - self.draft.good], LARGEST_LOT))
@@ -79,8 +80,8 @@ class Market(Dialogue):
                 options += range(give(good, 1), give(good, min(mine[good], LARGEST_LOT)) + 1)
         return options
 
-    def default(self, seat: int) -> int:
-        return self.options(seat)[0]
+    def default_action(self, seat: int) -> int:
+        return self.legal_actions(seat)[0]
 
     def move_name(self, seat: int, action: int) -> str:
         if self.draft:
@@ -186,7 +187,7 @@ class Market(Dialogue):
 
     def _await_deal(self) -> None:
         dealt = len(self.values) == self.seats
-        self.outcomes, self.movers = (0, (0,)) if dealt else (len(DEALT_VALUES), ())
+        self.outcome_count, self.movers = (0, (0,)) if dealt else (len(DEALT_VALUES), ())
 
     def _holding(self, seat: int) -> str:
         wood, gold = self.goods[seat]

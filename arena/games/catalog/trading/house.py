@@ -19,12 +19,12 @@ from arena.games.catalog.trading.episode import (
     worth,
 )
 from arena.games.house import RANDOM, HouseAgent
-from arena.games.language.house import Luck, scripted
+from arena.games.language.house import Draws, scripted
 
 FAIR_ENOUGH = 0.6
 """The least share of the other's gain that `fair` settles for."""
 
-Judge = Callable[[Knowledge, Goods], bool]
+Acceptance = Callable[[Knowledge, Goods], bool]
 """Whether to make this change to its own goods."""
 
 
@@ -52,21 +52,21 @@ def _widens_lead(known: Knowledge, change: Goods) -> bool:
     return mine > theirs
 
 
-def _trader(description: str, accepts: Judge, *, most_given: int, premium: int) -> HouseAgent:
+def _trader(description: str, accepts: Acceptance, *, most_given: int, premium: int) -> HouseAgent:
     """It offers its cheap good, and asks as much of the dear one plus the premium."""
 
-    def script(known: Knowledge, luck: Luck) -> tuple[int, str]:
+    def script(known: Knowledge, draws: Draws) -> tuple[int, str]:
         spare = _spare(known)
         if known.draft:
             offer = known.draft._replace(asked=known.draft.given + premium)
-            pitch = luck.words(
+            pitch = draws.words(
                 "You need {spare} more than I do. I will give you {offer}.",
                 "How about {offer}? We would both be better off.",
                 "I can spare some {spare}: {offer}.",
             )
             return FIRST_ASK + offer.asked - 1, pitch.format(spare=GOODS[spare], offer=offer)
         if known.offer and accepts(known, tuple(-change for change in known.offer.change())):
-            return ACCEPT, luck.words("Done.", "That suits me.", "You have a deal.")
+            return ACCEPT, draws.words("Done.", "That suits me.", "You have a deal.")
         on_offer = min(remainder(known.goods)[1 - spare], LARGEST_LOT)
         largest = min(known.goods[spare], most_given, on_offer - premium)
         lots = [
@@ -75,8 +75,8 @@ def _trader(description: str, accepts: Judge, *, most_given: int, premium: int) 
             if accepts(known, Offer(spare, given, given + premium).change())
         ]
         if lots and known.turns_left > 1:
-            return give(spare, luck.move(lots)), ""
-        refusal = luck.words("Not on those terms.", "No, thank you.")
+            return give(spare, draws.move(lots)), ""
+        refusal = draws.words("Not on those terms.", "No, thank you.")
         return PASS, refusal if known.offer else ""
 
     return scripted(description, script)

@@ -65,23 +65,24 @@ class MatrixGame(Game):
 
     def _sentences(self) -> list[str]:
         length = f"{'at most ' * self.hidden_information}{plural(self.rounds, 'round')}"
-        sentences = {
-            f"{self.seats} players play {length}.": True,
-            f"After each round the game ends with probability {self.end_chance:g}.": (
-                self.hidden_information
-            ),
-            self.premise: True,
-            "Your points for a round are your average against the other players.": self.seats > 2,
-            f"With probability {self.noise:g} a choice slips, and the opposite move is played, "
-            "shown and scored instead; only its own player is told that it slipped.": (
-                self.noise > 0
-            ),
-            "You may send a message with your choice; it is shown with the choices.": (
-                self.has_speech
-            ),
-            "Earn as many points as you can over all the rounds.": True,
-        }
-        return [sentence for sentence, applies in sentences.items() if applies]
+        sentences = [f"{self.seats} players play {length}."]
+        if self.hidden_information:
+            sentences.append(
+                f"After each round the game ends with probability {self.end_chance:g}."
+            )
+        sentences.append(self.premise)
+        if self.seats > 2:
+            sentences.append("Your points for a round are your average against the other players.")
+        if self.noise:
+            sentences.append(
+                f"With probability {self.noise:g} a choice slips, and the opposite move is played, "
+                "shown and scored instead; only its own player is told that it slipped."
+            )
+        if self.has_speech:
+            sentences.append(
+                "You may send a message with your choice; it is shown with the choices."
+            )
+        return [*sentences, "Earn as many points as you can over all the rounds."]
 
     def start(self, deals: Keys) -> MatrixBatch:
         return MatrixBatch(self, deals)
