@@ -26,6 +26,9 @@ LEGACY_TORCH = b"\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19"
 ONNX_START = re.compile(rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a\x42]")
 ENTRY_POINT = re.compile(rb"^(?:def act(?:_batch)?\s*\(|act(?:_batch)?\s*=)", re.MULTILINE)
 JSON_STATISTICS = re.compile(rb'"(?:obs_)?(?:var|variance|std)"\s*:')
+TABLE_WRAPPERS = ("policy", "table", "strategy", "average_policy")
+WRAPPED_TABLE = re.compile(rf'"(?:{"|".join(TABLE_WRAPPERS)})"\s*:\s*\{{'.encode())
+SB3_MEMBERS = {"data", "policy.pth"}
 LOOKALIKES = {
     b"version https://git-lfs": "a Git LFS pointer (fetch the real file with `git lfs pull`)",
     b"\x89HDF": "an HDF5 file (export a Keras model to ONNX)",
@@ -64,9 +67,10 @@ def detect(name: str, data: bytes) -> str:
             return "state_dict"
         if b"obs_rms" in data or b"VecNormalize" in data or b"RunningMeanStd" in data:
             return "statistics"
-        return "a pickle that torch.save did not write (export the model to ONNX)"
+        return "a pickle that torch.save did not write (save a model as ONNX, or a table as JSON)"
     if data[:1024].lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith((b"{", b"[")):
-        return "statistics" if JSON_STATISTICS.search(data) else "table"
+        statistics = JSON_STATISTICS.search(data) and not WRAPPED_TABLE.search(data)
+        return "statistics" if statistics else "table"
     for start, words in LOOKALIKES.items():
         if data.startswith(start):
             return words
@@ -84,9 +88,12 @@ def _detect_zip(name: str, data: bytes) -> str:
         names = Archive(data, name).names
     except (zipfile.BadZipFile, ValueError, NotImplementedError):
         return "a damaged zip archive (was it cut short?)"
+    folders = {each.partition("/")[0] for each in names}
     inner = {each.partition("/")[2] for each in names}
-    if {"data", "policy.pth"} <= set(names):
+    if set(names) >= SB3_MEMBERS or (inner >= SB3_MEMBERS and len(folders) == 1):
         return "sb3"
+    if "model.weights.h5" in names:
+        return "a Keras model (export it to ONNX)"
     if "archive_format" in inner or "serialized_exported_program.json" in names:
         return "torch_export"
     if "data.pkl" in inner:

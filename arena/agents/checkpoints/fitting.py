@@ -9,6 +9,7 @@ from arena.agents.checkpoints.options import CheckpointOptions, Output, StackAxi
 from arena.agents.checkpoints.reading import Feed
 from arena.agents.children.log import printable
 from arena.errors import BadInput, IncompatibleAgent
+from arena.games.arrays import Array
 from arena.games.spaces import Continuous, Role, View
 
 Shape = tuple[int, ...]
@@ -24,6 +25,8 @@ class Request:
     roles: Sequence[Role]
     options: CheckpointOptions
     assumptions: list[str] = field(default_factory=list)
+    statistics: dict[str, Array] = field(default_factory=dict)
+    """The mean and spread of observations, where the model's own file holds them."""
 
     @property
     def continuous(self) -> bool:
@@ -131,6 +134,7 @@ def misfit(request: Request, shape: Sequence[int | None], actions: int | None) -
     remedy = "Enter it in the game it was trained on."
     size = math.prod(n or 1 for n in shape)
     if actions is None or actions in request.action_sizes:
+        remedy += " If it encodes this game another way, wrap it in a Python agent."
         for view in (view for role in request.roles for view in role.views.values()):
             frames, rest = divmod(size, math.prod(view.shape))
             if not rest and 1 <= frames <= 64 and frames != request.options.frame_stack:

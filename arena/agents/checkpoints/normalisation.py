@@ -53,7 +53,9 @@ def _fields(request: Request) -> dict[str, Any] | None:
         if options.normalize:
             raise BadInput("Give either normalize=, or obs_mean= and obs_var=, not both.")
         return {"mean": options.obs_mean, "var": options.obs_var}
-    if options.normalize in (None, "none"):
+    if options.normalize is None:
+        return request.statistics or None
+    if options.normalize == "none":
         return None
     data = request.bundle.read_option(options.normalize)
     if data is None:

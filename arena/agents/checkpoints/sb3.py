@@ -22,7 +22,7 @@ from arena.agents.checkpoints.pickles import Inert, TorchFile, as_array, read_pi
 from arena.agents.checkpoints.reading import Checkpoint
 from arena.agents.checkpoints.settling import settle
 from arena.agents.limits import parse_json
-from arena.errors import IncompatibleAgent, MissingOption, UnreadableAgent
+from arena.errors import BadInput, IncompatibleAgent, MissingOption, UnreadableAgent
 from arena.games.arrays import Array, Json
 from arena.games.spaces import Continuous
 
@@ -45,13 +45,16 @@ STOCK_EXTRACTOR = re.compile(
 NATURE_CNN = {"cnn.0": 4, "cnn.2": 2, "cnn.4": 1, "linear.0": 1}
 """Its layers, with their strides."""
 SDE_MEAN_LIMIT = 2.0
+ARRAY_SPACES = ("Box", "MultiBinary")
 
 
 def read_sb3(request: Request, data: bytes) -> Checkpoint:
     request.options.allow_only(f"{NETWORK_OPTIONS} activation", "a Stable-Baselines3 zip")
     archive = Archive(data, request.name)
-    saved = parse_json(archive.read("data") or b"")
-    weights = TorchFile(archive.read("policy.pth") or b"", request.name)
+    # Browsers unpack a zip, and zipping it again puts its files in a folder.
+    policy = min((name for name in archive.names if name.endswith("policy.pth")), key=len)
+    saved = parse_json(archive.read_beside(policy, "data") or b"")
+    weights = TorchFile(archive.read(policy) or b"", request.name)
     return _Zip(request, saved, weights.tensors(weights.content)).rebuild()
 
 
@@ -81,8 +84,6 @@ class _Zip:
                 "Its state-dependent exploration noise is left out, so it plays its mean action "
                 "(mode=greedy)."
             )
-        if request.options.output and (bounds is None):
-            output = request.options.output
         checkpoint = settle(
             request,
             fit,
@@ -101,18 +102,18 @@ class _Zip:
         return checkpoint
 
     def _observation_space(self) -> tuple[dict[str, Any], Any]:
-        """The fields of the Box that it sees, and where a mask joins it."""
+        """The fields of the space that it sees, and where a mask joins it."""
         space = _space(self.saved["observation_space"])
-        if _kind(space) == "Box":
+        if _kind(space) in ARRAY_SPACES:
             return space.fields, None
         parts = space.fields.get("spaces", {}) if _kind(space) == "Dict" else {}
         boxes = [name for name in parts if "mask" not in name]
-        if len(boxes) == 1 and len(parts) <= 2 and _kind(parts[boxes[0]]) == "Box":
+        if len(boxes) == 1 and len(parts) <= 2 and _kind(parts[boxes[0]]) in ARRAY_SPACES:
             side = "after" if next(iter(parts)) == boxes[0] else "before"
             return parts[boxes[0]].fields, side if len(parts) == 2 else None
         raise IncompatibleAgent(
-            f"{self.request.name} observes a {_kind(space)} space, but Arena gives a Box, or a "
-            "Dict of one Box and an action mask. Wrap it in a Python agent."
+            f"{self.request.name} observes a {_kind(space)} space, but Arena gives a Box or a "
+            "MultiBinary, alone or in a Dict with an action mask. Wrap it in a Python agent."
         )
 
     def _action_space(self) -> tuple[int, tuple[Array, Array] | None]:
@@ -129,12 +130,20 @@ class _Zip:
         )
 
     def _output(self, *, continuous: bool) -> Output:
+        chosen = self.request.options.output
+        if chosen and (continuous or chosen not in ("logits", "q_values")):
+            raise BadInput(
+                f"output={chosen} does not apply to {self.request.name}, which records what its "
+                "outputs are. Leave it out."
+            )
         if not continuous:
-            return "q_values" if self.family == "DQN" else "logits"
+            return chosen or ("q_values" if self.family == "DQN" else "logits")
         return "continuous" if self.family == "TD3" or self.saved.get("use_sde") else "gaussian"
 
     def _activation(self) -> Activation:
         if chosen := self.request.options.activation:
+            if len(set(chosen)) > 1:
+                raise BadInput("A Stable-Baselines3 policy has one activation. Give only that one.")
             return chosen[0]
         if "activation_fn" not in self.settings:
             return "relu" if self.family in EXTRACTORS else "tanh"
@@ -207,7 +216,7 @@ class _Zip:
 
     def _divisor(self, box: dict[str, Any], fit: Fit) -> float:
         """SB3 scales what it takes for an image: three axes of bytes that span 0 to 255."""
-        low, high = as_array(box["low"]), as_array(box["high"])
+        low, high = as_array(box.get("low")), as_array(box.get("high"))
         if low is None or high is None or not self.settings.get("normalize_images", True):
             return 1
         if high.ndim != 3 or high.dtype != np.uint8 or low.any() or (high != 255).any():

@@ -31,6 +31,8 @@ from arena.games.arrays import Array
 WRAPPER_PREFIX = re.compile(r"(?<![^.])(?:module|_orig_mod)\.")
 ACTION_BOUNDS = ("action_scale", "action_bias")
 """The buffers with which CleanRL's SAC and TD3 rescale a tanh."""
+AVERAGING_COUNT = "n_averaged"
+"""What torch's `AveragedModel` keeps beside the weights."""
 
 
 def read_state_dict(
@@ -51,7 +53,8 @@ def read_state_dict(
     }
     if not tensors:
         raise UnreadableAgent(
-            f"{request.name} holds no layers. Expected what model.state_dict() gives."
+            f"{request.name} holds no weights that are named as layers. Save model.state_dict(), "
+            "before any quantisation, or export the model to ONNX."
         )
     weights = {
         key.removesuffix(".weight"): array
@@ -87,12 +90,12 @@ def _named_chain(
         return None
     scopes = {name.rpartition(".")[0] for name in names}
     nearby = [key for key in tensors if ".".join(key.split(".")[:-2]) in scopes]
-    if ignored := _strange(nearby, weights):
+    if ignored := _outside_linear_layers(nearby, weights):
         request.assume(f"As layers= leaves them out, these are ignored: {', '.join(ignored)}.")
     return names
 
 
-def _strange(keys: list[str], weights: Mapping[str, Array]) -> list[str]:
+def _outside_linear_layers(keys: list[str], weights: Mapping[str, Array]) -> list[str]:
     """The tensors of the policy that are no part of a linear layer."""
     # Where everything is named like a critic, as a Q-network may be, the names tell nothing.
     has_actor = not all(CRITIC_NAME.search(name) for name in weights)
@@ -102,7 +105,7 @@ def _strange(keys: list[str], weights: Mapping[str, Array]) -> list[str]:
         if not (key.endswith((".weight", ".bias")) and key.rpartition(".")[0] in weights)
         and not (has_actor and CRITIC_NAME.search(key))
         and not DEVIATION_NAME.search(key)
-        and not key.endswith(ACTION_BOUNDS)
+        and not key.endswith((*ACTION_BOUNDS, AVERAGING_COUNT))
     ]
 
 
@@ -119,10 +122,10 @@ def _find_chain(
                 )
         keys = [key for key in keys if key.startswith(tuple(f"{scope}." for scope in scopes))]
         weights = {name: weights[name] for name in weights if f"{name}.weight" in keys}
-    if (strange := _strange(keys, weights)) or not weights:
+    if (others := _outside_linear_layers(keys, weights)) or not weights:
         raise advice.export_advice(
             request,
-            f"is not a plain MLP (it has {', '.join((strange or keys)[:4])}), and a state dict "
+            f"is not a plain MLP (it has {', '.join((others or keys)[:4])}), and a state dict "
             "does not record how its parts connect",
             advice.STATE_DICT,
         )

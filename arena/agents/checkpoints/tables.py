@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from arena.agents.checkpoints.bundle import check_size
+from arena.agents.checkpoints.detection import TABLE_WRAPPERS
 from arena.agents.checkpoints.fitting import Request
 from arena.agents.checkpoints.reading import Checkpoint, Reading
 from arena.agents.limits import parse_json
 from arena.errors import IncompatibleAgent, UnreadableAgent
 
-WRAPPERS = ("policy", "table", "strategy", "average_policy")
 EXAMPLE = '{"1pb": {"0": 0.45, "1": 0.55}}'
 SUM_TOLERANCE = 0.02
 """Room for probabilities that were rounded to two places."""
@@ -27,7 +27,8 @@ def read_table(request: Request, data: bytes) -> Checkpoint:
             f"{request.name} is not valid JSON: {error}. Expected a policy table like {EXAMPLE}."
         ) from None
     if isinstance(table, dict):
-        table = next((table[key] for key in WRAPPERS if isinstance(table.get(key), dict)), table)
+        wrapped = (table[key] for key in TABLE_WRAPPERS if isinstance(table.get(key), dict))
+        table = next(wrapped, table)
     if not isinstance(table, dict) or not table:
         raise UnreadableAgent(
             f"{request.name} is JSON, but no object of information states. Expected a policy "
@@ -73,6 +74,13 @@ def _entry(request: Request, state: str, entry: Any) -> dict[int, float]:
     elif isinstance(entry, list):
         paired = all(isinstance(each, list) and len(each) == 2 for each in entry)
         pairs = entry if paired else list(enumerate(entry))
+        if not paired and len(entry) < min(request.action_sizes):
+            # They may be those of the legal actions, which would be taken for the first ones.
+            raise IncompatibleAgent(
+                f"{request.name} lists {len(entry)} probabilities at {state[:200]!r}, but "
+                f"{request.game} has {max(request.action_sizes)} actions. List one for each, with "
+                f"0 for an illegal one, or name the action ids, like {EXAMPLE}."
+            )
     sound = all(
         type(action) is int and action >= 0 and type(weight) in (int, float) and 0 <= weight < 1e300
         for action, weight in pairs

@@ -103,6 +103,7 @@ def test_a_model_that_mixes_rows_is_called_one_row_at_a_time(tmp_path):
     checkpoint = read(export_onnx(module, (ONE_BOARD,), tmp_path / "model"))
     expected = torch.cat([module(torch.tensor(row[None])) for row in decisions.observations])
     assert "one move a call" in checkpoint.reading.details["batching"]
+    assert any("depends on the other rows" in each for each in checkpoint.reading.assumptions)
     np.testing.assert_allclose(outputs_of(checkpoint, decisions), expected.detach(), atol=1e-5)
 
 
@@ -158,6 +159,13 @@ def test_what_does_not_fit_is_named(tmp_path):
     module, examples = Wrapped(lambda net, x, t: net(x) * t.sum()), (ONE_BOARD, torch.ones(1, 3))
     with pytest.raises(IncompatibleAgent, match="cannot supply: 'goal'"):
         read(export_onnx(module, examples, tmp_path / "model", inputs=["x", "goal"]))
+
+
+def test_a_number_beside_the_observation_is_not_fed_the_critic_s_value(tmp_path):
+    module = Wrapped(lambda net, x, seat: (net(x) * seat, net(x)[:, :1]))
+    export_onnx(module, (ONE_BOARD, torch.ones(1, 1)), tmp_path / "model", inputs=["x", "player"])
+    with pytest.raises(IncompatibleAgent, match="cannot supply: 'player'"):
+        read(tmp_path)
 
 
 def test_a_model_that_samples_is_not_called_repeatable(tmp_path):
@@ -281,6 +289,24 @@ def test_torchscript_is_tried_on_each_view(tmp_path):
 
     torch.jit.save(torch.jit.script(mlp(18, 9)), path)
     with pytest.raises(IncompatibleAgent, match=r"18x9.*\(6, 7, 2\)"):
+        read(path)
+
+
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning")
+@pytest.mark.parametrize("training", [True, False])
+def test_batchnorm_that_was_traced_in_training_mode_is_pointed_out(training, tmp_path):
+    network = nn.Sequential(nn.Conv2d(2, 1, 1), nn.BatchNorm2d(1), mlp(42, 7)).train(training)
+    torch.jit.save(torch.jit.trace(network, torch.rand(1, 2, 6, 7)), tmp_path / "model")
+    assert any("model.eval()" in each for each in read(tmp_path).reading.assumptions) == training
+
+
+def test_torchscript_that_cannot_be_called_with_tensors_is_told_why(tmp_path):
+    module, path = Wrapped(lambda net, seen: net(seen["board"])), tmp_path / "model"
+    torch.jit.save(torch.jit.trace(module, ({"board": ONE_BOARD},)), path)
+    with pytest.raises(UnreadableAgent, match=r"as Dict\[str, Tensor\].*separate tensors"):
+        read(path)
+    torch.jit.save(torch.jit.script(nn.ModuleDict({"actor": mlp(84, 7)})), path)
+    with pytest.raises(UnreadableAgent, match="no `forward` method"):
         read(path)
 
 

@@ -1,6 +1,7 @@
 """Each zip is saved by Stable-Baselines3, and compared with what its own policy gives."""
 
 import re
+import shutil
 import textwrap
 from pathlib import Path
 
@@ -87,6 +88,15 @@ def test_the_view_follows_from_the_input_shape(shape, view, axes, options, tmp_p
     assert agent.profile.view == view
     np.testing.assert_allclose(agent.probabilities(decisions), expected, atol=1e-5)
     assert any("layout=" in each for each in agent.profile.assumptions) == (not options)
+
+
+def test_a_multibinary_board_and_a_zip_that_was_packed_again(tmp_path):
+    model, decisions = sb3_model(PPO, spaces.MultiBinary(BOARD), COLUMNS), positions()
+    shutil.unpack_archive(saved(model, tmp_path), tmp_path / "unpacked")
+    again = shutil.make_archive(str(tmp_path / "again"), "zip", tmp_path, "unpacked")
+    expected = own_probabilities(model, decisions.observations, decisions.legal)
+    for path in (tmp_path / "model.zip", again):
+        np.testing.assert_allclose(load(path).probabilities(decisions), expected, atol=1e-5)
 
 
 def test_a_dict_of_observation_and_mask_is_joined_as_in_training(tmp_path):
@@ -187,9 +197,17 @@ def test_a_model_for_another_game_is_told_both_shapes(tmp_path):
         load(connect_four_sb3(tmp_path / "model.zip"), "tic_tac_toe")
 
 
-def test_an_option_without_effect_is_refused(tmp_path):
-    with pytest.raises(BadInput, match="'mask_input' does not apply"):
-        load(connect_four_sb3(tmp_path / "model.zip"), mask_input="mask")
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"mask_input": "mask"}, "'mask_input' does not apply"),
+        ({"output": "probabilities"}, "output=probabilities does not apply"),
+        ({"activation": "relu,tanh"}, "has one activation"),
+    ],
+)
+def test_an_option_that_cannot_apply_is_refused(options, words, tmp_path):
+    with pytest.raises(BadInput, match=words):
+        load(connect_four_sb3(tmp_path / "model.zip"), **options)
 
 
 class Doubling(BaseFeaturesExtractor):

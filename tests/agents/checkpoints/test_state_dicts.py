@@ -1,11 +1,14 @@
 import argparse
 import textwrap
+from collections import defaultdict
 
 import numpy as np
 import pytest
 import torch
 from safetensors.torch import save_file
+from stable_baselines3.common.running_mean_std import RunningMeanStd
 from torch import nn
+from torch.optim.swa_utils import AveragedModel
 
 from arena.errors import IncompatibleAgent, MissingOption, UnreadableAgent
 from arena.games.decisions import Fault
@@ -48,7 +51,7 @@ def assert_plays_as(path, network, **options):
 
 
 def in_training(network):
-    optimiser = torch.optim.Adam(network.parameters(), lr=0)
+    optimiser = torch.optim.Adam(network.parameters(), lr=0, weight_decay=np.float64(0))
     network(torch.ones(1, 84)).sum().backward()
     optimiser.step()
     return {
@@ -56,6 +59,7 @@ def in_training(network):
         "optimizer": optimiser.state_dict(),
         "arguments": argparse.Namespace(rate=0.1, weight_decay=np.float64(0)),
         "returns": np.arange(3.0),
+        "replay": {"weights": torch.ones(5), "obs": torch.ones(5, 84)},
     }
 
 
@@ -66,6 +70,10 @@ LAYOUTS = {
     "training": in_training,
     "target": lambda network: {"target": mlp(84, 7).state_dict(), "net": network.state_dict()},
     "parameters": lambda network: dict(network.named_parameters()),
+    "averaged": lambda network: AveragedModel(network).state_dict(),
+    "object": lambda network: argparse.Namespace(model=network.state_dict()),
+    "defaultdict": lambda network: defaultdict(dict, model=network.state_dict()),
+    "tianshou": lambda net: prefixed("actor.", net) | prefixed("_actor_critic.actor.", net),
 }
 
 
@@ -90,6 +98,40 @@ def test_a_trunk_with_heads_is_ordered_by_its_shapes(save, tmp_path):
     save((network := Trunk()).state_dict(), tmp_path / "model")
     agent = assert_plays_as(tmp_path / "model", network, activation="tanh")
     assert any("stem, body, head" in each for each in agent.profile.assumptions)
+
+
+@pytest.mark.parametrize("key", ["model", "actor_critic", "policy_value_net", "value_net"])
+@pytest.mark.parametrize("critic", [("critic.0", "critic.2"), ("win.0", "win.2"), ("c1", "c2")])
+def test_a_critic_s_hidden_layers_stay_out_of_the_policy(key, critic, tmp_path):
+    network, layers = mlp(84, 16, 16, 7), {}
+    parts = [network[1], nn.Linear(16, 16), nn.Linear(16, 1), network[3], network[5]]
+    for name, layer in zip(["trunk", *critic, "actor.0", "actor.2"], parts, strict=True):
+        layers |= prefixed(f"{name}.", layer)
+    torch.save({key: layers}, tmp_path / "model")
+    assert_plays_as(tmp_path / "model", network, activation="tanh")
+
+
+def test_a_trunk_that_is_numbered_with_its_critic_stays_in_the_policy(tmp_path):
+    network = mlp(84, 16, 16, 7)
+    layers = {"fc1": network[1], "fc2": network[3], "fc3": nn.Linear(16, 1), "pi": network[5]}
+    torch.save(nn.ModuleDict(layers).state_dict(), tmp_path / "model")
+    assert_plays_as(tmp_path / "model", network, activation="tanh")
+
+
+@pytest.mark.parametrize("form", ["tensors", "sb3", "skrl"])
+def test_statistics_in_a_training_checkpoint_are_applied(form, tmp_path):
+    running, network, path = RunningMeanStd(shape=(84,)), mlp(84, 7), tmp_path / "model"
+    running.update(np.random.default_rng(0).random((9, 84)))
+    mean, var = torch.tensor(running.mean).float(), torch.tensor(running.var).float()
+    statistics = {
+        "tensors": {"obs_mean": mean, "obs_std": var.sqrt(), "reward_mean": torch.ones(1)},
+        "sb3": {"obs_rms": running, "ret_rms": RunningMeanStd()},
+        "skrl": {"state_preprocessor": {"running_mean": mean, "running_variance": var}},
+    }[form]
+    torch.save({"policy": network.state_dict(), **statistics}, path)
+    agent = assert_plays_as(path, lambda boards: network((boards.flatten(1) - mean) / var.sqrt()))
+    assert any("normalize=none" in each for each in agent.profile.assumptions)
+    assert_plays_as(path, network, normalize="none")
 
 
 def test_tensors_that_share_a_storage_are_read_by_their_strides(tmp_path):
@@ -142,14 +184,21 @@ def test_what_is_no_plain_mlp_is_never_run_as_one(extra, prefix, tmp_path):
         load(tmp_path / "model", activation="tanh")
 
 
+def test_another_encoding_of_the_same_game_is_told_what_to_do(tmp_path):
+    torch.save(mlp(42, 7).state_dict(), tmp_path / "model")
+    with pytest.raises(IncompatibleAgent, match="another way, wrap it in a Python agent"):
+        load(tmp_path / "model")
+
+
 def test_a_state_dict_for_another_game_is_refused_before_any_question(tmp_path):
     with pytest.raises(IncompatibleAgent, match=r"\(84\) and has 7 actions"):
         load(connect_four_state_dict(tmp_path / "model.pt"), "kuhn_poker")
 
 
 @pytest.mark.parametrize("zipped", [True, False])
-def test_a_whole_module_gets_the_export_message(zipped, tmp_path):
-    torch.save(mlp(84, 7), tmp_path / "model.pt", _use_new_zipfile_serialization=zipped)
+@pytest.mark.parametrize("owner", [lambda net: net, lambda net: argparse.Namespace(net=net)])
+def test_a_whole_module_gets_the_export_message(zipped, owner, tmp_path):
+    torch.save(owner(mlp(84, 7)), tmp_path / "model.pt", _use_new_zipfile_serialization=zipped)
     with pytest.raises(UnreadableAgent, match=r"(?s)whole module \(torch.*Sequential\).*export"):
         load(tmp_path / "model.pt")
 

@@ -33,7 +33,7 @@ FORMS = {
     "objects": lambda table: table,
     "pairs": lambda table: {state: list(entry.items()) for state, entry in table.items()},
     "lists": lambda table: {state: [entry[0], entry[1]] for state, entry in table.items()},
-    "wrapped": lambda table: {"iterations": 5, "policy": table},
+    "wrapped": lambda table: {"returns": {"mean": 0, "std": 1}, "policy": table},
 }
 
 
@@ -70,6 +70,13 @@ def test_a_table_for_another_game_is_refused(table, tmp_path):
         load(written(tmp_path, table), "prisoners_dilemma")
     with pytest.raises(IncompatibleAgent, match="has action 2"):
         load(written(tmp_path, {"0": {"2": 1}}), "kuhn_poker")
+
+
+def test_a_list_for_only_the_legal_actions_is_not_taken_for_the_first_ones(tmp_path):
+    uniform = pyspiel.UniformRandomPolicy(pyspiel.load_game("leduc_poker")).policy_table()
+    lists = {state: [weight for _, weight in pairs] for state, pairs in uniform.items()}
+    with pytest.raises(IncompatibleAgent, match=r"lists 2 probabilities.*has 3 actions"):
+        load(written(tmp_path, lists), "leduc_poker")
 
 
 @pytest.mark.parametrize(

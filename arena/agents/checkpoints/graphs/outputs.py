@@ -8,7 +8,7 @@ import numpy as np
 
 from arena.agents.checkpoints.fitting import Request, show_shape
 from arena.agents.checkpoints.graphs.graph import Wire
-from arena.agents.checkpoints.graphs.wiring import named
+from arena.agents.checkpoints.graphs.wiring import STATE_NAME, named
 from arena.agents.checkpoints.options import Output
 from arena.errors import BadInput, IncompatibleAgent, MissingOption
 from arena.games.arrays import Array
@@ -40,6 +40,9 @@ def pair_states(
         sized = [n for n, trial in enumerate(trials) if trial.shape[1] == size and n not in pairs]
         if name in given:
             sized = [n for n in sized if n == named(names, given[name], "states")]
+        elif size == 1 and not STATE_NAME.search(name):
+            # A seat's number or a temperature, which would otherwise be fed the critic's value.
+            sized = []
         if not sized:
             raise IncompatibleAgent(
                 f"{request.name} has an input that Arena cannot supply: {name!r}, of shape "

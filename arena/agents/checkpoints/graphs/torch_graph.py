@@ -22,7 +22,7 @@ from arena.agents.checkpoints.fitting import (
 )
 from arena.agents.checkpoints.graphs.graph import Call, Graph, Port, Wire
 from arena.agents.checkpoints.graphs.wiring import MASK_NAME, STATE_NAME
-from arena.errors import IncompatibleAgent
+from arena.errors import IncompatibleAgent, UnreadableAgent
 from arena.games.arrays import Array
 
 FLOAT = np.dtype(np.float32)
@@ -129,6 +129,18 @@ def _open_exported(data: bytes, device: torch.device) -> Graph:
 
 def _open_script(request: Request, data: bytes, device: torch.device) -> Graph:
     module = torch.jit.load(io.BytesIO(data), map_location=device).eval()
+    if not hasattr(module, "forward"):
+        raise UnreadableAgent(
+            f"{request.name} has no `forward` method. Trace or script a module whose `forward` "
+            "takes an observation and returns logits."
+        )
+    observation = next(iter(module.forward.schema.arguments[1:]), None)
+    if observation and not isinstance(observation.type, torch.TensorType):
+        raise UnreadableAgent(
+            f"{request.name} takes {observation.name} as {observation.type}, but Arena gives "
+            "TorchScript the observation and the mask as separate tensors. Save it that way, or "
+            "with torch.export or ONNX, which may take a dict."
+        )
     return probe_module(request, module, "torchscript", device)
 
 
