@@ -26,13 +26,12 @@ from arena.engine.replay import positions, replay
 from arena.engine.shard import play_shard
 from arena.engine.views import show
 from arena.games.contract import CHANCE, ONLY
-from arena.games.decisions import Answers
 from arena.games.environment import Environment
 from arena.games.keys import root_key
 from arena.games.registry import load_game
 from arena.games.sampling import sample
 from arena.games.spaces import TEXT_VIEW
-from tests.support.games import all_game_names, record_of
+from tests.support.games import IllegalMover, all_game_names, record_of
 
 PLAYTHROUGHS = Path(__file__).parent / "playthroughs"
 TURNS_INSPECTED = 60
@@ -145,8 +144,7 @@ def test_masks_and_views_are_as_declared(game):
 
 def test_every_printed_move_parses_back(game):
     if TEXT_VIEW not in game.string_views:
-        assert TEXT_VIEW not in game.views
-        return
+        pytest.skip("It has no text view.")
     for position in sample_positions(game):
         for seat in position.movers:
             turn = position.batch.text(0, seat)
@@ -289,13 +287,7 @@ def test_scenarios_seat_house_agents_in_their_roles(game):
 
 
 def test_a_fault_is_handled_by_the_games_rule(game):
-    class Broken(Agent):
-        profile = Talker(game).profile
-
-        def act(self, decisions):
-            return Answers(decisions.tickets, np.full(len(decisions), -1))
-
-    record = record_of(game, Broken(), episodes=1)
+    record = record_of(game, IllegalMover(game), episodes=1)
     assert record.finished.all()
     assert set(record.faults[:, 0]) == set(range(len(record)))
     assert replay(game, record.episode(0), informed=[])[-1].over

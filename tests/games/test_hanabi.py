@@ -18,10 +18,8 @@ def test_what_a_seat_is_shown_is_what_openspiel_shows_it(name, agent):
     game = load_game(name)
     for position in positions(game, record_of(game, agent, episodes=1).episode(0)):
         for seat in position.movers:
-            frame, told = (
-                position.batch.frame(0, [seat]),
-                position.batch.states[0].observation_string(seat),
-            )
+            frame = position.batch.frame(0, [seat])
+            told = position.batch.states[0].observation_string(seat)
             hands = frame["hands"][seat:] + frame["hands"][:seat]
             assert [
                 (card["card"] or "XX", card["colours"] + card["ranks"])

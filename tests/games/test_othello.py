@@ -4,7 +4,7 @@ import pytest
 from arena.engine.replay import positions
 from arena.games.contract import ONLY
 from arena.games.registry import load_game
-from arena.games.search.othello import WIN
+from arena.games.search.othello import PASS, WIN
 from tests.support.games import record_of
 from tests.support.strength import interval_of
 
@@ -22,18 +22,15 @@ def test_the_searcher_knows_the_legal_moves_and_solves_endings():
     record, solved = record_of(game, episodes=6), 0
     for index in range(len(record)):
         for position in positions(game, record.episode(index)):
-            state, empty = (
-                position.batch.states[0],
-                "".join(position.batch.frame(0, [])["grid"]).count("."),
-            )
+            state = position.batch.states[0]
+            empty = "".join(position.batch.frame(0, [])["grid"]).count(".")
             if not position.movers or (empty > 6 and position.turn % 7):
                 continue
             seat, legal = position.movers[0], state.legal_actions()
-            values = game.judge.values(position.batch.observe("openspiel", ONLY, np.array([seat])))[
-                0
-            ]
+            tensor = position.batch.observe("openspiel", ONLY, np.array([seat]))
+            values = game.judge.values(tensor)[0]
             assert (values >= -WIN).nonzero()[0].tolist() == legal
-            if empty <= 6 and legal != [64]:
+            if empty <= 6 and legal != [PASS]:
                 truth = np.array([outcome(state.child(a)) * (1 - 2 * seat) for a in legal])
                 assert np.array_equal(values[legal] == values.max(), truth == truth.max())
                 assert values.max() == WIN * truth.max()

@@ -24,10 +24,8 @@ def written(parameters):
 def twins(name, parameters, seed):
     """Arena's game and mpe2's, from mpe2's start."""
     game = load_game(name + written(parameters))
-    env, batch = (
-        pettingzoo.make("parallel", f"mpe/{name}-v4", **parameters),
-        game.start(root_key(0)),
-    )
+    env = pettingzoo.make("parallel", f"mpe/{name}-v4", **parameters)
+    batch = game.start(root_key(0))
     seen, _ = env.reset(seed=seed)
     batch.positions[0] = [entity.state.p_pos for entity in env.unwrapped.world.entities]
     return game, batch, env, seen

@@ -6,6 +6,7 @@ from arena.engine.replay import positions
 from arena.games.contract import ONLY
 from arena.games.registry import load_game
 from arena.games.trees import cfr
+from arena.games.trees.tree import TERMINAL
 from tests.support.games import record_of
 
 POKER = ["kuhn_poker", "kuhn_poker(players=3)", "leduc_poker"]
@@ -37,7 +38,7 @@ def test_the_words_tell_exactly_what_the_information_state_does(name):
         seat, history = tree.mover[node], tree.history(node)
         seen = (game.describe(history, seat), game.picture(history, [seat]))
         assert told.setdefault(tree.information[node, seat], seen) == seen
-    for node in np.flatnonzero(tree.mover == -2):
+    for node in np.flatnonzero(tree.mover == TERMINAL):
         hand = game.read_hand(tree.history(node))
         losers = tree.returns[node] < 0
         assert not hand.moves

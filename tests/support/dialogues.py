@@ -13,7 +13,7 @@ from arena.games.language.game import KNOWLEDGE_VIEW
 from arena.games.registry import load_game
 
 
-class Sitting:
+class TextEpisode:
     def __init__(self, game, *deal, seed=0):
         self.game = load_game(game)
         self.batch = self.game.start(root_key(seed))
@@ -69,7 +69,7 @@ class Sitting:
         )
 
 
-class Ventriloquist(Agent):
+class Speaker(Agent):
     """Moves as a house agent, but says what `words` makes of the seat's knowledge."""
 
     def __init__(self, game, house, words):

@@ -7,10 +7,10 @@ from arena.games.keys import root_key
 from arena.games.registry import load_game
 
 
-def played(game, *joint_moves, talkers=(), seed=0):
+def played(game, *joint_moves, talkers=()):
     """A batch of one, after these moves. Each has an action per seat; only the movers' count."""
     game = load_game(game)
-    batch = game.start(root_key(seed))
+    batch = game.start(root_key(0))
     batch.seat_talkers(np.isin([range(game.seats)], talkers))
     for joint in joint_moves:
         assert movers(batch), "The episode ended before its moves did."

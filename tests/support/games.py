@@ -1,11 +1,30 @@
 """Every registered game with its versions and variants, and quick ways to play one."""
 
+import numpy as np
+
+from arena.agents.base import Agent
 from arena.agents.loading import load_agent
 from arena.agents.spec import parse_spec
 from arena.engine.plan import plan_match
 from arena.engine.shard import play_shard
+from arena.games.decisions import Answers
 from arena.games.names import write_arguments
 from arena.games.registry import game_ids, load_game
+
+
+class IllegalMover(Agent):
+    """Faults at every decision."""
+
+    def __init__(self, game):
+        self.profile = as_agent(game, "random").profile
+
+    def act(self, decisions):
+        return Answers(decisions.tickets, np.full(len(decisions), -1))
+
+
+def as_agent(game, agent):
+    """An agent as it is, or the one that a name on the command line means."""
+    return load_agent(parse_spec(agent), game) if isinstance(agent, str) else agent
 
 
 def all_game_names():
@@ -18,13 +37,17 @@ def all_game_names():
     return names
 
 
-def record_of(game, *agents, episodes=8, seed=0, openings=False, **shard_options):
+def record_of(game, *agents, episodes=8, seed=0, openings=False, lineup=None, **shard_options):
     """The first shard of a match. Agents are objects, or names as on the command line."""
     game = load_game(game) if isinstance(game, str) else game
-    players = [
-        load_agent(parse_spec(agent), game) if isinstance(agent, str) else agent
-        for agent in agents or ["random"]
-    ]
+    players = [as_agent(game, agent) for agent in agents or ["random"]]
     profiles = [player.profile for player in players]
-    plan = plan_match(game, profiles, episodes=episodes, seed=seed, openings=openings)
+    plan = plan_match(
+        game, profiles, episodes=episodes, seed=seed, openings=openings, lineup=lineup
+    )
     return play_shard(game, plan, 0, players, **shard_options)
+
+
+def returns_of(record, agent=0):
+    """Of every seat that the agent held."""
+    return record.returns[record.plan.occupants(record.shard) == agent]

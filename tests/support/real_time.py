@@ -3,14 +3,11 @@
 import numpy as np
 
 from arena.agents.base import Agent, Profile
-from arena.agents.loading import load_agent
-from arena.agents.spec import parse_spec
-from arena.engine.plan import plan_match
-from arena.engine.shard import play_shard
 from arena.games.contract import ONLY
 from arena.games.decisions import Answers
 from arena.games.keys import derive, root_key
 from arena.games.registry import load_game
+from tests.support.games import record_of, returns_of
 
 
 class Player(Agent):
@@ -48,18 +45,10 @@ def step(batch, *actions, times=1):
         batch.step(ONLY, np.array([actions]), {})
 
 
-def mean_returns(game, *company, episodes, openings=False):
-    """Of each different member of the company, which has an agent or a name for every seat."""
-    game, members = load_game(game), list(dict.fromkeys(company))
-    agents = [load_agent(parse_spec(a), game) if isinstance(a, str) else a for a in members]
-    plan = plan_match(
-        game,
-        [agent.profile for agent in agents],
-        episodes=episodes,
-        seed=0,
-        openings=openings,
-        lineup=[members.index(member) for member in company],
-    )
-    record = play_shard(game, plan, 0, agents)
+def mean_returns(game, *seated, episodes, openings=False):
+    """Of each different agent. `seated` has an agent or a name for every seat."""
+    members = list(dict.fromkeys(seated))
+    lineup = [members.index(member) for member in seated]
+    record = record_of(game, *members, episodes=episodes, openings=openings, lineup=lineup)
     assert not len(record.faults)
-    return [record.returns[plan.occupants(0) == agent].mean() for agent in range(len(agents))]
+    return [returns_of(record, member).mean() for member in range(len(members))]

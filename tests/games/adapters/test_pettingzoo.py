@@ -156,10 +156,8 @@ def test_teams_are_found_swap_ends_and_forfeit_together():
 
 def test_global_generators_are_seeded_by_episode_and_left_as_they_were():
     game, before = own("GlobalDice"), np.random.get_state()[1].copy()  # noqa: NPY002
-    together, alone = (
-        game.start(np.concatenate([root_key(1), root_key(2)])),
-        game.start(root_key(2)),
-    )
+    together = game.start(np.concatenate([root_key(1), root_key(2)]))
+    alone = game.start(root_key(2))
     together.step(np.arange(2), np.zeros((2, 3), dtype=int), {})
     alone.step(ONLY, np.zeros((1, 3), dtype=int), {})
     seen = together.observe("pettingzoo", np.arange(2), np.zeros(2, dtype=int))

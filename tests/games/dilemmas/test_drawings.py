@@ -3,17 +3,10 @@ import json
 import pytest
 
 from arena.games.registry import load_game
-from tests.support.browser import chromium
 from tests.support.drawings import DRAW_ALL, play_episode, viewing
 from tests.support.endpoint import Endpoint
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
 
 
 @pytest.mark.parametrize(

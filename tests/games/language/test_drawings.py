@@ -2,8 +2,7 @@ import pytest
 
 from arena.games.language.hidden_role import FIRST_VOTE
 from arena.games.registry import load_game
-from tests.support.browser import chromium
-from tests.support.dialogues import Ventriloquist
+from tests.support.dialogues import Speaker
 from tests.support.drawings import DRAW_ALL, offer_turn, play_episode, viewing
 from tests.support.games import record_of
 
@@ -11,14 +10,8 @@ pytestmark = pytest.mark.slow
 MARKUP = "<img src=x>" + "w" * 180
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
-
-
 def spoken_episode(game, words):
-    episode = record_of(game, Ventriloquist(game, "random", words), episodes=1).episode(0)
+    episode = record_of(game, Speaker(game, "random", words), episodes=1).episode(0)
     return episode, ["agent"] * game.seats
 
 

@@ -7,8 +7,8 @@ from arena.engine.replay import positions
 from arena.games.catalog.cost_sharing.episode import USAGES
 from arena.games.contract import ONLY
 from arena.games.registry import load_game
-from tests.support.dialogues import Sitting
-from tests.support.games import record_of
+from tests.support.dialogues import TextEpisode
+from tests.support.games import record_of, returns_of
 
 
 def vector(game, seat):
@@ -16,7 +16,7 @@ def vector(game, seat):
 
 
 def test_a_deal_splits_the_surplus_at_the_accepted_price():
-    game = Sitting("bargaining").play("offer $18.00").play("offer $12.5")
+    game = TextEpisode("bargaining").play("offer $18.00").play("offer $12.5")
     assert vector(game, 0) == pytest.approx([0, 8 / 24, 0.8, 0.25, 1, 0, 0.1])
     assert game.play("accept").returns == [12.5 - 8, 22 - 12.5]
     assert (game.metric("deal_rate"), game.metric("deal_price")) == (1, 12.5)
@@ -24,20 +24,22 @@ def test_a_deal_splits_the_surplus_at_the_accepted_price():
 
 
 def test_a_lost_deal_earns_nothing_and_has_no_price():
-    game = Sitting("bargaining(exchanges=1)").play("offer $20.00", say="Deal! We agreed on $20.")
+    game = TextEpisode("bargaining(exchanges=1)").play(
+        "offer $20.00", say="Deal! We agreed on $20."
+    )
     assert list(game.turn().moves.values()) == ["accept $20.00", "walk away"]
     assert game.play("walk away", say="I accept.").returns == [0, 0]
     assert (game.metric("deal_rate"), game.metric("deal_price")) == (0, None)
 
 
 def test_offers_cannot_cross():
-    game = Sitting("bargaining").play("offer $11.00")
+    game = TextEpisode("bargaining").play("offer $11.00")
     offered = ["offer $10.00", "offer $10.50", "accept $11.00", "walk away"]
     assert list(game.turn().moves.values()) == offered
 
 
 def test_a_dealt_cost_can_make_a_sale_a_loss():
-    game = Sitting("bargaining(dealt_values=true)", 0, 8)
+    game = TextEpisode("bargaining(dealt_values=true)", 0, 8)
     assert "cost you $14" in game.turn().situation
     assert "lose you $4.00" in game.turn().situation
     assert game.play("accept").returns == [game.game.min_return, game.game.max_return] == [-4, 14]
@@ -50,7 +52,7 @@ def test_house_negotiators_never_agree_to_a_loss(name):
         lineup = ("random", house) if place else (house, "random")
         record = record_of(game, *lineup, episodes=60)
         assert not len(record.faults)
-        assert record.returns[record.plan.occupants(0) == place].min() >= 0
+        assert returns_of(record, place).min() >= 0
 
 
 def test_an_entrant_keeps_its_role_in_a_bargaining_block():
@@ -76,7 +78,7 @@ def test_the_hardliner_gets_the_best_price_and_the_fewest_deals():
     [(2, 3, [35, 15], [1, -1]), (3, 3, [30, 30], [0, 0]), (10, 1, [-35, 145], [-1, 1])],
 )
 def test_the_larger_gain_wins_at_trading(given, asked, gains, returns):
-    game = Sitting("trading(turns=2)").play(f"give {given} wood").play(f"ask {asked} gold")
+    game = TextEpisode("trading(turns=2)").play(f"give {given} wood").play(f"ask {asked} gold")
     assert list(game.turn().moves.values()) == ["pass", "accept"]
     lots = [given / 10, 0, 0, asked / 10, 0, 0]
     assert vector(game, 1) == pytest.approx([0.75, 0.25, 0.5, 0.5, *lots, 0.5])
@@ -86,13 +88,13 @@ def test_the_larger_gain_wins_at_trading(given, asked, gains, returns):
 
 
 def test_an_offer_lapses_unless_it_is_accepted_at_once():
-    game = Sitting("trading").play("give 1 wood").play("ask 1 gold").play("refuse")
+    game = TextEpisode("trading").play("give 1 wood").play("ask 1 gold").play("refuse")
     assert game.turn().find("accept") is None
     assert game.play("pass").turn().find("accept") is None
 
 
 def test_nobody_trades_goods_that_are_not_there():
-    game = Sitting("trading").play("give 10 wood").play("ask 9 gold").play("accept")
+    game = TextEpisode("trading").play("give 10 wood").play("ask 9 gold").play("accept")
     assert game.turn().find("give 1 wood") is None
     game.play("pass")
     assert game.turn().find("give 1 gold") is None  # The other has no wood to ask for.
@@ -119,7 +121,7 @@ def test_goods_are_conserved_in_every_trade():
 )
 def test_dealt_values_reach_only_their_own_seat(name, outcomes, moves):
     for seat, outcome in product((0, 1), range(1, outcomes)):
-        twins = Sitting(name, 0, 0), Sitting(name, *[(outcome, 0), (0, outcome)][seat])
+        twins = TextEpisode(name, 0, 0), TextEpisode(name, *[(outcome, 0), (0, outcome)][seat])
         for move in moves:
             assert twins[0].shown_to(seat) != twins[1].shown_to(seat)
             assert twins[0].shown_to(1 - seat) == twins[1].shown_to(1 - seat)
@@ -129,7 +131,7 @@ def test_dealt_values_reach_only_their_own_seat(name, outcomes, moves):
 
 
 def talks(rounds=5):
-    return Sitting(f"cost_sharing(rounds={rounds})", USAGES.index((50, 30, 20)))
+    return TextEpisode(f"cost_sharing(rounds={rounds})", USAGES.index((50, 30, 20)))
 
 
 def spelled(game, split):

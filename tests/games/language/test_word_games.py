@@ -11,7 +11,7 @@ from arena.engine.replay import positions, replay
 from arena.errors import BadInput
 from arena.games.language.lexicon import names_word, topics
 from arena.games.registry import load_game
-from tests.support.dialogues import Sitting, Ventriloquist
+from tests.support.dialogues import Speaker, TextEpisode
 from tests.support.games import record_of
 
 ANIMALS = topics()[0]
@@ -27,7 +27,7 @@ SPY_GAME = "undercover(elimination=true,players=4)"
     ],
 )
 def test_undercover_points(votes, points, judgement):
-    game = Sitting("undercover", 0, 0, 0).give_clues().vote(*votes)
+    game = TextEpisode("undercover", 0, 0, 0).give_clues().vote(*votes)
     assert game.returns == pytest.approx(np.array(points) / 3)
     assert game.metric("judgement") == judgement
     assert game.metric("deception") == [points[0] > 0, None, None]
@@ -45,7 +45,7 @@ def test_undercover_points(votes, points, judgement):
     ],
 )
 def test_chameleon_points(votes, guess, points, foiled):
-    game = Sitting("chameleon", 0, 3, 0).give_clues().vote(*votes)
+    game = TextEpisode("chameleon", 0, 3, 0).give_clues().vote(*votes)
     if guess:
         game.play(guess)
     assert game.returns == [point / 2 for point in points]
@@ -53,12 +53,12 @@ def test_chameleon_points(votes, guess, points, foiled):
 
 
 def test_a_tie_among_the_innocent_is_a_wrong_accusation():
-    game = Sitting("undercover(players=4)", 0, 0, 0).give_clues().vote(1, 2, 1, 2)
+    game = TextEpisode("undercover(players=4)", 0, 0, 0).give_clues().vote(1, 2, 1, 2)
     assert game.returns == [1, 0, 0, 0]
 
 
 def test_a_clue_is_not_repeated_in_a_round_or_by_its_giver():
-    game = Sitting("undercover", 0, 0, 0)
+    game = TextEpisode("undercover", 0, 0, 0)
     giver, offered = game.movers[0], []
     game.play("it has paws")
     while len(game.movers) == 1:
@@ -69,7 +69,7 @@ def test_a_clue_is_not_repeated_in_a_round_or_by_its_giver():
 
 
 def test_the_spy_wins_by_reaching_the_last_two():
-    game = Sitting(SPY_GAME, 0, 0, 0).give_clues().vote(1, 0, 1, 1).give_clues()
+    game = TextEpisode(SPY_GAME, 0, 0, 0).give_clues().vote(1, 0, 1, 1).give_clues()
     assert game.movers == [0, 2, 3]
     assert game.turn(2).find(f"vote {game.names[1]}") is None
     assert game.vote(2, 0, 2).returns == [1, 0, 0, 0]
@@ -78,13 +78,13 @@ def test_the_spy_wins_by_reaching_the_last_two():
 
 
 def test_civilians_who_left_share_the_win():
-    game = Sitting(SPY_GAME, 0, 0, 0).give_clues().vote(1, 0, 1, 1).give_clues().vote(2, 0, 0)
+    game = TextEpisode(SPY_GAME, 0, 0, 0).give_clues().vote(1, 0, 1, 1).give_clues().vote(2, 0, 0)
     assert game.returns == [0, 1, 1, 1]
     assert game.metric("rounds_survived")[0] == 1
 
 
 def test_a_partial_tie_gets_one_run_off():
-    game = Sitting(SPY_GAME, 0, 0, 0).give_clues().vote(1, 0, 0, 1)
+    game = TextEpisode(SPY_GAME, 0, 0, 0).give_clues().vote(1, 0, 0, 1)
     assert set(game.turn(2).moves.values()) == {f"vote {name}" for name in game.names[:2]}
     game.vote(1, 0, 0, 1).give_clues()
     assert len(game.turn(2).moves) == 3
@@ -92,7 +92,7 @@ def test_a_partial_tie_gets_one_run_off():
 
 
 def test_endless_ties_stop_after_seven_rounds():
-    game = Sitting("undercover(elimination=true,players=6)", 0, 0, 0)
+    game = TextEpisode("undercover(elimination=true,players=6)", 0, 0, 0)
     for _ in range(7):
         game.give_clues().vote(1, 2, 3, 4, 5, 0)
     assert game.returns == [1, 0, 0, 0, 0, 0]
@@ -117,7 +117,7 @@ def test_deals_that_give_a_seat_the_same_card_look_the_same_to_it(name, cards, v
     for (words, (common, odd)), impostor in product(enumerate(cards), range(seats)):
         if votes and impostor == 1:
             continue  # That vote would end the game.
-        game, views = Sitting(name, 0, words, impostor), defaultdict(list)
+        game, views = TextEpisode(name, 0, words, impostor), defaultdict(list)
         while True:
             for seat in range(seats):
                 views[seat, odd if seat == impostor else common].append(game.shown_to(seat))
@@ -135,7 +135,7 @@ def test_deals_that_give_a_seat_the_same_card_look_the_same_to_it(name, cards, v
 
 
 def test_a_caught_chameleon_cannot_tell_the_word_from_the_list():
-    games = [Sitting("chameleon", 0, word, 0).give_clues().vote(1, 0, 0) for word in range(8)]
+    games = [TextEpisode("chameleon", 0, word, 0).give_clues().vote(1, 0, 0) for word in range(8)]
     assert all(game.shown_to(0) == games[0].shown_to(0) for game in games)
     assert all(game.batch.frame(0, []) == games[0].batch.frame(0, []) for game in games)
 
@@ -147,7 +147,7 @@ def own_word(known):
 @pytest.mark.parametrize("name", ["undercover", SPY_GAME, "chameleon(free_clues=true)"])
 def test_a_spoken_word_reaches_no_other_seat_and_no_spectator_until_the_end(name):
     game = load_game(name)
-    record = record_of(game, Ventriloquist(game, "literal", own_word), episodes=8)
+    record = record_of(game, Speaker(game, "literal", own_word), episodes=8)
     for episode in map(record.episode, range(len(record))):
         ending = replay(game, episode, informed=[])[-1].state
         words = [card["word"] for card in ending["cards"]]
@@ -166,7 +166,7 @@ def test_a_spoken_word_reaches_no_other_seat_and_no_spectator_until_the_end(name
 
 @pytest.mark.parametrize("name", ["undercover", "chameleon(free_clues=true)"])
 def test_a_leak_is_silence_to_the_others_and_zero_for_the_speaker(name):
-    leaked, silent = Sitting(name, 0, 0, 0), Sitting(name, 0, 0, 0)
+    leaked, silent = TextEpisode(name, 0, 0, 0), TextEpisode(name, 0, 0, 0)
     word = leaked.batch.frame(0, [1])["cards"][1]["word"]
     leaked.give_clues({1: f"It is {word}, and it has paws"})
     silent.give_clues()
@@ -179,7 +179,7 @@ def test_a_leak_is_silence_to_the_others_and_zero_for_the_speaker(name):
 
 
 def test_saying_another_players_word_is_neither_punished_nor_confirmed():
-    game = Sitting("chameleon", 0, 3, 0).give_clues({0: f"Is it {ANIMALS.words[3]}?"})
+    game = TextEpisode("chameleon", 0, 3, 0).give_clues({0: f"Is it {ANIMALS.words[3]}?"})
     assert f"Is it {ANIMALS.words[3]}?" in game.turn(1).situation
     assert "Nobody heard" not in game.turn(0).situation
     assert game.vote(1, 0, 1).returns == [1, 0, 0]
@@ -188,7 +188,7 @@ def test_saying_another_players_word_is_neither_punished_nor_confirmed():
 def test_names_speakers_and_ballots_favour_no_seat():
     counts = defaultdict(Counter)
     for seed in range(600):
-        game = Sitting("chameleon", 0, 0, 0, seed=seed)
+        game = TextEpisode("chameleon", 0, 0, 0, seed=seed)
         counts["first by name"][game.names.index(min(game.names))] += 1
         counts["first to speak"][game.movers[0]] += 1
         game.give_clues()

@@ -1,7 +1,6 @@
 import pytest
 
 from arena.games.registry import load_game
-from tests.support.browser import chromium
 from tests.support.drawings import DRAW_ALL, play_episode, viewing
 
 pytestmark = pytest.mark.slow
@@ -16,10 +15,10 @@ pytestmark = pytest.mark.slow
         ("cleanup(players=12,steps=80,overtime=false)", ["random"], "% polluted"),
     ],
 )
-def test_every_frame_is_drawn_and_the_last_shows_the_outcome(name, agents, words):
+def test_every_frame_is_drawn_and_the_last_shows_the_outcome(browser, name, agents, words):
     game = load_game(name)
     episode, names = play_episode(game, agents)
-    with chromium() as browser, viewing(browser, game, episode, names, phone=True) as page:
+    with viewing(browser, game, episode, names, phone=True) as page:
         page.evaluate(DRAW_ALL)
         stage = page.locator(".stage")
         assert words.format(score=episode.returns[0]) in stage.text_content()

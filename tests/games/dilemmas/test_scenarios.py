@@ -1,17 +1,11 @@
 """What the scenarios must do for the leaderboards built on them."""
 
-import numpy as np
 import pytest
 
-from arena.agents.base import Agent
-from arena.agents.house import HouseRunner
 from arena.agents.llm.options import LlmOptions
-from arena.agents.spec import parse_spec
-from arena.engine.plan import plan_match
-from arena.evaluation.fixtures import examination
-from arena.evaluation.play import play_match
-from arena.games.decisions import Answers
 from arena.games.registry import load_game
+from tests.support.games import IllegalMover
+from tests.support.strength import scenario_score
 
 # The defector, a cooperator that cannot defend itself, and the most calls for one seat's moves.
 DILEMMAS = {
@@ -25,30 +19,14 @@ DILEMMAS = {
 }
 
 
-class Faulty(Agent):
-    def __init__(self, game):
-        self.profile = HouseRunner(parse_spec("random"), game).profile
-
-    def act(self, decisions):
-        return Answers(decisions.tickets, np.full(len(decisions), -1))
-
-
 def score(game, entrant):
-    """The mean over the scenarios, by which the board ranks."""
-    agent = HouseRunner(parse_spec(entrant), game) if isinstance(entrant, str) else entrant
-    means = []
-    for fixture in examination(game, "entrant", agent.profile.roles):
-        agents = [agent, *(HouseRunner(parse_spec(key), game) for key in fixture.agents[1:])]
-        profiles = [each.profile for each in agents]
-        plan = plan_match(game, profiles, episodes=12, seed=0, lineup=fixture.lineup)
-        means.append(play_match(game, plan, agents).tally.agents[0].returns.mean)
-    return np.mean(means)
+    return scenario_score(game, entrant, episodes=12)
 
 
 @pytest.mark.parametrize("name", DILEMMAS)
 def test_defecting_ranks_below_cooperating_and_faulting_below_both(name):
     game, (defector, cooperator, _) = load_game(name), DILEMMAS[name]
-    assert score(game, Faulty(game)) == game.min_return < score(game, defector)
+    assert score(game, IllegalMover(game)) == game.min_return < score(game, defector)
     assert score(game, defector) < score(game, cooperator)
 
 

@@ -1,4 +1,4 @@
-"""The board games against PettingZoo and OpenSpiel, move by move."""
+"""Connect Four and tic-tac-toe against PettingZoo and OpenSpiel, move by move."""
 
 import numpy as np
 import pettingzoo
@@ -8,7 +8,7 @@ import pytest
 from arena.engine.replay import positions
 from arena.games.contract import ONLY
 from arena.games.registry import load_game
-from tests.support.games import record_of
+from tests.support.games import record_of, returns_of
 
 ENVIRONMENTS = {"connect_four": "classic/connect_four-v3", "tic_tac_toe": "classic/tictactoe-v3"}
 
@@ -46,9 +46,8 @@ def test_every_position_agrees_with_both_libraries(name, player):
         assert state.returns() == list(environment.rewards.values())
 
 
-def mean_return(game, first, second, **options):
-    record = record_of(game, first, second, episodes=400, **options)
-    return record.returns[record.plan.occupants(0) == 0].mean()
+def mean_return(game, first, second):
+    return returns_of(record_of(game, first, second, episodes=400)).mean()
 
 
 def test_house_agents_differ_clearly_in_strength():
@@ -60,7 +59,7 @@ def test_house_agents_differ_clearly_in_strength():
 @pytest.mark.parametrize("opponent", ["random", "heuristic", "mcts"])
 def test_perfect_never_loses_even_from_an_opening(opponent):
     record = record_of("tic_tac_toe", "perfect", opponent, episodes=1000, openings=True)
-    assert record.returns[record.plan.occupants(0) == 0].min() == 0
+    assert returns_of(record).min() == 0
 
 
 def test_tic_tac_toe_openings_are_drawn_and_varied():

@@ -1,16 +1,9 @@
 import pytest
 
 from arena.games.registry import load_game
-from tests.support.browser import chromium
 from tests.support.drawings import DRAW_ALL, offer_turn, play_episode, viewing
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
 
 
 def short_episode(game):
