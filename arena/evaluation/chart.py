@@ -14,10 +14,11 @@ from arena.evaluation.leaderboard import PLACED_FLAGS, Leaderboard, LeaderboardE
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_ACCENT = "#1b66b1"
+ACCENT, GRID = "#1b66b1", "#e6e6e6"
 _INCHES_PER_ROW = 0.24
 _LONGEST_NAME = 40
 _MOST_PANELS = 8
+_DPI, _MOST_PIXELS_HIGH = 160, 30_000
 _STYLE: dict[Any, object] = {
     "text.parse_math": False,  # Or a name with two dollar signs is typeset, or fails to be.
     "text.usetex": False,
@@ -67,7 +68,10 @@ def draw_chart(board: Leaderboard, image_format: Literal["svg", "png"]) -> bytes
         panels[-1].set_xlabel(caption if rated else "No rated games yet")
         metadata = {"Date": None} if image_format == "svg" else None
         figure.savefig(
-            output, format=image_format, dpi=min(160, 30_000 / height), metadata=metadata
+            output,
+            format=image_format,
+            dpi=min(_DPI, _MOST_PIXELS_HIGH / height),
+            metadata=metadata,
         )
     return output.getvalue()
 
@@ -81,16 +85,16 @@ def _draw_pool(panel: "Axes", entries: list[LeaderboardEntry], measure: RankedBy
     bars = [(row, *interval) for row, (_, interval) in enumerate(estimates) if interval]
     if bars:
         rows, lows, highs = zip(*bars, strict=True)
-        panel.hlines(rows, lows, highs, color=_ACCENT, alpha=0.45, linewidth=3)
+        panel.hlines(rows, lows, highs, color=ACCENT, alpha=0.45, linewidth=3)
     if entries:
-        fills = ["white" if _tentative(entry) else _ACCENT for entry in entries]
+        fills = ["white" if _tentative(entry) else ACCENT for entry in entries]
         values = [value or 0.0 for value, _ in estimates]
-        panel.scatter(values, range(len(entries)), s=22, c=fills, edgecolors=_ACCENT, zorder=3)
+        panel.scatter(values, range(len(entries)), s=22, c=fills, edgecolors=ACCENT, zorder=3)
     names = [printable(entry.name) for entry in entries]
     labels = [name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + "…" for name in names]
     panel.set_yticks(range(len(entries)), labels)
     panel.set_ylim(len(entries) - 0.4, -0.6)
     panel.tick_params(length=0, labeltop=len(entries) > 30)
-    panel.grid(color="#e6e6e6", linewidth=0.6)
+    panel.grid(color=GRID, linewidth=0.6)
     panel.set_axisbelow(True)
     panel.spines[:].set_visible(False)

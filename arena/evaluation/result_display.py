@@ -33,7 +33,7 @@ def result_warnings(result: Result) -> list[str]:
 
 def comparison_lines(found: Comparison) -> list[str]:
     lines = [found.sentence]
-    if found.unit != "Elo" and found.interval:
+    if found.unit != "Elo" and found.mean_return is not None and found.interval:
         gain = "{:+.3f} ({:+.3f} to {:+.3f})".format(found.mean_return, *found.interval)
         lines.append(f"Gain: {gain} {found.unit} an episode.")
     elif found.episodes:

@@ -68,7 +68,9 @@ class Exploitability(Shown, report.Report):
 
     def _sections(self) -> Iterator[Section]:
         yield f"{self.name} in {self.game}, by the {self.method} method"
-        yield from (*exploit_lines(self), weakness_columns(self), *self.notes)
+        yield from exploit_lines(self)
+        yield weakness_columns(self)
+        yield from self.notes
 
 
 class Check(Shown, check.Check):
@@ -87,6 +89,7 @@ class Check(Shown, check.Check):
     def _sections(self) -> Iterator[Section]:
         facts = ", ".join(f"{name} {value}" for name, value in check_facts(self).items())
         yield f"{self.name} in {self.game}: {facts}"
-        yield from (*self.assumptions, check_answer(self))
+        yield from self.assumptions
+        yield check_answer(self)
         if self.trial:
             yield from ("Trial against random", *self.trial._sections()[1:])

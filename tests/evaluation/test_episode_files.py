@@ -14,7 +14,7 @@ def lines_of(path):
 def test_an_llms_prompts_and_replies_are_saved_with_no_server(tmp_path):
     path = tmp_path / "episodes.jsonl"
     with Endpoint(in_turn(Says("No idea."))) as endpoint:
-        model = endpoint.spec(concurrency=1, api_key="secret-key")
+        model = endpoint.spec(api_key="secret-key")
         run("play", "tic_tac_toe", model, "random", "--episodes", 2, "--save", path)
     episodes = lines_of(path)
     assert [[seat["name"] for seat in each["seats"]] for each in episodes] == [
@@ -23,7 +23,7 @@ def test_an_llms_prompts_and_replies_are_saved_with_no_server(tmp_path):
     ]
     notes = [entry["note"] for episode in episodes for entry in episode["notes"]]
     replies = [attempt["reply"] for note in notes for attempt in note["attempts"]]
-    assert (len(replies), replies[0]) == (len(endpoint.requests), "No idea.")
+    assert (len(replies), replies.count("No idea.")) == (len(endpoint.requests), 1)
     assert all(any(note["prompt"] in each.prompt for each in endpoint.requests) for note in notes)
     assert "secret-key" not in path.read_text()
 

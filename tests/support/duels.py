@@ -12,6 +12,7 @@ from arena.games.contract import Batch, Game, Kind
 from arena.games.keys import uniform
 from arena.games.options import Options
 from arena.games.spaces import INFORMATION_STATE_VIEW, Continuous, Discrete, Role, View
+from tests.support.games import record_of
 
 STRIKES = np.array([[1.0, -1.0, 0.5], [-1.0, 1.0, 0.0]])
 """What the striker earns from the keeper: its two moves by the keeper's three."""
@@ -136,3 +137,8 @@ def saved(game, exploiter, folder):
     path = folder / f"{exploiter.roles[0]}{exploiter.suffix}"
     path.write_bytes(exploiter.data)
     return named(game, path)
+
+
+def first_agents_returns(game, *agents, episodes):
+    record = record_of(game, *agents, episodes=episodes)
+    return record.returns[record.plan.occupants(0) == 0]

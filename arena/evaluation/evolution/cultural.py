@@ -18,8 +18,8 @@ from arena.errors import AgentUnavailable
 from arena.evaluation.evolution.report import Cohort, Member
 from arena.evaluation.evolution.settings import Settings
 from arena.evaluation.evolution.strategies import (
-    Reminded,
-    invitation,
+    StrategyFollower,
+    strategy_prompt,
     write_strategies,
     writes_strategies,
 )
@@ -29,7 +29,7 @@ from arena.games.contract import Game
 
 
 class Society:
-    """One run."""
+    """One run: a population whose members fill the game's seats."""
 
     def __init__(
         self, game: Game, agents: Sequence[Agent], settings: Settings, *, run: int, seed: int
@@ -44,7 +44,7 @@ class Society:
         self._survivors: list[Member] = []
         self._ids = count()
 
-    def live(self, generation: int) -> Cohort:
+    def next_generation(self, generation: int) -> Cohort:
         """Raises `AgentUnavailable` if a model cannot play on."""
         members = [each.model_copy() for each in self._survivors] + self._newcomers(generation)
         members = [members[index] for index in self._generator.permutation(len(members))]
@@ -68,7 +68,9 @@ class Society:
         else:
             kinds = np.repeat(np.arange(len(self.agents)), self._founders).tolist()
             newcomers = [Member(id=next(self._ids), agent=k, born=generation) for k in kinds]
-        text = invitation(generation, [(each.score, self._told(each)) for each in self._survivors])
+        text = strategy_prompt(
+            generation, [(each.score, self._strategy_of(each)) for each in self._survivors]
+        )
         for index, agent in enumerate(self.agents):
             writers = [member for member in newcomers if member.agent == index]
             if writers and writes_strategies(agent):
@@ -86,7 +88,7 @@ class Society:
             id=next(self._ids), agent=agent, born=generation, parent=parent.id, strategy=strategy
         )
 
-    def _told(self, member: Member) -> str | None:
+    def _strategy_of(self, member: Member) -> str | None:
         """A house agent's description serves as its strategy."""
         return member.strategy or self.agents[member.agent].profile.details.get("description")
 
@@ -101,7 +103,7 @@ class Society:
         lineup = [kinds.index(member.agent) for member in members]
         strategies = [members[index].strategy for index in sitters.ravel()]
         agents = [self.agents[kind] for kind in kinds]
-        agents = [Reminded(a, strategies) if writes_strategies(a) else a for a in agents]
+        agents = [StrategyFollower(a, strategies) if writes_strategies(a) else a for a in agents]
         plan = plan_match(game, [a.profile for a in agents], episodes=1, seed=seed, lineup=lineup)
         seating, blocks = np.take(lineup, sitters), math.ceil((self.settings.episodes or 1) / 2)
         plan = plan.model_copy(update={"seating": seating.tolist(), "blocks": blocks})

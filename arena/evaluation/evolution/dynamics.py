@@ -28,7 +28,7 @@ class PayoffTable:
         spread = float(np.ptp(self.returns[self.seats > 0]))
         return spread if spread > ROUNDING else 1.0
 
-    def in_infinite(self, log_shares: Floats) -> Floats:
+    def infinite_population_returns(self, log_shares: Floats) -> Floats:
         """What each agent earns when the other seats are drawn independently by share.
 
         A member finds itself in a lineup by the lineup's odds times the seats of its kind.
@@ -38,7 +38,7 @@ class PayoffTable:
         chances = softmax(log_odds[:, None] + log_seats, axis=0)
         return np.asarray((chances * self.returns).sum(axis=0))
 
-    def in_finite(self, counts: Ints) -> Floats:
+    def finite_population_returns(self, counts: Ints) -> Floats:
         """Populations by agents: what a member earns among others drawn without replacement."""
         held, members = np.arange(self.seats.max() + 1), counts[..., None]
         ways = gammaln(members + 1) - gammaln(held + 1) - gammaln(np.maximum(members - held, 0) + 1)
@@ -63,7 +63,7 @@ def replicator(
     """
 
     def growth(time: float, logs: Floats) -> Floats:
-        shares, fitness = softmax(logs), table.in_infinite(logs) / table.spread
+        shares, fitness = softmax(logs), table.infinite_population_returns(logs) / table.spread
         rates = selection * (fitness - shares @ fitness)
         return np.asarray(
             rates + mutation * (1 / (len(shares) * shares) - 1) if mutation else rates
@@ -75,7 +75,9 @@ def replicator(
     times = np.arange(generations + 1)
     path = solve_ivp(growth, (0, generations), logs, "LSODA", times, rtol=1e-9, atol=1e-9).y.T
     shares = softmax(path, axis=1)
-    return shares, (shares * np.array([table.in_infinite(logs) for logs in path])).sum(axis=1)
+    return shares, (
+        shares * np.array([table.infinite_population_returns(logs) for logs in path])
+    ).sum(axis=1)
 
 
 class Moran:
@@ -93,7 +95,7 @@ class Moran:
         """Runs by agents."""
         self.size = int(counts[0].sum())
         self._generator = np.random.default_rng(seed)
-        self._payoffs = table.in_finite(counts)
+        self._payoffs = table.finite_population_returns(counts)
 
     @property
     def mean_returns(self) -> Floats:
@@ -113,4 +115,4 @@ class Moran:
             change = born - self._generator.multinomial(1, counts / self.size)
             self.counts[runs] += change
             if len(changed := runs[change.any(axis=1)]):
-                self._payoffs[changed] = self.table.in_finite(self.counts[changed])
+                self._payoffs[changed] = self.table.finite_population_returns(self.counts[changed])

@@ -20,7 +20,8 @@ from arena.games.dilemmas.rounds import figure
 from arena.games.options import parse_options
 
 CULTURAL_GAME = "donor_game"
-NEGLIGIBLE = 1e-4
+NEGLIGIBLE_ERROR = 1e-4
+"""A standard error below this share of the payoffs' span gets no note."""
 
 
 def evolve(
@@ -32,7 +33,7 @@ def evolve(
     progress: Progress | None = None,
 ) -> Evolution:
     """The options are those of `Settings`; one that is None takes its default."""
-    settings = _settle(game, len(specs), options or {})
+    settings = _checked_settings(game, len(specs), options or {})
     report = Evolution(
         game=game.name,
         dynamics=settings.dynamics,
@@ -43,16 +44,16 @@ def evolve(
     progress = progress or (lambda done, total: None)
     with loaded(specs, game) as agents:
         if settings.dynamics == "cultural":
-            _live(report, game, agents, settings, progress)
-        elif table := _measure(report, game, agents, settings, progress):
+            _run_cultural(report, game, agents, settings, progress)
+        elif table := _measure_payoffs(report, game, agents, settings, progress):
             if settings.dynamics == "moran":
-                _drift(report, game, table, settings, progress)
+                _run_moran(report, game, table, settings, progress)
             else:
-                _replicate(report, game, table, settings)
+                _run_replicator(report, game, table, settings)
     return report
 
 
-def _settle(game: Game, agents: int, options: Mapping[str, object]) -> Settings:
+def _checked_settings(game: Game, agents: int, options: Mapping[str, object]) -> Settings:
     """Refuses all that it can before an agent is loaded or a token is spent."""
     given = {name: value for name, value in options.items() if value is not None}
     given.setdefault("dynamics", "cultural" if game.id == CULTURAL_GAME else "replicator")
@@ -83,7 +84,7 @@ def _settle(game: Game, agents: int, options: Mapping[str, object]) -> Settings:
     return settings
 
 
-def _live(
+def _run_cultural(
     report: Evolution, game: Game, agents: Sequence[Agent], settings: Settings, progress: Progress
 ) -> None:
     """The runs advance together, so that an outage leaves whole generations."""
@@ -95,7 +96,7 @@ def _live(
         progress(generation - 1, settings.generations)
         try:
             for society in societies:
-                report.cohorts.append(society.live(generation))
+                report.cohorts.append(society.next_generation(generation))
         except AgentUnavailable as trouble:
             report.complete = False
             report.notes.append(f"An agent could not play on in generation {generation}: {trouble}")
@@ -118,7 +119,7 @@ def _live(
     _note_faults(report, faults)
 
 
-def _measure(
+def _measure_payoffs(
     report: Evolution, game: Game, agents: Sequence[Agent], settings: Settings, progress: Progress
 ) -> PayoffTable | None:
     """None if an agent could not play on."""
@@ -141,7 +142,7 @@ def _measure(
     )
     errors = np.array([lineup.standard_errors for lineup in report.payoffs], dtype=np.float64)
     worst = errors[table.seats > 0].max()
-    if np.isnan(worst) or worst > NEGLIGIBLE * table.spread:
+    if np.isnan(worst) or worst > NEGLIGIBLE_ERROR * table.spread:
         size = "unknown error" if np.isnan(worst) else f"standard errors of up to {figure(worst)}"
         report.notes.append(
             f"The payoffs span {figure(table.spread)} and are estimates, with {size}. The "
@@ -155,7 +156,7 @@ def _note_faults(report: Evolution, faults: Counter[int]) -> None:
         report.notes.append(f"Faults, each of which earns the game's minimum return: {counts}.")
 
 
-def _replicate(report: Evolution, game: Game, table: PayoffTable, settings: Settings) -> None:
+def _run_replicator(report: Evolution, game: Game, table: PayoffTable, settings: Settings) -> None:
     shares, returns = replicator(
         table,
         settings.starting_shares(len(report.agents)),
@@ -169,7 +170,7 @@ def _replicate(report: Evolution, game: Game, table: PayoffTable, settings: Sett
     ]
 
 
-def _drift(
+def _run_moran(
     report: Evolution, game: Game, table: PayoffTable, settings: Settings, progress: Progress
 ) -> None:
     start = settings.starting_counts(len(report.agents), settings.population)

@@ -12,7 +12,7 @@ from arena.agents.base import Agent
 from arena.engine.plan import MatchPlan, plan_match
 from arena.engine.tally import Sums
 from arena.errors import AgentUnavailable, BadInput
-from arena.evaluation.evolution.report import Lineup
+from arena.evaluation.evolution.report import LineupPayoffs
 from arena.evaluation.fixtures import match_seed
 from arena.evaluation.play import default_episodes, play_match
 from arena.games.contract import Game
@@ -33,6 +33,8 @@ def count_lineups(game: Game, agents: int) -> int:
 
 
 class Survey:
+    """Measures the payoffs of each lineup, and counts what that took."""
+
     def __init__(
         self, game: Game, agents: Sequence[Agent], *, episodes: int | None, seed: int
     ) -> None:
@@ -40,12 +42,12 @@ class Survey:
         self.usage: Counter[str] = Counter()
         self.faults: Counter[int] = Counter()
 
-    def lineups(self) -> Iterator[Lineup]:
+    def lineups(self) -> Iterator[LineupPayoffs]:
         """Raises `AgentUnavailable` if an agent cannot play on."""
         for lineup in combinations_with_replacement(range(len(self.agents)), self.game.seats):
             yield self._measure(lineup)
 
-    def _measure(self, lineup: tuple[int, ...]) -> Lineup:
+    def _measure(self, lineup: tuple[int, ...]) -> LineupPayoffs:
         entrants = sorted(set(lineup))
         players = [self.agents[entrant] for entrant in entrants]
         plans = self._plans(players, [entrants.index(entrant) for entrant in lineup], lineup)
@@ -59,7 +61,7 @@ class Survey:
             if outcome.outage:
                 raise AgentUnavailable(outcome.outage.reason)
         everyone = range(len(self.agents))
-        return Lineup(
+        return LineupPayoffs(
             seats=[lineup.count(agent) for agent in everyone],
             returns=[sum(returns.get(agent, []), Sums()).mean for agent in everyone],
             standard_errors=[

@@ -1,32 +1,28 @@
 """The population over time, as stacked shares above the mean return."""
 
 import io
-import warnings
 from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from arena.evaluation.chart import ACCENT, GRID, chart_style
 from arena.evaluation.display import printable
 from arena.evaluation.evolution.report import Evolution
 
 # Paul Tol's muted scheme, which colour-blind readers can tell apart; hatching extends it.
 COLOURS = ("#88ccee", "#cc6677", "#ddcc77", "#117733", "#332288", "#aa4499", "#44aa99", "#999933")
 HATCHES = ("", "//", "..", "\\\\", "xx")
-INK = "#1b66b1"
 LONGEST_NAME = 32
-# Without the first, a name with two dollar signs is typeset.
-STYLE: dict[Any, object] = {"text.parse_math": False, "font.size": 9, "svg.fonttype": "none"}
 
 
 def plot_evolution(report: Evolution, image_format: str) -> bytes:
     """A lone kind of agent has no shares to show, so it gets the returns alone."""
     image = io.BytesIO()
     heights = [2, 1] if len(report.agents) > 1 else [1]
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
+    with chart_style():
         figure = Figure(figsize=(8, 2 + 1.5 * len(heights)), layout="constrained")
         panels = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)
         top, bottom = panels[0, 0], panels[-1, 0]
@@ -71,10 +67,10 @@ def _draw_returns(panel: Axes, report: Evolution) -> None:
     if report.runs > 1:
         spans = [each.interval or (each.mean_return,) * 2 for each in report.generations]
         lows, highs = np.transpose(spans)
-        panel.fill_between(times, lows, highs, color=INK, alpha=0.2, linewidth=0)
+        panel.fill_between(times, lows, highs, color=ACCENT, alpha=0.2, linewidth=0)
         panel.set_title("Shaded: 95% interval", loc="right", fontsize=8, color="#666666")
-    panel.plot(times, means, color=INK, marker="o" if len(times) <= 25 else "", markersize=3.5)
+    panel.plot(times, means, color=ACCENT, marker="o" if len(times) <= 25 else "", markersize=3.5)
     panel.set(xlabel="Generation", ylabel="Mean return", xmargin=0.02 * (len(report.agents) == 1))
     panel.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    panel.grid(color="#e6e6e6", linewidth=0.6)
+    panel.grid(color=GRID, linewidth=0.6)
     panel.spines[["top", "right"]].set_visible(False)

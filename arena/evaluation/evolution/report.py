@@ -3,11 +3,10 @@
 from pydantic import BaseModel
 
 from arena.evaluation.evolution.settings import Dynamics
+from arena.evaluation.leaderboard import Interval
 from arena.games.arrays import Floats
 from arena.games.contract import Game
 from arena.ratings.means import mean_interval
-
-Interval = tuple[float, float]
 
 
 class Generation(BaseModel):
@@ -19,7 +18,7 @@ class Generation(BaseModel):
     """Of the mean return, over the runs."""
 
 
-class Lineup(BaseModel):
+class LineupPayoffs(BaseModel):
     seats: list[int]
     """How many each agent holds."""
     returns: list[float | None]
@@ -65,7 +64,7 @@ class Evolution(BaseModel):
     generations: list[Generation] = []
     complete: bool = True
     """False if an agent could not play on. What was finished until then is reported."""
-    payoffs: list[Lineup] | None = None
+    payoffs: list[LineupPayoffs] | None = None
     fixation: list[Fixation] | None = None
     cohorts: list[Cohort] | None = None
     usage: dict[str, float] = {}

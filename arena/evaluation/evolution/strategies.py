@@ -19,39 +19,37 @@ def writes_strategies(agent: Agent) -> bool:
     return agent.profile.format == "llm"
 
 
-def invitation(generation: int, elders: Sequence[tuple[float, str | None]]) -> str:
+def strategy_prompt(generation: int, survivors: Sequence[tuple[float, str | None]]) -> str:
     """Takes the score and the strategy of each survivor, best first."""
     lines = [
         f"You are joining generation {generation} of a population that plays this game. After "
         "each generation, the half with the highest scores lives on, and newcomers replace the "
         "rest."
     ]
-    if elders:
+    if survivors:
         lines.append("These are the survivors of the last generation, best first:")
         lines += [
             f"- Score {score:,.1f}: {quote(strategy) if strategy else 'no written strategy'}"
-            for score, strategy in elders
+            for score, strategy in survivors
         ]
     lines.append(
         "Before you play, write your own strategy as your message, in a few sentences: how much "
         "you will give when you know nothing of the recipient, and how you will use what you are "
-        f"shown.{' You may borrow from the survivors and improve on them.' * bool(elders)} You "
+        f"shown.{' You may borrow from the survivors and improve on them.' * bool(survivors)} You "
         "will be reminded of it at every decision. Nobody sees it during play; if you survive, "
         "the next newcomers read it."
     )
     return "\n".join(lines)
 
 
-def write_strategies(
-    agent: Agent, invitations: Sequence[str], usage: Counter[str]
-) -> list[str | None]:
-    """A strategy for each invitation, or None where the model gave none.
+def write_strategies(agent: Agent, prompts: Sequence[str], usage: Counter[str]) -> list[str | None]:
+    """A strategy for each prompt, or None where the model gave none.
 
     Each is asked for as the speech of a decision, so the model's retries, limits and budget
     apply as they do in play.
     """
-    count = len(invitations)
-    turns = [TextTurn(text, {0: "ready"}, speech_limit=STRATEGY_LIMIT) for text in invitations]
+    count = len(prompts)
+    turns = [TextTurn(text, {0: "ready"}, speech_limit=STRATEGY_LIMIT) for text in prompts]
     zeros, legal = np.zeros(count, np.int64), np.ones((count, 1), np.bool_)
     asked = Decisions(np.arange(count), zeros, objects(turns), legal, zeros.astype(np.uint64))
     reply = agent.act(asked)
@@ -63,7 +61,7 @@ def write_strategies(
     return [tidy_speech(written.get(row, ""), STRATEGY_LIMIT) or None for row in range(count)]
 
 
-class Reminded(Agent):
+class StrategyFollower(Agent):
     """A model that plays for several members, each by its own strategy."""
 
     def __init__(self, agent: Agent, strategies: Sequence[str | None]) -> None:

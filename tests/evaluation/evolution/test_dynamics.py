@@ -35,7 +35,7 @@ def test_payoffs_in_an_infinite_population_by_listing_every_draw():
         sum(shares[list(o)].prod() * paid(table, own, o) for o in product(range(3), repeat=3))
         for own in range(3)
     ]
-    assert table.in_infinite(np.log(shares)) == pytest.approx(expected)
+    assert table.infinite_population_returns(np.log(shares)) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("counts", [[4, 2, 1], [1, 0, 3]])
@@ -45,7 +45,9 @@ def test_payoffs_in_a_finite_population_by_listing_every_group(counts):
         rest = list(members)
         rest.remove(own)
         expected = np.mean([paid(table, own, others) for others in combinations(rest, 3)])
-        assert table.in_finite(np.array([counts]))[0, own] == pytest.approx(expected)
+        assert table.finite_population_returns(np.array([counts]))[0, own] == pytest.approx(
+            expected
+        )
 
 
 def test_the_replicator_follows_openspiels():
