@@ -145,8 +145,8 @@ def _keeps_sides(game: Game, shift: int) -> bool:
 
 def _rotations(game: Game, profiles: Sequence[Profile], lineup: list[int]) -> list[list[int]]:
     """Round the whole table if everyone fits everywhere; otherwise within each role and side."""
-    turns = [shift for shift in range(game.seats) if _keeps_sides(game, shift)]
-    shifts = [lineup[shift:] + lineup[:shift] for shift in turns]
+    allowed = [shift for shift in range(game.seats) if _keeps_sides(game, shift)]
+    shifts = [lineup[shift:] + lineup[:shift] for shift in allowed]
     fitting = [order for order in shifts if _fits(game, profiles, order)]
     if len(fitting) == len(shifts) > 1:
         return shifts

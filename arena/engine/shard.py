@@ -35,27 +35,30 @@ def play_shard(
 ) -> Record:
     """Play until every episode is over, waits for a person, or is void."""
     started = time.perf_counter()
-    dealer = _Dealer(Table(game, plan, shard), [agent.quickest() for agent in agents], journal)
+    exchange = _Exchange(Table(game, plan, shard), [agent.quickest() for agent in agents], journal)
     try:
-        while dealer.exchange():
+        while exchange.advance():
             if observer:
-                observer(dealer.table)
+                observer(exchange.table)
     finally:
-        for promise in dealer.promises:
+        for promise in exchange.promises:
             promise.cancel()
-    record = dealer.table.record()
-    return replace(record, outage=dealer.outage, seconds=time.perf_counter() - started)
+    record = exchange.table.record()
+    return replace(record, outage=exchange.outage, seconds=time.perf_counter() - started)
 
 
-class _Dealer:
+class _Exchange:
+    """Between one table and its agents, which are named by their index."""
+
     def __init__(self, table: Table, agents: Sequence[Agent], journal: Journal | None) -> None:
         self.table, self.agents, self.journal = table, agents, journal
         self.memories: list[dict[str, Any]] = [{} for _ in agents]
-        self.recalled = {(m.ticket, m.turn): m for m in journal.recall()} if journal else {}
+        moves = () if journal is None else journal.recall()
+        self.recalled = {(move.ticket, move.turn): move for move in moves}
         self.promises: dict[Future[Answers], int] = {}
         self.outage: Outage | None = None
 
-    def exchange(self) -> bool:
+    def advance(self) -> bool:
         """Ask what is pending and take what has come; False when nothing more can happen."""
         pending = self.table.take_pending()
         if not len(pending) and not self.promises:
@@ -137,7 +140,7 @@ class _Dealer:
                 del self.promises[promise]
 
     def _accept(self, answers: Answers) -> None:
-        if self.journal:
+        if self.journal is not None:
             episodes = self.table.split(answers.tickets)[0]
             self.journal.store(to_moves(answers, self.table.turns[episodes]))
         self.table.submit(answers)

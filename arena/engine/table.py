@@ -48,7 +48,7 @@ class Table:
         self._notes: dict[Moment, Json] = {}
         goal = game.default_goal
         self._pursuits = None if goal is None else Pursuits(self.batch, game.seats, goal)
-        self._call_movers(np.arange(size))
+        self._deal_and_issue_tickets(np.arange(size))
 
     def take_pending(self) -> Ints:
         """The tickets that have come due since the last call."""
@@ -93,7 +93,7 @@ class Table:
             answers = self._pursuits.adopt(answers)
         episodes, seats = self.split(tickets)
         actions, faults = vet(self.game, self.batch, answers, episodes, seats)
-        self._keep_words(answers)
+        self._keep_notes_and_speech(answers)
         if faults is not None:
             actions = self._penalise(episodes, seats, actions, faults)
         self._held[tickets] = actions
@@ -111,7 +111,7 @@ class Table:
         if len(episodes):
             self._step(episodes, actions)
 
-    def _keep_words(self, answers: Answers) -> None:
+    def _keep_notes_and_speech(self, answers: Answers) -> None:
         for ticket, note in answers.notes.items():
             self._notes[self._moment(ticket)] = note
         for ticket, words in answers.speech.items():
@@ -152,9 +152,9 @@ class Table:
         spoken = [speaker for speaker in sorted(self._held_speech) if speaker[0] in stepping]
         self.batch.step(episodes, joint, {each: self._held_speech.pop(each) for each in spoken})
         self.turns[episodes] += 1
-        self._call_movers(episodes)
+        self._deal_and_issue_tickets(episodes)
 
-    def _call_movers(self, episodes: Ints) -> None:
+    def _deal_and_issue_tickets(self, episodes: Ints) -> None:
         dealing = episodes
         while self.game.has_chance and len(dealing):
             dealing, odds = self.batch.chance(dealing)

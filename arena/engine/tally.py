@@ -168,9 +168,8 @@ def tally_record(game: Game, record: Record) -> Tally:
             )
         )
         if agent == 0 and len(outcomes) == 2 * blocks:
-            tally.pentanomial = np.bincount(
-                outcomes[::2] + outcomes[1::2] + 2, minlength=5
-            ).tolist()
+            margins_by_pair = outcomes[::2] + outcomes[1::2]
+            tally.pentanomial = np.bincount(margins_by_pair + 2, minlength=5).tolist()
     return tally
 
 

@@ -12,7 +12,7 @@ from arena.engine.table import Table
 from arena.games.contract import Game
 
 
-class _Warm(Exception):
+class _WarmedUp(Exception):
     pass
 
 
@@ -23,10 +23,10 @@ def warm_up(game: Game, agents: Sequence[Agent]) -> None:
     def stop_early(table: Table) -> None:
         table.record().fingerprints()
         if table.turns.max() >= 2:
-            raise _Warm
+            raise _WarmedUp
 
     plan = plan_match(game, [player.profile for player in players], episodes=1, seed=0)
-    with suppress(_Warm):
+    with suppress(_WarmedUp):
         play_shard(game, plan, 0, players, observer=stop_early)
 
 

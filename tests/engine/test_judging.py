@@ -84,15 +84,6 @@ def test_a_game_without_a_judge_says_so():
 
 
 def test_play_reports_the_share_when_asked():
-    arguments = [
-        "play",
-        "tic_tac_toe",
-        "perfect",
-        "random",
-        "--best-moves",
-        "--json",
-        "--seed",
-        "0",
-    ]
+    arguments = "play tic_tac_toe perfect random --best-moves --json --seed 0"
     perfect, random = json.loads(CliRunner().invoke(app, arguments).stdout)["agents"]
     assert perfect["metrics"]["best_move_share"] == 1 > random["metrics"]["best_move_share"]

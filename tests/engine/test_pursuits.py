@@ -20,7 +20,7 @@ GAME = "kitchen(steps=100)"
 FILLING = ("put onion in pot 1", "take onion from pile", "move away from partner", "wait")
 
 
-class Notebook(list):
+class ListJournal(list):
     recall, store = list.copy, list.extend
 
 
@@ -36,14 +36,14 @@ def test_the_record_holds_plain_steps_and_the_notes_hold_the_goals():
 
 @pytest.mark.parametrize("share_kept", [0.3, 1])
 def test_a_resumed_match_takes_the_same_steps_and_asks_nothing_twice(share_kept):
-    journal, first, second = Notebook(), reader(GAME, *FILLING), reader(GAME, *FILLING)
+    journal, first, second = ListJournal(), reader(GAME, *FILLING), reader(GAME, *FILLING)
     whole = record_of(GAME, first, "waiter", episodes=2, journal=journal)
     del journal[int(share_kept * len(journal)) :]
     known = sum(move.action >= len(ACTIONS) for move in journal)
     resumed = record_of(GAME, second, "waiter", episodes=2, journal=journal)
     assert np.array_equal(resumed.actions, whole.actions)
     assert resumed.notes == whole.notes
-    assert second.asked == first.asked - known
+    assert 0 < known == first.asked - second.asked
 
 
 def test_a_network_may_not_name_a_goal():

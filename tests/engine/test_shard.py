@@ -46,15 +46,8 @@ def one_by_one(answers):
     ]
 
 
-class Notebook:
-    def __init__(self):
-        self.moves = []
-
-    def recall(self):
-        return list(self.moves)
-
-    def store(self, moves):
-        self.moves += moves
+class ListJournal(list):
+    recall, store = list.copy, list.extend
 
 
 @pytest.mark.parametrize(
@@ -177,7 +170,7 @@ def test_a_resumed_shard_asks_nothing_twice():
         if table.turns.max() > 8:
             raise KeyboardInterrupt
 
-    journal, before, after = Notebook(), Scripted("connect_four"), Scripted("connect_four")
+    journal, before, after = ListJournal(), Scripted("connect_four"), Scripted("connect_four")
     with pytest.raises(KeyboardInterrupt):
         record_of("connect_four", before, "random", openings=True, journal=journal, observer=die)
     resumed = record_of("connect_four", after, "random", openings=True, journal=journal)
