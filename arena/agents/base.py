@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from arena.games.arrays import Floats
+from arena.games.contract import Game
 from arena.games.decisions import Answers, Decisions, Fault
 from arena.games.sampling import sample
 
@@ -95,6 +96,12 @@ class Agent(ABC):
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def roles_with_view(game: Game, view: str | None) -> list[str]:
+    """Only a tensor view can be lacking from a role."""
+    everywhere = view is None or view in game.string_views
+    return list(dict.fromkeys(role.name for role in game.roles if everywhere or view in role.views))
 
 
 def answers_from_weights(decisions: Decisions, weights: Floats) -> Answers:

@@ -22,7 +22,7 @@ def role_to_json(role: Role) -> Json:
     return {"name": role.name, "actions": asdict(role.actions), "views": views}
 
 
-def _role(fields: Json) -> Role:
+def _role_from_json(fields: Json) -> Role:
     space = fields["actions"]
     views = {n: View(**{**v, "shape": tuple(v["shape"])}) for n, v in fields["views"].items()}
     return Role(fields["name"], (Discrete if "count" in space else Continuous)(**space), views)
@@ -43,7 +43,7 @@ class Service:
     def read(self, request: Message) -> Iterator[Message]:
         body = request.body
         options = CheckpointOptions.model_validate(body["options"])
-        roles = [_role(fields) for fields in body["roles"]]
+        roles = [_role_from_json(fields) for fields in body["roles"]]
         checkpoint = read_checkpoint(self._found, body["game"], roles, options)
         if checkpoint.run:
             self._run = checkpoint.run

@@ -13,7 +13,7 @@ from arena.agents.children.child import Deadline
 from arena.agents.children.confinement import confinement
 from arena.agents.children.launch import isolated_launch, plain_launch
 from arena.agents.children.log import Log
-from arena.agents.children.pool import Crew
+from arena.agents.children.pool import AgentChildren
 from arena.agents.children.wire import Message
 from arena.agents.file_service import role_to_json
 from arena.agents.hosting import Hosting
@@ -46,13 +46,12 @@ def load_file(spec: AgentSpec, game: Game, hosting: Hosting) -> Agent:
 def _load(spec: AgentSpec, game: Game, hosting: Hosting) -> Agent:
     source, limits = Path(spec.source).absolute(), current_limits()
     if not source.exists():
-        raise UnreadableAgent(f"{source.name} does not exist.")
+        raise UnreadableAgent(f"{source.name} does not exist. Check its path.")
     wanted = str(spec.options["model"]) if spec.options.get("model") else None
-    log_size = limits.child_log_kb * 1024
     if hosting.isolated:
         source, gpu = source.resolve(), spec.options.get("device") != "cpu"
         launch = isolated_launch(SERVICE, limits, confinement().method, source, gpu=gpu)
-        crew = Crew(launch, Log(log_size))
+        echo = False
     else:
         with refusing_damage(source.name):
             found = find_model(source, wanted, isolated=False)
@@ -60,23 +59,24 @@ def _load(spec: AgentSpec, game: Game, hosting: Hosting) -> Agent:
             options = parse_options(CheckpointOptions, spec.options, subject=found.name)
             checkpoint = read_checkpoint(found, game.name, distinct_roles(game), options)
             return _from_arrays(checkpoint, game)
-        crew = Crew(plain_launch(SERVICE, limits), Log(log_size, echo=found.kind == "python"))
+        launch, echo = plain_launch(SERVICE, limits), found.kind == "python"
+    children = AgentChildren(launch, Log(limits.child_log_kb * 1024, echo=echo))
     request = {"do": "find", "source": str(source), "model": wanted, "isolated": hosting.isolated}
     try:
-        return _load_in_child(crew, Message(request), spec, game, hosting)
+        return _load_in_child(children, Message(request), spec, game, hosting)
     except BaseException as error:
-        crew.close()
+        children.close()
         if isinstance(error, AgentFault):
             raise UnreadableAgent(str(error)) from None
-        if isinstance(error, ArenaError) and hosting.isolated and (log := crew.log.text()):
+        if isinstance(error, ArenaError) and hosting.isolated and (log := children.log.text()):
             error.add_note(log)
         raise
 
 
 def _load_in_child(
-    crew: Crew, find: Message, spec: AgentSpec, game: Game, hosting: Hosting
+    children: AgentChildren, find: Message, spec: AgentSpec, game: Game, hosting: Hosting
 ) -> Agent:
-    found = crew.load(find).body
+    found = children.load(find).body
     kind, name = found["kind"], found["name"]
     if kind in RUNS_CODE and hosting.isolated and not hosting.trusted_owner:
         _require_confinement(name, kind)
@@ -84,25 +84,25 @@ def _load_in_child(
         from arena.agents.python.agent import PythonAgent, PythonOptions
 
         settings = parse_options(PythonOptions, spec.options, subject=name)
-        deadline = _deadline(settings.deadline, crew.launch.limits, hosting)
-        return PythonAgent(crew, game, settings, deadline)
+        deadline = _deadline(settings.deadline, children.launch.limits, hosting)
+        return PythonAgent(children, game, settings, deadline)
     options = parse_options(CheckpointOptions, spec.options, subject=name)
-    deadline = _deadline(options.deadline, crew.launch.limits, hosting)
+    deadline = _deadline(options.deadline, children.launch.limits, hosting)
     request = {
         "do": "read",
         "game": game.name,
         "roles": [role_to_json(role) for role in distinct_roles(game)],
         "options": options.model_dump(mode="json", exclude_defaults=True),
     }
-    reply = crew.load(Message(request))
+    reply = children.load(Message(request))
     with refusing_damage(name):
         checkpoint = Checkpoint(Reading.model_validate(reply.body["reading"]), reply.arrays)
     if kind not in NEEDS_CHILD:
-        crew.close()
+        children.close()
         return _from_arrays(checkpoint, game)
     checkpoint.reading.format = kind
     checkpoint.reading.repeatable &= kind not in RUNS_CODE
-    return GraphAgent(checkpoint, game, crew, deadline)
+    return GraphAgent(checkpoint, game, children, deadline)
 
 
 def _from_arrays(checkpoint: Checkpoint, game: Game) -> Agent:

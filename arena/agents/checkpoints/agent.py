@@ -16,7 +16,7 @@ from arena.agents.checkpoints.memory import remembered
 from arena.agents.checkpoints.reading import Checkpoint, Feed
 from arena.agents.checkpoints.validation import check_networks, check_statistics, fitting_roles
 from arena.agents.children.child import Deadline
-from arena.agents.children.pool import Crew
+from arena.agents.children.pool import AgentChildren
 from arena.agents.children.wire import Message
 from arena.agents.limits import MEGABYTE, current_limits
 from arena.errors import UnreadableAgent
@@ -30,6 +30,7 @@ NUMBERS_PER_CALL = 2**21
 """Of input. Bounds a child's memory, and the work that one deadline has to cover."""
 MULTIPLY_ADDS_PER_CALL = 2**26
 """Counted as one for each parameter; a convolution does many times that."""
+FEWEST_ROWS_PER_CALL = 16
 
 
 class NetworkAgent(Agent):
@@ -37,7 +38,7 @@ class NetworkAgent(Agent):
         self._game = game
         self._reading = reading = checkpoint.reading
         if reading.feed is None:
-            raise UnreadableAgent("The model does not say what its input is.")
+            raise UnreadableAgent("The model's file does not describe its input. Save it again.")
         self._feed: Feed = reading.feed
         roles = fitting_roles(reading, self._feed, game)
         check_statistics(self._feed, checkpoint.arrays)
@@ -55,7 +56,8 @@ class NetworkAgent(Agent):
     @abstractmethod
     def _forward(self, inputs: Array, decisions: Decisions) -> Array: ...
 
-    def _weigh(self, parameters: int) -> None:
+    def _note_size(self, parameters: int) -> None:
+        """Also picks its queue, since a large model asks for a GPU."""
         device = self._reading.device
         large = parameters >= current_limits().gpu_parameters
         self.profile.details["parameters"] = parameters
@@ -127,7 +129,7 @@ class RebuiltAgent(NetworkAgent):
             "activation": ", ".join(activations) or "none",
             "device": device.type,
         }
-        self._weigh(sum(array.size for array in shared.values()))
+        self._note_size(sum(array.size for array in shared.values()))
 
     def _forward(self, inputs: Array, decisions: Decisions) -> Array:
         if side := self._reading.mask_columns:
@@ -160,17 +162,18 @@ class RebuiltAgent(NetworkAgent):
 class GraphAgent(NetworkAgent):
     """The recurrent state stays on this side, so any child can take any call."""
 
-    def __init__(self, checkpoint: Checkpoint, game: Game, crew: Crew, deadline: Deadline) -> None:
+    def __init__(
+        self, checkpoint: Checkpoint, game: Game, children: AgentChildren, deadline: Deadline
+    ) -> None:
         super().__init__(checkpoint, game)
-        self._crew, self._deadline = crew, deadline
+        self._children, self._deadline = children, deadline
         reading = checkpoint.reading
         numbers = int(np.prod(self._feed.shape)) + reading.state_size
-        self._rows_per_call = max(
-            min(NUMBERS_PER_CALL // numbers, MULTIPLY_ADDS_PER_CALL // (reading.parameters + 1)), 16
-        )
-        if reading.details.get("device") == "cuda":
-            self._rows_per_call = max(NUMBERS_PER_CALL // numbers, self._rows_per_call)
-        self._weigh(reading.parameters)
+        rows = NUMBERS_PER_CALL // numbers
+        if reading.details.get("device") != "cuda":
+            rows = min(rows, MULTIPLY_ADDS_PER_CALL // (reading.parameters + 1))
+        self._rows_per_call = max(rows, FEWEST_ROWS_PER_CALL)
+        self._note_size(reading.parameters)
         # Loads the compiled kernel now: no throwaway turn is played with a foreign model.
         action_weights(reading, np.ones((1, 2), np.float32), np.ones((1, 2), np.bool_))
 
@@ -192,11 +195,11 @@ class GraphAgent(NetworkAgent):
         request = Message({"do": "run"}, {"inputs": inputs, "legal": legal, "states": states})
         expected = {"outputs": (len(inputs), self._reading.output_width), "states": states.shape}
         room = MEGABYTE + 4 * int(sum(np.prod(shape) for shape in expected.values()))
-        with self._crew.playing(decisions.memory) as child:
+        with self._children.playing(decisions.memory) as child:
             arrays = child.ask(request, self._deadline, room).arrays
             if {name: array.shape for name, array in arrays.items()} != expected:
                 raise child.reject("its outputs have changed shape")
-        self._crew.answered(decisions.memory)
+        self._children.answered(decisions.memory)
         return arrays["outputs"], arrays["states"]
 
     def watch(self, decisions: Decisions) -> None:
@@ -208,7 +211,7 @@ class GraphAgent(NetworkAgent):
             self._outputs(decisions)
 
     def log(self) -> str:
-        return self._crew.log.text()
+        return self._children.log.text()
 
     def close(self) -> None:
-        self._crew.close()
+        self._children.close()

@@ -65,7 +65,7 @@ class Archive(Bundle):
         check_size(name, sum(member.file_size for member in members))
         self._members = {each.filename: each for each in members if not each.is_dir()}
         self.names = [name for name in self._members if not name.startswith("__MACOSX/")]
-        if any(each.compress_type not in (0, zipfile.ZIP_DEFLATED) for each in members):
+        if {each.compress_type for each in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
             # Python unpacks the other methods without a bound.
             raise UnreadableAgent(f"{name} uses an unusual compression. Zip it with deflate.")
 

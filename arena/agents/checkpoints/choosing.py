@@ -38,16 +38,16 @@ def action_weights(reading: Reading, outputs: Floats, legal: Bools) -> Floats:
         stuck = ~weights.any(axis=1)
         weights[stuck] = outputs[stuck]
         weights[(weights < 0).any(axis=1)] = np.nan
-        return one_hot_best(weights) if reading.mode == "greedy" else weights
+        return _one_hot_best(weights) if reading.mode == "greedy" else weights
     gaps = _below_best(outputs, legal)
     if reading.mode == "greedy":
-        return one_hot_best(gaps, floor=-np.inf)
+        return _one_hot_best(gaps, floor=-np.inf)
     # NumPy's exponential is vectorised, which Numba's is not.
     return np.exp(gaps, out=gaps)
 
 
 @njit(cache=True, nogil=True)
-def one_hot_best(scores: Floats, floor: float = 0.0) -> Floats:
+def _one_hot_best(scores: Floats, floor: float = 0.0) -> Floats:
     """The first best of each row; NaN for a row with a NaN, or with nothing above the floor."""
     weights = np.zeros(scores.shape, np.float32)
     for row in range(len(scores)):

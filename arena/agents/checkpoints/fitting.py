@@ -3,9 +3,16 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 
 from arena.agents.checkpoints.bundle import Bundle
-from arena.agents.checkpoints.options import CheckpointOptions, Output, StackAxis
+from arena.agents.checkpoints.options import (
+    MOST_FRAMES,
+    CheckpointOptions,
+    Layout,
+    Output,
+    StackAxis,
+)
 from arena.agents.checkpoints.reading import Feed
 from arena.agents.children.log import printable
 from arena.errors import BadInput, IncompatibleAgent
@@ -84,27 +91,25 @@ def candidates(request: Request) -> Iterator[Fit]:
         )
     axes: list[StackAxis] = ["channels", "new"] if options.frame_stack > 1 else ["channels"]
     views = [(r, name, view) for r in request.roles for name, view in r.views.items()]
-    for flat in (False, True):
-        for moved in (False, True):
-            for role, name, view in views:
-                if options.view not in (None, name) or (moved and view.channel_axis is None):
-                    continue
-                first = channels_first(view, moved)
-                wanted = options.layout if view.channel_axis is not None else None
-                if wanted and first != (wanted == "channels_first"):
-                    continue
-                for axis in [options.stack_axis] if options.stack_axis else axes:
-                    shape = stacked_shape(view, moved, options.frame_stack, axis)
-                    feed = Feed(
-                        view=name,
-                        shape=[math.prod(shape)] if flat else list(shape),
-                        move_channels=moved,
-                        frame_stack=options.frame_stack,
-                        stack_axis=axis,
-                        stack_padding=options.stack_padding
-                        or ("repeat" if axis == "new" else "zeros"),
-                    )
-                    yield Fit(role, feed)
+    axes = [options.stack_axis] if options.stack_axis else axes
+    for flat, moved, (role, name, view), axis in product((False, True), (False, True), views, axes):
+        if options.view in (None, name) and _suits_layout(view, moved, options.layout):
+            shape = stacked_shape(view, moved, options.frame_stack, axis)
+            feed = Feed(
+                view=name,
+                shape=[math.prod(shape)] if flat else list(shape),
+                move_channels=moved,
+                frame_stack=options.frame_stack,
+                stack_axis=axis,
+                stack_padding=options.stack_padding or ("repeat" if axis == "new" else "zeros"),
+            )
+            yield Fit(role, feed)
+
+
+def _suits_layout(view: View, moved: bool, layout: Layout | None) -> bool:
+    if view.channel_axis is None:
+        return not moved
+    return layout is None or channels_first(view, moved) == (layout == "channels_first")
 
 
 def fits_of(request: Request, shape: Sequence[int | None]) -> list[Fit]:
@@ -137,7 +142,7 @@ def misfit(request: Request, shape: Sequence[int | None], actions: int | None) -
         remedy += " If it encodes this game another way, wrap it in a Python agent."
         for view in (view for role in request.roles for view in role.views.values()):
             frames, rest = divmod(size, math.prod(view.shape))
-            if not rest and 1 <= frames <= 64 and frames != request.options.frame_stack:
+            if not rest and 1 <= frames <= MOST_FRAMES and frames != request.options.frame_stack:
                 remedy += f" If it was trained on stacked frames, set frame_stack={frames}."
                 break
     if chosen := request.options.model_dump(include={"view", "layout"}, exclude_none=True):
@@ -162,7 +167,7 @@ def show_shape(shape: Sequence[int | None]) -> str:
     return f"({', '.join('any' if n is None else str(n) for n in shape)})"
 
 
-def list_fit(request: Request, fit: Fit) -> None:
+def note_fit_assumptions(request: Request, fit: Fit) -> None:
     options, feed, view = request.options, fit.feed, fit.view
     if not options.view:
         request.assume(
@@ -172,10 +177,11 @@ def list_fit(request: Request, fit: Fit) -> None:
     if view.channel_axis is not None and not options.layout:
         first = channels_first(view, feed.move_channels)
         flat = sum(n > 1 for n in feed.shape) == 1
-        if flat or feed.move_channels or frame_shape(view, True) == view.shape:
+        ambiguous = flat or frame_shape(view, True) == view.shape
+        if ambiguous or feed.move_channels:
             mine, other = ("first", "last") if first else ("last", "first")
             remedy = "Set layout= to say otherwise."
-            if flat or frame_shape(view, True) == view.shape:
+            if ambiguous:
                 remedy = f"Set layout=channels_{other} if it was trained the other way."
             request.assume(
                 f"The view is {'flattened' if flat else 'given'} with its channels {mine}, as "
@@ -192,7 +198,9 @@ def list_fit(request: Request, fit: Fit) -> None:
 
 def check_output(request: Request, output: Output) -> None:
     if (output in ("continuous", "gaussian")) != request.continuous:
-        mine, theirs = ("discrete", "continuous")[:: 1 if request.continuous else -1]
+        mine, theirs = "continuous", "discrete"
+        if request.continuous:
+            mine, theirs = theirs, mine
         raise IncompatibleAgent(
             f"{request.name} gives {mine} actions, but those of {request.game} are {theirs}. "
             "Enter it in the game it was trained on."

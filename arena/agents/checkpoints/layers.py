@@ -11,7 +11,7 @@ from arena.agents.checkpoints.reading import Layer
 from arena.games.arrays import Array
 
 
-class Stack:
+class LayerStack:
     def __init__(self, tensors: Mapping[str, Array], prefix: str = "") -> None:
         self._tensors, self._prefix = tensors, prefix
         self.layers: list[Layer] = []

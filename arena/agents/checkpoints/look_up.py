@@ -24,10 +24,10 @@ class LookUp(Agent):
     def act(self, decisions: Decisions) -> Answers:
         states = decisions.observations
         if not (known := self._known.take(states)).all():
-            self._learn(decisions.select(~known))
+            self._fill_in(decisions.select(~known))
         return answers_from_weights(decisions, self._weights.take(states, axis=0))
 
-    def _learn(self, decisions: Decisions) -> None:
+    def _fill_in(self, decisions: Decisions) -> None:
         states, firsts = np.unique(decisions.observations, return_index=True)
         asked = replace(decisions.select(firsts), observations=self._tree.tensors[states])
         # In this order, so that another thread never reads a row before it is written.

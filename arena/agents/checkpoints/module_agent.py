@@ -29,7 +29,7 @@ class ModuleAgent(NetworkAgent):
         assert checkpoint.run is not None
         self._run = checkpoint.run
         self._rows_per_call = max(NUMBERS_PER_CALL // int(np.prod(self._feed.shape)), 1)
-        self._weigh(checkpoint.reading.parameters)
+        self._note_size(checkpoint.reading.parameters)
         self._borrowed = borrowed.pop_all()
 
     def _forward(self, inputs: Array, decisions: Decisions) -> Array:

@@ -1,6 +1,7 @@
 """What a user can say about a checkpoint."""
 
 import re
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field
@@ -28,11 +29,14 @@ Activation = Literal[
 ACTIVATIONS: tuple[Activation, ...] = get_args(Activation)
 Device = Literal["auto", "cpu", "cuda"]
 Layout = Literal["channels_first", "channels_last"]
+# Not imported from `base`, which would add Numba to every child's start.
+Mode = Literal["sample", "greedy"]
 Output = Literal["logits", "probabilities", "q_values", "action", "continuous", "gaussian"]
 Squash = Literal["clip", "rescale", "tanh"]
 StackAxis = Literal["channels", "new"]
 StackPadding = Literal["zeros", "repeat"]
 
+MOST_FRAMES = 64
 ALIASES = {"leakyrelu": "leaky_relu", "swish": "silu", "identity": "none"}
 
 
@@ -64,7 +68,7 @@ def _numbers(value: Any) -> Any:
 
 class CheckpointOptions(Options):
     model: str | None = None
-    mode: Literal["sample", "greedy"] | None = None
+    mode: Mode | None = None
     view: str | None = None
     layout: Layout | None = None
     activation: Annotated[list[Activation] | None, BeforeValidator(_activations)] = None
@@ -83,16 +87,16 @@ class CheckpointOptions(Options):
     obs_var: Annotated[Numbers, BeforeValidator(_numbers)] = None
     obs_clip: float | None = Field(None, gt=0)
     obs_divisor: float | None = Field(None, gt=0)
-    frame_stack: int = Field(1, ge=1, le=64)
+    frame_stack: int = Field(1, ge=1, le=MOST_FRAMES)
     stack_axis: StackAxis | None = None
     stack_padding: StackPadding | None = None
     missing: Literal["uniform", "fault"] | None = None
     device: Device | None = None
     deadline: float | None = Field(None, gt=0)
 
-    def allow_only(self, names: str, title: str) -> None:
+    def allow_only(self, names: Sequence[str], title: str) -> None:
         """An option that would be ignored is refused: its user believes it has an effect."""
-        allowed = ["model", "mode", *names.split()]
+        allowed = ["model", "mode", *names]
         for name in self.model_dump(exclude_defaults=True):
             if name not in allowed:
                 raise BadInput(
@@ -102,6 +106,6 @@ class CheckpointOptions(Options):
 
 
 NETWORK_OPTIONS = (
-    "view layout output squash normalize obs_mean obs_var obs_clip obs_divisor "
-    "frame_stack stack_axis stack_padding device deadline"
+    *("view", "layout", "output", "squash", "normalize", "obs_mean", "obs_var", "obs_clip"),
+    *("obs_divisor", "frame_stack", "stack_axis", "stack_padding", "device", "deadline"),
 )

@@ -7,8 +7,10 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from arena.agents.checkpoints.options import (
+    MOST_FRAMES,
     Activation,
     Device,
+    Mode,
     Output,
     Squash,
     StackAxis,
@@ -17,6 +19,7 @@ from arena.agents.checkpoints.options import (
 from arena.agents.children.log import printable
 from arena.games.arrays import Array
 
+MaskColumns = Literal["before", "after"]
 Size = Annotated[int, Field(ge=1, le=2**24)]
 Label = Annotated[str, Field(max_length=100), AfterValidator(printable)]
 Sentence = Annotated[str, Field(max_length=2000), AfterValidator(printable)]
@@ -25,11 +28,11 @@ Run = Callable[[Array, Array, Array], tuple[Array, Array]]
 """From inputs, legal masks and recurrent states to outputs and new states, a row each."""
 
 
-class Plain(BaseModel):
+class StrictModel(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
-class Feed(Plain):
+class Feed(StrictModel):
     """How a view becomes a model's input. The arrays `mean` and `std` normalise it, if present."""
 
     view: Label
@@ -37,14 +40,14 @@ class Feed(Plain):
     """Of one row of input."""
     move_channels: bool = False
     """To the other end than the one where the view has them."""
-    frame_stack: int = Field(1, ge=1, le=64)
+    frame_stack: int = Field(1, ge=1, le=MOST_FRAMES)
     stack_axis: StackAxis = "channels"
     stack_padding: StackPadding = "zeros"
     clip: float | None = Field(None, gt=0)
     divisor: float = Field(1.0, gt=0)
 
 
-class Layer(Plain):
+class Layer(StrictModel):
     """A convolution if its weight has four axes, otherwise a linear layer."""
 
     name: Label
@@ -53,21 +56,21 @@ class Layer(Plain):
     stride: int = Field(1, ge=1, le=64)
 
 
-class Reading(Plain):
+class Reading(StrictModel):
     format: Label
     feed: Feed | None = None
     """None for a table."""
     output: Output
     actions: Size | None
     """How many it chooses among, or the size of a continuous action; unknown for an index."""
-    mode: Literal["sample", "greedy"]
+    mode: Mode
     squash: Squash = "clip"
     mean_limit: float | None = Field(None, gt=0)
     networks: list[Annotated[list[Layer], Field(min_length=1, max_length=256)]] = Field(
         [], max_length=64
     )
     """One for all seats, or one each. Empty for a table, and for a model that stays in a child."""
-    mask_columns: Literal["before", "after"] | None = None
+    mask_columns: MaskColumns | None = None
     """Where the legal mask joins the input of a rebuilt network."""
     state_size: int = Field(0, ge=0, le=2**14)
     parameters: int = Field(0, ge=0)

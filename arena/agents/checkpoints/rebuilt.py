@@ -3,14 +3,13 @@
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import safetensors
 import safetensors.numpy
 
-from arena.agents.checkpoints.layers import Stack, measure
-from arena.agents.checkpoints.options import Activation, CheckpointOptions
+from arena.agents.checkpoints.layers import LayerStack, measure
+from arena.agents.checkpoints.options import Activation, CheckpointOptions, Mode
 from arena.agents.checkpoints.pickles import from_bfloat16
 from arena.agents.checkpoints.reading import Checkpoint, Feed, Reading
 from arena.agents.limits import parse_json
@@ -42,7 +41,7 @@ def read_safetensors(data: bytes) -> tuple[dict[str, Array], dict[str, str]]:
 def read_rebuilt(
     arrays: Mapping[str, Array], metadata: Mapping[str, str], options: CheckpointOptions
 ) -> Checkpoint:
-    options.allow_only("device deadline", "a file that Arena rebuilt, whose options are fixed")
+    options.allow_only(["device", "deadline"], "a file that Arena rebuilt, whose options are fixed")
     if metadata[VERSION_KEY] != VERSION:
         raise UnreadableAgent(
             f"This checkpoint is in version {metadata[VERSION_KEY][:20]} of Arena's format, but "
@@ -71,14 +70,14 @@ def mlp_bytes(
     *,
     activation: Activation,
     view: str,
-    mode: Literal["sample", "greedy"] = "sample",
+    mode: Mode = "sample",
 ) -> bytes:
     """A checkpoint of MLPs from the flattened view to logits: one for all seats, or one each."""
     stacks = []
     for seat, (weights, biases) in enumerate(networks):
         tensors = {f"{n}.weight": np.asarray(weight) for n, weight in enumerate(weights)}
         tensors |= {f"{n}.bias": np.asarray(bias) for n, bias in enumerate(biases)}
-        stacks.append(stack := Stack(tensors, f"{seat}."))
+        stacks.append(stack := LayerStack(tensors, f"{seat}."))
         for n in range(len(weights)):
             stack.add(str(n), activation if n < len(weights) - 1 else "none")
     first = networks[0][0]
@@ -106,6 +105,6 @@ def save_mlp(
     *,
     activation: Activation,
     view: str,
-    mode: Literal["sample", "greedy"] = "sample",
+    mode: Mode = "sample",
 ) -> None:
     path.write_bytes(mlp_bytes([(weights, biases)], activation=activation, view=view, mode=mode))

@@ -7,9 +7,10 @@ from typing import Any, cast
 import numpy as np
 
 from arena.agents.checkpoints.advice import sb3_advice
+from arena.agents.checkpoints.assembly import assemble_checkpoint
 from arena.agents.checkpoints.bundle import Archive
 from arena.agents.checkpoints.fitting import Fit, Request, check_output, choose_fit
-from arena.agents.checkpoints.layers import Stack
+from arena.agents.checkpoints.layers import LayerStack
 from arena.agents.checkpoints.options import (
     ACTIVATIONS,
     NETWORK_OPTIONS,
@@ -19,8 +20,7 @@ from arena.agents.checkpoints.options import (
     activation_name,
 )
 from arena.agents.checkpoints.pickles import Inert, TorchFile, as_array, read_pickle
-from arena.agents.checkpoints.reading import Checkpoint
-from arena.agents.checkpoints.settling import settle
+from arena.agents.checkpoints.reading import Checkpoint, MaskColumns
 from arena.agents.limits import parse_json
 from arena.errors import BadInput, IncompatibleAgent, MissingOption, UnreadableAgent
 from arena.games.arrays import Array, Json
@@ -38,7 +38,7 @@ OTHER_FAMILIES = {
     "sb3_contrib.qrdqn.policies": "QRDQN",
     "sb3_contrib.tqc.policies": "TQC",
 }
-EXTRACTORS = {"DQN": "q_net.", "SAC": "actor.", "TD3": "actor."}
+EXTRACTOR_PREFIXES = {"DQN": "q_net.", "SAC": "actor.", "TD3": "actor."}
 STOCK_EXTRACTOR = re.compile(
     r"stable_baselines3\.common\.torch_layers\.(FlattenExtractor|NatureCNN|CombinedExtractor)'"
 )
@@ -49,22 +49,22 @@ ARRAY_SPACES = ("Box", "MultiBinary")
 
 
 def read_sb3(request: Request, data: bytes) -> Checkpoint:
-    request.options.allow_only(f"{NETWORK_OPTIONS} activation", "a Stable-Baselines3 zip")
+    request.options.allow_only([*NETWORK_OPTIONS, "activation"], "a Stable-Baselines3 zip")
     archive = Archive(data, request.name)
     # Browsers unpack a zip, and zipping it again puts its files in a folder.
     policy = min((name for name in archive.names if name.endswith("policy.pth")), key=len)
     saved = parse_json(archive.read_beside(policy, "data") or b"")
     weights = TorchFile(archive.read(policy) or b"", request.name)
-    return _Zip(request, saved, weights.tensors(weights.content)).rebuild()
+    return _SavedModel(request, saved, weights.tensors(weights.content)).rebuild()
 
 
-class _Zip:
+class _SavedModel:
     def __init__(self, request: Request, saved: Json, tensors: dict[str, Array]) -> None:
         self.request, self.saved, self.tensors = request, saved, tensors
         self.settings = saved.get("policy_kwargs", {})
         self.module = saved["policy_class"].get("__module__", "unknown")
         self.family = FAMILIES.get(self.module, "")
-        self.stack = Stack(tensors)
+        self.stack = LayerStack(tensors)
         self.shape: list[int] = []
 
     def rebuild(self) -> Checkpoint:
@@ -84,7 +84,7 @@ class _Zip:
                 "Its state-dependent exploration noise is left out, so it plays its mean action "
                 "(mode=greedy)."
             )
-        checkpoint = settle(
+        checkpoint = assemble_checkpoint(
             request,
             fit,
             format="sb3",
@@ -101,7 +101,7 @@ class _Zip:
             reading.details["training_steps"] = steps
         return checkpoint
 
-    def _observation_space(self) -> tuple[dict[str, Any], Any]:
+    def _observation_space(self) -> tuple[dict[str, Any], MaskColumns | None]:
         """The fields of the space that it sees, and where a mask joins it."""
         space = _space(self.saved["observation_space"])
         if _kind(space) in ARRAY_SPACES:
@@ -109,7 +109,7 @@ class _Zip:
         parts = space.fields.get("spaces", {}) if _kind(space) == "Dict" else {}
         boxes = [name for name in parts if "mask" not in name]
         if len(boxes) == 1 and len(parts) <= 2 and _kind(parts[boxes[0]]) in ARRAY_SPACES:
-            side = "after" if next(iter(parts)) == boxes[0] else "before"
+            side: MaskColumns = "after" if next(iter(parts)) == boxes[0] else "before"
             return parts[boxes[0]].fields, side if len(parts) == 2 else None
         raise IncompatibleAgent(
             f"{self.request.name} observes a {_kind(space)} space, but Arena gives a Box or a "
@@ -146,7 +146,7 @@ class _Zip:
                 raise BadInput("A Stable-Baselines3 policy has one activation. Give only that one.")
             return chosen[0]
         if "activation_fn" not in self.settings:
-            return "relu" if self.family in EXTRACTORS else "tanh"
+            return "relu" if self.family in ("DQN", "SAC", "TD3") else "tanh"
         text = str(self.settings["activation_fn"])
         stock = re.fullmatch(r"<class 'torch\.nn\.modules\.\w+\.(\w+)'>", text)
         if not stock or activation_name(stock[1]) not in ACTIVATIONS:
@@ -157,7 +157,7 @@ class _Zip:
         named = self.settings.get("features_extractor_class")
         if named and not STOCK_EXTRACTOR.search(str(named)):
             raise self._needs_export(f"has a custom feature extractor ({named})")
-        prefix = f"{EXTRACTORS.get(self.family, '')}features_extractor."
+        prefix = f"{EXTRACTOR_PREFIXES.get(self.family, '')}features_extractor."
         if any(key.startswith(f"pi_{prefix}") for key in self.tensors):
             prefix = f"pi_{prefix}"
         keys = [key.removeprefix(prefix) for key in self.tensors if key.startswith(prefix)]

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import cast
 
 from arena.agents.checkpoints import advice
+from arena.agents.checkpoints.assembly import assemble_checkpoint
 from arena.agents.checkpoints.chaining import (
     CRITIC_NAME,
     DEVIATION_NAME,
@@ -14,7 +15,7 @@ from arena.agents.checkpoints.chaining import (
 )
 from arena.agents.checkpoints.fitting import Request, choose_fit, fits_of, misfit
 from arena.agents.checkpoints.graphs.outputs import Q_NAME
-from arena.agents.checkpoints.layers import Stack
+from arena.agents.checkpoints.layers import LayerStack
 from arena.agents.checkpoints.options import (
     ACTIVATIONS,
     NETWORK_OPTIONS,
@@ -24,7 +25,6 @@ from arena.agents.checkpoints.options import (
     activation_name,
 )
 from arena.agents.checkpoints.reading import Checkpoint
-from arena.agents.checkpoints.settling import settle
 from arena.errors import BadInput, MissingOption, UnreadableAgent
 from arena.games.arrays import Array
 
@@ -45,7 +45,7 @@ def read_state_dict(
 ) -> Checkpoint:
     """`in_order` says that the keys come as the layers were defined; safetensors sorts them."""
     options = request.options
-    options.allow_only(f"{NETWORK_OPTIONS} activation layers", "a state dict")
+    options.allow_only([*NETWORK_OPTIONS, "activation", "layers"], "a state dict")
     # A bare nn.Linear has no name of its own.
     tensors = {
         WRAPPER_PREFIX.sub("", f"linear.{key}" if key in ("weight", "bias") else key): array
@@ -69,7 +69,7 @@ def read_state_dict(
         width // 2 if options.output == "gaussian" and width not in request.action_sizes else width
     )
     fit = choose_fit(request, [weights[chain[0]].shape[1]], actions)
-    stack = Stack(tensors)
+    stack = LayerStack(tensors)
     for name, each in zip(chain, _activations(request, len(chain), activation), strict=True):
         stack.add(name, each)
     squash: Squash | None = None
@@ -77,7 +77,7 @@ def read_state_dict(
         output, squash = _continuous_head(request, tensors, stack, actions, width)
     else:
         output = _discrete_head(request, chain[-1])
-    return settle(
+    return assemble_checkpoint(
         request, fit, format=format, output=output, actions=actions, squash=squash, stack=stack
     )
 
@@ -199,7 +199,7 @@ def _discrete_head(request: Request, head: str) -> Output:
 
 
 def _continuous_head(
-    request: Request, tensors: Mapping[str, Array], stack: Stack, actions: int, width: int
+    request: Request, tensors: Mapping[str, Array], stack: LayerStack, actions: int, width: int
 ) -> tuple[Output, Squash | None]:
     squashed = any(key.endswith(ACTION_BOUNDS) for key in tensors)
     if squashed and not request.options.squash:

@@ -22,6 +22,8 @@ from arena.games.spaces import INFORMATION_STATE_VIEW
 
 SURVEY_EPISODES = 2048
 SURVEY_STEPS = 64
+NOISE = 1e-6
+"""A probability that is only rounding."""
 
 
 class TableAgent(Agent):
@@ -41,7 +43,10 @@ class TableAgent(Agent):
         # The last row, which -1 finds, stands for every state that is missing.
         self._table = np.pad(table, [(0, 1), (0, 0)], constant_values=1).astype(np.float64)
         if table.shape[1] != max(map(action_size, game.roles)):
-            raise IncompatibleAgent(f"The table has {table.shape[1]} actions, unlike {game.name}.")
+            raise IncompatibleAgent(
+                f"The table has {table.shape[1]} actions, unlike {game.name}. "
+                "Enter it in the game it was made for."
+            )
         self.profile = Profile(
             format="table",
             view=INFORMATION_STATE_VIEW,
@@ -81,7 +86,10 @@ class TableAgent(Agent):
             self.profile.details["coverage"] = f"{1 - len(absent) / len(met):.1%} of states met"
             self.profile.details["missing"] = self._reading.missing
         for state, legal in met.items():
-            if state in self._rows and self._table[self._rows[state], : len(legal)] @ ~legal > 1e-6:
+            if (
+                state in self._rows
+                and self._table[self._rows[state], : len(legal)] @ ~legal > NOISE
+            ):
                 self.profile.assumptions.append(
                     f"It gives illegal actions some probability, as at {state[:200]!r}. That is "
                     "shared among the legal ones; where they have none, the move is a fault."

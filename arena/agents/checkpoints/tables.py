@@ -19,7 +19,7 @@ SUM_TOLERANCE = 0.02
 
 
 def read_table(request: Request, data: bytes) -> Checkpoint:
-    request.options.allow_only("missing", "a policy table")
+    request.options.allow_only(["missing"], "a policy table")
     try:
         table = parse_json(data)
     except ValueError as error:

@@ -49,7 +49,10 @@ def check_statistics(feed: Feed, arrays: Mapping[str, Array]) -> None:
     shapes = {arrays[name].shape if name in arrays else None for name in ("mean", "std")}
     size = math.prod(feed.shape)
     if len(shapes) > 1 or shapes.pop() not in (None, (1,), (size,), (size // feed.frame_stack,)):
-        raise UnreadableAgent("The model's normalisation statistics do not fit its input.")
+        raise UnreadableAgent(
+            "The model's normalisation statistics do not fit its input. Use those that were saved "
+            "with it."
+        )
 
 
 def check_networks(reading: Reading, feed: Feed, arrays: Mapping[str, Array]) -> list[Measure]:

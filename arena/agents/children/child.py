@@ -36,7 +36,7 @@ REFUSALS = {kind.__name__: kind for kind in (BadInput, IncompatibleAgent, Unread
 
 
 class Stopped(AgentFault):
-    """A fault that cost the child its life, and so costs a restart."""
+    """A fault that ended the child, so that the next call has to start another."""
 
 
 @dataclass(frozen=True)
@@ -51,31 +51,31 @@ class Child:
 
     def __init__(self, launch: Launch, log: Log) -> None:
         self._launch, self._limits, self._log = launch, launch.limits, log
-        self._verdict: Stopped | None = None
+        self._failure: Stopped | None = None
         self._due: tuple[float, Deadline] | None = None
         self._last_active = time.monotonic()
         self._printed = 0
         self._frozen = False
-        self._family: list[psutil.Process] = []
+        self._processes: list[psutil.Process] = []
         self._lock = threading.RLock()
         self._stopped = threading.Event()
         started: Future[subprocess.Popen[bytes]] = Future()
-        threading.Thread(target=self._keep, args=[started], daemon=True).start()
+        threading.Thread(target=self._supervise, args=[started], daemon=True).start()
         try:
             self._process = started.result()
         except OSError as error:
             raise AgentUnavailable(f"No process could be started for it: {error}.") from None
-        self._listener = threading.Thread(target=self._listen, daemon=True)
-        self._listener.start()
+        self._collector = threading.Thread(target=self._collect_output, daemon=True)
+        self._collector.start()
         try:
             self.ask(None, self.load_deadline)
             with suppress(psutil.Error):
                 leader = psutil.Process(self._process.pid)
-                self._family = [leader, *leader.children(recursive=True)]
+                self._processes = [leader, *leader.children(recursive=True)]
         except AgentFault as failure:
             # No foreign code has run yet, so this is the machine's trouble.
-            last_words = log.text().strip().rpartition("\n")[2]
-            raise AgentUnavailable(f"Its process did not start. {failure} {last_words}") from None
+            last_line = log.text().strip().rpartition("\n")[2]
+            raise AgentUnavailable(f"Its process did not start. {failure} {last_line}") from None
 
     @property
     def alive(self) -> bool:
@@ -114,9 +114,9 @@ class Child:
         except (EOFError, OSError, ValueError):
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(1)
-            self._condemn(Fault.CRASH, f"Its process ended{_cause(self._process.returncode)}.")
+            self._stop(Fault.CRASH, f"Its process ended{_cause(self._process.returncode)}.")
             self.close()
-            raise cast(AgentFault, self._verdict) from None
+            raise cast(AgentFault, self._failure) from None
         except BaseException:
             self.close()
             raise
@@ -128,19 +128,19 @@ class Child:
 
     def reject(self, problem: str) -> AgentFault:
         """Stop a child whose reply makes no sense; what follows it could not be trusted."""
-        self._condemn(Fault.CRASH, f"Its process sent a reply that cannot be used: {problem}.")
+        self._stop(Fault.CRASH, f"Its process sent a reply that cannot be used: {problem}.")
         self.close()
-        return cast(AgentFault, self._verdict)
+        return cast(AgentFault, self._failure)
 
     def close(self) -> None:
         self._kill()
         self._process.wait()
-        self._listener.join(1)
+        self._collector.join(1)
         for pipe in (self._process.stdin, self._process.stdout):
             with suppress(OSError, ValueError):
                 cast(IO[bytes], pipe).close()
 
-    def _keep(self, started: "Future[subprocess.Popen[bytes]]") -> None:
+    def _supervise(self, started: "Future[subprocess.Popen[bytes]]") -> None:
         """Linux ends a child with the thread that started it, so that thread is this one."""
         try:
             process = self._process = _spawn(self._launch)
@@ -150,13 +150,13 @@ class Child:
         started.set_result(process)
         while not self._stopped.wait(WATCH_SECONDS):
             with self._lock:
-                self._watch()
+                self._enforce_limits()
 
-    def _watch(self) -> None:
+    def _enforce_limits(self) -> None:
         now, (due, deadline) = time.monotonic(), self._due or (math.inf, None)
         if deadline and now > due:
             reason = f"It gave no answer within {deadline.seconds:g} s ({deadline.setting})."
-            self._condemn(Fault.TIMEOUT, reason)
+            self._stop(Fault.TIMEOUT, reason)
         elif self._launch.isolated and not self._frozen:
             self._check_caps()
             if not deadline and now - self._last_active > WATCH_SECONDS:
@@ -165,14 +165,14 @@ class Child:
 
     def _check_caps(self) -> None:
         with suppress(psutil.Error):
-            threads = sum(member.num_threads() for member in self._family)
-            memory = sum(member.memory_info().rss for member in self._family)
+            threads = sum(member.num_threads() for member in self._processes)
+            memory = sum(member.memory_info().rss for member in self._processes)
             if threads > self._limits.child_threads:
                 self._exceed("started too many threads", "child_threads")
             elif memory > self._limits.child_memory_mb * MEGABYTE:
                 self._exceed("used too much memory", "child_memory_mb")
 
-    def _listen(self) -> None:
+    def _collect_output(self) -> None:
         with cast(IO[bytes], self._process.stderr) as pipe:
             while data := os.read(pipe.fileno(), 2**16):
                 self._log.add(data)
@@ -180,13 +180,13 @@ class Child:
                 if self._printed > self._limits.child_output_mb * MEGABYTE:
                     self._exceed("printed too much in one move", "child_output_mb")
 
-    def _exceed(self, deed: str, limit: str) -> None:
-        self._condemn(Fault.CRASH, f"It {deed} ({self._limits.cite(limit)}), and was stopped.")
+    def _exceed(self, what: str, limit: str) -> None:
+        self._stop(Fault.CRASH, f"It {what} ({self._limits.cite(limit)}), and was stopped.")
 
-    def _condemn(self, fault: Fault, reason: str) -> None:
+    def _stop(self, fault: Fault, reason: str) -> None:
         with self._lock:
-            if self._verdict is None:
-                self._verdict = Stopped(fault, reason)
+            if self._failure is None:
+                self._failure = Stopped(fault, reason)
                 self._log.add(f"\n[arena] {reason}\n".encode())
             self._kill()
 

@@ -7,8 +7,9 @@ from pathlib import Path
 
 CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
 ASK_VERSION = PATH_BENEATH = 1
-EXECUTE, WRITE_FILE, READ_FILE, READ_FOLDER, DEVICE_IOCTL = 1, 2, 4, 8, 1 << 15
+WRITE_FILE, READ_FILE, READ_FOLDER, DEVICE_IOCTL = 2, 4, 8, 1 << 15
 RIGHTS_BY_VERSION = {1: 13, 2: 14, 3: 15, 4: 15}
+"""How many kinds of access each version of Landlock controls."""
 NEWEST_RIGHTS = 16
 # ONNX Runtime complains if it cannot look for GPUs.
 MACHINE_FACTS = (

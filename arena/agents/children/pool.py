@@ -15,10 +15,10 @@ from arena.agents.children.wire import Message
 from arena.errors import BadInput
 from arena.games.decisions import Fault
 
-STRIKES = 3
+STOPS_BEFORE_GIVING_UP = 3
 
 
-class Benched(AgentFault):
+class GivenUp(AgentFault):
     """The agent is asked nothing more in this shard."""
 
 
@@ -75,21 +75,21 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_forget_children)
 
 
-class Crew:
+class AgentChildren:
     """The children of one agent. One that has crashed or was stopped is replaced when needed."""
 
     def __init__(self, launch: Launch, log: Log) -> None:
         self.launch, self.log = launch, log
-        self.briefing: list[Message] = []
+        self._setup: list[Message] = []
         """The requests that make a new child like the first."""
-        self._token = token = object()
-        self._dismiss = weakref.finalize(self, lambda: _pool.dismiss(token))
+        self._owner = owner = object()
+        self._dismiss = weakref.finalize(self, lambda: _pool.dismiss(owner))
 
     def load(self, request: Message) -> Message:
         """Send a request that every later child will be sent too."""
         with self.child() as child:
             reply = child.load(request)
-        self.briefing.append(request)
+        self._setup.append(request)
         return reply
 
     @contextmanager
@@ -99,27 +99,25 @@ class Crew:
         An agent that keeps hanging or dying is not asked again in that shard, which would
         otherwise take a deadline or a restart for each of its thousands of moves.
         """
-        strikes: list[Stopped] = memory.setdefault("strikes", [])
-        if len(strikes) >= STRIKES:
-            raise Benched(
-                strikes[-1].fault, f"{strikes[-1]} That happened {STRIKES} times running."
-            )
+        stops: list[Stopped] = memory.setdefault("stops", [])
+        if len(stops) >= STOPS_BEFORE_GIVING_UP:
+            raise GivenUp(stops[-1].fault, f"{stops[-1]} That happened {len(stops)} times running.")
         try:
             with self.child() as child:
                 yield child
         except Stopped as failure:
-            strikes.append(failure)
+            stops.append(failure)
             raise
 
     @staticmethod
     def answered(memory: dict[str, Any]) -> None:
-        memory["strikes"].clear()
+        memory["stops"].clear()
 
     @contextmanager
     def child(self) -> Iterator[Child]:
         limits = self.launch.limits
         child = _pool.take(
-            self._token, most=limits.max_children, most_each=limits.max_children_per_agent
+            self._owner, most=limits.max_children, most_each=limits.max_children_per_agent
         )
         try:
             if child and not child.alive:
@@ -136,12 +134,12 @@ class Crew:
             if child and not (child.alive and self._dismiss.alive):
                 child.close()
                 child = None
-            _pool.give_back(self._token, child)
+            _pool.give_back(self._owner, child)
 
     def _start(self) -> Child:
         child = Child(self.launch, self.log)
         try:
-            for request in self.briefing:
+            for request in self._setup:
                 child.load(request)
         except BadInput as error:
             child.close()

@@ -71,10 +71,10 @@ def _die_with(parent: int) -> None:
         if os.getppid() != parent:
             os._exit(1)
     else:
-        threading.Thread(target=_outlive_no_parent, args=[parent], daemon=True).start()
+        threading.Thread(target=_exit_after, args=[parent], daemon=True).start()
 
 
-def _outlive_no_parent(parent: int) -> None:
+def _exit_after(parent: int) -> None:
     import psutil
 
     with suppress(psutil.Error):

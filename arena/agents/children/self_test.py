@@ -19,12 +19,13 @@ class Service:
             "start a process": lambda: os.fork() or os._exit(0),
         }
         upload.read_bytes()
-        yield Message({"could": [name for name, deed in forbidden.items() if _succeeds(deed)]})
+        could = [name for name, attempt in forbidden.items() if _succeeds(attempt)]
+        yield Message({"could": could})
 
 
-def _succeeds(deed: Callable[[], object]) -> bool:
+def _succeeds(attempt: Callable[[], object]) -> bool:
     try:
-        deed()
+        attempt()
     except OSError:
         return False
     return True

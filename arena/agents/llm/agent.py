@@ -17,7 +17,7 @@ from arena.agents.llm.conversation import Conversation
 from arena.agents.llm.options import LlmOptions, validate_llm
 from arena.agents.llm.prompt import answer_schema, prompt_version
 from arena.agents.llm.protocols import Completion
-from arena.agents.llm.provider import Provider, Trouble
+from arena.agents.llm.provider import Provider, TransientFailure
 from arena.agents.spec import AgentSpec
 from arena.errors import AgentUnavailable, IncompatibleAgent
 from arena.games.arrays import Json
@@ -58,8 +58,8 @@ def probe_llm(spec: AgentSpec, hosting: Hosting) -> str:
     with closing(provider.client):
         try:
             provider.complete(messages, schema, seconds=min(options.timeout, PROBE_SECONDS))
-        except Trouble as trouble:
-            raise AgentUnavailable(str(trouble)) from None
+        except TransientFailure as failure:
+            raise AgentUnavailable(str(failure)) from None
     return f"{spec.source} answered in {time.monotonic() - started:.1f} s."
 
 
@@ -94,13 +94,13 @@ class LlmAgent(Agent):
         lane.submit(tasks)
         return [task.future for task in tasks]
 
-    def warn(self, trouble: Trouble) -> None:
+    def warn(self, failure: TransientFailure) -> None:
         """At once, so that a mistyped URL is not a silent minute; but not for every call."""
         with self._lock:
             if time.monotonic() - self._warned_at < WARNING_INTERVAL_SECONDS:
                 return
             self._warned_at = time.monotonic()
-        log.warning("%s Trying again for up to %g s.", trouble, self.options.retry_seconds)
+        log.warning("%s Trying again for up to %g s.", failure, self.options.retry_seconds)
 
     def close(self) -> None:
         self._lanes.close()
@@ -123,27 +123,27 @@ class _Caller:
         started = time.monotonic()
         try:
             completion = agent.provider.complete(messages, schema, seconds=options.timeout)
-        except Trouble as trouble:
-            self._sit_out(trouble, self._backoff, started)
+        except TransientFailure as failure:
+            self._back_off(failure, self._backoff, started)
             return None
         self._backoff = None
         usage = _usage(options, messages, completion, time.monotonic() - started)
         agent.meter.charge(usage)
-        return self.conversation.hear(completion, {"calls": 1, **usage})
+        return self.conversation.take_reply(completion, {"calls": 1, **usage})
 
-    def _sit_out(self, trouble: Trouble, backoff: Backoff, started: float) -> None:
+    def _back_off(self, failure: TransientFailure, backoff: Backoff, started: float) -> None:
         """The pause holds this call's place at the endpoint, which eases the load on it."""
         if self.lane.stopped.is_set():
             return
-        pause = backoff.next_pause(at_least=trouble.retry_after, last_success=self.lane.answered_at)
+        pause = backoff.next_pause(at_least=failure.retry_after, last_success=self.lane.answered_at)
         if pause is None:
-            asked = f" It asks for {trouble.retry_after:.0f} s more." if trouble.retry_after else ""
+            asked = f" It asks for {failure.retry_after:.0f} s more." if failure.retry_after else ""
             raise AgentUnavailable(
-                f"{trouble}{asked} The trouble outlasts retry_seconds "
+                f"{failure}{asked} The trouble outlasts retry_seconds "
                 f"({self.agent.options.retry_seconds:g}); try again once it has passed."
             ) from None
-        self.agent.warn(trouble)
-        if trouble.swamped:
+        self.agent.warn(failure)
+        if failure.swamped:
             self.lane.slow_down(started)
         self.lane.stopped.wait(pause)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from arena.agents.endpoints.client import Client
 from arena.agents.llm import prompt
-from arena.agents.llm.parsing import Reading, read_reply
+from arena.agents.llm.parsing import ParsedReply, read_reply
 from arena.agents.llm.protocols import Completion
 from arena.games.arrays import Json
 from arena.games.contract import Game
@@ -29,10 +29,10 @@ class Conversation:
         self._attempts: list[Json] = []
         self._usage: Counter[str] = Counter()
 
-    def hear(self, completion: Completion, usage: Mapping[str, float]) -> Answers | None:
+    def take_reply(self, completion: Completion, usage: Mapping[str, float]) -> Answers | None:
         """The answer; or None, with the re-prompt added to the messages."""
         self._usage.update(usage)
-        reading = read_reply(
+        parsed = read_reply(
             completion.text, self.turn, truncated=completion.truncated, excerpt=self._client.excerpt
         )
         reply = self._client.scrub(completion.text)
@@ -44,34 +44,34 @@ class Conversation:
             attempt["reasoning"] = _abridged(reasoning, KEPT_CHARACTERS)
         if None in (completion.input_tokens, completion.output_tokens):
             attempt["tokens_estimated"] = True
-        if reading.fault:
-            attempt |= {"fault": reading.fault.label, "problem": reading.problem}
+        if parsed.fault:
+            attempt |= {"fault": parsed.fault.label, "problem": parsed.problem}
         self._attempts.append(attempt)
-        if not reading.fault or len(self._attempts) == ATTEMPTS:
-            return self._answers(reading)
+        if not parsed.fault or len(self._attempts) == ATTEMPTS:
+            return self._answers(parsed)
         # Endpoints refuse an empty message, and roles that do not alternate.
         echo = _abridged(reply.strip(), ECHOED_CHARACTERS) or "(no reply)"
-        again = prompt.ask_again(self.turn, reading.fault, reading.problem)
+        again = prompt.ask_again(self.turn, parsed.fault, parsed.problem)
         self.messages += [
             {"role": "assistant", "content": echo},
             {"role": "user", "content": again},
         ]
         return None
 
-    def _answers(self, reading: Reading) -> Answers:
+    def _answers(self, parsed: ParsedReply) -> Answers:
         note: Json = {
             "prompt": self._question,
             "prompt_version": prompt.PROMPT_VERSION,
             "attempts": self._attempts,
             "usage": dict(self._usage),
         }
-        if reading.fault:
-            note["error"] = reading.problem
+        if parsed.fault:
+            note["error"] = parsed.problem
         return Answers(
             np.array([self.ticket]),
-            np.array([reading.action]),
-            faults=np.array([reading.fault], dtype=np.int8) if reading.fault else None,
-            speech={self.ticket: self._client.scrub(reading.speech)} if reading.speech else {},
+            np.array([parsed.action]),
+            faults=np.array([parsed.fault], dtype=np.int8) if parsed.fault else None,
+            speech={self.ticket: self._client.scrub(parsed.speech)} if parsed.speech else {},
             notes={self.ticket: note},
         )
 

@@ -15,6 +15,7 @@ from arena.errors import BadInput
 
 PUBLIC_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com/v1"}
 RESERVED_FIELDS = ("model", "messages", "stream")
+LONGEST_NAME = 300
 LONGEST_SYSTEM_PROMPT = 100_000
 LARGEST_BUDGET = 10**15
 
@@ -111,10 +112,11 @@ class LlmOptions(EndpointOptions):
 
 def validate_llm(spec: AgentSpec, hosting: Hosting) -> LlmOptions:
     """Raise `BadInput` for whatever is wrong that shows without connecting."""
-    if not (spec.source.strip() and spec.source.isprintable() and len(spec.source) <= 300):
+    if not (spec.source.strip() and spec.source.isprintable() and len(spec.source) <= LONGEST_NAME):
         raise BadInput(
             "That is not the name of a model. Write llm:MODEL, as the endpoint names it."
         )
     options = parse_endpoint_options(LlmOptions, spec.options, hosting, subject=spec.source)
+    # Each raises if it cannot be used.
     _ = options.url, options.system_prompt()
     return options

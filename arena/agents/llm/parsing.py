@@ -23,7 +23,7 @@ _decoder = json.JSONDecoder(strict=False)
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedReply:
     action: int = 0
     speech: str = ""
     fault: Fault | None = None
@@ -33,7 +33,7 @@ class Reading:
 
 def read_reply(
     reply: str, turn: TextTurn, *, truncated: bool = False, excerpt: Callable[[str], str] = str
-) -> Reading:
+) -> ParsedReply:
     """The last JSON object with a `move` field, or a reply that is exactly one legal move.
 
     `excerpt` makes the model's own words fit to quote.
@@ -42,15 +42,15 @@ def read_reply(
     # In a reply that was cut off, an object with more text after it may be only a draft.
     if truncated and (answer is None or rest.strip().strip("`")):
         problem = "The reply reached the token limit before its final answer."
-        return Reading(fault=Fault.TRUNCATED, problem=problem)
+        return ParsedReply(fault=Fault.TRUNCATED, problem=problem)
     if answer is not None:
         return _read_object(answer, turn, excerpt)
     if not spoken:
-        return Reading(fault=Fault.EMPTY, problem="The reply was empty.")
+        return ParsedReply(fault=Fault.EMPTY, problem="The reply was empty.")
     if (action := _bare_move(spoken, turn)) is not None:
-        return Reading(action)
+        return ParsedReply(action)
     problem = 'The reply held no JSON object with a "move" field.'
-    return Reading(fault=Fault.UNPARSABLE, problem=problem)
+    return ParsedReply(fault=Fault.UNPARSABLE, problem=problem)
 
 
 def _scan(reply: str) -> tuple[str, Json | None, str]:
@@ -96,14 +96,16 @@ def _answer_at(reply: str, start: int) -> tuple[Json, int] | None:
     return (fields, end) if "move" in fields else None
 
 
-def _read_object(answer: Json, turn: TextTurn, excerpt: Callable[[str], str]) -> Reading:
+def _read_object(answer: Json, turn: TextTurn, excerpt: Callable[[str], str]) -> ParsedReply:
     move, speech = answer["move"], answer.get("say")
     if type(move) not in (str, int, float):
-        return Reading(fault=Fault.UNPARSABLE, problem='The "move" field did not name one move.')
+        problem = 'The "move" field did not name one move.'
+        return ParsedReply(fault=Fault.UNPARSABLE, problem=problem)
     action = turn.find(str(move))
     if action is None:
-        return Reading(fault=Fault.ILLEGAL, problem=f'"{excerpt(str(move))}" is not a legal move.')
-    return Reading(action, speech if turn.speech_limit and isinstance(speech, str) else "")
+        problem = f'"{excerpt(str(move))}" is not a legal move.'
+        return ParsedReply(fault=Fault.ILLEGAL, problem=problem)
+    return ParsedReply(action, speech if turn.speech_limit and isinstance(speech, str) else "")
 
 
 def _bare_move(spoken: str, turn: TextTurn) -> int | None:

@@ -11,10 +11,10 @@ from arena.agents.llm.protocols import PROTOCOLS, Completion
 from arena.errors import AgentUnavailable
 from arena.games.arrays import Json
 
-PASSING_STATUSES = (408, 409, 425, 429)
+TRANSIENT_STATUSES = (408, 409, 425, 429)
 
 
-class Trouble(Exception):
+class TransientFailure(Exception):
     """The provider failed in a way that may pass."""
 
     def __init__(self, reason: str, *, retry_after: float = 0, swamped: bool = False) -> None:
@@ -28,7 +28,7 @@ class Provider:
         self.client = Client(self.protocol.url, options, hosting)
 
     def complete(self, messages: list[Json], schema: Json | None, *, seconds: float) -> Completion:
-        """Raises `Trouble`, or `AgentUnavailable` where trying again cannot help."""
+        """Raises `TransientFailure`, or `AgentUnavailable` where trying again cannot help."""
         request = self.protocol.request(messages, schema)
         headers = self.protocol.headers(self.client.key)
         try:
@@ -38,13 +38,13 @@ class Provider:
                 raise AgentUnavailable(str(failure)) from None
             if failure.cause is Cause.STALLED:
                 reason = f"{failure} If it is only slow, raise timeout or lower concurrency."
-                raise Trouble(reason, swamped=True) from None
-            raise Trouble(str(failure)) from None
+                raise TransientFailure(reason, swamped=True) from None
+            raise TransientFailure(str(failure)) from None
         if reply.status != 200:
             raise self._refusal(reply)
         completion = self.protocol.completion(reply.json())
         if completion is None:
-            raise Trouble(
+            raise TransientFailure(
                 f"{self.client.complaint(reply)} That is no completion in the "
                 f"{self.protocol.options.api} protocol: check base_url and api."
             )
@@ -52,9 +52,9 @@ class Provider:
 
     def _refusal(self, reply: Reply) -> Exception:
         complaint, status = self.client.complaint(reply), reply.status
-        if status >= 500 or status in PASSING_STATUSES:
+        if status >= 500 or status in TRANSIENT_STATUSES:
             wait = _retry_after(reply.headers.get("retry-after", ""))
-            return Trouble(complaint, retry_after=wait, swamped=status == 429)
+            return TransientFailure(complaint, retry_after=wait, swamped=status == 429)
         if status in (401, 403):
             remedy = (
                 "Check that the key is valid and may use this model."

@@ -1,1 +1,1 @@
-"""Agents that are Python files. They always run in a child."""
+"""Agents written in Python: files, which run in a child, and functions of this process."""

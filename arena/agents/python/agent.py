@@ -1,16 +1,16 @@
 """A Python file as an agent: sends it decisions, and holds each move to the deadline."""
 
 from abc import abstractmethod
-from typing import Literal
 
 from pydantic import Field
 
-from arena.agents.base import Agent, AgentFault, Mode, Profile
+from arena.agents.base import Agent, AgentFault, Mode, Profile, roles_with_view
+from arena.agents.checkpoints.options import Device
 from arena.agents.children.child import Deadline
-from arena.agents.children.pool import Benched, Crew
+from arena.agents.children.pool import AgentChildren, GivenUp
 from arena.agents.children.wire import Message
 from arena.agents.limits import MEGABYTE
-from arena.agents.python.answers import Sheet
+from arena.agents.python.answers import AnswerSheet
 from arena.errors import IncompatibleAgent
 from arena.games.arrays import Floats, Json
 from arena.games.contract import Game
@@ -24,10 +24,10 @@ ROWS_PER_CALL = 256
 class PythonOptions(Options):
     model: str | None = None
     view: str | None = None
-    mode: Literal["sample", "greedy"] = "sample"
+    mode: Mode = "sample"
     deadline: float | None = Field(None, gt=0)
     slow: bool = False
-    device: Literal["auto", "cpu", "cuda"] = "auto"
+    device: Device = "auto"
 
 
 class ScriptAgent(Agent):
@@ -35,7 +35,7 @@ class ScriptAgent(Agent):
 
     def __init__(self, script: Json, game: Game, options: PythonOptions) -> None:
         self._game = game
-        self._mode: Mode = options.mode
+        self._mode = options.mode
         self._batched, self._remembers = bool(script.get("batched")), bool(script.get("remembers"))
         view = options.view or script.get("view", next(iter(game.views), None))
         if view is not None and view not in game.views:
@@ -44,25 +44,24 @@ class ScriptAgent(Agent):
                 f"{', '.join(game.views)}. Set VIEW in the file, or view=."
             )
         assumed = f"It sees the {view} view. Set VIEW in the file, or view=, to choose another."
-        everywhere = view is None or view in game.string_views
         self.profile = Profile(
             format="python",
             view=view,
             mode=options.mode,
             assumptions=[] if options.view or "view" in script else [assumed],
             details={"function": "act_batch" if self._batched else "act"},
-            roles=list({r.name: 0 for r in game.roles if everywhere or view in r.views}),
+            roles=roles_with_view(game, view),
             slow=options.slow,
             queue="gpu" if options.device == "cuda" else "cpu",
         )
 
     def act(self, decisions: Decisions) -> Answers:
-        sheet = self._consult(decisions)
+        sheet = self._ask(decisions)
         decisions.memory.setdefault("python", {}).update(sheet.memories)
         return sheet.answers(self._mode)
 
     def probabilities(self, decisions: Decisions) -> Floats | None:
-        sheet = self._consult(decisions)
+        sheet = self._ask(decisions)
         if sheet.first_failure and sheet.first_failure.fault is not Fault.ILLEGAL:
             raise sheet.first_failure
         probabilities = sheet.probabilities(self._mode)
@@ -72,7 +71,7 @@ class ScriptAgent(Agent):
         return probabilities
 
     @abstractmethod
-    def _consult(self, decisions: Decisions) -> Sheet: ...
+    def _ask(self, decisions: Decisions) -> AnswerSheet: ...
 
     def _request(self, decisions: Decisions) -> Message:
         kept = decisions.memory.get("python", {})
@@ -100,25 +99,27 @@ class ScriptAgent(Agent):
 class PythonAgent(ScriptAgent):
     """What it remembers of an episode is kept on this side, so any child can take any move."""
 
-    def __init__(self, crew: Crew, game: Game, options: PythonOptions, deadline: Deadline) -> None:
-        self._crew, self._deadline = crew, deadline
+    def __init__(
+        self, children: AgentChildren, game: Game, options: PythonOptions, deadline: Deadline
+    ) -> None:
+        self._children, self._deadline = children, deadline
         request = {
             "do": "import_script",
             "game": game.unversioned_name,
-            "isolated": crew.launch.isolated,
+            "isolated": children.launch.isolated,
         }
-        super().__init__(crew.load(Message(request)).body, game, options)
+        super().__init__(children.load(Message(request)).body, game, options)
         self.profile.details["deadline_seconds"] = deadline.seconds
 
-    def _consult(self, decisions: Decisions) -> Sheet:
-        sheet = Sheet(decisions, self._game.roles[decisions.seats[0]].actions)
+    def _ask(self, decisions: Decisions) -> AnswerSheet:
+        sheet = AnswerSheet(decisions, self._game.roles[decisions.seats[0]].actions)
         done = 0
         while done < len(decisions):
             end = min(done + ROWS_PER_CALL, len(decisions))
             step = end - done if self._batched else 1
             request: Message | None = self._request(decisions.select(slice(done, end)))
             try:
-                with self._crew.playing(decisions.memory) as child:
+                with self._children.playing(decisions.memory) as child:
                     while done < end:
                         reply = child.ask(request, self._deadline, MEGABYTE * step)
                         answers, request = reply.body.get("answers"), None
@@ -126,16 +127,16 @@ class PythonAgent(ScriptAgent):
                             raise child.reject("it does not answer what was asked")
                         for row, answer in enumerate(answers, done):
                             sheet.enter(row, answer)
-                        self._crew.answered(decisions.memory)
+                        self._children.answered(decisions.memory)
                         done += step
             except AgentFault as failure:
-                end = len(decisions) if isinstance(failure, Benched) else done + step
+                end = len(decisions) if isinstance(failure, GivenUp) else done + step
                 sheet.fail(range(done, end), failure)
                 done = end
         return sheet
 
     def log(self) -> str:
-        return self._crew.log.text()
+        return self._children.log.text()
 
     def close(self) -> None:
-        self._crew.close()
+        self._children.close()

@@ -17,16 +17,15 @@ from arena.games.spaces import Continuous, Discrete
 MOST_NOTES = 5
 
 
-class Sheet:
+class AnswerSheet:
     """The answers to one batch, filled in row by row."""
 
     def __init__(self, decisions: Decisions, space: Discrete | Continuous) -> None:
         self._decisions, self._space, rows = decisions, space, len(decisions)
-        continuous = isinstance(space, Continuous)
         self._actions: Array = (
             np.zeros((rows, space.size)) if isinstance(space, Continuous) else np.zeros(rows, int)
         )
-        self._weights = np.zeros((rows, 0) if continuous else decisions.legal.shape)
+        self._weights = np.zeros(decisions.legal.shape)
         self._weighted = np.zeros(rows, np.bool_)
         self._faults = np.zeros(rows, np.int8)
         self._speech: dict[int, str] = {}

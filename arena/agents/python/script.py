@@ -1,4 +1,4 @@
-"""In a child: imports an agent's file, calls it, and reduces its answers to plain data."""
+"""The agent's side: imports its file, calls `act`, and reduces the answers to plain data."""
 
 import inspect
 import json
@@ -30,8 +30,8 @@ LONGEST_SPEECH = 2**14
 class Script:
     def __init__(self, name: str, module: object, game: str) -> None:
         self._name, self._game = name, game
-        self._view = getattr(module, "VIEW", ...)
-        if self._view is not ... and not isinstance(self._view, str | None):
+        self._declared = {"view": module.VIEW} if hasattr(module, "VIEW") else {}
+        if not isinstance(self._declared.get("view"), str | None):
             raise UnreadableAgent(f"VIEW in {name} must be the name of a view, or None.")
         self._batched = callable(getattr(module, "act_batch", None))
         function = getattr(module, "act_batch" if self._batched else "act", None)
@@ -63,8 +63,7 @@ class Script:
         return extras
 
     def description(self) -> Json:
-        view = {} if self._view is ... else {"view": self._view}
-        return {"batched": self._batched, "remembers": self._remembers, **view}
+        return {"batched": self._batched, "remembers": self._remembers, **self._declared}
 
     @property
     def _remembers(self) -> bool:

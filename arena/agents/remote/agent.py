@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from arena.agents.base import Agent, AgentFault, Profile
+from arena.agents.base import Agent, AgentFault, Profile, roles_with_view
 from arena.agents.endpoints.queue import Lanes, Task
 from arena.agents.hosting import Hosting
 from arena.agents.remote.link import Declaration, Link
@@ -169,11 +169,11 @@ class RemoteAgent(Agent):
 
     def _choose_roles(self) -> list[str]:
         game, wanted = self._game, self._declared.roles
-        seeing = [r.name for r in game.roles if self._view in (*r.views, *game.string_views)]
-        roles = [name for name in dict.fromkeys(seeing) if wanted is None or name in wanted]
+        seeing = roles_with_view(game, self._view)
+        roles = [name for name in seeing if wanted is None or name in wanted]
         if not roles:
             raise IncompatibleAgent(
                 f"{self._link.client.name} declares none of the roles of {game.name} that have "
-                f"its view. Declare some of: {', '.join(dict.fromkeys(seeing))}."
+                f"its view. Declare some of: {', '.join(seeing)}."
             )
         return roles

@@ -88,7 +88,7 @@ class AgentServer(ThreadingHTTPServer):
         self.key = key
         self._policy, self._declaration = policy, dict(declaration)
         self._games = [games] if isinstance(games, str) else games
-        self._turn = threading.Lock()
+        self._policy_lock = threading.Lock()
 
     def respond(self, route: str, body: bytes) -> tuple[int, bytes]:
         if route not in ("hello", "act"):
@@ -106,7 +106,7 @@ class AgentServer(ThreadingHTTPServer):
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             return _error(400, "That is not a request of Arena's protocol.")
         try:
-            with self._turn:
+            with self._policy_lock:
                 choice = self._policy(turns)
             reply = {} if turns.forced else _reply(choice, turns)
             return 200, json.dumps(reply, default=_plain).encode()

@@ -7,7 +7,6 @@ import os
 import socket
 import subprocess
 import sys
-import time
 from contextlib import suppress
 
 import numpy as np
@@ -20,6 +19,7 @@ from arena.errors import UnreadableAgent
 from arena.games.decisions import Fault
 from tests.support.checkpoints import connect_four_onnx
 from tests.support.file_agents import UPLOAD, asked, load, play
+from tests.support.programs import wait_for
 from tests.support.scripts import script
 
 LEGAL = "def act(observation, legal_actions): return legal_actions[0]"
@@ -49,14 +49,6 @@ def attempt(folder, deeds, **options):
             failed = answers.faults is not None
             outcomes[deed] = (answers.faults[0], answers.notes[0]["error"]) if failed else None
     return outcomes, agent.log()
-
-
-def wait_until(condition):
-    for _ in range(400):
-        if condition():
-            return True
-        time.sleep(0.025)
-    return False
 
 
 def test_files_sockets_and_other_processes_are_out_of_reach(method, tmp_path, monkeypatch):
@@ -146,9 +138,9 @@ def test_an_idle_upload_is_paused(method, tmp_path):
     others = agent_processes(os.getpid())
     with load(script(tmp_path, LEGAL), hosting=UPLOAD) as agent:
         mine = set(agent_processes(os.getpid())) - set(others)
-        assert wait_until(lambda: {each.status() for each in mine} == {psutil.STATUS_STOPPED})
+        wait_for(lambda: {each.status() for each in mine} == {psutil.STATUS_STOPPED})
         assert not len(play(agent).faults)
-    assert wait_until(lambda: all(map(gone, mine)))
+    wait_for(lambda: all(map(gone, mine)))
 
 
 @pytest.mark.slow
@@ -173,7 +165,8 @@ def test_a_busy_child_dies_with_a_parent_that_is_killed(wanted, tmp_path):
         children = agent_processes(parent.pid)
         parent.kill()
     assert children
-    assert wait_until(lambda: all(map(gone, children)))
+    # Well before the agent's sleep would end it anyway.
+    wait_for(lambda: all(map(gone, children)), seconds=10)
 
 
 @pytest.mark.slow
@@ -185,6 +178,12 @@ def test_the_pool_is_bounded_and_evicted_agents_come_back(tmp_path, monkeypatch)
             assert agent.act(asked(np.zeros((1, 1)), 7)).faults is None
             assert len(agent_processes(os.getpid())) == 1
     assert not agent_processes(os.getpid())
+
+
+def test_a_child_starts_without_the_libraries_that_are_slow_to_import():
+    program = "import sys, arena.agents.file_service; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert not {"numba", "torch", "onnx", "pyspiel"}.intersection(modules)
 
 
 def test_without_confinement_code_is_taken_only_from_administrators(tmp_path, monkeypatch):

@@ -37,8 +37,8 @@ TURN = TextTurn("", {0: "fold", 1: "call", 2: "raise 2", 7: "7"}, aliases={"c": 
     ],
 )
 def test_it_reads_the_answer(reply, action):
-    reading = read_reply(reply, TURN)
-    assert (reading.fault, reading.action) == (None, action)
+    parsed = read_reply(reply, TURN)
+    assert (parsed.fault, parsed.action) == (None, action)
 
 
 @pytest.mark.parametrize(
@@ -100,8 +100,8 @@ PIECES = ["{", "}", '"', '"move"', ":", ",", "[", "call", "<think>", "</think>",
 @settings(max_examples=300, derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3)).map("".join), st.booleans())
 def test_any_reply_gives_a_legal_move_or_an_explained_fault(reply, truncated):
-    reading = read_reply(reply, TURN, truncated=truncated)
-    assert reading.problem if reading.fault else reading.action in TURN.moves
+    parsed = read_reply(reply, TURN, truncated=truncated)
+    assert parsed.problem if parsed.fault else parsed.action in TURN.moves
 
 
 def test_no_move_is_found_in_a_small_models_prose(reference_dir):

@@ -38,8 +38,8 @@ def test_every_legal_move_parses_back_as_the_prompt_prints_it(name):
         assert printed == prompt.answer_schema(turn)["properties"]["move"]["enum"]
         for action, move in zip(turn.moves, printed, strict=True):
             for reply in (json.dumps({"move": move}), move, json.dumps(move)):
-                reading = read_reply(reply, turn)
-                assert (reading.fault, reading.action) == (None, action)
+                parsed = read_reply(reply, turn)
+                assert (parsed.fault, parsed.action) == (None, action)
 
 
 @pytest.mark.parametrize(
@@ -61,9 +61,9 @@ def test_each_seat_gets_its_golden_prompt(name):
         for seat, turn in sorted(last_turns.items())
     ]
     for reply, truncated in (("", False), ("Well", False), ('{"move": "?"}', False), ("W", True)):
-        reading = read_reply(reply, last_turns[0], truncated=truncated)
-        again = prompt.ask_again(last_turns[0], reading.fault, reading.problem)
-        sections.append(f"# Re-prompt: {Fault(reading.fault).label}\n{again}\n")
+        parsed = read_reply(reply, last_turns[0], truncated=truncated)
+        again = prompt.ask_again(last_turns[0], parsed.fault, parsed.problem)
+        sections.append(f"# Re-prompt: {Fault(parsed.fault).label}\n{again}\n")
     path = GOLDEN / (re.sub(r"[^\w=.-]+", "_", prompt.prompt_version(game)) + ".txt")
     if not path.exists() and os.environ.get("ARENA_WRITE_PLAYTHROUGHS"):
         path.write_text("\n".join(sections), encoding="utf-8")

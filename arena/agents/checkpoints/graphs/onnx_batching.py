@@ -64,7 +64,8 @@ def batched_models(
                 node.input.append(target.name)
         choices = [_freed(shapes[name], batch) for name in targets]
         alike = [tuple(each[end] for each in choices) for end in (0, -1)]
-        for guess in islice(dict.fromkeys([*alike, *islice(product(*choices), 99)]), MOST_GUESSES):
+        guesses = dict.fromkeys([*alike, *islice(product(*choices), MOST_GUESSES)])
+        for guess in islice(guesses, MOST_GUESSES):
             for target, shape in zip(targets.values(), guess, strict=True):
                 target.data_type = onnx.TensorProto.INT64
                 target.dims[:], target.int64_data[:] = [len(shape)], shape

@@ -8,7 +8,7 @@ import numpy as np
 
 from arena.agents.checkpoints.fitting import Request, show_shape
 from arena.agents.checkpoints.graphs.graph import Wire
-from arena.agents.checkpoints.graphs.wiring import STATE_NAME, named
+from arena.agents.checkpoints.graphs.wiring import STATE_NAME, position_of
 from arena.agents.checkpoints.options import Output
 from arena.errors import BadInput, IncompatibleAgent, MissingOption
 from arena.games.arrays import Array
@@ -33,13 +33,13 @@ def pair_states(
     given = dict(pair.partition(":")[::2] for pair in request.options.states or [])
     states = [wire for wire in wires if wire.source == "state"]
     for name in given:
-        named([wire.port.name for wire in states], name, "states")
+        position_of([wire.port.name for wire in states], name, "states")
     pairs: list[int] = []
     for wire in states:
         name, size = wire.port.name, math.prod(wire.shape)
         sized = [n for n, trial in enumerate(trials) if trial.shape[1] == size and n not in pairs]
         if name in given:
-            sized = [n for n in sized if n == named(names, given[name], "states")]
+            sized = [n for n in sized if n == position_of(names, given[name], "states")]
         elif size == 1 and not STATE_NAME.search(name):
             # A seat's number or a temperature, which would otherwise be fed the critic's value.
             sized = []
@@ -53,8 +53,8 @@ def pair_states(
         # State of the policy's size comes after the policy, unless names say otherwise.
         waiting = sum(math.prod(each.shape) == size for each in states[len(pairs) :])
         in_order = sized[max(len(sized) - waiting, 0)]
-        scores = {n: _likeness(name, names[n]) for n in sized}
-        pairs.append(max(sized, key=lambda n: (scores[n], n == in_order)))
+        likeliest = [n for n in sized if _names_agree(name, names[n])] or sized
+        pairs.append(in_order if in_order in likeliest else likeliest[0])
     if len(pairs) == 2 and not given and _crossed(states, [trials[n] for n in pairs]):
         pairs.reverse()
     if set(given) != {wire.port.name for wire in states}:
@@ -78,11 +78,11 @@ def _crossed(states: list[Wire], values: list[Array]) -> bool:
     return bool(((fed_to_cell * other >= 0) & (abs(fed_to_cell) <= abs(other))).all())
 
 
-def _likeness(first: str, second: str) -> int:
-    """Whether two names agree once words such as `in` and `out` are gone."""
+def _names_agree(first: str, second: str) -> bool:
+    """Once words such as `in` and `out` are gone."""
     filler = r"input|output|initial|next|new|prev|out|in|[\W_]|(?<=[hc])[0nx]$"
     stems = [re.sub(filler, "", name.lower()) for name in (first, second)]
-    return int(all(stems) and not stems[0].isdecimal() and stems[0] == stems[1])
+    return all(stems) and not stems[0].isdecimal() and stems[0] == stems[1]
 
 
 def find_policy(
@@ -92,7 +92,7 @@ def find_policy(
     options = request.options
     free = [n for n in range(len(trials)) if n not in states]
     if options.policy_output:
-        free = [named(names, options.policy_output, "policy_output")]
+        free = [position_of(names, options.policy_output, "policy_output")]
     width = {"gaussian": 2 * actions, "action": 1}.get(options.output or "", actions)
     found = [n for n in free if trials[n].shape[1] == width]
     output = options.output
@@ -106,7 +106,10 @@ def find_policy(
         found = [n for n in found if trials[n].dtype.kind == "f"] or found
     if not found:
         if options.output:
-            raise BadInput(f"output={options.output} needs an output of {width} values; none has.")
+            raise BadInput(
+                f"output={options.output} needs an output of {width} values, but {request.name} "
+                "has none. Leave it out, or choose another."
+            )
         return None
     index = _prefer(request, names, trials, found)
     output = output or _meaning(request, names[index], trials[index])

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from arena.agents.checkpoints.assembly import assemble_checkpoint
 from arena.agents.checkpoints.fitting import Fit, Request, action_size, misfit
 from arena.agents.checkpoints.graphs.calling import (
     TRIAL_ROWS,
@@ -13,18 +14,22 @@ from arena.agents.checkpoints.graphs.calling import (
 )
 from arena.agents.checkpoints.graphs.graph import Call, Graph, Wire
 from arena.agents.checkpoints.graphs.outputs import find_policy, pair_states
-from arena.agents.checkpoints.graphs.wiring import find_observation, list_wires, wire_inputs
+from arena.agents.checkpoints.graphs.wiring import (
+    find_observation,
+    note_wire_assumptions,
+    wire_inputs,
+)
 from arena.agents.checkpoints.options import NETWORK_OPTIONS
 from arena.agents.checkpoints.reading import Checkpoint
-from arena.agents.checkpoints.settling import settle
 from arena.errors import MissingOption
 from arena.games.arrays import Array
 
-GRAPH_OPTIONS = f"{NETWORK_OPTIONS} policy_output observation_input mask_input mask_marks states"
+WIRING_OPTIONS = ("policy_output", "observation_input", "mask_input", "mask_marks", "states")
 
 
 def read_graph(request: Request, graph: Graph) -> Checkpoint:
-    request.options.allow_only(GRAPH_OPTIONS, "a model that carries its own layers")
+    allowed = [*NETWORK_OPTIONS, *WIRING_OPTIONS]
+    request.options.allow_only(allowed, "a model that carries its own layers")
     port, fits, batch = find_observation(request, graph)
     trials: list[Array] = []
     likeliest: dict[int, Fit] = {}
@@ -43,11 +48,11 @@ def read_graph(request: Request, graph: Graph) -> Checkpoint:
         widths = [trial.shape[1] for n, trial in enumerate(trials) if n not in states]
         raise misfit(request, fits[0].feed.shape, max(widths, default=None))
 
-    list_wires(request, wires)
+    note_wire_assumptions(request, wires)
     index, output = policy
     _check_mask(request, fit, wires, as_saved, index)
     call, batching = fastest_call(request, graph, fit, wires, as_saved, [index, *states])
-    checkpoint = settle(
+    checkpoint = assemble_checkpoint(
         request,
         fit,
         format=graph.format,

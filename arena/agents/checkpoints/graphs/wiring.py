@@ -14,7 +14,7 @@ RESET_NAME = re.compile(r"start|done|reset|first", re.IGNORECASE)
 STATE_NAME = re.compile(r"^[hc]x?\d*(_|$)|hidden|cell|lstm|gru|rnn|memory|state_in", re.IGNORECASE)
 
 
-def named(names: list[str], wanted: str, option: str) -> int:
+def position_of(names: list[str], wanted: str, option: str) -> int:
     """By name, or by position from 0."""
     if wanted in names:
         return names.index(wanted)
@@ -31,7 +31,7 @@ def find_observation(request: Request, graph: Graph) -> tuple[Port, list[Fit], i
     if not ports:
         raise misfit(request, (), None)
     if wanted:
-        ports = [ports[named([port.name for port in ports], wanted, "observation_input")]]
+        ports = [ports[position_of([port.name for port in ports], wanted, "observation_input")]]
     ports = sorted(ports, key=lambda p: bool(MASK_NAME.search(p.name) or STATE_NAME.search(p.name)))
     for port in ports:
         batch, *row = port.shape or (1,)
@@ -79,7 +79,7 @@ def wire_inputs(
     return wires
 
 
-def list_wires(request: Request, wires: list[Wire]) -> None:
+def note_wire_assumptions(request: Request, wires: list[Wire]) -> None:
     options = request.options
     for wire in wires:
         name = wire.port.name
@@ -102,7 +102,7 @@ def _find_mask(
     if wanted == "none" or request.continuous:
         return None
     if wanted:
-        return graph.inputs[named([port.name for port in graph.inputs], wanted, "mask_input")]
+        return graph.inputs[position_of([port.name for port in graph.inputs], wanted, "mask_input")]
     count, sized = action_size(fit.role), []
     for port in graph.inputs:
         row = port.shape[0 if batch is None or len(port.shape) == 1 else 1 :]

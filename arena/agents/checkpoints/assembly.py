@@ -1,14 +1,14 @@
 """The last step of every network's reader: applies the common options, and lists the defaults."""
 
-from arena.agents.checkpoints.fitting import Fit, Request, check_output, list_fit
-from arena.agents.checkpoints.layers import Stack
+from arena.agents.checkpoints.fitting import Fit, Request, check_output, note_fit_assumptions
+from arena.agents.checkpoints.layers import LayerStack
 from arena.agents.checkpoints.normalisation import normalisation
 from arena.agents.checkpoints.options import Output, Squash
 from arena.agents.checkpoints.reading import Checkpoint, Reading
 from arena.errors import BadInput
 
 
-def settle(
+def assemble_checkpoint(
     request: Request,
     fit: Fit,
     *,
@@ -17,12 +17,12 @@ def settle(
     actions: int | None,
     squash: Squash | None = None,
     divisor: float | None = None,
-    stack: Stack | None = None,
+    stack: LayerStack | None = None,
 ) -> Checkpoint:
     """`squash` and `divisor` are None where the file does not tell."""
     options, feed = request.options, fit.feed
     check_output(request, output)
-    list_fit(request, fit)
+    note_fit_assumptions(request, fit)
     arrays, feed.clip = normalisation(request, fit)
     feed.divisor = options.obs_divisor or divisor or 1
     if fit.view.high == 255 and not (options.obs_divisor or divisor or arrays):
