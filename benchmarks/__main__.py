@@ -24,9 +24,13 @@ NAMES = (
 def main(names: list[str]) -> None:
     if unknown := sorted(set(names) - set(NAMES)):
         sys.exit(f"There is no benchmark {unknown[0]!r}. Choose from: {', '.join(NAMES)}.")
+    failed = []
     for name in names or NAMES:
         print(f"\n## {name}", flush=True)
-        subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=False)
+        if subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=False).returncode:
+            failed.append(name)
+    if failed:
+        sys.exit(f"These did not finish: {', '.join(failed)}.")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from scipy.special import expit
 
 from arena.ratings.elo import ELO_PER_LOGIT, EloFit, fit_elo
 from arena.ratings.pairs import PairTotals
+from benchmarks.common import report
 
 AGENTS, GAMES, RESAMPLES = 200, 1_000_000, 10
 
@@ -52,10 +53,9 @@ def main() -> None:
     ratings = ELO_PER_LOGIT * np.log(peer.result.scores[names].to_numpy())
     print(f"Arena:   {ours:.2f} s")
     print(f"evalica: {theirs:.2f} s with {RESAMPLES} bootstrap samples")
-    print(f"Ratio:   {theirs / ours:.0f}x (target: 10x)")
-    print(
-        f"The ratings differ by at most {np.abs(ratings - ratings.mean() - fit.rating).max():.3f}"
-    )
+    report("Ratio", f"{theirs / ours:.0f} times", "10 times", met=theirs >= 10 * ours)
+    difference = np.abs(ratings - ratings.mean() - fit.rating).max()
+    print(f"The ratings differ by at most {difference:.3f}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Games that the ladder needs to bring every Elo interval under ±50, beside uniform pairing.
 
-Run with `python benchmarks/ladder.py`. Games are drawn from the Bradley-Terry model, two to a
+Run with `python -m benchmarks.ladder`. Games are drawn from the Bradley-Terry model, two to a
 block, and both methods are judged by the intervals that a leaderboard would publish.
 """
 
@@ -10,9 +10,11 @@ from statistics import median
 
 import numpy as np
 
+from arena.games.arrays import Floats
 from arena.matchmaking.ladder import LadderPolicy, plan_matches
 from arena.ratings.elo import fit_elo, score_from_elo
-from arena.ratings.pairs import Floats, PairRecord, PairTotals
+from arena.ratings.pairs import PairRecord, PairTotals
+from benchmarks.common import report
 
 MARGIN = 50.0
 MATCHES_AT_ONCE = 8
@@ -96,11 +98,13 @@ def main() -> None:
         runs.append(compare(options.agents, options.spread, seed))
         uniform, ladder, rest, _ = runs[-1]
         print(f"{seed:4} {uniform:8,} {ladder:8,} {uniform / ladder:6.1f}x {rest:15,}")
-    print(f"Median saving: {median(run[0] / run[1] for run in runs):.1f}x (target: 3x)")
-    print(f"Median saving, counting up to rest: {median(run[0] / run[2] for run in runs):.1f}x")
+    saving = median(run[0] / run[1] for run in runs)
+    report("Median saving", f"{saving:.1f} times", "3 times", met=saving >= 3)
     print(
-        f"The ladder's intervals held the truth {np.mean([run[3] for run in runs]):.1%} of the time"
+        f"Median saving, counting up to rest: {median(run[0] / run[2] for run in runs):.1f} times"
     )
+    coverage = np.mean([run[3] for run in runs])
+    print(f"The ladder's intervals held the truth {coverage:.1%} of the time")
 
 
 if __name__ == "__main__":

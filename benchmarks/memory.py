@@ -23,7 +23,7 @@ def peak_megabytes(arena: Arena, agents: list[str], episodes: int) -> float:
         return not len(sizes) % 50 and arena.get(path)["ended_at"] is not None
 
     wait_until(is_over, pause=0.01)
-    arena.settled(path, "finished")
+    arena.wait_for_status(path, "finished")
     return max(sizes)
 
 

@@ -1,7 +1,6 @@
 """Real arenas for the benchmarks: on one machine, or on PostgreSQL, Redis and Celery."""
 
 import os
-import socket
 import subprocess
 import sys
 import tempfile
@@ -16,6 +15,7 @@ import httpx2
 import psutil
 
 from benchmarks.common import CONNECT_FOUR_WIDTHS, random_layers, save_network
+from tests.support.programs import free_port
 
 GAME = "connect_four"
 TOKEN = "benchmark"
@@ -42,14 +42,14 @@ class Arena:
         """The agents' ids, once they are admitted."""
         agent_ids = [self.submit(path) for path in paths]
         for agent_id in agent_ids:
-            self.settled(f"/agents/{agent_id}", "active")
+            self.wait_for_status(f"/agents/{agent_id}", "active")
         return agent_ids
 
     def start_match(self, agents: Sequence[str], episodes: int, *, rated: bool = False) -> str:
         terms = {"game": GAME, "agents": agents, "episodes": episodes, "rated": rated}
         return str(self.client.post("/api/v1/matches", json=terms).raise_for_status().json()["id"])
 
-    def settled(self, path: str, status: str) -> Any:
+    def wait_for_status(self, path: str, status: str) -> Any:
         open_statuses = ("checking", "queued", "running")
         found = wait_until(lambda: (now := self.get(path))["status"] not in open_statuses and now)
         if found["status"] != status:
@@ -59,7 +59,7 @@ class Arena:
     def match_rate(self, agents: Sequence[str], episodes: int) -> float:
         """Moves a second from the request to the result: queue, storage and all."""
         started = time.perf_counter()
-        match = self.settled(f"/matches/{self.start_match(agents, episodes)}", "finished")
+        match = self.wait_for_status(f"/matches/{self.start_match(agents, episodes)}", "finished")
         return float(match["result"]["moves"] / (time.perf_counter() - started))
 
     def wait_for_rest(self) -> None:
@@ -88,8 +88,7 @@ def networks(folder: Path, count: int) -> list[Path]:
 @contextmanager
 def serving(folder: Path, workers: int, **settings: object) -> Iterator[Arena]:
     """Settings are named without `ARENA_`. With a `broker_url`, the workers are Celery's."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     settings = {
         "data_dir": tempfile.mkdtemp(dir=folder),
         "admin_token": TOKEN,

@@ -39,7 +39,7 @@ def watched_match(arena: Arena, agents: list[str]) -> tuple[float, int, int]:
     started = time.perf_counter()
     path = f"/matches/{(match_id := arena.start_match(agents, EPISODES))}"
     streams = asyncio.run(crowd(match_id))
-    moves = arena.settled(path, "finished")["result"]["moves"]
+    moves = arena.wait_for_status(path, "finished")["result"]["moves"]
     rate = moves / (time.perf_counter() - started)
     owed = EVENT_ID.findall(arena.client.get(f"/api/v1{path}/events").content)
     pairs = (zip(EVENT_ID.findall(stream), owed, strict=False) for stream in streams)

@@ -86,9 +86,8 @@ def pgx_batches(policies: Sequence[Layers]) -> float:
         for weight, bias in layers[:-1]:
             values = jnp.tanh(values @ weight.T + bias)
         logits = jnp.where(state.legal_action_mask, values @ layers[-1][0].T + layers[-1][1], -1e9)
-        return jax.vmap(game.step)(state, jax.random.categorical(key, logits)), (
-            ~state.terminated
-        ).sum()
+        actions = jax.random.categorical(key, logits)
+        return jax.vmap(game.step)(state, actions), (~state.terminated).sum()
 
     def both_move(carried: tuple[Any, Any, Any]) -> tuple[Any, Any, Any]:
         state, key, moves = carried
