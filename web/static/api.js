@@ -1,6 +1,6 @@
 // Calls the API as the person who is signed in.
 
-const FINAL_RETRY_MILLISECONDS = 3000;
+const RECONNECT_MILLISECONDS = 3000;
 
 /** With a body it posts. A refusal is thrown with the server's explanation. */
 export async function call(address, body) {
@@ -40,7 +40,7 @@ export function follow(matchAddress, handlers) {
     }
     // The browser reconnects by itself after a dropped connection, but not after an error page.
     source.addEventListener("error", (event) => {
-      if (event.target.readyState === EventSource.CLOSED) setTimeout(connect, FINAL_RETRY_MILLISECONDS);
+      if (event.target.readyState === EventSource.CLOSED) setTimeout(connect, RECONNECT_MILLISECONDS);
     });
   }
 

@@ -29,10 +29,17 @@ export const html = (tag, attributes, ...children) =>
 export const svg = (tag, attributes, ...children) =>
   build(document.createElementNS(SVG, tag), attributes, children);
 
+/** An SVG group with its origin at (x, y). */
+export const group = (x, y, classes, ...children) =>
+  svg("g", { transform: `translate(${x} ${y})`, class: classes }, children);
+
 /** The class that sets the CSS variable `--seat` to this seat's colour. */
 export const seatClass = (seat) => `seat-${seat % SEAT_COLOURS}`;
 
 export const range = (length) => Array.from({ length }, (_, index) => index);
+
+/** A null, which stands for a secret, counts as 0. */
+export const sum = (values) => values.reduce((total, value) => total + value, 0);
 
 export const number = (value, digits = 2) =>
   value.toLocaleString("en", { maximumFractionDigits: digits, signDisplay: "negative" }).replace("-", "−");

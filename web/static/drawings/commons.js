@@ -1,9 +1,7 @@
-import { html, number, range, seatClass } from "../dom.js";
+import { html, number, range, seatClass, sum } from "../dom.js";
 import { columns, headline, ledger, sized } from "./dilemmas/parts.js";
 
 const MESSAGES_SHOWN = 3;
-
-const sum = (amounts) => amounts.reduce((total, amount) => total + (amount ?? 0), 0);
 
 /** The month's stock, with what was taken as its upper part and a tick where taking should stop. */
 function bar({ stocks, takes, shares, capacity, collapsed, months, arrival }, month) {

@@ -1,4 +1,4 @@
-import { html, number, range, seatClass, svg } from "../dom.js";
+import { html, number, range, seatClass, sum, svg } from "../dom.js";
 import { headline, sized } from "./dilemmas/parts.js";
 
 const WIDTH = 480;
@@ -7,7 +7,7 @@ const RADIUS = 15;
 
 const units = (amount) =>
   amount === null ? "?" : amount.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
-const deed = ({ percent, punished }) => (percent === null ? "∅" : `${punished ? "✕" : ""}${percent}`);
+const giftLabel = ({ percent, punished }) => (percent === null ? "∅" : `${punished ? "✕" : ""}${percent}`);
 
 /** Even seats form the upper row and odd seats the lower, so every gift crosses between them. */
 function place(seat, seats) {
@@ -48,7 +48,7 @@ function record({ gifts, rounds, played }, seat, name) {
     if (!gift) return html("span", {}, round < played && "?");
     const marks = [gift.punished && "punishment", round === played - 1 && "latest"];
     const title = `Round ${round + 1}, to player ${gift.recipient + 1}`;
-    return sized(html("span", { class: marks, title }, deed(gift)), (gift.percent ?? 0) / 100);
+    return sized(html("span", { class: marks, title }, giftLabel(gift)), (gift.percent ?? 0) / 100);
   });
   return html("li", { class: seatClass(seat) }, html("i", {}, seat + 1), html("b", {}, name), cells);
 }
@@ -56,7 +56,7 @@ function record({ gifts, rounds, played }, seat, name) {
 export function draw({ state }, context) {
   const { holdings, played } = state;
   const when = played ? `After round ${played}` : "Before the first round";
-  const mean = holdings.includes(null) ? null : holdings.reduce((a, b) => a + b) / holdings.length;
+  const mean = holdings.includes(null) ? null : sum(holdings) / holdings.length;
   return html("div", { class: "dilemma donor" },
     mean === null ? headline(when, "Gifts are private") : headline(`${number(mean, 1)} units on average`, when),
     pairs(state),

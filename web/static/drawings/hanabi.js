@@ -1,12 +1,10 @@
-import { range, seatClass, shorten, svg } from "../dom.js";
+import { group, range, seatClass, shorten, sum, svg } from "../dom.js";
 
 const WIDTH = 700;
 const LIVES = 3;
 const TABLE_HEIGHT = 206;
 const [CARD_WIDTH, CARD_HEIGHT, PITCH] = [76, 84, 88];
 const HEART = "M0 12C-17 0-12-11-6-11-3-11-1-9 0-6 1-9 3-11 6-11 12-11 17 0 0 12z";
-
-const group = (x, y, classes, ...children) => svg("g", { transform: `translate(${x} ${y})`, class: classes }, children);
 
 /** The letter is there so that colour is not the only signal. */
 function card(colour, rank, classes) {
@@ -18,7 +16,7 @@ function card(colour, rank, classes) {
 
 function table({ piles, hints: [hints, mostHints], lives, deck, discards }) {
   const tally = (y, label, marks) => group(486, y, null, svg("text", { y: 6, class: "label" }, label), marks);
-  const thrown = Object.entries(piles).map(([colour], column) => {
+  const thrown = Object.keys(piles).map((colour, column) => {
     const ranks = discards.filter((name) => name[0] === colour);
     return ranks.map((name, index) => group(column * PITCH + 15.5 * (index % 5), 146 + 24 * Math.floor(index / 5), `card colour-${colour}`,
       svg("rect", { width: 14, height: 21, rx: 3 }),
@@ -32,7 +30,7 @@ function table({ piles, hints: [hints, mostHints], lives, deck, discards }) {
     tally(40, "Hints", range(mostHints).map((token) => svg("circle", { cx: 72 + 19 * token, r: 8, class: token < hints ? "token" : "spent" }))),
     tally(76, "Lives", range(LIVES).map((life) => svg("path", { d: HEART, transform: `translate(${76 + 30 * life} 0)`, class: life < lives ? "life" : "spent" }))),
     tally(112, "Deck", svg("text", { x: 64, y: 8, class: "figure" }, deck)),
-    tally(148, "Placed", svg("text", { x: 64, y: 8, class: "figure" }, Object.values(piles).reduce((sum, height) => sum + height))),
+    tally(148, "Placed", svg("text", { x: 64, y: 8, class: "figure" }, sum(Object.values(piles)))),
   ];
 }
 

@@ -1,4 +1,4 @@
-import { range, seatClass, shorten, signed, svg } from "../dom.js";
+import { group, range, seatClass, shorten, signed, svg } from "../dom.js";
 
 const [WIDTH, HEIGHT] = [640, 560];
 const PITCH = 74;
@@ -9,8 +9,6 @@ const SUITS = {
   h: "M0 12C-17 0-12-11-6-11-3-11-1-9 0-6 1-9 3-11 6-11 12-11 17 0 0 12z",
   s: "M0-13C16-2 12 8 6 8 4 8 2 7 1 5l3 8h-8l3-8C-2 7-4 8-6 8-12 8-16-2 0-13z",
 };
-
-const shifted = (x, y, classes, ...children) => svg("g", { transform: `translate(${x} ${y})`, class: classes }, children);
 
 function faceUp([rank, suit]) {
   return svg("g", { class: "dh".includes(suit) ? "red" : "black" },
@@ -27,13 +25,13 @@ const faceDown = () => [
 function player(frame, context, seat) {
   const { holes, stakes, folded, made } = frame.state;
   const side = seat === (context.seat ?? 0) ? 1 : -1;
-  const deed = context.frames.flatMap((past) => past.moves).findLast((move) => move.seat === seat)?.name;
-  const words = frame.over ? [made[seat] ?? (folded === seat && "folded"), signed(frame.returns[seat])] : [deed];
+  const lastMove = context.frames.flatMap((past) => past.moves).findLast((move) => move.seat === seat)?.name;
+  const words = frame.over ? [made[seat] ?? (folded === seat && "folded"), signed(frame.returns[seat])] : [lastMove];
   const blind = seat ? "small blind" : "big blind";
-  return shifted(WIDTH / 2, HEIGHT / 2 + 150 * side, [seatClass(seat), frame.to_move.includes(seat) && "moving"],
-    range(2).map((card) => shifted((card - 0.5) * PITCH, 0, folded === seat && "folded", holes[seat] ? faceUp(holes[seat][card]) : faceDown())),
-    shifted(122, 0, null, svg("circle", { r: 25, class: "chip" }), svg("circle", { r: 21, class: "chip-edge" }), svg("text", { y: 7, class: "stake" }, stakes[seat])),
-    shifted(0, 84 * side, null,
+  return group(WIDTH / 2, HEIGHT / 2 + 150 * side, [seatClass(seat), frame.to_move.includes(seat) && "moving"],
+    range(2).map((card) => group((card - 0.5) * PITCH, 0, folded === seat && "folded", holes[seat] ? faceUp(holes[seat][card]) : faceDown())),
+    group(122, 0, null, svg("circle", { r: 25, class: "chip" }), svg("circle", { r: 21, class: "chip-edge" }), svg("text", { y: 7, class: "stake" }, stakes[seat])),
+    group(0, 84 * side, null,
       svg("rect", { x: -125, y: -26, width: 250, height: 52, rx: 10, class: "plate" }),
       svg("text", { y: -3, class: "name" }, shorten(context.names[seat], 22)),
       svg("text", { y: 17, class: "caption" }, [frame.over ? null : blind, ...words].filter(Boolean).join(" · "))));
@@ -43,10 +41,10 @@ export function draw(frame, context) {
   const { board, stakes, street } = frame.state;
   return svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, class: "holdem", role: "img", "aria-label": frame.state.text },
     svg("rect", { x: 10, y: 62, width: WIDTH - 20, height: HEIGHT - 124, rx: 200, class: "felt" }),
-    range(5).map((card) => shifted(WIDTH / 2 + (card - 2) * PITCH, HEIGHT / 2, null,
+    range(5).map((card) => group(WIDTH / 2 + (card - 2) * PITCH, HEIGHT / 2, null,
       board[card] ? faceUp(board[card]) : svg("rect", { ...OUTLINE, class: "space" }))),
     svg("text", { x: WIDTH / 2, y: HEIGHT / 2 - 64, class: "street" }, street),
-    shifted(76, HEIGHT / 2, null,
+    group(76, HEIGHT / 2, null,
       svg("text", { y: -14, class: "street" }, "Pot"),
       svg("text", { y: 22, class: "pot" }, stakes[0] + stakes[1])),
     range(2).map((seat) => player(frame, context, seat)));

@@ -1,11 +1,8 @@
-import { range, seatClass, shorten, signed, svg } from "../dom.js";
+import { group, range, seatClass, shorten, signed, sum, svg } from "../dom.js";
 
 const [WIDTH, HEIGHT] = [640, 560];
 const MIDDLE = [WIDTH / 2, HEIGHT / 2];
 const CHIPS_IN_A_STACK = 7;
-
-const at = ([x, y], attributes, ...children) =>
-  svg("g", { transform: `translate(${x} ${y})`, ...attributes }, children);
 
 /** A null name is a card face down. */
 function card(name) {
@@ -36,10 +33,10 @@ function player(frame, context, seat) {
   const latest = context.frames.flatMap((past) => past.moves).findLast((move) => move.seat === seat);
   const caption = frame.over ? signed(frame.returns[seat]) : latest?.name;
   const place = [MIDDLE[0] + 215 * across, MIDDLE[1] + (Math.abs(across) > 0.1 ? 190 : 150) * down];
-  return at(place, { class: [seatClass(seat), folded.includes(seat) && "folded", frame.to_move.includes(seat) && "moving"] },
+  return group(...place, [seatClass(seat), folded.includes(seat) && "folded", frame.to_move.includes(seat) && "moving"],
     svg("g", { class: "hand" }, card(cards[seat])),
-    at([across > 0.1 ? -82 : 84, 12], {}, chips(stakes[seat])),
-    at([0, below * 82], {},
+    group(across > 0.1 ? -82 : 84, 12, null, chips(stakes[seat])),
+    group(0, below * 82, null,
       svg("rect", { x: -92, y: -25, width: 184, height: 50, rx: 10, class: "plate" }),
       svg("text", { y: -3, class: "name" }, shorten(context.names[seat], 17)),
       svg("text", { y: 16, class: "caption" }, [context.seatNames[seat], caption].filter(Boolean).join(" · "))));
@@ -47,12 +44,11 @@ function player(frame, context, seat) {
 
 export function draw(frame, context) {
   const { board, stakes } = frame.state;
-  const pot = stakes.reduce((sum, stake) => sum + stake, 0);
   return svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, class: "poker", role: "img", "aria-label": frame.state.text },
     svg("rect", { x: 14, y: 66, width: WIDTH - 28, height: HEIGHT - 132, rx: 200, class: "felt" }),
-    board && at(MIDDLE, {}, card(board)),
-    at([MIDDLE[0] - (board ? 80 : 0), MIDDLE[1]], {},
+    board && group(...MIDDLE, null, card(board)),
+    group(MIDDLE[0] - (board ? 80 : 0), MIDDLE[1], null,
       svg("text", { y: -14, class: "pot-label" }, "POT"),
-      svg("text", { y: 20, class: "pot" }, pot)),
+      svg("text", { y: 20, class: "pot" }, sum(stakes))),
     stakes.map((_, seat) => player(frame, context, seat)));
 }

@@ -1,7 +1,5 @@
-import { html, number, range, seatClass } from "../dom.js";
+import { html, number, range, seatClass, sum } from "../dom.js";
 import { columns, headline, ledger, sized } from "./dilemmas/parts.js";
-
-const sum = (amounts) => amounts.reduce((total, amount) => total + amount, 0);
 
 export function draw({ state }, context) {
   const { contributions, punishments, threshold } = state;

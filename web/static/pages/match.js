@@ -3,6 +3,7 @@
 import { call, follow } from "../api.js";
 import { fill, number } from "../dom.js";
 import { refresh } from "../refresh.js";
+import { reducedMotion } from "../timing.js";
 import { notesOn } from "../viewer/notes.js";
 import { loadDrawing } from "../viewer/stage.js";
 import { Viewer } from "../viewer/viewer.js";
@@ -13,7 +14,6 @@ const ADDRESS_MILLISECONDS = 250;
 
 const root = document.querySelector("[data-viewer]");
 const given = root && JSON.parse(document.getElementById("episode").textContent);
-const still = matchMedia("(prefers-reduced-motion: reduce)").matches;
 let viewer = null;
 let weighings = [];
 let addressTimer = null;
@@ -76,9 +76,13 @@ function watch(draw) {
   // The stream's score is ahead of the page's, which counts whole shards.
   document.addEventListener("refreshed", () => progress && showScore(progress));
 
-  function turnToNewest() {
+  function showNewest() {
     timer = null;
-    if (!viewer) mount(draw).addEventListener("step", () => (advance(), settle()));
+    if (!viewer) {
+      mount(draw);
+      viewer.addEventListener("step", advance);
+      viewer.addEventListener("step", becomeReplay);
+    }
     const { frames } = newest;
     viewer.playing = true;
     viewer.load(newest, frames.at(-1).over ? 0 : frames.length - 1);
@@ -86,12 +90,12 @@ function watch(draw) {
 
   function advance() {
     if (timer !== null || viewer?.episode.number === newest.number) return;
-    if (!viewer) timer = setTimeout(turnToNewest, CATCHING_UP_MILLISECONDS);
-    else if (viewer.frame.over) timer = setTimeout(turnToNewest, BETWEEN_EPISODES_MILLISECONDS);
+    if (!viewer) timer = setTimeout(showNewest, CATCHING_UP_MILLISECONDS);
+    else if (viewer.frame.over) timer = setTimeout(showNewest, BETWEEN_EPISODES_MILLISECONDS);
   }
 
   /** Once all is played and shown, the same board becomes a replay, with its notes. */
-  async function settle() {
+  async function becomeReplay() {
     if (!ended || viewer?.episode !== newest || viewer.index < viewer.last) return;
     ended = false;
     await showReplay(await call(`${given.api}/episodes/${newest.number}`), viewer.index);
@@ -117,7 +121,7 @@ function watch(draw) {
     end({ status }) {
       ended = status === "finished";
       refresh();
-      if (newest) settle();
+      if (newest) becomeReplay();
       else root.hidden = true;
     },
   });
@@ -126,7 +130,6 @@ function watch(draw) {
 function mount(draw) {
   viewer = new Viewer(root, draw);
   viewer.addEventListener("step", onStep);
-  return viewer;
 }
 
 if (root) {
@@ -135,7 +138,7 @@ if (root) {
     watch(draw);
   } else {
     mount(draw);
-    viewer.playing = given.move === null && !still;
+    viewer.playing = given.move === null && !reducedMotion;
     showReplay(given.replay, given.move ?? 0);
   }
 }

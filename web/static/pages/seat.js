@@ -3,23 +3,24 @@
 import { call } from "../api.js";
 import { fill, html } from "../dom.js";
 import { refresh } from "../refresh.js";
+import { sleep } from "../timing.js";
 import { Viewer } from "../viewer/viewer.js";
 
 const POLL_MILLISECONDS = { first: 100, longest: 1500 };
+const POLL_BACKOFF = 1.3;
 
 const given = JSON.parse(document.getElementById("episode").textContent);
 const viewer = await Viewer.mount(document.querySelector("[data-viewer]"), given.drawing);
-const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 const isOpen = (view) => ["queued", "running"].includes(view.status) && view.ending === null;
 let byKeyboard = false;
 
-function turnPanel(turn, play, complaint) {
+function turnPanel(turn, play, refusal) {
   const words = turn.speech_limit > 0 &&
     html("textarea", { rows: 2, maxlength: turn.speech_limit, placeholder: "Say something with your move", "aria-label": "Say" });
   const choose = (action) => play(action, words ? words.value : "");
   fill(viewer.aside,
     html("h3", { role: "status" }, "Your move"),
-    complaint && html("p", { class: "notice bad", role: "alert" }, complaint),
+    refusal && html("p", { class: "notice bad", role: "alert" }, refusal),
     html("details", { open: !given.drawing.script }, html("summary", {}, "What you know"), html("pre", { class: "wrapped" }, turn.situation)),
     words,
     html("div", { class: "offers" }, Object.entries(turn.moves).map(([action, name]) =>
@@ -67,7 +68,7 @@ for (show(view); isOpen(view); show(view)) {
     wait = POLL_MILLISECONDS.first;
   } else {
     await sleep(wait);
-    wait = Math.min(1.3 * wait, POLL_MILLISECONDS.longest);
+    wait = Math.min(POLL_BACKOFF * wait, POLL_MILLISECONDS.longest);
     view = await call(`${given.api}/seat`).catch(() => view);
   }
 }

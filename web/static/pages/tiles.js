@@ -2,16 +2,15 @@
 // match only between episodes, or to a live one.
 
 import { call, follow } from "../api.js";
+import { frameMilliseconds, reducedMotion, sleep } from "../timing.js";
 import { loadDrawing, paint } from "../viewer/stage.js";
-import { pause } from "../viewer/viewer.js";
 
 const REST_MILLISECONDS = 3000;
 const WAITING_MILLISECONDS = 200;
 
 const shelf = document.querySelector("[data-tiles]");
-const still = matchMedia("(prefers-reduced-motion: reduce)").matches;
-const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 const isLive = (tile) => "playing" in tile.dataset;
+const inUse = (tile) => tile.matches(":hover, :focus");
 const among = (tiles, tile) => [...tiles].some((other) => other.dataset.match === tile.dataset.match);
 let offered = [...shelf.children].map((tile) => tile.cloneNode(true));
 
@@ -39,12 +38,13 @@ async function feedOf(tile) {
 async function playEpisode(tile, draw, feed) {
   const episode = feed.episodes.at(-1);
   const { frames } = episode;
-  // A late arrival joins a slow game where it is; a board at rest shows the end.
-  let index = still || (feed.open && !frames.at(-1).over) ? frames.length - 1 : 0;
-  while (tile.isConnected && (index < frames.length || (feed.open && episode === feed.episodes.at(-1) && !frames.at(-1).over))) {
+  const growing = () => feed.open && episode === feed.episodes.at(-1) && !frames.at(-1).over;
+  // A late arrival joins a slow game where it is; without motion, only the end is shown.
+  let index = reducedMotion || growing() ? frames.length - 1 : 0;
+  while (tile.isConnected && (index < frames.length || growing())) {
     if (index < frames.length && !document.hidden) {
       paint(tile.querySelector(".stage"), draw, episode, index);
-      await sleep(pause(frames, index++));
+      await sleep(frameMilliseconds(frames, index++));
     } else {
       await sleep(WAITING_MILLISECONDS);
     }
@@ -59,7 +59,7 @@ async function run(tile) {
     if (feed.episodes.length || !feed.open) await sleep(REST_MILLISECONDS);
     const stale = !offered.some((other) => other.dataset.match === tile.dataset.match && isLive(other) === isLive(tile));
     const next = offered.find((other) => !among(shelf.children, other)) ?? offered.find((other) => among([tile], other));
-    if (stale && next && tile.isConnected && !tile.matches(":hover, :focus")) show(next, tile);
+    if (stale && next && tile.isConnected && !inUse(tile)) show(next, tile);
   }
   feed.stop?.();
 }
@@ -77,7 +77,7 @@ const start = (tile) => run(tile).catch(console.warn);
 document.addEventListener("refreshed", ({ detail: page }) => {
   offered = [...page.querySelector("[data-tiles]").children];
   for (const offer of offered.filter((tile) => !among(shelf.children, tile))) {
-    const spare = [...shelf.children].findLast((tile) => !isLive(tile) && !among(offered, tile) && !tile.matches(":hover, :focus"));
+    const spare = [...shelf.children].findLast((tile) => !isLive(tile) && !among(offered, tile) && !inUse(tile));
     if (shelf.children.length < offered.length) show(offer);
     else if (isLive(offer) && spare) show(offer, spare);
   }

@@ -7,7 +7,7 @@ const ICONS = {
   first: "M3 3h2v10H3zM13 3v10L6 8z",
   back: "M11 3v10L4 8z",
   play: "M4 2v12l10-6z",
-  pause: "M3.500 2.500h3v11h-3zM9.500 2.500h3v11h-3z",
+  pause: "M3.5 2.5h3v11h-3zM9.5 2.5h3v11h-3z",
   forward: "M5 3v10l7-5z",
   last: "M11 3h2v10h-2zM3 3v10l7-5z",
 };
@@ -26,9 +26,9 @@ function button(icon, label, onclick) {
 }
 
 function helpDialog() {
-  const rows = SHORTCUTS.map(([keys, deed]) => [
+  const rows = SHORTCUTS.map(([keys, action]) => [
     html("dt", {}, keys.split(" ").map((key) => [html("kbd", {}, key), " "])),
-    html("dd", {}, deed),
+    html("dd", {}, action),
   ]);
   return html("dialog", { "aria-label": "Keyboard shortcuts" },
     html("h2", {}, "Keyboard shortcuts"),
@@ -39,7 +39,7 @@ function helpDialog() {
 export class Controls {
   constructor(viewer) {
     const step = (by) => () => viewer.seek(viewer.index + by);
-    this.deeds = {
+    this.actions = {
       Home: () => viewer.seek(0),
       ArrowLeft: step(-1),
       " ": () => viewer.togglePlaying(),
@@ -49,7 +49,7 @@ export class Controls {
       "+": () => this.#changeSpeed(1),
       "?": () => this.help.showModal(),
     };
-    this.toggle = button("play", "Play", this.deeds[" "]);
+    this.toggle = button("play", "Play", this.actions[" "]);
     this.scrubber = html("input", {
       type: "range", min: 0, max: 0, value: 0, "aria-label": "Move",
       oninput: () => viewer.seek(this.scrubber.valueAsNumber),
@@ -61,13 +61,13 @@ export class Controls {
     this.element = html("div", { class: "controls" },
       html("div", { class: "scrub" }, this.scrubber, this.counter),
       html("div", { class: "buttons" },
-        button("first", "First move", this.deeds.Home),
-        button("back", "Previous move", this.deeds.ArrowLeft),
+        button("first", "First move", this.actions.Home),
+        button("back", "Previous move", this.actions.ArrowLeft),
         this.toggle,
-        button("forward", "Next move", this.deeds.ArrowRight),
-        button("last", "Last move", this.deeds.End),
+        button("forward", "Next move", this.actions.ArrowRight),
+        button("last", "Last move", this.actions.End),
         this.speeds,
-        html("button", { type: "button", class: "quiet keys", "aria-label": "Keyboard shortcuts", onclick: this.deeds["?"] }, "?"),
+        html("button", { type: "button", class: "quiet keys", "aria-label": "Keyboard shortcuts", onclick: this.actions["?"] }, "?"),
       ),
       this.help);
     document.addEventListener("keydown", (event) => this.#onKey(event));
@@ -93,8 +93,8 @@ export class Controls {
     const typing = event.target.closest("input:not([type=range]), textarea, select, dialog");
     const presses = event.key === " " && event.target.closest("button, summary, [role=button]");
     const chord = event.altKey || event.ctrlKey || event.metaKey;
-    if (typing || presses || chord || !Object.hasOwn(this.deeds, event.key)) return;
+    if (typing || presses || chord || !Object.hasOwn(this.actions, event.key)) return;
     event.preventDefault();
-    this.deeds[event.key]();
+    this.actions[event.key]();
   }
 }

@@ -2,22 +2,12 @@
 // matches and a person's own games alike.
 
 import { fill, html, seatClass, signed } from "../dom.js";
+import { frameMilliseconds } from "../timing.js";
 import { Controls } from "./controls.js";
 import { moveRow, talk } from "./moves.js";
 import { loadDrawing, paint } from "./stage.js";
 
-const TURN_MILLISECONDS = 700;
-const FASTEST_MILLISECONDS = 90;
-const EPISODE_MILLISECONDS = 40_000;
-const READING_MILLISECONDS_PER_LETTER = 25;
 const MANY_SEATS = 4;
-
-/** Long episodes run faster, and talk stays up long enough to be read. */
-export function pause(frames, index) {
-  const letters = frames[index].moves.reduce((sum, move) => sum + (move.speech?.length ?? 0), 0);
-  const turn = Math.min(TURN_MILLISECONDS, EPISODE_MILLISECONDS / frames.length);
-  return Math.max(turn, FASTEST_MILLISECONDS) + Math.min(letters * READING_MILLISECONDS_PER_LETTER, 6000);
-}
 
 /** Sends a `step` event whenever it shows a frame. */
 export class Viewer extends EventTarget {
@@ -106,7 +96,7 @@ export class Viewer extends EventTarget {
       this.#timer = null;
       this.#show(this.index + 1);
       this.#schedule();
-    }, pause(this.episode.frames, this.index) / this.controls.speed);
+    }, frameMilliseconds(this.episode.frames, this.index) / this.controls.speed);
   }
 
   #stopTimer() {

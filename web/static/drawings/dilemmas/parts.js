@@ -1,6 +1,8 @@
-// What the drawings of the commons and of public goods are built from.
+// What the drawings of the commons, public goods and the donor game are built from.
 
 import { html, seatClass } from "../../dom.js";
+
+const MOST_LABELS = 15;
 
 /** Sets the CSS variable `--share`, from which the style sheet takes a height. */
 export function sized(element, share) {
@@ -11,9 +13,9 @@ export function sized(element, share) {
 export const headline = (figure, caption, tone) =>
   html("p", { class: ["headline", tone] }, html("b", {}, figure), html("span", {}, caption));
 
-/** A bar for each period. Each is `{parts, latest}`, with its parts from the bottom up. */
+/** A bar for each period. Each is `{parts, latest, title}`, with its parts from the bottom up. */
 export function columns(bars, { top, period, rule }) {
-  const labelEvery = Math.ceil(bars.length / 15);
+  const labelEvery = Math.ceil(bars.length / MOST_LABELS);
   const column = ({ parts, latest, title }, index) =>
     html("li", { class: latest && "latest", title },
       html("div", {}, parts), html("small", {}, (index + 1) % labelEvery === 0 && index + 1));
