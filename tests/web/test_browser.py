@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from arena.games.registry import game_ids, load_game
+from arena.settings import bundled
 from tests.support import checkpoints, drawings
 from tests.support.arenas import ADMIN_TOKEN, Server
 from tests.support.browser import chromium, watched_page
@@ -240,21 +241,17 @@ def test_a_tournament_is_scheduled_and_another_is_followed_to_its_end(page):
 
 
 def test_a_leaderboard_updates_but_not_under_a_selection(page, server):
-    played(server, "rock_paper_scissors", "house/random", _rival(), episodes=10)
+    played(server, "rock_paper_scissors", "house/random", "house/cycle", episodes=10)
     page.goto("/leaderboards/rock_paper_scissors")
     episodes = page.locator(".standings tr", has_text="anchor").locator("td").last
     expect(episodes).to_have_text("10")
     episodes.select_text()
-    played(server, "rock_paper_scissors", "house/random", _rival(), episodes=10)
+    played(server, "rock_paper_scissors", "house/random", "house/cycle", episodes=10)
     for _ in range(2):
         page.wait_for_event("response", lambda response: "leaderboards" in response.url)
     assert episodes.inner_text() == "10"
     page.evaluate("getSelection().removeAllRanges()")
     expect(episodes).to_have_text("20")
-
-
-def _rival():
-    return f"house/{list(load_game('rock_paper_scissors').house_agents())[-1]}"
 
 
 def test_results_are_rated_in_place_and_exported(page, tmp_path):
@@ -266,6 +263,27 @@ def test_results_are_rated_in_place_and_exported(page, tmp_path):
     with page.expect_download() as download:
         page.get_by_role("button", name="LaTeX").click()
     assert r"\begin{tabular}" in download.value.path().read_text()
+
+
+def test_the_browser_understands_every_css_declaration(page):
+    """It drops one with a slip in it without a word."""
+    sheets = "".join(path.read_text() for path in bundled("web").rglob("*.css"))
+    blocks = re.findall(r"\{([^{}]*)\}", sheets)
+    declarations = [each for block in blocks for each in block.split(";") if each.strip()]
+    assert len(declarations) > 1000
+    assert page.evaluate("(all) => all.filter((each) => !CSS.supports(each))", declarations) == []
+
+
+def test_a_token_is_revoked_only_once_that_is_confirmed(page):
+    page.goto("/account")
+    page.get_by_role("button", name="Make a token").click()
+    revoke = page.get_by_role("button", name="Revoke")
+    page.once("dialog", lambda dialog: dialog.dismiss())
+    revoke.click()
+    page.goto("/account")
+    page.once("dialog", lambda dialog: dialog.accept())
+    revoke.click()
+    expect(revoke).to_have_count(0)
 
 
 def test_every_page_fits_a_phone_and_the_theme_is_kept(browser, server):

@@ -1,4 +1,4 @@
-from arena.api.pages.filters import exploitability, number, percent, signed, url
+from arena.api.pages.filters import exploitability, game_title, number, percent, signed, url
 
 
 def test_numbers_never_mislead_by_rounding():
@@ -13,3 +13,8 @@ def test_numbers_never_mislead_by_rounding():
 def test_an_address_keeps_a_games_slashes_and_nothing_else():
     assert url("games", "pettingzoo:a/b(x=1)") == "/games/pettingzoo:a/b(x=1)"
     assert url("agents", "a?b#c", game=None) == "/agents/a%3Fb%23c"
+
+
+def test_a_game_that_no_longer_loads_does_not_take_the_page_with_it():
+    assert game_title("kuhn_poker(players=3)") == "Kuhn poker (players=3)"
+    assert game_title("uninstalled") == "uninstalled"

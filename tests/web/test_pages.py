@@ -25,6 +25,12 @@ def upload(visitor, file, game, **typed):
     return visitor.submit(form, files={"file": file}, **typed)
 
 
+def publish(arena, board):
+    with arena.site.database.writing() as db:
+        published = {"board": board.model_dump_json(), "revision": 1, "published_at": now()}
+        db.execute(update(Ladder).values(published))
+
+
 @pytest.fixture
 def bettor(arena, admin):
     """A policy table with a hostile name, which has played a rated match."""
@@ -54,6 +60,11 @@ def test_an_error_is_a_page_that_explains(stranger):
         ("/matches?status=lost", 422, "status"),
     ]:
         assert says in stranger.get(path, status).one(data_message=True).text
+
+
+def test_signing_in_from_a_refusal_leads_back_to_the_page(stranger):
+    refusal = stranger.get("/users", 401).one("main")
+    assert refusal.link("Sign in") == "/sign-in?next=%2Fusers"
 
 
 def test_hostile_names_stay_text_and_every_link_leads_somewhere(arena, admin, bettor):
@@ -134,7 +145,7 @@ def test_compare_says_who_is_better(arena, admin, bettor):
 @pytest.mark.slow
 def test_an_agent_is_paused_and_resumed(arena, admin, bettor):
     for label, status in (("Pause", "paused"), ("Resume", "active"), ("Retire", "retired")):
-        forms = admin.get(f"/agents/{bettor}").one(id="deeds").all("form")
+        forms = admin.get(f"/agents/{bettor}").one(id="actions").all("form")
         admin.submit(next(form for form in forms if form.text == label))
         assert arena.get(f"/agents/{bettor}")["status"] == status
 
@@ -220,6 +231,12 @@ def test_a_schedule_shows_its_next_runs_until_it_is_paused(arena, admin):
     assert "Nothing is scheduled" in admin.submit(delete).text
 
 
+def test_a_scheduled_gauntlet_with_no_ticks_takes_the_ladder_of_the_day(arena, admin):
+    form = admin.get("/schedules/new?game=tic_tac_toe").one("form", action="/schedules")
+    admin.submit(form, name="Nightly", format="gauntlet")
+    assert arena.get("/schedules")["items"][0]["agents"] is None
+
+
 def edit_form(admin, schedule, query=""):
     path = admin.get("/schedules").link("Edit")
     assert path == f"/schedules/{schedule['id']}/edit"
@@ -295,13 +312,19 @@ def test_each_game_has_its_pages_and_its_snippet_runs(stranger):
 
 def test_five_hundred_agents_fit_a_page_of_a_fixed_size(arena, stranger):
     arena.post("/games", game="connect_four")
-    with arena.site.database.writing() as db:
-        board = board_of(500).model_dump_json()
-        db.execute(update(Ladder).values(board=board, revision=1, published_at=now()))
+    publish(arena, board_of(500))
     page = stranger.get("/leaderboards/connect_four?page=10")
     assert page.one(id="standings").rows[-1][:2] == ["500", "agent 499"]
     assert len(page.all()) < 3000
     assert len(stranger.get("/leaderboards/connect_four?q=t+49").one(id="standings").rows) == 11
+
+
+def test_a_search_stays_on_the_board_of_its_role(arena, stranger):
+    arena.post("/games", game="simple_tag")
+    prey = board_of(20).model_copy(update={"role": "prey"})
+    publish(arena, board_of(20).model_copy(update={"role": "predator", "other_roles": [prey]}))
+    search = stranger.get("/leaderboards/simple_tag?role=prey").one("form", role="search")
+    assert search.one("input", name="role")["value"] == "prey"
 
 
 def test_the_api_page_lists_every_operation(arena, stranger):

@@ -1,5 +1,5 @@
 // Sends `data-inline` forms without leaving the page, so that a refusal loses nothing that was
-// typed or chosen, and an upload shows its progress.
+// typed or chosen, and an upload shows its progress. Any form's button may ask first.
 
 import { html } from "./dom.js";
 
@@ -62,10 +62,13 @@ async function send(form, button) {
 
 document.addEventListener("submit", (event) => {
   const { target: form, submitter: button } = event;
-  if (!form.matches("[data-inline]")) return;
-  event.preventDefault();
-  if (form.ariaBusy || (button?.dataset.confirm && !confirm(button.dataset.confirm))) return;
-  send(form, button);
+  const question = button?.dataset.confirm;
+  if (form.ariaBusy || (question && !confirm(question))) {
+    event.preventDefault();
+  } else if (form.matches("[data-inline]")) {
+    event.preventDefault();
+    send(form, button);
+  }
 });
 
 document.addEventListener("change", (event) => {

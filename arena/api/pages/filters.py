@@ -10,6 +10,10 @@ from zoneinfo import ZoneInfo
 from fastapi import Request
 from markupsafe import Markup, escape
 
+from arena.errors import ArenaError
+from arena.games.contract import Game
+from arena.games.registry import load_game
+
 NOTHING = "–"
 NOISE = 1e-9
 TIME_UNITS = (("d", 86_400), ("h", 3_600), ("min", 60))
@@ -64,6 +68,16 @@ def words(name: str) -> str:
     return name.replace("_", " ")
 
 
+def game_title(game: Game | str) -> str:
+    """With its parameters. A game whose package has been removed goes by its name."""
+    if isinstance(game, str):
+        try:
+            return game_title(load_game(game))
+        except ArenaError:
+            return game
+    return f"{game.title} {game.name.removeprefix(game.id)}".rstrip()
+
+
 def format_name(name: str) -> str:
     """A tournament's format, as it is written inside a sentence."""
     return "Swiss" if name == "swiss" else words(name)
@@ -101,6 +115,12 @@ def amended(request: Request, **changes: object) -> str:
     return url(request.scope["path"].lstrip("/"), **(kept | changes))
 
 
+def sign_in_url(request: Request) -> str:
+    """It leads back to this page, unless that answers a form or is itself a way in."""
+    way_in = request.url.path.startswith(("/sign", "/set-password"))
+    return url("sign-in", next=amended(request) if request.method == "GET" and not way_in else None)
+
+
 FILTERS = {
     function.__name__: function
     for function in (
@@ -112,6 +132,7 @@ FILTERS = {
         exploitability,
         plural,
         words,
+        game_title,
         format_name,
         ago,
         clock,

@@ -29,6 +29,10 @@ class HeatMap:
     margins: bool
     """Whether the values are gains and losses around zero, as against plain returns."""
 
+    @property
+    def agent_ids(self) -> dict[str, str | None]:
+        return {entry.name: entry.agent_id for entry in self.rows}
+
 
 def heat_map(board: Leaderboard, table: Table) -> HeatMap | None:
     """The first agents of this page; those that a search found are shown against the leaders."""

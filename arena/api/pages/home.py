@@ -13,10 +13,12 @@ router = APIRouter()
 
 # A browser opens six connections to a host, and each live board holds one.
 MOST_STREAMS = 3
-HOME_BOARDS, HOME_TILES, LIVE_TILES = 6, 4, 8
+HOME_BOARDS, HOME_TOURNAMENTS = 6, 3
+HOME_TILES, LIVE_TILES = 4, 8
 
 
-def featured(programme: Programme, tiles: int) -> list[MatchDocument]:
+def _featured(programme: Programme, tiles: int) -> list[MatchDocument]:
+    """Live matches first, and then replays, of other games where there are any."""
     playing = programme.playing[:MOST_STREAMS]
     on_show = {match.game for match in playing}
     return [*playing, *sorted(programme.recent, key=lambda match: match.game in on_show)][:tiles]
@@ -26,14 +28,15 @@ def featured(programme: Programme, tiles: int) -> list[MatchDocument]:
 def home(request: Request, site: CurrentSite, viewer: CurrentViewer) -> Response:
     with site.database.reading() as db:
         programme, tops = whats_on(db, viewer, recent=HOME_TILES), leaders(db)
-        tournaments = list_tournaments(db, TournamentFilter(limit=3)).items
+        tournaments = list_tournaments(db, TournamentFilter(limit=HOME_TOURNAMENTS)).items
     return render(
         request,
         "home.html",
         programme=programme,
-        tiles=featured(programme, HOME_TILES),
+        tiles=_featured(programme, HOME_TILES),
         tops=tops[:HOME_BOARDS],
         tournaments=tournaments,
+        json_url="/api/v1/live",
     )
 
 
@@ -41,5 +44,5 @@ def home(request: Request, site: CurrentSite, viewer: CurrentViewer) -> Response
 def live(request: Request, site: CurrentSite, viewer: CurrentViewer) -> Response:
     with site.database.reading() as db:
         programme = whats_on(db, viewer, recent=LIVE_TILES)
-    tiles = featured(programme, LIVE_TILES)
+    tiles = _featured(programme, LIVE_TILES)
     return render(request, "live.html", programme=programme, tiles=tiles, json_url="/api/v1/live")

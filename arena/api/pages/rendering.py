@@ -32,6 +32,7 @@ templates.globals.update(
     csrf_field=CSRF_FIELD,
     url=filters.url,
     amended=filters.amended,
+    sign_in_url=filters.sign_in_url,
     load_game=load_game,
     drawing_files=drawing_files,
     place_bar=boards.place_bar,

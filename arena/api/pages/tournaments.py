@@ -1,6 +1,6 @@
 """Tournaments: the list, each one's standings, and the form that starts one."""
 
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Form, Request, Response
 
@@ -28,9 +28,11 @@ UPCOMING = 5
 Terms = TypeVar("Terms", bound=TournamentRequest)
 
 
-def render_terms_form(request: Request, choices: Choices, **schedule_terms: object) -> Response:
+def render_terms_form(request: Request, choices: Choices, **schedule_terms: Any) -> Response:
     """One form serves a tournament and, given `timezones`, a schedule."""
-    return render(request, "tournaments/new.html", choices=choices, formats=RULES, **schedule_terms)
+    return render(
+        request, "tournaments/terms.html", choices=choices, formats=RULES, **schedule_terms
+    )
 
 
 def with_challenger_first(terms: Terms, challenger: str, site: Site, viewer: Viewer) -> Terms:
