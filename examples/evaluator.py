@@ -1,6 +1,6 @@
 """One local LLM under two prompts, in four kinds of game, under a budget.
 
-    ARENA_LADDER=off arena serve        # or the ladder spends the budget too
+    arena serve
     ARENA_TOKEN=... python -m examples.evaluator MODEL --base-url http://127.0.0.1:8080/v1
 
 Each prompt is entered as an agent, and meets the same house agents on the same deals. The results
@@ -77,20 +77,21 @@ def main() -> None:
     with Client(asked.url) as client:
         for label, prompt in PROMPTS.items():
             name = f"{asked.model} {label}"
-            entry = client.submit(list(COMPANY), Agent(model, system=prompt), name=name)
-            entry = client.wait(entry)
-            for game in COMPANY:
-                path = asked.out / f"{game.partition('(')[0]}-{label}.txt"
-                try:
+            # On request, or the ladders would spend the budget too.
+            prompted = Agent(model, system=prompt)
+            entry = client.submit(list(COMPANY), prompted, name=name, on_request=True)
+            try:
+                client.wait(entry)
+                for game in COMPANY:
+                    path = asked.out / f"{game.partition('(')[0]}-{label}.txt"
                     examine(client, entry, game, path, episodes=asked.episodes, seed=asked.seed)
-                except ArenaError:
-                    # A spent budget pauses this agent, but the other prompt has its own.
-                    if (entry := client.refresh(entry)).status != "paused":
-                        raise
-                    print(f"{name} stopped at {game}. {entry.reason}")
-                    break
-            usage = client.request("GET", f"/agents/{entry.id}")["usage"]
-            print(f"{name} used {usage['calls']} of its {asked.budget} calls.\n", flush=True)
+            except ArenaError:
+                # A spent budget pauses this agent, but the other prompt has its own.
+                if (entry := client.refresh(entry)).status != "paused":
+                    raise
+                print(f"{name} stopped early. {entry.reason}")
+            if usage := client.refresh(entry).usage:
+                print(f"{name} used {usage.calls} of its {asked.budget} calls.\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ def main() -> None:
     asked = parser.parse_args()
 
     with Client(asked.url) as teacher:
-        teacher.request("POST", "/games", {"game": GAME})
+        teacher.add_game(GAME)
         for name, homework in HOMEWORK.items():
             hand_in(teacher.url, name, homework)
 

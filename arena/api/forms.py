@@ -12,6 +12,7 @@ from arena.evaluation.imported.boards import rate_file
 from arena.evaluation.imported.options import RateOptions
 from arena.evaluation.leaderboard import Leaderboard
 from arena.services.access import Viewer
+from arena.services.agents.change import ON_REQUEST
 from arena.services.agents.read import AgentDocument, describe_agent
 from arena.services.agents.submit import Submission, store_files, submit_agent
 from arena.services.site import Site
@@ -34,6 +35,7 @@ class AgentForm(BaseModel):
     source: str = Field("", max_length=2000, description="llm:MODEL or remote:URL.")
     options: str = Field("", description="A JSON object; an LLM's key is `api_key`.")
     description: str = ""
+    on_request: bool = Field(False, description=ON_REQUEST)
 
     def submit(
         self, site: Site, viewer: Viewer, extra: dict[str, Any] | None = None
@@ -41,7 +43,14 @@ class AgentForm(BaseModel):
         viewer.require_member("submit an agent")
         options = {**parse_json_options(self.options), **(extra or {})}
         uploads = [(f.filename, f.file) for f in self.file if f.filename]
-        submission = Submission(self.name, self.game, (), self.source, options, self.description)
+        submission = Submission(
+            self.name,
+            self.game,
+            source=self.source,
+            options=options,
+            description=self.description,
+            on_request=self.on_request,
+        )
         submission = store_files(site, submission, uploads, viewer)
         with site.database.writing() as db:
             return describe_agent(db, submit_agent(db, site, submission, viewer), viewer)

@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from arena.cli.arguments import AsJson
 from arena.cli.terminal import complain, print_json, print_table, say
 from arena.errors import StoreUnavailable
 
@@ -26,7 +27,7 @@ def doctor(
             "--alive", help="A health check: only that a process of this machine is reporting."
         ),
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Check the stores, the broker, the workers and confinement. Status 1 if a check fails."""
     from arena.services.site import Site

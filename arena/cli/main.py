@@ -6,6 +6,8 @@ from collections.abc import Callable
 import typer
 
 from arena.cli import (
+    add_game,
+    agents,
     backup,
     check,
     compare,
@@ -52,8 +54,9 @@ for command in (
     rate.rate,
 ):
     app.command(rich_help_panel="With no server")(command)
-for command in (submit.submit, leaderboard.leaderboard):
+for command in (submit.submit, leaderboard.leaderboard, add_game.add_game):
     app.command(rich_help_panel="Calling a server")(command)
+app.add_typer(agents.app, name="agents", rich_help_panel="Calling a server")
 app.add_typer(schedule.app, name="schedule", rich_help_panel="Calling a server")
 for command in (
     serve.serve,

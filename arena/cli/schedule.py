@@ -1,12 +1,11 @@
 """`arena schedule`: a running arena's tournaments that start by the clock."""
 
-import json
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from arena.cli.arguments import AsJson, GameName, Seed
-from arena.cli.calling import ServerUrl, connect
+from arena.cli.calling import ServerUrl, connect, print_list
 from arena.cli.terminal import complain, print_json, print_table, say
 from arena.errors import BadInput, NotFound
 
@@ -15,6 +14,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Hold a running arena's tournaments by the clock.", no_args_is_help=True)
 
+Format = Literal["round_robin", "swiss", "knockout", "gauntlet"]
 Reference = Annotated[str, typer.Argument(metavar="SCHEDULE", help="Its name or its id.")]
 
 
@@ -28,10 +28,7 @@ def add(
     ] = None,
     name: Annotated[str | None, typer.Option(help="By default, the game's.")] = None,
     timezone: Annotated[str, typer.Option(help="Such as Europe/Paris.")] = "UTC",
-    format: Annotated[
-        Literal["round_robin", "swiss", "knockout", "gauntlet"],
-        typer.Option(help="Who plays whom."),
-    ] = "round_robin",
+    format: Annotated[Format, typer.Option(help="Who plays whom.")] = "round_robin",
     episodes: Annotated[int, typer.Option(min=1, help="Per pairing.")] = 100,
     seed: Seed = None,
     url: ServerUrl = None,
@@ -58,8 +55,7 @@ def list_(url: ServerUrl = None, as_json: AsJson = False) -> None:
     with connect(url) as client:
         schedules = client.schedules()
     if as_json:
-        items = [each.model_dump(mode="json") for each in schedules]
-        print(json.dumps({"items": items, "next": None}, indent=2))
+        print_list(schedules)
     elif schedules:
         _print_schedules(schedules)
     else:
@@ -67,17 +63,45 @@ def list_(url: ServerUrl = None, as_json: AsJson = False) -> None:
 
 
 @app.command()
+def change(
+    schedule: Reference,
+    agents: Annotated[
+        list[str] | None, typer.Argument(metavar="[AGENT]...", help="New entrants: names or ids.")
+    ] = None,
+    cron: Annotated[str | None, typer.Option(help="Five fields.")] = None,
+    name: Annotated[str | None, typer.Option(help="A new name.")] = None,
+    timezone: Annotated[str | None, typer.Option(help="Such as Europe/Paris.")] = None,
+    format: Annotated[Format | None, typer.Option(help="Who plays whom.")] = None,
+    episodes: Annotated[int | None, typer.Option(min=1, help="Per pairing.")] = None,
+    url: ServerUrl = None,
+    as_json: AsJson = False,
+) -> None:
+    """Change a schedule. What is not given stays."""
+    given = {
+        "agents": agents or None,
+        "cron": cron,
+        "name": name,
+        "timezone": timezone,
+        "format": format,
+        "episodes": episodes,
+    }
+    changes = {field: value for field, value in given.items() if value is not None}
+    with connect(url) as client:
+        _show(client.change_schedule(_find(client, schedule), **changes), as_json)
+
+
+@app.command()
 def pause(schedule: Reference, url: ServerUrl = None, as_json: AsJson = False) -> None:
     """Pause a schedule. The times that pass meanwhile start nothing."""
     with connect(url) as client:
-        _show(client.pause_schedule(_find(client, schedule)), as_json)
+        _show(client.change_schedule(_find(client, schedule), paused=True), as_json)
 
 
 @app.command()
 def resume(schedule: Reference, url: ServerUrl = None, as_json: AsJson = False) -> None:
     """Resume a paused schedule."""
     with connect(url) as client:
-        _show(client.pause_schedule(_find(client, schedule), paused=False), as_json)
+        _show(client.change_schedule(_find(client, schedule), paused=False), as_json)
 
 
 @app.command()

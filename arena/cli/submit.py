@@ -26,6 +26,10 @@ def submit(
     file: Annotated[
         list[Path] | None, typer.Option(metavar="PATH", help="Another file that it needs.")
     ] = None,
+    on_request: Annotated[
+        bool,
+        typer.Option("--on-request", help="Play only the matches and tournaments that name it."),
+    ] = False,
     wait: Annotated[bool, typer.Option(help="Wait until it is admitted or rejected.")] = True,
     timeout: Annotated[float, typer.Option(min=0, help="The most seconds to wait.")] = 600,
     url: ServerUrl = None,
@@ -34,7 +38,12 @@ def submit(
     """Enter an agent in a running arena."""
     with connect(url) as client:
         entry = client.submit(
-            [game, *(also or [])], agent, name=name, description=description, files=file or []
+            [game, *(also or [])],
+            agent,
+            name=name,
+            description=description,
+            files=file or [],
+            on_request=on_request,
         )
         complain(f"Submitted as {client.page(entry)}")
         if wait:

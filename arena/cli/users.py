@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Manage accounts, and recover one that is locked out.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(help="The account's name.")]
-Url = Annotated[str, typer.Option(help="The arena's address, for the link.")]
+Url = Annotated[str, typer.Option(envvar="ARENA_URL", help="The arena's address, for the link.")]
 DEFAULT_URL = "http://127.0.0.1:8000"
 
 
@@ -62,6 +62,24 @@ def add(
     with _transaction() as (_, db):
         added = add_user(db, UserRequest(name=name, admin=admin), ADMINISTRATOR)
     _say_link(added, url)
+
+
+@app.command()
+def invite(
+    uses: Annotated[int, typer.Option(min=1, max=100_000, help="How many may sign up.")] = 1,
+    days: Annotated[int, typer.Option(min=1, max=366, help="For how long.")] = 7,
+    url: Url = DEFAULT_URL,
+) -> None:
+    """Print a link with which one person, or a whole class, can sign up."""
+    from arena.services.access import ADMINISTRATOR
+    from arena.services.accounts import invitations
+
+    request = invitations.InvitationRequest(
+        label="Made by `arena users invite`", uses=uses, days=days
+    )
+    with _transaction() as (site, db):
+        made = invitations.invite(db, site, request, ADMINISTRATOR)
+    say(url.rstrip("/") + made.link)
 
 
 @app.command()

@@ -1,17 +1,18 @@
 """Submits agents to a server, sets them to play, and fetches what came of it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from time import monotonic, sleep
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Generic, Literal, Self, TypeVar
 from urllib.parse import quote
 
 from pydantic import BaseModel, ValidationError
 
 from arena.client.connection import Connection
 from arena.client.documents import Document, Match, Schedule, Submission, Tournament, Work
-from arena.client.uploads import agent_form
+from arena.client.uploads import agent_form, portable_options
 from arena.errors import (
+    AgentUnavailable,
     ArenaError,
     BadInput,
     MissingOption,
@@ -27,6 +28,7 @@ Entrant = Submission | str
 """A submission, its id, its name (for the newest active version), or a house agent's name."""
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
+DocumentT = TypeVar("DocumentT", bound=Document)
 WorkT = TypeVar("WorkT", bound=Work)
 
 UNDER_WAY = ("checking", "queued", "running")
@@ -59,22 +61,54 @@ class Client:
         name: str | None = None,
         description: str = "",
         files: Sequence[str | os.PathLike[str]] = (),
+        on_request: bool = False,
     ) -> Submission:
         """Enter a file, an endpoint or a Stable-Baselines3 model in one game or several.
 
         A name that you have used before gets a new version. `files` are uploaded beside it.
+        With `on_request`, it plays only the matches and tournaments that name it.
         """
         games = [game] if isinstance(game, str) else list(game)
         beside = [files] if isinstance(files, str | os.PathLike) else files
         named = Agent(agent, name=name)
         with specs_of([named]) as [spec], agent_form(spec, beside) as (fields, uploads):
-            data = {**fields, "game": games, "description": description}
+            data = {**fields, "game": games, "description": description, "on_request": on_request}
             return self._fetch(Submission, "POST", "/agents", data=data, files=uploads or None)
+
+    def submissions(self, *, game: str | None = None, owner: str | None = None) -> list[Submission]:
+        """Every version of every submitted agent, newest first."""
+        return self._list(Submission, house=False, game=game or "", owner=owner or "")
+
+    def change_agent(
+        self,
+        agent: Submission | str,
+        *,
+        status: Literal["active", "paused", "retired"] | None = None,
+        options: Mapping[str, object] | None = None,
+        description: str | None = None,
+        on_request: bool | None = None,
+    ) -> Submission:
+        """Change a submission, or the newest version of a name. What is not given stays.
+
+        `options` may supply what admission asked for, or an endpoint's key, address or budget.
+        """
+        found = agent if isinstance(agent, Submission) else self._submission(agent)
+        change = {
+            "status": status,
+            "options": options and portable_options(options),
+            "description": description,
+            "on_request": on_request,
+        }
+        return self._fetch(Submission, "PATCH", _path(Submission.route, found), json=change)
+
+    def add_game(self, game: str) -> str:
+        """Open the ladder of a variant, or of a library's or your own game. Gives its name."""
+        return self._fetch(_Game, "POST", "/games", json={"game": game}).name
 
     def wait(self, work: WorkT, *, timeout: float | None = None) -> WorkT:
         """A submission once it is admitted, or a match or tournament once it has finished.
 
-        Raises an `ArenaError` with the reason if it is rejected, fails or is cancelled.
+        Raises an `ArenaError` with the reason if it is not admitted, fails or is cancelled.
         """
         started, pause = monotonic(), FIRST_POLL_SECONDS
         while (work := self.refresh(work)).status in UNDER_WAY:
@@ -86,11 +120,8 @@ class Client:
                 )
             sleep(min(pause, left))
             pause = min(pause * 1.5, LONGEST_POLL_SECONDS)
-        if isinstance(work, Submission) and work.status == "rejected":
-            reason = f"{work.name} was rejected. {work.reason}"
-            if asked := work.missing_option:
-                raise MissingOption(reason, asked.name, tuple(asked.choices))
-            raise UnreadableAgent(reason)
+        if isinstance(work, Submission) and not work.admitted:
+            raise _why_not_admitted(work)
         if work.status in ("failed", "cancelled"):
             ending = "failed" if work.status == "failed" else "was cancelled"
             raise ArenaError(f"{self.page(work)} {ending}. {work.reason or ''}".strip())
@@ -163,18 +194,13 @@ class Client:
 
     def schedules(self) -> list[Schedule]:
         """All of them, newest first."""
-        found, query = list[Schedule](), dict[str, object](limit=500)
-        while True:
-            page = self._fetch(_Schedules, "GET", "/schedules", params=query)
-            found += page.items
-            if page.next is None:
-                return found
-            query["cursor"] = page.next
+        return self._list(Schedule)
 
-    def pause_schedule(self, schedule: Schedule | str, *, paused: bool = True) -> Schedule:
-        """Pause it, or resume it with `paused=False`. Takes a schedule or its id."""
-        path = _path("/schedules", schedule)
-        return self._fetch(Schedule, "PATCH", path, json={"paused": paused})
+    def change_schedule(self, schedule: Schedule | str, **changes: Any) -> Schedule:
+        """Change a schedule, or that of an id: `paused`, or any argument of `add_schedule`."""
+        if "agents" in changes:
+            changes["agents"] = self._ids(changes["agents"] or []) or None
+        return self._fetch(Schedule, "PATCH", _path("/schedules", schedule), json=_plain(changes))
 
     def delete_schedule(self, schedule: Schedule | str) -> None:
         """Its tournaments stay."""
@@ -208,6 +234,15 @@ class Client:
                 "Check the address, or install the version of Arena that runs there."
             ) from None
 
+    def _list(self, kind: type[DocumentT], **filters: object) -> list[DocumentT]:
+        found, query = list[DocumentT](), {**filters, "limit": 500}
+        while True:
+            page = self._fetch(_Page[kind], "GET", kind.route, params=query)  # type: ignore[valid-type]
+            found += page.items
+            if page.next is None:
+                return found
+            query["cursor"] = page.next
+
     def _terms(self, agents: Sequence[Entrant], **terms: object) -> dict[str, object]:
         return _plain(terms) | {"agents": self._ids(agents) or None}
 
@@ -219,24 +254,45 @@ class Client:
             raise BadInput("An agent on a server is a submission, its id or its name. Submit it.")
         if reference.startswith("house/"):
             return reference
-        query = {"name": reference, "house": False, "limit": 1}
-        # If none is active, the server says what is wrong with the newest.
-        for wanted in (query | {"status": "active"}, query):
-            if named := self._fetch(_Submissions, "GET", "/agents", params=wanted).items:
-                return named[0].id
         try:
-            return self._fetch(Submission, "GET", _path("/agents", reference)).id
+            # If none is active, the server says what is wrong with the newest.
+            return self._submission(reference, prefer="active").id
         except NotFound:
             return f"house/{reference}"
 
+    def _submission(self, reference: str, *, prefer: str | None = None) -> Submission:
+        """The newest version of that name, with the preferred status if any has it; or that id."""
+        path = _path(Submission.route, reference)
+        query = {"name": reference, "house": False, "limit": 1}
+        for wanted in [query | {"status": prefer}, query] if prefer else [query]:
+            if named := self._fetch(_Page[Submission], "GET", "/agents", params=wanted).items:
+                return named[0]
+        try:
+            return self._fetch(Submission, "GET", path)
+        except NotFound:
+            raise NotFound(
+                f"No agent has the name or the id {reference!r}. `arena agents list` shows them."
+            ) from None
 
-class _Schedules(BaseModel):
-    items: list[Schedule]
+
+class _Page(BaseModel, Generic[DocumentT]):
+    items: list[DocumentT]
     next: str | None
 
 
-class _Submissions(BaseModel):
-    items: list[Submission]
+class _Game(BaseModel):
+    name: str
+
+
+def _why_not_admitted(entry: Submission) -> ArenaError:
+    if entry.status != "rejected":
+        return AgentUnavailable(
+            f"{entry.name} could not finish its trial, and is {entry.status}. {entry.reason}"
+        )
+    reason = f"{entry.name} was rejected. {entry.reason}"
+    if asked := entry.missing_option:
+        return MissingOption(reason, asked.name, tuple(asked.choices))
+    return UnreadableAgent(reason)
 
 
 def _path(route: str, subject: Document | str) -> str:

@@ -34,15 +34,28 @@ class AskedOption(BaseModel):
     choices: list[str]
 
 
+class Usage(BaseModel):
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    seconds: float
+    cost: float
+
+
 class Submission(Work):
     """One version of an agent: `checking`, `active`, `rejected`, `paused` or `retired`."""
 
     route = "/agents"
     name: str
     version: int
+    owner: str | None
     games: list[str]
+    admitted: bool
+    on_request: bool
     assumptions: list[str]
     missing_option: AskedOption | None = None
+    usage: Usage | None = None
+    """What an LLM has spent in all."""
 
 
 class Match(Work):

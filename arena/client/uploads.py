@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -26,11 +26,7 @@ def agent_form(
             options["normalize"] = statistics.name
     else:
         fields["source"] = f"{spec.kind}:{spec.source}"
-        _send_by_value(options)
-    try:
-        fields["options"] = json.dumps(options, allow_nan=False)
-    except (TypeError, ValueError):
-        raise BadInput("An option cannot be sent. Give text, finite numbers or lists.") from None
+    fields["options"] = json.dumps(portable_options(options))
     with ExitStack() as stack:
         try:
             files = [
@@ -62,7 +58,9 @@ def _statistics(name: object, folder: Path) -> Path | None:
     return next((p for p in (Path(name).expanduser(), folder / name) if p.is_file()), None)
 
 
-def _send_by_value(options: dict[str, Any]) -> None:
+def portable_options(given: Mapping[str, Any]) -> dict[str, Any]:
+    """With the key and the prompt themselves, in place of where this machine keeps them."""
+    options = dict(given)
     for local, sent in (("key_env", "api_key"), ("system_file", "system")):
         if local in options and sent in options:
             raise BadInput(f"Give either {local} or {sent}, not both.")
@@ -76,3 +74,8 @@ def _send_by_value(options: dict[str, Any]) -> None:
             options["system"] = path.read_text(encoding="utf-8-sig")
         except (OSError, ValueError):
             raise BadInput(f"system_file {path} cannot be read. Name a UTF-8 text file.") from None
+    try:
+        json.dumps(options, allow_nan=False)
+    except (TypeError, ValueError):
+        raise BadInput("An option cannot be sent. Give text, finite numbers or lists.") from None
+    return options

@@ -51,6 +51,12 @@ def find_entry(db: Transaction, game: Game, reference: str, viewer: Viewer) -> E
     return entry
 
 
+def entry_with_owner(db: Transaction, agent_id: str, game_key: str) -> Entry:
+    """With all that loading its agent needs, for use after the transaction."""
+    query = select(Entry).filter_by(agent_id=agent_id, game=game_key)
+    return db.scalars(query.options(joinedload(Entry.agent).joinedload(Agent.owner))).one()
+
+
 def on_ladder(game: Game) -> ColumnElement[bool]:
     return (Entry.game == game.key) & Entry.on_ladder & Entry.profile.is_not(None)
 

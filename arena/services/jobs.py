@@ -22,6 +22,9 @@ from arena.store.tables import Job
 
 log = logging.getLogger(__name__)
 
+# An outage's own message can name hosts and paths, which are for operators.
+STORE_STAYED_AWAY = "The database or the file store stayed away. An administrator can retry it."
+
 
 class Handler(NamedTuple):
     run: Callable[[Attempt], Commit]
@@ -92,7 +95,8 @@ def postpone(site: Site, lease: Lease, reason: str, stop: Event | None = None) -
 
     def set_back(db: Transaction, job: Job) -> None:
         if jobs.record_setback(db, job, reason):
-            give_up(db, job, f"{reason} It was tried {job.setbacks} times.")
+            tries = f"It was tried {job.setbacks} times."
+            give_up(db, job, f"{reason} {tries}", public_reason=f"{STORE_STAYED_AWAY} {tries}")
 
     _settle(site, lease, set_back, stop)
 
@@ -109,11 +113,11 @@ def expire_leases(db: Transaction, moment: datetime) -> None:
         _fail(db, job, "Its worker fell silent while running it.")
 
 
-def give_up(db: Transaction, job: Job, reason: str) -> None:
+def give_up(db: Transaction, job: Job, reason: str, *, public_reason: str | None = None) -> None:
     log.error("Job %s (%s %s) has failed for good: %s", job.id, job.kind, job.subject, reason)
     jobs.mark_failed(job, reason)
     if tell := HANDLERS[JobKind(job.kind)].give_up:
-        tell(db, job.subject, reason)
+        tell(db, job.subject, public_reason or reason)
 
 
 def _settle(

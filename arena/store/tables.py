@@ -128,6 +128,8 @@ class Agent(Identified, Table):
     """Each has a `name`, a `blob` and a `size`."""
     options: Mapped[Json] = mapped_column(default=dict)
     sealed_key: Mapped[str | None]
+    on_request: Mapped[bool] = mapped_column(default=False)
+    """It plays only the matches and tournaments that name it."""
     revision: Mapped[int] = mapped_column(default=0)
     """Counts changes of options, so that workers load the agent afresh."""
     status: Mapped[str]
@@ -142,6 +144,14 @@ class Agent(Identified, Table):
 
     owner: Mapped[User | None] = relationship()
     entries: Mapped[list["Entry"]] = relationship(back_populates="agent", order_by="Entry.game")
+
+    @property
+    def admitted(self) -> bool:
+        return all(entry.profile for entry in self.entries)
+
+    @property
+    def plays_unasked(self) -> bool:
+        return self.status == AgentStatus.ACTIVE and not self.on_request
 
 
 class Entry(Table):

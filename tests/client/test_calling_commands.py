@@ -1,4 +1,4 @@
-"""`arena submit`, `arena leaderboard` and `arena schedule`."""
+"""The commands that call a server."""
 
 import socket
 
@@ -23,6 +23,28 @@ def test_submit_then_read_the_leaderboard(arena, table, tmp_path):
     assert "brave" in (tmp_path / "board.md").read_text()
 
 
+def test_an_agent_from_start_to_end(arena, table):
+    assert "arena submit" in run("agents", "list").out
+    run("submit", "kuhn_poker", table, "--on-request")
+    assert "active on request" in run("agents", "list", "--game", "kuhn_poker").out
+    assert run("agents", "list", "--json").json == arena.get("/agents", house=False)
+    assert run("agents", "list", "--owner", "ada", "--json").json["items"] == []
+
+    changed = run("agents", "change", "bold", "--ladder", "--description", "Bets.", "--json").json
+    assert (changed["on_request"], changed["description"]) == (False, "Bets.")
+    assert "bold, version 1, is paused." in run("agents", "pause", "bold").out
+    assert "is active." in run("agents", "resume", changed["id"]).out
+    assert "new version" in run("agents", "change", "bold", "mode=greedy", status=2).err
+    assert "sk-key" not in run("agents", "change", "bold", "sk-key", status=2).err
+    assert "is retired." in run("agents", "retire", "bold").out
+    assert "arena agents list" in run("agents", "pause", "timid", status=2).err
+
+
+def test_a_game_is_added_under_its_usual_name(arena):
+    assert "kuhn_poker(players=3) is open" in run("add-game", "kuhn_poker-v1( players = 3 )").out
+    assert "kuhn_poker(players=3)" in [game["name"] for game in arena.get("/games")["items"]]
+
+
 def test_a_rejection_is_bad_input(table):
     assert "bold was rejected" in run("submit", "connect_four", table, status=2).err
 
@@ -43,6 +65,8 @@ def test_a_schedule_from_start_to_end(arena):
     assert (added["format"], added["episodes"], len(added["agents"])) == ("swiss", 8, 2)
     assert run("schedule", "list", "--json").json == arena.get("/schedules")
     assert "03:00 UTC" in run("schedule", "list").out
+    changed = run("schedule", "change", "Nightly", "--cron", "30 4 * * *", "--json").json
+    assert (changed["cron"], changed["agents"]) == ("30 4 * * *", added["agents"])
     assert "paused" in run("schedule", "pause", "Nightly").out
     assert run("schedule", "resume", added["id"], "--json").json["paused"] is False
 

@@ -6,6 +6,7 @@ from safetensors.numpy import save_file
 
 from arena import Agent, Leaderboard, errors, play
 from arena.client import Client
+from tests.support.endpoint import Endpoint, always, first_legal, refusal
 
 
 def test_submit_wait_play_and_read_the_ladder(client, table):
@@ -96,14 +97,33 @@ def test_an_llms_key_and_prompt_are_read_here(client, tmp_path, monkeypatch):
     assert (entry.has_key, entry.options["system"], len(entry.games)) == (True, "Be bold.", 2)
 
 
+def test_an_endpoint_that_is_down_at_admission_is_an_error_until_it_is_mended(client, monkeypatch):
+    monkeypatch.setenv("MY_KEY", "a-secret")
+    with Endpoint(always(refusal(401, "Bad key."))) as endpoint:
+        entry = client.submit("kuhn_poker", f"llm:tiny,base_url={endpoint.url}")
+        with pytest.raises(errors.AgentUnavailable, match=r"is paused\. .*401"):
+            client.wait(entry)
+
+        endpoint.behaviour = first_legal
+        entry = client.wait(client.change_agent("tiny", options={"key_env": "MY_KEY"}))
+    assert (entry.status, entry.usage.calls) == ("active", len(endpoint.requests))
+    assert endpoint.requests[-1].headers["authorization"] == "Bearer a-secret"
+    assert client.wait(client.change_agent(entry, status="paused")).status == "paused"
+
+
 def test_schedules(client):
     added = client.add_schedule(
         "kuhn_poker", name="Nightly", cron="0 3 * * *", timezone="Asia/Tokyo"
     )
     assert [each.id for each in client.schedules()] == [added.id]
     assert added.next_runs
-    assert client.pause_schedule(added).next_runs == []
-    assert not client.pause_schedule(added.id, paused=False).paused
+    assert client.change_schedule(added, paused=True).next_runs == []
+    assert not client.change_schedule(added.id, paused=False).paused
+    named = client.change_schedule(added, agents=["random", "cfr"], episodes=np.int64(8))
+    assert (named.agents, named.episodes) == (["house/random", "house/cfr"], 8)
+    assert client.change_schedule(added, agents=[]).agents is None
+    with pytest.raises(errors.BadInput, match="crn"):
+        client.change_schedule(added, crn="@daily")
     client.delete_schedule(added)
     assert client.request("GET", "/schedules?limit=1") == {"items": [], "next": None}
 

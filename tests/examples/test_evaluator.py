@@ -15,6 +15,12 @@ def database_url():
 
 
 @pytest.fixture
+def arena(make_arena):
+    """With its ladders playing, which must spend none of the budget."""
+    return make_arena(ladder=True, ladder_elo_margin=200)
+
+
+@pytest.fixture
 def evaluate(arena, tmp_path, monkeypatch):
     def run(endpoint, budget):
         given = ["--base-url", endpoint.url, "--out", str(tmp_path / "out"), "--budget", budget]
@@ -47,6 +53,8 @@ def test_each_prompt_plays_each_game_and_its_own_replies_are_written(arena, eval
         assert '>>> {"move"' in text
         assert (">>> Let me think. [unparsable]" in text) == name.endswith("selfish")
     printed = capsys.readouterr().out
+    for entry in arena.get("/agents", house=False)["items"]:
+        assert len(arena.get("/matches", agent=entry["id"])["items"]) == len(games)
     for label, prompt in PROMPTS.items():
         assert f"scripted {label} used {calls_under(prompt, endpoint)} of its 500" in printed
         assert all(f"scripted {label}" in arena.board(game) for game in COMPANY)
@@ -62,4 +70,4 @@ def test_a_spent_budget_stops_each_prompt_and_says_so(evaluate, capsys, budget):
     assert bool(transcripts) == (budget == 35)
     for label, prompt in PROMPTS.items():
         assert calls_under(prompt, endpoint) == budget
-        assert f"scripted {label} stopped at" in printed
+        assert f"scripted {label} stopped early. Its budget" in printed

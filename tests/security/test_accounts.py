@@ -229,6 +229,9 @@ def test_the_command_recovers_an_account_without_a_server(arena, database_url, m
         "admin": True,
         "bob": True,
     }
+    invitation = run("users", "invite", "--uses", 30).out.strip().partition("invitation=")[2]
+    sign_up(arena, "cy", invitation=invitation)
+    assert arena.get("/invitations")["items"][0]["uses_left"] == 29
     assert "no password yet" in run("users", "list").out
     assert "Nobody" in run("users", "promote", "eve", status=2).err
 

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import threading
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -222,11 +223,16 @@ def test_the_request_rate_is_each_callers_own(make_arena, clock):
 @pytest.mark.slow
 def test_the_default_rate_leaves_room_for_several_polling_scripts(arena, clock):
     allowance = throttle.Throttle(arena.site.settings.max_requests_per_minute, 60, "Too many.")
+    # Five scripts, ten times a second, for ten minutes; and then a burst.
     for _ in range(5 * 10 * 600):
         clock.seconds += 1 / (5 * 10)
-        allowance.take("five scripts, ten times a second, for ten minutes")
-    for _ in range(1000):
-        allowance.take("five scripts, ten times a second, for ten minutes")
+        allowance.take("caller")
+    burst = 0
+    with suppress(TooMany):
+        while True:
+            allowance.take("caller")
+            burst += 1
+    assert burst >= 1000
 
 
 @pytest.mark.usefixtures("cheap_hashes")

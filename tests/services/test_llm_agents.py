@@ -23,6 +23,39 @@ def test_an_llm_is_ranked_on_the_same_ladder_and_the_ladder_rests(make_arena, en
     assert arena.work() == 0
 
 
+def test_an_agent_on_request_plays_only_when_named_until_it_is_let_on_the_ladder(
+    make_arena, endpoint
+):
+    arena = make_arena(ladder=True, ladder_elo_margin=200)
+    form = {"game": "kuhn_poker", "source": "llm:scripted", "on_request": True}
+    form["options"] = json.dumps({"base_url": endpoint.url})
+    agent = arena.admitted(arena.call("POST", "/agents", 202, data=form))
+    everyone = arena.post("/tournaments", name="Open", game="kuhn_poker", episodes=2)
+    arena.played("kuhn_poker", agent["id"], "house/random", episodes=4)
+
+    assert [tag["name"] for tag in everyone["agents"]] == ["cfr", "random"]
+    assert arena.board("kuhn_poker")["scripted"]["episodes"] == 4
+    arena.patch(f"/agents/{agent['id']}", on_request=False)
+    arena.work()
+    assert arena.board("kuhn_poker")["scripted"]["episodes"] > 4
+
+
+def test_a_slow_match_counts_its_episodes_before_its_shard_ends(
+    arena, endpoint, enter_llm, monkeypatch
+):
+    lineup = [enter_llm(concurrency=1)["id"], "house/perfect"]
+    match = arena.post("/matches", game="tic_tac_toe", agents=lineup, episodes=8, seed=1)
+    monkeypatch.setattr("arena.services.matches.broadcast.LIVE_SECONDS", 0)
+    monkeypatch.setattr("arena.services.matches.broadcast.PLAY_PER_BROADCAST", 0)
+
+    lease = arena.claim()
+    jobs.HANDLERS[lease.kind].run(Attempt(arena.site, lease))
+
+    uncommitted = arena.get(f"/matches/{match['id']}")
+    assert uncommitted["episodes_done"] > 0
+    assert uncommitted["mean_returns"][0] <= 0 <= uncommitted["mean_returns"][1]
+
+
 def test_an_outage_pauses_the_agent_and_changes_no_rating(arena, endpoint, enter_llm):
     agent = enter_llm()
     arena.played("tic_tac_toe", agent["id"], "house/random", episodes=8)

@@ -164,6 +164,8 @@ def test_an_outage_costs_no_attempt_but_is_not_waited_out_for_ever(
         assert arena.get(match)["status"] == "queued"
         run_attempt(Attempt(arena.site, arena.claim()))
     assert (arena.get(match)["status"], the_job(arena).failures) == ("failed", failures)
+    assert "disk" not in arena.nobody.get(match)["reason"]
+    assert str(error) in the_job(arena).reason
 
 
 def test_a_write_that_a_healthy_database_keeps_refusing_is_given_up(arena, monkeypatch):

@@ -119,7 +119,7 @@ def stream_events(
 ) -> EventStream:
     """`frame`, `progress` and `end` events, from the start or after `Last-Event-ID`."""
     with site.database.reading() as db:
-        read.game_of(db, match_id)  # An unknown match is refused before the stream opens.
+        read.require_match(db, match_id)  # Once the stream is open, it is too late for a 404.
     hub: EventHub = request.app.state.hub
     unbuffered = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
     return EventStream(hub.follow(match_id, last_event_id), headers=unbuffered)

@@ -32,12 +32,16 @@ OPERATIONAL_OPTIONS = (
 )
 
 
+ON_REQUEST = "It plays only the matches and tournaments that name it, and none of the ladder's."
+
+
 class AgentChange(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     status: Literal["active", "paused", "retired"] | None = None
     options: dict[str, Any] | None = Field(None, description="Merged in; null removes one.")
     description: str | None = None
+    on_request: bool | None = Field(None, description=ON_REQUEST)
 
 
 def change_agent(
@@ -48,18 +52,20 @@ def change_agent(
     viewer.require_owner(agent.owner_id, "change an agent")
     if agent.kind in ("house", "human"):
         raise Conflict(f"{agent.name} is part of the arena and cannot be changed.")
-    admitted = all(entry.profile for entry in agent.entries)
     if change.description is not None:
         agent.description = checked_description(change.description)
+    if change.on_request is not None:
+        agent.on_request = change.on_request
+        _republish(db, agent)
     if change.options:
-        _amend(site, agent, change.options, admitted=admitted)
-    if change.status == "paused" and not admitted:
+        _amend(site, agent, change.options)
+    if change.status == "paused" and not agent.admitted:
         raise Conflict(f"{agent.name} is {agent.status}; only an admitted agent can be paused.")
     if change.status in ("paused", "retired"):
         set_status(
             db, agent, AgentStatus(change.status), f"{change.status.title()} by {viewer.name}."
         )
-    elif not admitted and (change.status or change.options):
+    elif not agent.admitted and (change.status or change.options):
         request_admission(db, agent)
     elif change.status:
         set_status(db, agent, AgentStatus.ACTIVE, None)
@@ -68,14 +74,18 @@ def change_agent(
 
 def set_status(db: Transaction, agent: Agent, status: AgentStatus, reason: str | None) -> None:
     agent.status, agent.reason = status, reason
+    _republish(db, agent)
+
+
+def _republish(db: Transaction, agent: Agent) -> None:
     for entry in agent.entries:
         request_publication(db, entry.game)
 
 
-def _amend(site: Site, agent: Agent, changes: dict[str, Any], *, admitted: bool) -> None:
+def _amend(site: Site, agent: Agent, changes: dict[str, Any]) -> None:
     free = OPERATIONAL_OPTIONS if agent.kind != "file" else ()
     fixed = [name for name in changes if name not in free]
-    if admitted and fixed:
+    if agent.admitted and fixed:
         raise BadInput(
             f"{agent.name} has been admitted, and changing {fixed[0]!r} would make it another "
             "agent. Submit it again under the same name, as a new version."

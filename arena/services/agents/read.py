@@ -63,6 +63,8 @@ class AgentDocument(BaseModel):
     kind: str
     status: AgentStatus
     reason: str | None
+    admitted: bool
+    on_request: bool
     missing_option: AskedOption | None
     created_at: datetime
     games: list[str]
@@ -137,6 +139,8 @@ def describe_agent(db: Transaction, agent: Agent, viewer: Viewer) -> AgentDocume
         kind=agent.kind,
         status=AgentStatus(agent.status),
         reason=why_waiting(db, agent.id) if checking else reason_for(viewer, agent, agent.reason),
+        admitted=agent.admitted,
+        on_request=agent.on_request,
         missing_option=AskedOption(**agent.missing_option) if agent.missing_option else None,
         created_at=agent.created_at,
         games=[entry.game for entry in entries],

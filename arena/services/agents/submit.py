@@ -46,6 +46,7 @@ class Submission:
     source: str | None = None
     options: Mapping[str, Any] = field(default_factory=dict, repr=False)
     description: str = ""
+    on_request: bool = False
 
 
 def store_files(
@@ -100,6 +101,7 @@ def _vet(
         kind=spec.kind,
         source=spec.source,
         files=list(submission.files),
+        on_request=submission.on_request,
         status=AgentStatus.CHECKING,
         revision=0,
     )

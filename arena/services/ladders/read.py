@@ -45,5 +45,6 @@ def _published(db: Transaction, game: Game) -> Leaderboard:
     cached = _newest.get(game.key)
     if cached is None or cached.edition != edition:
         board = Leaderboard.model_validate_json(ladder.board or "")
+        board.game = game.name  # It gains its version once there is a newer one.
         cached = _newest[game.key] = _Published(edition, board, board.model_dump_json().encode())
     return cached.board

@@ -15,6 +15,7 @@ from arena.services.access import Viewer
 from arena.services.entries import agent_id_of
 from arena.services.games import find_game
 from arena.services.matches.endings import match_ending
+from arena.services.matches.events import latest_progress
 from arena.services.paging import Page, Paging, paginate
 from arena.services.waiting import why_waiting
 from arena.store.database import Transaction, fetch
@@ -93,6 +94,7 @@ def describe_match(db: Transaction, match: Match, viewer: Viewer) -> MatchDocume
         for index, agent in enumerate(result.agents):
             if agent.first_error and not may_inspect(db, match.agents[index]["id"], viewer):
                 agent.first_error = None
+    episodes_done, mean_returns = _running_score(db, match, tally)
     return MatchDocument(
         id=match.id,
         game=game.name,
@@ -104,8 +106,8 @@ def describe_match(db: Transaction, match: Match, viewer: Viewer) -> MatchDocume
         scenario=match.scenario,
         tournament_id=match.tournament_id,
         episodes=plan.episodes,
-        episodes_done=tally.episodes,
-        mean_returns=[agent.returns.mean for agent in tally.agents],
+        episodes_done=episodes_done,
+        mean_returns=mean_returns,
         seed=plan.seed if result or (over and viewer.admin) else None,
         created_at=match.created_at,
         ended_at=match.updated_at if over else None,
@@ -114,6 +116,18 @@ def describe_match(db: Transaction, match: Match, viewer: Viewer) -> MatchDocume
         comparison=None if match.terms is None else judge(game, names, tally, Terms(**match.terms)),
         ending=match_ending(game, result) if result else None,
     )
+
+
+def _running_score(db: Transaction, match: Match, tally: Tally) -> tuple[int, list[float | None]]:
+    """A slow shard can take hours, so its episodes count before its tally is stored."""
+    progress = latest_progress(db, match) if match.slow and match.status in OPEN else None
+    if progress and progress["episodes"] > tally.episodes:
+        return progress["episodes"], [agent["mean_return"] for agent in progress["agents"]]
+    return tally.episodes, [agent.returns.mean for agent in tally.agents]
+
+
+def require_match(db: Transaction, match_id: str) -> None:
+    fetch(db, Match, match_id)
 
 
 def game_of(db: Transaction, match_id: str) -> Game:

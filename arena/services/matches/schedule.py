@@ -13,7 +13,7 @@ from arena.evaluation.compare import Terms, plan_comparison
 from arena.evaluation.play import fresh_seed
 from arena.games.contract import Game
 from arena.services.access import Viewer
-from arena.services.entries import find_entry, name_tags
+from arena.services.entries import entry_with_owner, find_entry, name_tags
 from arena.services.games import HOUSE_ID_PREFIX, game_for, open_ladder
 from arena.services.quotas import require_work_allowance
 from arena.services.site import Site
@@ -145,7 +145,7 @@ def profiles_of(entries: Sequence[Entry]) -> list[Profile]:
 
 
 def entries_of(db: Transaction, match: Match) -> list[Entry]:
-    return [db.get_one(Entry, (tag["id"], match.game)) for tag in match.agents]
+    return [entry_with_owner(db, tag["id"], match.game) for tag in match.agents]
 
 
 def require_episodes(site: Site, episodes: int) -> None:

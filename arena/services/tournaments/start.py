@@ -17,7 +17,7 @@ from arena.store import jobs
 from arena.store.columns import now
 from arena.store.database import Transaction, fetch
 from arena.store.jobs import JobKind, Priority
-from arena.store.tables import OPEN, AgentStatus, Entry, Match, Status, Tournament
+from arena.store.tables import OPEN, Entry, Match, Status, Tournament
 
 STOPPED = "Its tournament was stopped."
 
@@ -28,7 +28,7 @@ class TournamentRequest(BaseModel):
     name: str = Field(min_length=1, max_length=200)
     game: str
     format: Format = "round_robin"
-    agents: list[str] | None = Field(None, description="By default, all that are on the ladder.")
+    agents: list[str] | None = Field(None, description="By default, all that the ladder plays.")
     episodes: int = Field(100, ge=1, description="For each pairing.")
     seed: Seed | None = None
 
@@ -66,7 +66,7 @@ def check_terms(
     open_ladder(db, game)
     if request.agents is None:
         present = listed(ladder_entries(db, game))
-        entries = [entry for entry in present if entry.agent.status == AgentStatus.ACTIVE]
+        entries = [entry for entry in present if entry.agent.plays_unasked]
         entries.sort(key=lambda entry: entry.agent.name)
     else:
         _require_room(site, len(request.agents))

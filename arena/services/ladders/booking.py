@@ -1,0 +1,96 @@
+"""Books the ladder's next matches."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from sqlalchemy import select
+
+from arena.agents.base import Profile
+from arena.engine.plan import MatchPlan, plan_match
+from arena.evaluation.fixtures import Played
+from arena.evaluation.next_matches import Booking, Contender, next_matches
+from arena.evaluation.play import fresh_seed
+from arena.games.contract import Game
+from arena.matchmaking.ladder import LadderPolicy
+from arena.services.access import ADMINISTRATOR
+from arena.services.entries import agent_id_of, find_entry, listed
+from arena.services.ladders.results import fixture_of, key_of
+from arena.services.matches.schedule import create_match, ladder_priority, profiles_of, queue_shards
+from arena.services.site import Site
+from arena.services.workers import live_workers
+from arena.store.columns import now
+from arena.store.database import Transaction
+from arena.store.tables import OPEN, Entry, Match, Origin, Status
+
+MATCHES_PER_WORKER = 2
+# A large board is slow to publish, so each publication books more.
+ENTRIES_PER_MATCH = 10
+SCENARIOS_AT_ONCE = 4
+# A match that failed or was cancelled is not booked again at once.
+COOLING_OFF = timedelta(minutes=10)
+
+
+def matches_under_way(db: Transaction, game_key: str) -> Sequence[Match]:
+    broken = Match.status.in_([Status.FAILED, Status.CANCELLED]) & Match.distinct_episodes.is_(None)
+    recent = broken & (Match.updated_at > now() - COOLING_OFF)
+    query = select(Match).filter_by(game=game_key, origin=Origin.LADDER)
+    return db.scalars(query.where(Match.status.in_(OPEN) | recent)).all()
+
+
+def room_for_matches(
+    db: Transaction, game: Game, under_way: Sequence[Match], *, entries: int
+) -> int:
+    """How many more keep the workers busy until the next publication."""
+    room = max(MATCHES_PER_WORKER * max(len(live_workers(db)), 2), entries // ENTRIES_PER_MATCH)
+    # Scenarios are booked whatever the results, so there is nothing to gain by waiting for them.
+    room *= 1 if game.head_to_head else SCENARIOS_AT_ONCE
+    return room - sum(match.status in OPEN and not match.slow for match in under_way)
+
+
+def choose_bookings(
+    site: Site,
+    game: Game,
+    entries: Sequence[Entry],
+    results: Sequence[Played],
+    under_way: Sequence[Match],
+    *,
+    room: int,
+) -> list[Booking]:
+    if not site.settings.ladder or room <= 0:
+        return []
+    active = {entry.agent_id for entry in listed(entries) if entry.agent.plays_unasked}
+    contenders = {
+        key_of(entry.agent_id): Contender(
+            Profile.model_validate(entry.profile), entry.agent_id in active
+        )
+        for entry in sorted(entries, key=lambda entry: entry.agent.created_at)
+    }
+    booked = []
+    for match in under_way:
+        plan = MatchPlan(**match.plan)
+        booked.append(Booking(fixture_of(match.agents, plan, match.scenario), plan.blocks))
+    policy = LadderPolicy(elo_margin=site.settings.ladder_elo_margin)
+    return next_matches(game, contenders, results, booked, wanted=room, policy=policy)
+
+
+def book(db: Transaction, game: Game, booking: Booking) -> Match | None:
+    """None if one of its agents has left the ladder since it was chosen."""
+    fixture, blocks = booking
+    known = [db.get(Entry, (agent_id_of(key), game.key)) for key in fixture.agents]
+    if any(entry and not entry.agent.plays_unasked for entry in known):
+        return None
+    entries = [find_entry(db, game, key, ADMINISTRATOR) for key in fixture.agents]
+    plan = plan_match(
+        game,
+        profiles_of(entries),
+        episodes=1,
+        seed=fresh_seed(),
+        openings=True,
+        lineup=fixture.lineup,
+    )
+    plan = plan.model_copy(update={"blocks": 1 if plan.exact else blocks})
+    match = create_match(
+        db, entries, plan, origin=Origin.LADDER, rated=True, scenario=fixture.scenario
+    )
+    queue_shards(db, match, entries, ladder_priority(match))
+    return match

@@ -1,0 +1,67 @@
+"""Shows spectators a shard while it is being played."""
+
+import time
+
+from arena.engine.record import Record
+from arena.engine.table import Table
+from arena.engine.tally import Tally, tally_record
+from arena.games.contract import Game
+from arena.services.attempt import Attempt
+from arena.services.matches import events
+from arena.store.database import Transaction, fetch
+from arena.store.tables import OPEN, Json, Match, Status
+
+LIVE_SECONDS = 0.25
+# However long a replay takes to build, watching costs a tenth of the time at most.
+PLAY_PER_BROADCAST = 10
+
+
+class Broadcast:
+    """Streams the first shard's sample episode, at most a few times a second."""
+
+    def __init__(self, attempt: Attempt, game: Game, match: Match) -> None:
+        self.attempt, self.game, self.match = attempt, game, match
+        self.due = 0.0 if match.slow else time.monotonic() + LIVE_SECONDS
+        self.moves_seen = -1
+        self.episodes_told = 0
+        self.sample_over = attempt.lease.part > 0
+
+    def observe(self, table: Table) -> None:
+        self.attempt.check()
+        if time.monotonic() < self.due or table.moves == self.moves_seen:
+            return
+        started, self.moves_seen = time.monotonic(), table.moves
+        if self.match.slow or not self.sample_over:
+            self._publish(table.record())
+        elif self.match.status == Status.QUEUED:
+            self._publish(None)
+        spent = time.monotonic() - started
+        self.due = time.monotonic() + max(LIVE_SECONDS, PLAY_PER_BROADCAST * spent)
+
+    def frames(self, record: Record) -> list[Json]:
+        if self.sample_over:
+            return []
+        first, follow = self.match.shown_episode, self.match.slow
+        frames = events.sample_frames(self.game, record, first, follow=follow)
+        self.sample_over = not follow and frames[-1]["over"]
+        return frames
+
+    def _publish(self, record: Record | None) -> None:
+        frames = self.frames(record) if record else []
+        so_far = tally_record(self.game, record) if record and self.match.slow else None
+
+        def show(db: Transaction) -> None:
+            self.match = show_frames(db, match_id=self.match.id, frames=frames)
+            if so_far and so_far.episodes > self.episodes_told and self.match.status in OPEN:
+                self.episodes_told = so_far.episodes
+                events.add_progress(db, self.match, Tally(**self.match.tally) + so_far)
+
+        self.attempt.persist(show)
+
+
+def show_frames(db: Transaction, *, match_id: str, frames: list[Json]) -> Match:
+    match = fetch(db, Match, match_id, lock=True)
+    if match.status in OPEN:
+        match.status = Status.RUNNING
+        events.add_frames(db, match, frames)
+    return match
