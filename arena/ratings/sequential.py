@@ -15,7 +15,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from arena.errors import BadInput
-from arena.ratings.elo import LEAST_RESIDUAL, elo_from_score, score_from_elo
+from arena.ratings.elo import ELO_PER_LOGIT, LEAST_RESIDUAL, elo_from_score, score_from_elo
 from arena.ratings.pairs import Z95, Floats
 
 Decision = Literal["better", "not_better", "undecided"]
@@ -48,11 +48,13 @@ def judge_counts(
     elo1: float = ELO_MARGIN,
     alpha: float = 0.05,
     beta: float = 0.05,
+    normalized: bool = False,
 ) -> Verdict:
     """Test a gap of `elo1` against one of `elo0`, as Fishtest does (Van den Bergh).
 
     `counts` are the blocks of two games in which the new agent scored 0, ½, 1, 1½ and 2; or its
-    losses, draws and wins in single games.
+    losses, draws and wins in single games. `normalized` measures the gaps in standard deviations
+    of a game, which makes the test's length independent of the draw rate.
     """
     if len(counts) not in (3, 5):
         raise ValueError(f"Expected 3 or 5 counts, found {len(counts)}.")
@@ -63,10 +65,14 @@ def judge_counts(
     seen = np.array([count or _UNSEEN for count in counts], dtype=np.float64)
     scores, blocks = np.linspace(0, 1, len(seen)), float(seen.sum())
     shares = seen / blocks
-    null, alternative = (
-        _with_zero_mean(scores - score_from_elo(gap), shares) for gap in (elo0, elo1)
-    )
-    llr = float(seen @ np.log(alternative / null)) if any(counts) else 0.0
+
+    def likeliest(elo: float) -> Floats:
+        if normalized:
+            games = (len(seen) - 1) / 2
+            return _with_t_value(scores, shares, games**0.5 * elo / (2 * ELO_PER_LOGIT))
+        return _with_zero_mean(scores - score_from_elo(elo), shares)
+
+    llr = float(seen @ np.log(likeliest(elo1) / likeliest(elo0))) if any(counts) else 0.0
     mean = float(shares @ scores)
     return _verdict(llr, alpha, beta, blocks, mean, float(seen @ (scores - mean) ** 2))
 
@@ -123,3 +129,16 @@ def _with_zero_mean(values: Floats, shares: Floats) -> Floats:
     )
     tilted: Floats = shares / (1 + tilt * values)
     return tilted
+
+
+def _with_t_value(scores: Floats, shares: Floats, t_value: float) -> Floats:
+    """The likeliest distribution with (mean - 0.5) / deviation = `t_value`, by linearising."""
+    fitted = np.full(len(scores), 1 / len(scores))
+    for _ in range(50):
+        mean = fitted @ scores
+        deviation = np.sqrt(fitted @ (scores - mean) ** 2)
+        tangent = deviation * (1 + ((scores - mean) / deviation) ** 2) / 2
+        previous, fitted = fitted, _with_zero_mean(scores - 0.5 - t_value * tangent, shares)
+        if np.abs(fitted - previous).max() < 1e-10:
+            break
+    return fitted

@@ -9,17 +9,21 @@ from arena.ratings.sequential import judge_counts, judge_means
 
 
 def test_verdicts_match_fishtest(reference_dir):
-    cases = json.loads((reference_dir / "ratings/sprt.json").read_text())["cases"]
-    logistic = [case for case in cases if case["elo_model"] == "logistic"]
-    assert logistic
-    for case in logistic:
+    for case in json.loads((reference_dir / "ratings/sprt.json").read_text())["cases"]:
         options = {name: case[name] for name in ("elo0", "elo1", "alpha", "beta")}
-        verdict = judge_counts(case["counts"], **options)
+        normalized = case["elo_model"] == "normalized"
+        verdict = judge_counts(case["counts"], normalized=normalized, **options)
         assert verdict.llr == pytest.approx(case["llr"], abs=1e-6), case["name"]
         assert verdict.llr_bounds == pytest.approx(case["llr_bounds"])
         assert verdict.elo == pytest.approx(case["elo"], abs=1e-6)
         assert verdict.elo_interval == pytest.approx(case["elo_interval_95"], abs=1e-6)
         assert verdict.decision == {"H1": "better", "H0": "not_better"}[case["wald_decision"]]
+
+
+def test_the_llr_published_for_a_stockfish_patch():
+    # From the message of commit 218c74ec4 in official-stockfish/Stockfish.
+    verdict = judge_counts([39, 11353, 31686, 11822, 33], elo0=0.5, elo1=2.5, normalized=True)
+    assert round(verdict.llr, 2) == 2.96
 
 
 @pytest.mark.parametrize(
