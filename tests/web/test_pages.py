@@ -151,6 +151,20 @@ def test_an_agent_is_paused_and_resumed(arena, admin, bettor):
 
 
 @pytest.mark.slow
+def test_an_llm_is_registered_on_request_and_later_let_on_the_ladder(arena, admin):
+    form = admin.get("/agents/new?kind=llm&game=tic_tac_toe").one("form", action="/agents/new")
+    with Endpoint() as endpoint:
+        typed = {"address": "scripted", "base_url": endpoint.url, "on_request": "true"}
+        path = admin.submit(form, **typed)["path"]
+        arena.work()
+    assert "It plays only on request." in admin.get(path).text
+    for label, on_request in (("Let the ladder play it", False), ("Play only on request", True)):
+        forms = admin.get(path).one(id="actions").all("form")
+        admin.submit(next(form for form in forms if form.text == label))
+        assert arena.get(path)["on_request"] is on_request
+
+
+@pytest.mark.slow
 def test_a_file_that_is_no_model_is_rejected_with_the_cause(arena, admin):
     checking = upload(admin, ("notes.txt", b"Dear diary"), "tic_tac_toe")
     assert "Checking it" in checking.text

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
 import httpx2
-from pydantic import AliasChoices, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from arena.agents.endpoints.options import EndpointOptions, parse_endpoint_options, parse_url
 from arena.agents.hosting import Hosting
@@ -40,11 +40,7 @@ class LlmOptions(EndpointOptions):
     reasoning_effort: str | None = Field(
         None, pattern=r"^[a-z_]{1,20}$", description="Such as low, medium or high."
     )
-    json_schema: bool = Field(
-        False,
-        validation_alias=AliasChoices("json_schema", "schema"),
-        description="Send a JSON schema that lists the legal moves.",
-    )
+    json_schema: bool = Field(False, description="Send a JSON schema that lists the legal moves.")
     extra_body: dict[str, Any] = Field({}, repr=False, description="More fields for each request.")
     timeout: float = Field(120, gt=0, le=3600, description="Seconds for one whole reply.")
     retry_seconds: float = Field(60, ge=0, le=3600, description="How long trouble is retried.")

@@ -35,6 +35,7 @@ class ChangeForm(BaseModel):
     status: Literal["active", "paused", "retired"] | None = None
     description: str | None = None
     clear_description: bool = False
+    on_request: bool | None = None
     option: str | None = None
     value: str | None = None
     options: str = ""
@@ -52,7 +53,12 @@ class ChangeForm(BaseModel):
                 raise BadInput(f"Give a value for {self.option}.")
             options[self.option] = self.value
         description = self.description or ("" if self.clear_description else None)
-        return AgentChange(status=self.status, options=options or None, description=description)
+        return AgentChange(
+            status=self.status,
+            options=options or None,
+            description=description,
+            on_request=self.on_request,
+        )
 
 
 @router.get("/agents")
