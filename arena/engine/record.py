@@ -18,6 +18,7 @@ from numba import njit
 from arena.engine.plan import DEAL_STREAM, MatchPlan
 from arena.errors import BadInput
 from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys
+from arena.games.contract import Game
 from arena.games.decisions import Fault
 
 RECORD_FORMAT = 1
@@ -42,6 +43,11 @@ class Episode:
     notes: dict[tuple[int, int], Json]
     talkers: Sequence[int] = ()
     """The agents that read the text view."""
+
+    @property
+    def offending(self) -> Bools:
+        """By seat: whether it faulted."""
+        return np.isin(np.arange(len(self.occupants)), [seat for _, seat in self.faults])
 
 
 @dataclass(frozen=True)
@@ -79,6 +85,13 @@ class Record:
         """By episode: whether its whole block was finished."""
         whole = self.finished.reshape(-1, self.plan.block_size).all(axis=1)
         return np.repeat(whole, self.plan.block_size)
+
+    @cached_property
+    def offending(self) -> Bools:
+        """Episodes by seats: whether it faulted."""
+        offending = np.zeros(self.returns.shape, dtype=np.bool_)
+        offending[self.faults[:, 0], self.faults[:, 2]] = True
+        return offending
 
     @cached_property
     def _ends(self) -> Ints:
@@ -158,6 +171,14 @@ class Record:
             **{name: members.pop(name) for name in ARRAYS},
             metrics={name.removeprefix("metric."): values for name, values in members.items()},
         )
+
+
+def ranked_returns(game: Game, played: Record | Episode) -> Floats:
+    """Episodes by seats. In a game that plays on after a fault, the offender gets the minimum."""
+    returns: Floats = np.atleast_2d(played.returns)
+    if game.zero_sum:
+        return returns
+    return np.where(played.offending, np.minimum(game.min_return, returns), returns)
 
 
 @njit(cache=True, nogil=True)

@@ -11,7 +11,7 @@ from typing import Self, TypeVar
 import numpy as np
 from pydantic import BaseModel
 
-from arena.engine.record import Record
+from arena.engine.record import Record, ranked_returns
 from arena.games.arrays import Bools, Floats
 from arena.games.contract import Game
 from arena.games.decisions import Fault
@@ -115,11 +115,7 @@ class Tally(BaseModel):
 def tally_record(game: Game, record: Record) -> Tally:
     plan, counted = record.plan, record.counted
     occupants = plan.occupants(record.shard)
-    offending = np.zeros(occupants.shape, dtype=np.bool_)
-    offending[record.faults[:, 0], record.faults[:, 2]] = True
-    ranked = record.returns
-    if not game.zero_sum:
-        ranked = np.where(offending, np.minimum(game.min_return, ranked), ranked)
+    ranked = ranked_returns(game, record)
     margins = game.outcomes(ranked)
     blocks = int(counted.sum()) // plan.block_size
 
@@ -158,7 +154,7 @@ def tally_record(game: Game, record: Record) -> Tally:
                 wins=wins,
                 draws=draws,
                 losses=losses,
-                faulted_seats=int((offending & held).sum()),
+                faulted_seats=int((record.offending & held).sum()),
                 faults={
                     Fault(kind).label: count for kind, count in Counter(kinds.tolist()).items()
                 },

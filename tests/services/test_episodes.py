@@ -63,6 +63,22 @@ def test_faults_are_found_and_replies_go_only_to_the_owner(arena):
     assert [(each.name, each.losses) for each in career.encounters] == [("random", 2)]
 
 
+def test_a_seat_that_faults_on_the_winning_side_is_not_listed_as_a_winner(arena):
+    with Endpoint(always("")) as endpoint:
+        agent = arena.admitted(arena.register("llm:mute", game="chameleon", base_url=endpoint.url))
+        match = arena.played("chameleon", agent["id"], "house/random", episodes=12, seed=1)
+    assert match["result"]["agents"][0]["wins"] == 0
+    assert not listed(arena, match, result="win")
+    episodes = listed(arena, match)
+    assert any(
+        max(each["returns"]) == each["returns"][each["seats"].index("mute")] for each in episodes
+    )
+    for each in episodes:
+        outcome, _, penalty = each["ending"].partition(" A fault ranks ")
+        assert "mute" not in outcome
+        assert "mute" in penalty
+
+
 @pytest.mark.slow
 def test_chess_is_downloaded_as_pgn(arena):
     match = arena.played("chess", "house/random", episodes=2, seed=1)

@@ -2,6 +2,7 @@
 
 import json
 import math
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -89,7 +90,7 @@ def _entry(request: Request, state: str, entry: Any) -> dict[int, float]:
     if len(weights) < len(pairs) or not math.fsum(weights.values()) > 0:
         raise UnreadableAgent(
             f"{request.name} is no policy table: at {state[:200]!r} it has "
-            f"{json.dumps(entry)[:200]}. Expected action ids with probabilities, none negative "
-            f"and not all zero, like {EXAMPLE}."
+            f"{shorten(json.dumps(entry), 200, placeholder=' …')}. Expected action ids with "
+            f"probabilities, none negative and not all zero, like {EXAMPLE}."
         )
     return weights

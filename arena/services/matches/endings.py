@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from arena.engine.record import Episode
+from arena.engine.record import Episode, ranked_returns
 from arena.evaluation.leaderboard import name_some
 from arena.evaluation.result import Result
 from arena.games.contract import Game, Kind
@@ -28,6 +26,14 @@ def episode_ending(game: Game, episode: Episode, names: Sequence[str]) -> str | 
     if episode.faults and game.zero_sum:
         (turn, seat), fault = max(episode.faults.items())
         return f"{names[seat]} forfeited {FORFEITS[fault]} at move {turn + 1}."
+    outcome = _outcome(game, episode, names)
+    if offenders := episode.offending.nonzero()[0].tolist():
+        penalised = _name_seats(game, offenders, names)
+        return f"{outcome} A fault ranks {penalised} at the game's minimum."
+    return outcome
+
+
+def _outcome(game: Game, episode: Episode, names: Sequence[str]) -> str:
     returns, best = episode.returns, max(episode.returns)
     level = best == min(returns)
     if game.kind is not Kind.COMPETITIVE:
@@ -35,15 +41,19 @@ def episode_ending(game: Game, episode: Episode, names: Sequence[str]) -> str | 
             who = "The team" if game.kind is Kind.COOPERATIVE else "Each player"
             return f"{who} earned {_amount(best, game)}."
         return f"The players earned from {_figure(min(returns))} to {_amount(best, game)}."
-    winners = (game.outcomes(np.array([returns]))[0] > 0).nonzero()[0].tolist()
+    winners = (game.outcomes(ranked_returns(game, episode))[0] > 0).nonzero()[0].tolist()
     if not winners:
         return "A draw."
+    prize = f" {_amount(best, game)}" if game.for_chips and len(winners) == 1 else ""
+    return f"{_name_seats(game, winners, names)} won{prize}."
+
+
+def _name_seats(game: Game, seats: Sequence[int], names: Sequence[str]) -> str:
     labels = [
         f"{names[seat]} ({game.seat_name(seat)})" if names.count(names[seat]) > 1 else names[seat]
-        for seat in winners
+        for seat in seats
     ]
-    prize = f" {_amount(best, game)}" if game.for_chips and len(winners) == 1 else ""
-    return f"{name_some(labels, limit=3)} won{prize}."
+    return name_some(labels, limit=3)
 
 
 def match_ending(game: Game, result: Result) -> str:

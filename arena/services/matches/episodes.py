@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -10,8 +10,9 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 
 from arena.engine.plan import MatchPlan
-from arena.engine.record import Episode, Record
+from arena.engine.record import Episode, Record, ranked_returns
 from arena.errors import BadInput
+from arena.evaluation.episode_files import episode_json
 from arena.games.arrays import Json
 from arena.games.contract import Game
 from arena.games.decisions import Fault
@@ -140,7 +141,8 @@ def _selected(
     chosen = record.finished & (numbers >= first)
     if wanted.result:
         held = record.plan.occupants(record.shard) == wanted.agent
-        outcomes = load_game(record.plan.game).outcomes(record.returns)
+        game = load_game(record.plan.game)
+        outcomes = game.outcomes(ranked_returns(game, record))
         chosen &= (held & (outcomes == SIGNS[wanted.result])).any(axis=1)
     if wanted.fault:
         kinds = [fault for fault in Fault if wanted.fault in ("any", fault.label)]
@@ -155,21 +157,6 @@ def _names(match: Match, episode: Episode) -> list[str]:
 
 
 def _line(game: Game, match: Match, number: int, episode: Episode, inspected: list[bool]) -> Json:
-    def by_moment(field: str, values: dict[tuple[int, int], object]) -> list[Json]:
-        return [{"turn": at[0], "seat": at[1], field: values[at]} for at in sorted(values)]
-
-    notes = episode.notes.items()
-    return {
-        "match_id": match.id,
-        "game": game.key,
-        "episode": number,
-        "seats": [match.agents[agent] for agent in episode.occupants],
-        "returns": episode.returns,
-        "opening_length": episode.opening_length,
-        "actions": episode.actions.tolist(),
-        "faults": by_moment("fault", {at: fault.label for at, fault in episode.faults.items()}),
-        "speech": by_moment("words", dict(episode.speech)),
-        "notes": by_moment(
-            "note", {at: n for at, n in notes if inspected[episode.occupants[at[1]]]}
-        ),
-    }
+    notes = {at: note for at, note in episode.notes.items() if inspected[episode.occupants[at[1]]]}
+    line = episode_json(game, number, replace(episode, notes=notes), match.agents)
+    return {"match_id": match.id, **line}
