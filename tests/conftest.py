@@ -32,7 +32,7 @@ def database_url(request):
 @pytest.fixture
 def make_arena(tmp_path, database_url):
     """Opens the test's arena with these settings. The ladder is off unless asked for."""
-    from arena.services.agents.running import cool_down
+    from arena.services.agents.warm import unload_idle
     from arena.services.site import Site
     from arena.settings import Settings
     from tests.support.arenas import ADMIN_TOKEN, LocalArena
@@ -45,7 +45,7 @@ def make_arena(tmp_path, database_url):
         return LocalArena(sites[-1])
 
     yield make
-    cool_down(keep=0)
+    unload_idle(keep=0)
     for site in sites:
         site.close()
 

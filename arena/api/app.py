@@ -21,7 +21,7 @@ from arena.api.routes import (
     tournaments,
 )
 from arena.api.streams import EventHub
-from arena.services.accounts.door import Door
+from arena.services.accounts.authenticator import Authenticator
 from arena.services.agents.addresses import address_policy
 from arena.services.site import Site
 
@@ -45,7 +45,7 @@ def create_app(site: Site) -> FastAPI:
     )
     app.state.site, app.state.hub = site, EventHub(site)
     app.state.metrics = Metrics(site)
-    app.state.door = Door(site)
+    app.state.authenticator = Authenticator(site)
     address_policy(site.settings.allowed_endpoints)  # A mistake in it shows at the start.
     app.add_middleware(Gate, site=site)
     app.add_middleware(ProtectiveHeaders)

@@ -10,7 +10,7 @@ from starlette.concurrency import run_in_threadpool
 
 from arena.errors import Forbidden, Unauthorized
 from arena.services.access import NOBODY, Viewer
-from arena.services.accounts.door import Door
+from arena.services.accounts.authenticator import Authenticator
 from arena.services.site import Site
 from arena.services.tokens import TokenKind, identify
 
@@ -27,9 +27,9 @@ async def site_of(request: Request) -> Site:
     return site
 
 
-async def door_of(request: Request) -> Door:
-    door: Door = request.app.state.door
-    return door
+async def authenticator_of(request: Request) -> Authenticator:
+    authenticator: Authenticator = request.app.state.authenticator
+    return authenticator
 
 
 async def address_of(request: Request) -> str:
@@ -45,11 +45,11 @@ async def address_of(request: Request) -> str:
 
 
 CurrentSite = Annotated[Site, Depends(site_of)]
-CurrentDoor = Annotated[Door, Depends(door_of)]
+CurrentAuthenticator = Annotated[Authenticator, Depends(authenticator_of)]
 CurrentAddress = Annotated[str, Depends(address_of)]
 
 
-async def recognise(request: Request) -> Viewer:
+async def identify_caller(request: Request) -> Viewer:
     """From the headers alone, and once for each request. A stale cookie is a visitor's."""
     if not hasattr(request.state, "viewer"):
         site, bearer = await site_of(request), await _bearer(request)
@@ -76,7 +76,7 @@ def csrf_token(request: Request, cookie: str | None = None) -> str:
     return site.vault.sign("csrf", cookie or request.cookies.get(SIGN_IN_COOKIE, ""))
 
 
-async def require_own_form(request: Request) -> None:
+async def require_csrf_token(request: Request) -> None:
     """Another port or subdomain can plant a cookie, so the browser's own word counts too."""
     offered = request.headers.get(CSRF_HEADER, "")
     if not offered and request.headers.get("content-type", "").startswith(FORM_TYPES):
@@ -92,9 +92,9 @@ async def require_own_form(request: Request) -> None:
 
 
 async def viewer_of(request: Request, bearer: Annotated[object, Depends(_bearer)]) -> Viewer:
-    viewer = await recognise(request)
+    viewer = await identify_caller(request)
     if viewer.id and not bearer and request.method not in READING_METHODS:
-        await require_own_form(request)
+        await require_csrf_token(request)
     return viewer
 
 

@@ -16,12 +16,12 @@ from arena.services.agents.change import ON_REQUEST
 from arena.services.agents.read import AgentDocument, describe_agent
 from arena.services.agents.submit import Submission, store_files, submit_agent
 from arena.services.site import Site
-from arena.services.throttle import Places
+from arena.services.throttle import ConcurrencyLimit
 
 LONGEST_OPTIONS = 200_000
 
 # Rating runs in the server, and a large file takes much memory.
-_ratings = Places(2, "Other files are being rated just now.")
+_ratings = ConcurrencyLimit(2, "Other files are being rated just now.")
 
 # A browser sends a field that was left empty as an empty string.
 Blank = BeforeValidator(lambda value: value or None)

@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from arena.api import problems
 from arena.api.bodies import admit_body
-from arena.api.context import address_of, recognise
+from arena.api.context import address_of, identify_caller
 from arena.errors import ArenaError, Unauthorized
 from arena.services.access import NOBODY, Viewer
 from arena.services.site import Site
@@ -72,7 +72,7 @@ class Gate:
         """Members are counted one by one, so a class behind one address shares no allowance."""
         viewer = NOBODY
         try:
-            viewer = await recognise(request)
+            viewer = await identify_caller(request)
         finally:
             caller = viewer.id or await address_of(request)
             if not viewer.admin:

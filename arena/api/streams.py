@@ -14,8 +14,8 @@ from starlette.responses import StreamingResponse
 from arena.errors import StoreUnavailable
 from arena.services.matches.events import EVENTS_AT_ONCE, LiveEvent, events_after
 from arena.services.site import Site
-from arena.workers.courier import broker_of
-from arena.workers.troubles import Troubles
+from arena.workers.dispatcher import broker_of
+from arena.workers.loop_guard import LoopGuard
 
 POLL_SECONDS = 0.15
 # Redis brings the news, and a poll is only in case it dropped some.
@@ -104,9 +104,9 @@ class EventHub:
             for match_id in match_ids:
                 self.nudge(match_id)
 
-        troubles = Troubles("Listening for live events")
+        guard = LoopGuard("Listening for live events")
         while self.broker and not self._closed.is_set():
-            with troubles:
+            with guard:
                 self.broker.listen(hear, self._closed)
             self.listening = False
             self._closed.wait(1.0)

@@ -52,8 +52,8 @@ def _site() -> "Site":
     return Site.unchecked(Settings.from_environment())
 
 
-def _tell(outcome: "Outcome", deed: str) -> None:
+def _tell(outcome: "Outcome", action: str) -> None:
     rows, blobs = outcome.manifest.rows, outcome.manifest.blobs
-    say(f"{deed}: {rows['agents']:,} agents, {rows['matches']:,} matches and {blobs:,} files.")
+    say(f"{action}: {rows['agents']:,} agents, {rows['matches']:,} matches and {blobs:,} files.")
     for warning in outcome.warnings:
         complain(f"Warning: {warning}")

@@ -53,8 +53,8 @@ def _tell_if_alive(site: "Site") -> None:
 
 
 def _examine(site: "Site", *, adopt: bool, as_json: bool) -> None:
-    from arena.services import examination
-    from arena.workers.courier import broker_of
+    from arena.services import doctor as checks
+    from arena.workers.dispatcher import broker_of
 
     def check_broker() -> bool:
         if broker := broker_of(site):
@@ -62,8 +62,8 @@ def _examine(site: "Site", *, adopt: bool, as_json: bool) -> None:
         return broker is not None
 
     if adopt:
-        examination.adopt(site)
-    report = examination.examine(site, check_broker)
+        checks.adopt(site)
+    report = checks.examine(site, check_broker)
     if as_json:
         print_json(report)
     else:

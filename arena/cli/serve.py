@@ -30,8 +30,8 @@ def serve(
     from arena.api.app import create_app
     from arena.services.demo import enter_demo
     from arena.workers import pool
-    from arena.workers.courier import delivering
-    from arena.workers.lifeline import stop_on_signals
+    from arena.workers.dispatcher import dispatching
+    from arena.workers.lifecycle import stop_on_signals
     from arena.workers.scheduler import scheduling
 
     site = open_site()
@@ -41,9 +41,9 @@ def serve(
     # Uvicorn raises its signal again once it has stopped, which must not cut the rest short.
     stopping = stop_on_signals()
     with (
-        delivering(site) as courier,
+        dispatching(site) as dispatcher,
         pool.working(site, shares),
-        scheduling(site, courier, "server"),
+        scheduling(site, dispatcher, "server"),
     ):
         if demo:
             enter_demo(site)

@@ -21,15 +21,15 @@ def worker(
     """Run jobs: from Celery if ARENA_BROKER_URL is set, or else straight from the database."""
     from arena.store.jobs import QUEUES
     from arena.workers import pool
-    from arena.workers.courier import delivering
-    from arena.workers.lifeline import stop_on_signals
+    from arena.workers.dispatcher import dispatching
+    from arena.workers.lifecycle import stop_on_signals
 
     named = pool.default_queues() if queues is None else [q.strip() for q in queues.split(",")]
     if unknown := [name for name in named if name not in QUEUES]:
         raise BadInput(f"There is no queue {unknown[0]!r}. Choose from {', '.join(QUEUES)}.")
     shares = pool.share_out(named, processes or pool.default_processes())
     site, stopping = open_site(), stop_on_signals()
-    with delivering(site) as courier, pool.working(site, shares, device=device):
-        source = "Celery" if courier else "the database"
+    with dispatching(site) as dispatcher, pool.working(site, shares, device=device):
+        source = "Celery" if dispatcher else "the database"
         say(f"Taking jobs from {source}: {'; '.join(' and '.join(each) for each in shares)}.")
         stopping.wait()

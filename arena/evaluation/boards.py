@@ -9,7 +9,7 @@ from arena.evaluation.fixtures import Played
 from arena.evaluation.leaderboard import Leaderboard
 from arena.evaluation.scenarios.board import scenario_board
 from arena.games.contract import Game
-from arena.ratings.nash import Check
+from arena.ratings.nash import CancelCheck
 from arena.ratings.pairs import PairRecord, PairTotals
 
 
@@ -20,7 +20,7 @@ def build_board(
     *,
     anchor: tuple[str, float] | None = None,
     resamples: int = 0,
-    check: Check | None = None,
+    check: CancelCheck | None = None,
     notes: Sequence[str] = (),
 ) -> Leaderboard:
     """`entrants` has the keys by which the fixtures name them."""

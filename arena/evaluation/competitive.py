@@ -23,7 +23,7 @@ from arena.ratings.alpha_rank import alpha_rank
 from arena.ratings.cycles import clear_wins, cyclicity, strongest_cycle
 from arena.ratings.elo import EloFit, fit_elo
 from arena.ratings.means import mean_interval
-from arena.ratings.nash import Check, bootstrap_intervals, nash_averages
+from arena.ratings.nash import CancelCheck, bootstrap_intervals, nash_averages
 from arena.ratings.pairs import ESTABLISHED_BLOCKS, Z95, Floats, PairTotals
 
 RESAMPLES = 200
@@ -58,7 +58,7 @@ def competitive_board(
     chips: bool = False,
     anchor: tuple[str, float] | None = None,
     resamples: int = 0,
-    check: Check | None = None,
+    check: CancelCheck | None = None,
     notes: Sequence[str] = (),
 ) -> Leaderboard:
     """Rate `entrants`, who are in the order of `totals`; `bounds` are an episode's returns.
@@ -159,7 +159,7 @@ def _add_nash(
     scale: float,
     chips: bool,
     resamples: int,
-    check: Check | None,
+    check: CancelCheck | None,
 ) -> None:
     advantage = results.advantage()
     nash, shares = nash_averages(advantage), alpha_rank(scale * advantage)

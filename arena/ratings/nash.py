@@ -23,7 +23,7 @@ _FIRST_CANDIDATES = 16
 _SEED = 0
 _PERCENTILES = (TAIL, 1 - TAIL)
 
-Check = Callable[[], None]
+CancelCheck = Callable[[], None]
 """Called before each resample. It may raise to stop the work."""
 
 
@@ -85,7 +85,12 @@ def separating_tasks(scores: Floats) -> Bools:
 
 
 def skill_intervals(
-    scores: Floats, errors: Floats, *, rescale: bool, resamples: int, check: Check | None = None
+    scores: Floats,
+    errors: Floats,
+    *,
+    rescale: bool,
+    resamples: int,
+    check: CancelCheck | None = None,
 ) -> Floats:
     """95% percentile intervals of `task_averages(...).skill`, as a (low, high) row for each agent.
 
@@ -108,7 +113,7 @@ def bootstrap_intervals(
     played: Bools,
     *,
     resamples: int,
-    check: Check | None = None,
+    check: CancelCheck | None = None,
 ) -> Floats:
     """95% percentile intervals of the Nash averages, as one (low, high) row for each agent.
 

@@ -15,21 +15,21 @@ class Viewer:
     def manages(self, owner_id: str | None) -> bool:
         return self.admin or (self.id is not None and self.id == owner_id)
 
-    def require_member(self, deed: str) -> str:
+    def require_member(self, action: str) -> str:
         """Returns the member's id."""
         if self.id is None:
-            raise Unauthorized(f"To {deed}, sign in or send `Authorization: Bearer TOKEN`.")
+            raise Unauthorized(f"To {action}, sign in or send `Authorization: Bearer TOKEN`.")
         return self.id
 
-    def require_admin(self, deed: str) -> None:
-        self.require_member(deed)
+    def require_admin(self, action: str) -> None:
+        self.require_member(action)
         if not self.admin:
-            raise Forbidden(f"Only an administrator may {deed}. Ask one.")
+            raise Forbidden(f"Only an administrator may {action}. Ask one.")
 
-    def require_owner(self, owner_id: str | None, deed: str) -> None:
-        self.require_member(deed)
+    def require_owner(self, owner_id: str | None, action: str) -> None:
+        self.require_member(action)
         if not self.manages(owner_id):
-            raise Forbidden(f"Only its owner or an administrator may {deed}. Ask one of them.")
+            raise Forbidden(f"Only its owner or an administrator may {action}. Ask one of them.")
 
 
 NOBODY = Viewer()

@@ -73,7 +73,7 @@ def back_up(site: Site, path: Path, *, with_secret_key: bool = False) -> Outcome
 
 def _write(site: Site, archive: zipfile.ZipFile, scratch: Path, with_secret_key: bool) -> Outcome:
     with site.database.reading() as db:
-        dump.hold_still(db)
+        dump.take_snapshot(db)
         revision = migrate.revision_of(db)
         known = revision and identity.identity_of(db)
         if not revision or not known:
@@ -85,7 +85,7 @@ def _write(site: Site, archive: zipfile.ZipFile, scratch: Path, with_secret_key:
         if with_secret_key:
             identity.require_key(known, site.vault)
         rows = {}
-        for table in dump.lasting_tables(db):
+        for table in dump.backed_up_tables(db):
             with archive.open(f"tables/{table.name}.jsonl", "w", force_zip64=True) as member:
                 rows[table.name] = dump.write_rows(db, table, member)
         needed = blobs_in_use(db)
@@ -124,7 +124,7 @@ def restore(site: Site, path: Path, *, without_keys: bool = False) -> Outcome:
             _require_vacant(db)
             dump.drop_tables(db)
             migrate.upgrade(db, manifest.revision)
-            for table in dump.lasting_tables(db):
+            for table in dump.backed_up_tables(db):
                 with archive.open(f"tables/{table.name}.jsonl") as member:
                     if dump.read_rows(db, table, member) != manifest.rows[table.name]:
                         raise ValueError(f"rows of {table.name} are missing")
@@ -132,7 +132,7 @@ def restore(site: Site, path: Path, *, without_keys: bool = False) -> Outcome:
             warnings = _reseal_keys(db, site, manifest, without_keys)
             for job in db.scalars(select(Job).where(Job.status != Status.FAILED)):
                 jobs.release(db, job)
-            identity.found(db, site.vault, site.blobs)
+            identity.establish(db, site.vault, site.blobs)
             return Outcome(manifest, warnings + _lacking(blobs_in_use(db) - copied))
 
 

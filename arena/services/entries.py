@@ -1,7 +1,7 @@
 """Finds the agents that a request or a ladder means."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement, Row, select
 from sqlalchemy.orm import joinedload
@@ -11,9 +11,12 @@ from arena.errors import Conflict, IncompatibleAgent
 from arena.evaluation.fixtures import HOUSE_PREFIX
 from arena.games.contract import Game
 from arena.services.access import Viewer
-from arena.services.games import HOUSE_ID_PREFIX, enter_house_agent
+from arena.services.ladders.opening import HOUSE_ID_PREFIX, enter_house_agent
 from arena.store.database import Transaction, fetch
 from arena.store.tables import Agent, AgentStatus, Entry, Json
+
+Item = TypeVar("Item")
+AgentRow = Agent | Row[*tuple[Any, ...]]
 
 
 def agent_id_of(reference: str) -> str:
@@ -21,6 +24,13 @@ def agent_id_of(reference: str) -> str:
     if reference.startswith(HOUSE_PREFIX):
         return HOUSE_ID_PREFIX + reference.removeprefix(HOUSE_PREFIX)
     return reference
+
+
+def key_of(agent_id: str) -> str:
+    """How fixtures and forms name an agent: by its id, or as `house/NAME`."""
+    if agent_id.startswith(HOUSE_ID_PREFIX):
+        return HOUSE_PREFIX + agent_id.removeprefix(HOUSE_ID_PREFIX)
+    return agent_id
 
 
 def find_entry(db: Transaction, game: Game, reference: str, viewer: Viewer) -> Entry:
@@ -69,11 +79,16 @@ def ladder_entries(db: Transaction, game: Game) -> list[Entry]:
 
 def listed(entries: Sequence[Entry]) -> list[Entry]:
     """The newest version of each name, unless that is retired."""
-    newest = {e.agent.name: e for e in sorted(entries, key=lambda entry: entry.agent.version)}
-    return [entry for entry in newest.values() if entry.agent.status != AgentStatus.RETIRED]
+    newest = newest_versions(entries, lambda entry: entry.agent)
+    return [entry for entry in newest if entry.agent.status != AgentStatus.RETIRED]
 
 
-def name_tags(agents: Sequence[Agent | Row[*tuple[Any, ...]]]) -> list[Json]:
+def newest_versions(items: Sequence[Item], agent_of: Callable[[Item], AgentRow]) -> list[Item]:
+    by_version = sorted(items, key=lambda item: agent_of(item).version)
+    return list({agent_of(item).name: item for item in by_version}.values())
+
+
+def name_tags(agents: Sequence[AgentRow]) -> list[Json]:
     """Ids with names that tell them apart: by version where two versions meet, else by `#2`."""
     newest = dict(sorted((agent.name, agent.version) for agent in agents))
     names = [a.name if a.version == newest[a.name] else f"{a.name} v{a.version}" for a in agents]

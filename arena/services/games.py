@@ -1,25 +1,20 @@
-"""The games that this arena plays. A game's ladder opens when it is first used."""
+"""The games that this arena plays."""
 
 import re
 from contextlib import suppress
 
 from sqlalchemy import select
 
-from arena.agents.house import house_profile
 from arena.agents.limits import current_limits
-from arena.agents.spec import AgentSpec
 from arena.errors import ArenaError, BadInput, UnknownGame
 from arena.evaluation.catalog import GameSummary, describe_game
 from arena.games.contract import Game
 from arena.games.names import parse_name
 from arena.games.registry import game_ids, held_out_games, is_adapted, load_game
 from arena.services.access import Viewer
-from arena.store import jobs
-from arena.store.database import Transaction, upsert
-from arena.store.jobs import JobKind, Priority
-from arena.store.tables import Agent, AgentStatus, Entry, Ladder
+from arena.store.database import Transaction
+from arena.store.tables import Ladder
 
-HOUSE_ID_PREFIX = "house-"
 NUMBER = re.compile(r"[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?")
 
 
@@ -81,38 +76,3 @@ def name_of_ladder(db: Transaction, key: str) -> str:
         with suppress(ArenaError):
             return load_game(key).name
     return db.get_one(Ladder, key).name
-
-
-def open_ladder(db: Transaction, game: Game) -> None:
-    if db.get(Ladder, game.key) is None:
-        db.execute(
-            upsert(db, Ladder).values(game=game.key, name=game.name).on_conflict_do_nothing()
-        )
-        for name in game.house_agents():
-            enter_house_agent(db, game, AgentSpec("house", name))
-        request_publication(db, game.key)
-
-
-def enter_house_agent(db: Transaction, game: Game, spec: AgentSpec) -> Entry:
-    """With options it can play matches and tournaments, but stays off the ladder."""
-    agent_id = HOUSE_ID_PREFIX + spec.name
-    if entry := db.get(Entry, (agent_id, game.key)):
-        return entry
-    profile = house_profile(spec, game).model_dump()
-    agent = {"id": agent_id, "name": spec.name, "version": 0, "status": AgentStatus.ACTIVE}
-    source = {"kind": "house", "source": spec.source, "options": dict(spec.options)}
-    db.execute(upsert(db, Agent).values(**agent, **source).on_conflict_do_nothing())
-    values = {
-        "agent_id": agent_id,
-        "game": game.key,
-        "profile": profile,
-        "on_ladder": not spec.options,
-    }
-    db.execute(upsert(db, Entry).values(**values).on_conflict_do_nothing())
-    return db.get_one(Entry, (agent_id, game.key))
-
-
-def request_publication(
-    db: Transaction, game_key: str, priority: Priority = Priority.BOOKKEEPING, *, delay: float = 0.0
-) -> None:
-    jobs.enqueue(db, JobKind.PUBLISH, game_key, priority=priority, delay=delay)

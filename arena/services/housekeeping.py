@@ -89,6 +89,9 @@ def _remove_orphans(site: Site) -> None:
     with explained("removed"):
         for item in orphans:
             # Looked at again, since the same content may have been stored anew just now.
-            if item.written_at < cutoff and site.blobs.shelf.look_up(item.name).written_at < cutoff:
-                site.blobs.shelf.remove(item.name)
+            if (
+                item.written_at < cutoff
+                and site.blobs.backend.look_up(item.name).written_at < cutoff
+            ):
+                site.blobs.backend.remove(item.name)
                 log.info("Removed the blob %s, to which nothing refers.", item.name)

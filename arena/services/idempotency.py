@@ -56,7 +56,7 @@ def _first_answer(site: Site, key: Key, carry_out: Callable[[], str]) -> str:
         if db.scalar(insert.returning(KeyedRequest.key)) is None:
             raise _Taken
 
-    with site.database.as_one(take) as whole:
+    with site.database.sharing_transaction(take) as whole:
         try:
             answer = carry_out()
         except StoreUnavailable:

@@ -121,14 +121,14 @@ def give_up(db: Transaction, job: Job, reason: str, *, public_reason: str | None
 
 
 def _settle(
-    site: Site, lease: Lease, deed: Callable[[Transaction, Job], None], stop: Event | None
+    site: Site, lease: Lease, change: Callable[[Transaction, Job], None], stop: Event | None
 ) -> bool:
     """Waits for a database that is away, until `stop` is set."""
 
     def if_held(db: Transaction) -> bool:
         job = jobs.hold(db, lease)
         if job:
-            deed(db, job)
+            change(db, job)
         return job is not None
 
     return site.database.persist(if_held, unless=stop)

@@ -51,7 +51,7 @@ def require_work_allowance(
             f"A member's match has at most {site.settings.max_member_episodes:,} episodes "
             "(ARENA_MAX_MEMBER_EPISODES). Ask for fewer."
         )
-    take_turn(db, viewer)
+    lock_allowance(db, viewer)
     matches = select(func.count()).where(Match.requester_id == viewer.id, Match.status.in_(OPEN))
     own_reports = select(func.count(Report.id)).join(Agent, Agent.id == Report.agent_id)
     reports = own_reports.where(Agent.owner_id == viewer.id, Report.status.in_(OPEN))
@@ -62,7 +62,7 @@ def require_work_allowance(
         )
 
 
-def take_turn(db: Transaction, viewer: Viewer) -> None:
+def lock_allowance(db: Transaction, viewer: Viewer) -> None:
     """Requests that arrive together are then counted one after another."""
     if not viewer.admin:
         fetch(db, User, viewer.id or "", lock=True)

@@ -63,6 +63,6 @@ class Site:
             upgrade(db)
             admin = upsert(db, User).values(id=ADMIN_ID, name=ADMIN_ID, admin=True)
             db.execute(admin.on_conflict_do_nothing())
-            known = identity.identity_of(db) or identity.found(db, self.vault, self.blobs)
+            known = identity.identity_of(db) or identity.establish(db, self.vault, self.blobs)
         identity.require_key(known, self.vault)
         identity.require_blobs(known, self.blobs)

@@ -40,7 +40,7 @@ class Throttle:
                 self._used[key] = (used - 1, then)
 
 
-class Places:
+class ConcurrencyLimit:
     """For slow work in a request, which must leave threads and memory for the others."""
 
     def __init__(self, most: int, refusal: str) -> None:

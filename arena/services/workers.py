@@ -37,7 +37,7 @@ def this_machine() -> str:
     return " ".join(marks)
 
 
-def terms_of(site: Site, role: Role) -> Json:
+def shared_terms(site: Site, role: Role) -> Json:
     """What this process must have in common with the others, by the name that sets it."""
     terms = {
         "the version of Arena": __version__,
@@ -89,7 +89,7 @@ def serves(db: Transaction, queue: str) -> bool:
     return queue in served_queues(db)
 
 
-def dead_neighbours(db: Transaction) -> list[str]:
+def dead_local_workers(db: Transaction) -> list[str]:
     """On this machine, a dead worker's jobs need not wait for their leases to run out."""
     here = db.scalars(select(Worker).filter_by(machine=this_machine()))
     return [process.name for process in here if _is_gone(process)]

@@ -11,8 +11,15 @@ from typing import IO
 
 from arena.errors import StoreUnavailable
 from arena.settings import Settings
+from arena.store.blob_backends import (
+    CHUNK_BYTES,
+    DRAFTS,
+    BlobBackend,
+    Directory,
+    StoredFile,
+    open_backend,
+)
 from arena.store.columns import now
-from arena.store.shelves import CHUNK_BYTES, DRAFTS, Directory, Item, Shelf, open_shelf
 
 BLOB_NAME = re.compile(r"([0-9a-f]{2})/(\1[0-9a-f]{62})")
 # A path that was handed out this lately may be about to be opened.
@@ -34,9 +41,9 @@ class Blobs:
 
     def __init__(self, settings: Settings) -> None:
         own = Directory(settings.data_dir / "blobs")
-        self.shelf: Shelf = open_shelf(settings.blob_url) if settings.blob_url else own
+        self.backend: BlobBackend = open_backend(settings.blob_url) if settings.blob_url else own
         self._local = Directory(settings.data_dir / "cache" / "blobs") if settings.blob_url else own
-        self._cached = self._local is not self.shelf
+        self._cached = self._local is not self.backend
         self._room, self._added = settings.blob_cache_bytes, 0
 
     def put(self, content: bytes | IO[bytes]) -> str:
@@ -51,7 +58,7 @@ class Blobs:
             name = name_of(digest.hexdigest())
             if self._cached:
                 with draft.open("rb") as file:
-                    self.shelf.write(name, file)
+                    self.backend.write(name, file)
             self._keep(draft, name)
         return digest.hexdigest()
 
@@ -77,23 +84,23 @@ class Blobs:
         """From the store itself, verified."""
         with explained("read"):
             with target.open("wb") as file, suppress(FileNotFoundError):
-                self.shelf.read(name_of(digest), file)
+                self.backend.read(name_of(digest), file)
             if not _has_digest(target, digest):
                 raise BlobLost(digest)
 
-    def stored(self) -> dict[str, Item]:
+    def stored(self) -> dict[str, StoredFile]:
         """By digest."""
         with explained("listed"):
-            found = ((BLOB_NAME.fullmatch(item.name), item) for item in self.shelf.items())
+            found = ((BLOB_NAME.fullmatch(item.name), item) for item in self.backend.items())
             return {name[2]: item for name, item in found if name}
 
     def tidy(self) -> None:
         """Remove what interrupted writes left, and whatever the cache has no room for."""
         with explained("removed"):
-            for shelf in {self.shelf, self._local}:
-                for item in list(shelf.items(DRAFTS)):
+            for backend in {self.backend, self._local}:
+                for item in list(backend.items(DRAFTS)):
                     if item.written_at < now() - LONGEST_WRITE:
-                        shelf.remove(item.name)
+                        backend.remove(item.name)
             self._trim()
 
     def _keep(self, draft: Path, name: str) -> Path:
@@ -118,13 +125,13 @@ def name_of(digest: str) -> str:
 
 
 @contextmanager
-def explained(deed: str) -> Iterator[None]:
+def explained(action: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
         cause = (error.strerror or str(error)).rstrip(".")
         raise StoreUnavailable(
-            f"A file could not be {deed}: {cause}. Check that the blob store (ARENA_BLOB_URL, or "
+            f"A file could not be {action}: {cause}. Check that the blob store (ARENA_BLOB_URL, or "
             "the data directory) can be reached and has room."
         ) from error
 

@@ -54,9 +54,9 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Transaction]:
-        if (whole := _whole.get()) and whole.begun:
+        if (shared := _shared.get()) and shared.begun:
             with _explained():
-                yield whole.begun
+                yield shared.begun
             return
         with _explained(), Session(self.engine, expire_on_commit=False) as db:
             yield db
@@ -64,20 +64,22 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
         """Commits at the end. Keep it short: on SQLite, every other writer waits."""
-        if whole := _whole.get():
-            with _explained(), whole.transaction().begin_nested():
-                yield whole.transaction()
+        if shared := _shared.get():
+            with _explained(), shared.transaction().begin_nested():
+                yield shared.transaction()
         else:
             with self._transaction() as db:
                 yield db
 
     @contextmanager
-    def as_one(self, first: Callable[[Transaction], None]) -> Iterator["Whole"]:
+    def sharing_transaction(
+        self, first: Callable[[Transaction], None]
+    ) -> Iterator["SharedTransaction"]:
         """Everything written within commits together. It begins, with `first`, at a write."""
         with ExitStack() as stack:
-            whole = Whole(lambda: stack.enter_context(self._transaction()), first)
-            stack.callback(_whole.reset, _whole.set(whole))
-            yield whole
+            shared = SharedTransaction(lambda: stack.enter_context(self._transaction()), first)
+            stack.callback(_shared.reset, _shared.set(shared))
+            yield shared
 
     def persist(
         self, work: Callable[[Transaction], Result], *, unless: threading.Event | None = None
@@ -127,8 +129,8 @@ class Database:
 
 
 @dataclass
-class Whole:
-    """The transaction that `Database.as_one` makes of several."""
+class SharedTransaction:
+    """The transaction that `Database.sharing_transaction` makes of several."""
 
     begin: Callable[[], Transaction]
     first: Callable[[Transaction], None]
@@ -141,7 +143,7 @@ class Whole:
         return self.begun
 
 
-_whole: ContextVar[Whole | None] = ContextVar("whole", default=None)
+_shared: ContextVar[SharedTransaction | None] = ContextVar("shared", default=None)
 
 
 def news_of(db: Transaction) -> News:

@@ -12,19 +12,19 @@ from arena.store.database import Transaction
 
 ROWS_AT_ONCE = 500
 # These describe the running installation rather than the arena.
-PASSING = {"alembic_version", "identity", "keyed_requests", "workers"}
+NOT_BACKED_UP = {"alembic_version", "identity", "keyed_requests", "workers"}
 
 
-def hold_still(db: Transaction) -> None:
+def take_snapshot(db: Transaction) -> None:
     """First in a transaction: it then sees one moment throughout, as it always does on SQLite."""
     if db.get_bind().dialect.name != "sqlite":
         db.execute(text("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"))
         db.execute(text("SET LOCAL idle_in_transaction_session_timeout = 0"))
 
 
-def lasting_tables(db: Transaction) -> list[Table]:
+def backed_up_tables(db: Transaction) -> list[Table]:
     """Each after those that it refers to."""
-    return [table for table in _reflect(db).sorted_tables if table.name not in PASSING]
+    return [table for table in _reflect(db).sorted_tables if table.name not in NOT_BACKED_UP]
 
 
 def drop_tables(db: Transaction) -> None:
@@ -53,7 +53,7 @@ def read_rows(db: Transaction, table: Table, file: IO[bytes]) -> int:
 
 def _reflect(db: Transaction) -> MetaData:
     """Only Arena's tables: the database may hold others'."""
-    own, found = {*tables.Table.metadata.tables, *PASSING}, MetaData()
+    own, found = {*tables.Table.metadata.tables, *NOT_BACKED_UP}, MetaData()
     found.reflect(db.connection(), only=lambda name, _: name in own)
     for table in found.tables.values():
         for column in table.columns:

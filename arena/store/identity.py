@@ -19,11 +19,13 @@ def identity_of(db: Transaction) -> Identity | None:
     return db.get(Identity, 1)
 
 
-def found(db: Transaction, vault: Vault, blobs: Blobs) -> Identity:
+def establish(db: Transaction, vault: Vault, blobs: Blobs) -> Identity:
     """Record this machine's key and blob store as the arena's. The schema must be locked."""
     identity = Identity(arena_id=new_id(), key_fingerprint=vault.fingerprint)
     with explained("stored"):
-        blobs.shelf.write(f"{MARKS}/{identity.arena_id}", io.BytesIO(b"An arena uses this store."))
+        blobs.backend.write(
+            f"{MARKS}/{identity.arena_id}", io.BytesIO(b"An arena uses this store.")
+        )
     db.execute(delete(Identity))
     db.add(identity)
     return identity
@@ -42,7 +44,7 @@ def require_key(identity: Identity, vault: Vault) -> None:
 def require_blobs(identity: Identity, blobs: Blobs) -> None:
     if identity.arena_id not in arenas_using(blobs):
         raise Conflict(
-            f"The arena's files are not in this machine's blob store, {blobs.shelf}. Set "
+            f"The arena's files are not in this machine's blob store, {blobs.backend}. Set "
             "ARENA_BLOB_URL on every machine to one shared directory or bucket. If you have "
             "moved the store, copy all of it; if it is lost, run `arena doctor --adopt`."
         )
@@ -50,10 +52,10 @@ def require_blobs(identity: Identity, blobs: Blobs) -> None:
 
 def arenas_using(blobs: Blobs) -> list[str]:
     with explained("listed"):
-        return [item.name.removeprefix(f"{MARKS}/") for item in blobs.shelf.items(MARKS)]
+        return [item.name.removeprefix(f"{MARKS}/") for item in blobs.backend.items(MARKS)]
 
 
 def evict_others(identity: Identity, blobs: Blobs) -> None:
     with explained("removed"):
         for other in set(arenas_using(blobs)) - {identity.arena_id}:
-            blobs.shelf.remove(f"{MARKS}/{other}")
+            blobs.backend.remove(f"{MARKS}/{other}")

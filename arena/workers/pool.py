@@ -15,9 +15,9 @@ import psutil
 from arena.errors import StoreUnavailable
 from arena.services import housekeeping, jobs, workers
 from arena.services.site import Site
-from arena.workers.lifeline import describe_end, let_go, start_child
+from arena.workers.lifecycle import describe_end, let_go, start_child
+from arena.workers.loop_guard import LoopGuard
 from arena.workers.process import WIND_UP_SECONDS
-from arena.workers.troubles import Troubles
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ def environment_for(queues: Collection[str], device: int) -> dict[str, str]:
 
 
 @dataclass
-class _Place:
+class _Slot:
     queues: list[str]
     device: int
     process: subprocess.Popen[bytes] = field(init=False)
@@ -71,7 +71,7 @@ class _Place:
 @contextmanager
 def working(site: Site, shares: list[list[str]], *, device: int = 0) -> Iterator[None]:
     """Meanwhile a process runs for each share of the queues, and is replaced if it dies."""
-    places, leaving = [_Place(queues, device) for queues in shares], threading.Event()
+    places, leaving = [_Slot(queues, device) for queues in shares], threading.Event()
     for place in places:
         place.start()
     keeper = threading.Thread(target=_keep, args=(site, places, leaving), name="pool", daemon=True)
@@ -85,11 +85,11 @@ def working(site: Site, shares: list[list[str]], *, device: int = 0) -> Iterator
         _stop([place.process for place in places], site.settings.stop_seconds + WIND_UP_SECONDS)
 
 
-def _keep(site: Site, places: list[_Place], leaving: threading.Event) -> None:
-    troubles = Troubles("Replacing a worker")
+def _keep(site: Site, places: list[_Slot], leaving: threading.Event) -> None:
+    guard = LoopGuard("Replacing a worker")
     while not leaving.wait(WATCH_SECONDS):
         for place in places:
-            with troubles:
+            with guard:
                 if place.process.poll() is None:
                     _end_if_in_the_way(site, place.process)
                 elif place.process.returncode == 0 and leaving.wait(SHARED_SIGNAL_SECONDS):
@@ -109,7 +109,7 @@ def _end_if_in_the_way(site: Site, process: subprocess.Popen[bytes]) -> None:
         process.kill()
 
 
-def _replace(site: Site, place: _Place) -> None:
+def _replace(site: Site, place: _Slot) -> None:
     name, how = workers.process_name(place.process.pid), describe_end(place.process.returncode)
     log.warning("Worker %s %s. Starting another.", name, how.rstrip(","))
     let_go(place.process)
@@ -120,9 +120,9 @@ def _replace(site: Site, place: _Place) -> None:
 
 
 def _tidy(site: Site, leaving: threading.Event) -> None:
-    troubles = Troubles("Tidying this machine")
+    guard = LoopGuard("Tidying this machine")
     while not leaving.wait(housekeeping.EVERY_SECONDS):
-        with troubles:
+        with guard:
             housekeeping.tidy_machine(site)
 
 

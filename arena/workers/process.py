@@ -9,8 +9,8 @@ from arena.errors import ArenaError, StoreUnavailable
 from arena.logs import configure_logs
 from arena.services.site import Site
 from arena.settings import Settings
-from arena.workers.courier import delivering
-from arena.workers.lifeline import stop_with_parent
+from arena.workers.dispatcher import dispatching
+from arena.workers.lifecycle import stop_with_parent
 
 log = logging.getLogger("arena.workers.process")
 
@@ -42,13 +42,13 @@ def main(queues: list[str]) -> None:
     site, stopping = begin()
     if "gpu" in queues:
         _announce_device()
-    with delivering(site) as courier:
-        if courier:
-            from arena.workers.delivered import CeleryWorker
+    with dispatching(site) as dispatcher:
+        if dispatcher:
+            from arena.workers.celery_worker import CeleryWorker
 
-            CeleryWorker(site, queues, stopping, courier.broker).run()
+            CeleryWorker(site, queues, stopping, dispatcher.broker).run()
         else:
-            from arena.workers.local import LocalWorker
+            from arena.workers.local_worker import LocalWorker
 
             LocalWorker(site, queues, stopping).run()
     # A job that ignored the call to stop has been handed back, and must not be waited for.

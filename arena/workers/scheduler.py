@@ -14,8 +14,8 @@ from arena.services.site import Site
 from arena.services.tournaments.schedules import start_due_tournaments
 from arena.store.columns import now
 from arena.store.database import shared_clock
-from arena.workers.courier import Courier
-from arena.workers.troubles import Troubles
+from arena.workers.dispatcher import Dispatcher
+from arena.workers.loop_guard import LoopGuard
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ TICK_SECONDS = 1.0
 STOP_SECONDS = 5.0
 
 
-class Contact:
+class DatabaseContact:
     """How long the database has answered without a break.
 
     During an outage nobody can renew a lease or report, so silence is held against a worker
@@ -45,12 +45,12 @@ class Contact:
         self._since = None
 
 
-def recover(site: Site, contact: Contact | None = None) -> None:
+def recover(site: Site, contact: DatabaseContact | None = None) -> None:
     try:
         with site.database.writing() as db:
             moment = shared_clock(db)
             unbroken = contact.unbroken(moment) if contact else timedelta.max
-            dead = workers.dead_neighbours(db)
+            dead = workers.dead_local_workers(db)
             jobs.recover_jobs(db, dead)
             workers.forget_workers(db, dead)
             if unbroken.total_seconds() >= site.settings.lease_seconds:
@@ -63,22 +63,17 @@ def recover(site: Site, contact: Contact | None = None) -> None:
         raise
 
 
-def keep_appointments(site: Site) -> None:
+def run_due_work(site: Site) -> None:
     with site.database.writing() as db:
         start_due_tournaments(db, site, now())
         close_deserted(db)
 
 
-def tick(site: Site) -> None:
-    recover(site)
-    keep_appointments(site)
-
-
 @contextmanager
-def scheduling(site: Site, courier: Courier | None, role: workers.Role) -> Iterator[None]:
+def scheduling(site: Site, dispatcher: Dispatcher | None, role: workers.Role) -> Iterator[None]:
     """Each duty has a thread, so that none waits for another, and no failure stops it."""
-    name, terms = workers.process_name(), workers.terms_of(site, role)
-    contact, leaving = Contact(site.settings.lease_seconds), threading.Event()
+    name, terms = workers.process_name(), workers.shared_terms(site, role)
+    contact, leaving = DatabaseContact(site.settings.lease_seconds), threading.Event()
     told: set[str] = set()
 
     def report() -> None:
@@ -90,9 +85,9 @@ def scheduling(site: Site, courier: Courier | None, role: workers.Role) -> Itera
         told.update(disagreements)
 
     def repeat(activity: str, duty: Callable[[], None], seconds: float, first: float) -> None:
-        troubles, pause = Troubles(activity), first
+        guard, pause = LoopGuard(activity), first
         while not leaving.wait(pause):
-            with troubles:
+            with guard:
                 duty()
             pause = seconds
 
@@ -100,11 +95,11 @@ def scheduling(site: Site, courier: Courier | None, role: workers.Role) -> Itera
     duties = [
         ("Reporting", report, workers.REPORT_SECONDS, 0.0),
         ("Recovering jobs", lambda: recover(site, contact), TICK_SECONDS, 0.0),
-        ("Starting tournaments", lambda: keep_appointments(site), TICK_SECONDS, 0.0),
+        ("Starting tournaments", lambda: run_due_work(site), TICK_SECONDS, 0.0),
         ("Housekeeping", lambda: housekeeping.tidy_arena(site), hourly, hourly / 60),
     ]
-    if courier:
-        duties.append(("Resending jobs", courier.sweep, TICK_SECONDS, 0.0))
+    if dispatcher:
+        duties.append(("Resending jobs", dispatcher.sweep, TICK_SECONDS, 0.0))
     threads = [threading.Thread(target=repeat, args=d, name=d[0], daemon=True) for d in duties]
     for thread in threads:
         thread.start()

@@ -9,13 +9,13 @@ from contextlib import suppress
 
 from arena.errors import StoreUnavailable
 from arena.services import jobs, workers
-from arena.services.agents.running import cool_down
+from arena.services.agents.warm import unload_idle
 from arena.services.attempt import Attempt
 from arena.services.site import Site
 from arena.store.jobs import Lease
+from arena.workers.isolated_job import SUSPECT_FAILURES, run_isolated
+from arena.workers.loop_guard import LoopGuard
 from arena.workers.runner import fail_if_hung, run_attempt, start_thread
-from arena.workers.solitary import SUSPECT_FAILURES, run_apart
-from arena.workers.troubles import Troubles
 
 WATCH_SECONDS = 0.25
 HAND_BACK_SECONDS = 2.0
@@ -70,7 +70,7 @@ class Worker(ABC):
     def _work(self, attempt: Attempt) -> None:
         suspect = self.places > 1 and attempt.lease.failures >= SUSPECT_FAILURES
         try:
-            (run_apart if suspect else run_attempt)(attempt)
+            (run_isolated if suspect else run_attempt)(attempt)
         finally:
             with self._changed:
                 self._running.remove(attempt)
@@ -82,11 +82,11 @@ class Worker(ABC):
             return list(self._running)
 
     def _report(self) -> None:
-        troubles, terms = Troubles("Reporting"), workers.terms_of(self.site, "worker")
+        guard, terms = LoopGuard("Reporting"), workers.shared_terms(self.site, "worker")
         while not self.stopping.is_set():
-            with troubles, self.site.database.writing() as db:
+            with guard, self.site.database.writing() as db:
                 workers.report_alive(db, self.name, self.queues, terms=terms)
-            self.stopping.wait(1.0 if troubles.failing else workers.REPORT_SECONDS)
+            self.stopping.wait(1.0 if guard.failing else workers.REPORT_SECONDS)
 
     def _wind_up(self) -> None:
         """Jobs may finish for a while. The rest are handed back, and lose no attempt."""
@@ -101,4 +101,4 @@ class Worker(ABC):
         with suppress(StoreUnavailable), self.site.database.writing() as db:
             jobs.hand_back_all(db, self.name)
             workers.forget_workers(db, [self.name])
-        cool_down(keep=0)
+        unload_idle(keep=0)

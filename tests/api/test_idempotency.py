@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from arena.errors import BadInput
 from arena.services.idempotency import Key, answer_once
-from arena.services.matches import schedule
+from arena.services.matches import requests
 from arena.store.tables import KeyedRequest, User
 from tests.support.arenas import ADMIN_TOKEN
 
@@ -119,16 +119,14 @@ def test_retries_that_race_make_one_thing(arena, monkeypatch):
         line.wait(60)
         return writing()
 
-    requests, request_match = [], schedule.request_match
+    calls, request_match = [], requests.request_match
     monkeypatch.setattr(database, "writing", together)
-    monkeypatch.setattr(
-        schedule, "request_match", lambda *a: requests.append(1) or request_match(*a)
-    )
+    monkeypatch.setattr(requests, "request_match", lambda *a: calls.append(1) or request_match(*a))
     with ThreadPoolExecutor(racers) as threads:
         answers = list(threads.map(post, [arena] * racers))
     assert [answer.status_code for answer in answers] == [202] * racers
     assert [answer.json()["id"] for answer in answers] == match_ids(arena) * racers
-    assert len(requests) == 1
+    assert len(calls) == 1
 
 
 @pytest.mark.slow

@@ -6,7 +6,7 @@ import time_machine
 from argon2 import Type, extract_parameters
 
 from arena.errors import ArenaError
-from arena.services.accounts.door import Credentials, Door, SignUp
+from arena.services.accounts.authenticator import Authenticator, Credentials, SignUp
 from arena.store.columns import now
 from arena.store.tables import User
 from tests.support.arenas import ADMIN_TOKEN, Api
@@ -65,9 +65,11 @@ def test_sign_up_is_closed_by_invitation_or_open(make_arena):
 def test_an_invitation_runs_out_expires_and_can_be_withdrawn(arena):
     for_two, brief, withdrawn = (arena.post("/invitations", uses=2, days=1) for _ in range(3))
     sign_up(arena, "ada", 422, invitation=for_two["invitation"], password="short")
-    door = Door(arena.site)
+    authenticator = Authenticator(arena.site)
     wish = {"password": PASSWORD, "invitation": for_two["invitation"]}
-    outcomes = together(5, lambda n: door.sign_up(SignUp(name=f"student{n}", **wish), "here"))
+    outcomes = together(
+        5, lambda n: authenticator.sign_up(SignUp(name=f"student{n}", **wish), "here")
+    )
     assert outcomes == ["Forbidden"] * 3 + ["Viewer"] * 2
 
     arena.call("DELETE", f"/invitations/{withdrawn['id']}", 204)
@@ -142,11 +144,11 @@ def test_guessing_is_throttled_without_locking_the_owner_out(make_arena):
     ids=["in parallel", "across names", "across addresses"],
 )
 def test_no_way_of_spreading_guesses_gains_more(make_arena, attempt, allowed):
-    door = Door(make_arena(max_sign_in_failures=2).site)
+    authenticator = Authenticator(make_arena(max_sign_in_failures=2).site)
 
     def guess(number):
         name, address = attempt(number)
-        return door.sign_in(Credentials(name=name, password="wrong"), address)
+        return authenticator.sign_in(Credentials(name=name, password="wrong"), address)
 
     assert together(24, guess) == ["TooMany"] * (24 - allowed) + ["Unauthorized"] * allowed
 

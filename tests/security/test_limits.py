@@ -83,7 +83,7 @@ def test_an_upload_cannot_fill_the_memory_with_fields(arena):
 
 def test_slow_work_in_the_server_has_only_so_many_places(monkeypatch):
     monkeypatch.setattr(throttle, "PATIENCE_SECONDS", 0)
-    places = throttle.Places(1, "It is full.")
+    places = throttle.ConcurrencyLimit(1, "It is full.")
     for _ in range(2):
         with pytest.raises(TooMany, match="It is full"), places.taken(), places.taken():
             pass

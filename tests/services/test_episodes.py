@@ -10,7 +10,7 @@ from sqlalchemy import update
 
 from arena.games.registry import load_game
 from arena.services.agents.career import career_of
-from arena.services.ladders.trends import earlier_ratings
+from arena.services.ladders.history import earlier_ratings
 from arena.store.columns import now
 from arena.store.tables import RatingPoint
 from tests.support.endpoint import Endpoint, always

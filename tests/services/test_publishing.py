@@ -5,8 +5,8 @@ from sqlalchemy import select
 
 from arena.services import jobs as attempts
 from arena.services.attempt import Abandoned, Attempt
-from arena.services.games import request_publication
 from arena.services.ladders import publish
+from arena.services.ladders.opening import request_publication
 from arena.services.matches import conclude
 from arena.store import jobs
 from arena.store.columns import now
@@ -44,17 +44,17 @@ def hours_until_publication(arena):
 def test_the_bootstrap_gives_way_and_is_done_later(arena, monkeypatch, news):
     arena.post("/matches", game=GAME, agents=PAIR)
     lease = run_until(arena, JobKind.BOOTSTRAP)
-    board = publish._Standing.board
+    board = publish._Snapshot.board
 
     def interrupted(standing, **terms):
-        monkeypatch.setattr(publish._Standing, "board", board)
+        monkeypatch.setattr(publish._Snapshot, "board", board)
         request(arena, 0)
         if news == "a newer board":
             finish(arena, arena.claim())
         return board(standing, **terms)
 
     monkeypatch.setattr(publish, "GIVE_WAY_SECONDS", 0)
-    monkeypatch.setattr(publish._Standing, "board", interrupted)
+    monkeypatch.setattr(publish._Snapshot, "board", interrupted)
     with pytest.raises(Abandoned):
         publish.bootstrap(Attempt(arena.site, lease))
     attempts.hand_back(arena.site, lease)

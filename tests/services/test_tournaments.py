@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import time_machine
 
-from arena.workers.scheduler import tick
+from tests.support.arenas import tick
 from tests.support.endpoint import always, refusal
 
 FIELD = [

@@ -32,7 +32,7 @@ def machine(request, tmp_path):
 def damage(blobs, tmp_path):
     (tmp_path / "other").write_bytes(b"Something else.")
     with (tmp_path / "other").open("rb") as other:
-        blobs.shelf.write(name_of(DIGEST), other)
+        blobs.backend.write(name_of(DIGEST), other)
 
 
 def age(path, days):
@@ -44,7 +44,7 @@ def test_one_machine_reads_what_another_stored_and_then_has_it_at_hand(machine):
     reader = machine("b")
     assert reader.get(DIGEST) == CONTENT
     assert list(reader.stored()) == [DIGEST]
-    reader.shelf.remove(name_of(DIGEST))
+    reader.backend.remove(name_of(DIGEST))
     assert reader.get(DIGEST) == CONTENT
     with pytest.raises(BlobLost):
         machine("c").get(DIGEST)

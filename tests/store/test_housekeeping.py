@@ -27,10 +27,10 @@ def test_only_old_blobs_that_nothing_refers_to_are_removed(arena, tmp_path):
     make_old(site)
     fresh = site.blobs.put(b"Its row is about to be written.")
 
-    site.blobs.shelf.write("arenas/another", io.BytesIO())
+    site.blobs.backend.write("arenas/another", io.BytesIO())
     tidy_arena(site)
     assert set(site.blobs.stored()) == {*used, fresh, orphan}
-    site.blobs.shelf.remove("arenas/another")
+    site.blobs.backend.remove("arenas/another")
     tidy_arena(site)
     assert (len(used), set(site.blobs.stored())) == (2, {*used, fresh})
 

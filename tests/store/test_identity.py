@@ -9,7 +9,7 @@ from sqlalchemy import func, select
 
 from arena.errors import Conflict
 from arena.services import workers
-from arena.services.examination import adopt
+from arena.services.doctor import adopt
 from arena.services.site import Site
 from arena.store.identity import arenas_using
 from arena.store.tables import User
@@ -78,7 +78,7 @@ def test_servers_with_different_tokens_are_pointed_out(arena, make_arena):
     for name, site in (("one", arena.site), ("two", make_arena(admin_token="x" * 40).site)):
         with site.database.writing() as db:
             workers.report_alive(
-                db, name, (), role="server", terms=workers.terms_of(site, "server")
+                db, name, (), role="server", terms=workers.shared_terms(site, "server")
             )
     assert arena.get("/operations")["warnings"] == [
         "one and two differ in ARENA_ADMIN_TOKEN. Make it the same on every machine."

@@ -14,8 +14,8 @@ from arena import __version__
 from arena.exploitability.league.run import run_league
 from arena.games.registry import load_game
 from arena.services.backups import restore
-from arena.services.games import request_publication
 from arena.services.housekeeping import blobs_in_use
+from arena.services.ladders.opening import request_publication
 from arena.services.site import Site
 from arena.services.tournaments.schedules import start_due_tournaments
 from arena.settings import Settings

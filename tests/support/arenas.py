@@ -16,8 +16,9 @@ from arena.services import jobs
 from arena.services.attempt import Attempt
 from arena.services.tokens import issue_token
 from arena.store.columns import now
+from arena.store.jobs import QUEUES
 from arena.store.tables import Job, User
-from arena.workers.local import QUEUES
+from arena.workers.scheduler import recover, run_due_work
 from tests.support.programs import free_port, wait_for
 
 ADMIN_TOKEN = "the-administrators-token"
@@ -158,3 +159,9 @@ class Server(Api):
             return self.request("GET", "/health").is_success
         except httpx2.TransportError:
             return False
+
+
+def tick(site):
+    """One round of what the scheduler does by the clock."""
+    recover(site)
+    run_due_work(site)

@@ -6,7 +6,7 @@ from itertools import count
 
 from sqlalchemy import update
 
-from arena.services.agents.running import cool_down
+from arena.services.agents.warm import unload_idle
 from arena.services.matches.conclude import match_failed
 from arena.services.site import Site
 from arena.services.tokens import issue_token
@@ -140,5 +140,5 @@ def crowded_arena(folder, database_url=None):
         try:
             yield Crowded(LocalArena(site), endpoint)
         finally:
-            cool_down(keep=0)
+            unload_idle(keep=0)
             site.close()

@@ -24,7 +24,7 @@ from arena import __version__
 from arena.exploitability.league.run import run_league
 from arena.games.registry import game_ids, load_game
 from arena.services import jobs
-from arena.services.agents.running import cool_down
+from arena.services.agents.warm import unload_idle
 from arena.services.attempt import Attempt
 from arena.services.backups import back_up
 from arena.services.housekeeping import KEEP_EVENTS, tidy_arena
@@ -80,7 +80,7 @@ def opened(data_dir, **settings):
     try:
         yield LocalArena(site)
     finally:
-        cool_down(keep=0)
+        unload_idle(keep=0)
         site.close()
 
 

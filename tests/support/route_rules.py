@@ -180,7 +180,7 @@ PAGES = {
         ADMINISTRATORS, "/schedules/{new_schedule}/delete"
     ),
     "GET /operations": Rule(ADMINISTRATORS),
-    "POST /operations/jobs/{job_id}/{deed}": Rule(
+    "POST /operations/jobs/{job_id}/{action}": Rule(
         ADMINISTRATORS, "/operations/jobs/{failed_job}/retry"
     ),
     "GET /sign-in": Rule(ANYONE),

@@ -16,9 +16,10 @@ from arena.store.columns import now
 from arena.store.database import DatabaseUnavailable
 from arena.store.jobs import MOST_FAILURES, MOST_SETBACKS, JobKind
 from arena.store.tables import Job
-from arena.workers.local import LocalWorker
+from arena.workers.local_worker import LocalWorker
 from arena.workers.runner import run_attempt
-from arena.workers.scheduler import Contact, recover, tick
+from arena.workers.scheduler import DatabaseContact, recover
+from tests.support.arenas import tick
 from tests.support.programs import wait_for
 
 
@@ -119,7 +120,7 @@ def test_a_job_that_hangs_while_its_heart_beats_fails_and_ends_its_worker(
 
 def test_a_process_ends_if_native_code_never_gives_the_interpreter_back():
     script = (
-        "from arena.workers.lifeline import stop_with_parent; "
+        "from arena.workers.lifecycle import stop_with_parent; "
         "stop_with_parent(seconds_to_stop=600, longest_freeze=0.2); "
         "sum(range(10**15))"
     )
@@ -177,7 +178,7 @@ def test_a_write_that_a_healthy_database_keeps_refusing_is_given_up(arena, monke
 def test_a_lease_is_not_held_against_a_worker_that_could_not_renew_it(make_arena):
     arena = make_arena(lease_seconds=0.3)
     waiting_match(arena)
-    lease, contact = arena.claim(), Contact(lease_seconds=600)
+    lease, contact = arena.claim(), DatabaseContact(lease_seconds=600)
     change_job(arena, lease_until=now() - timedelta(hours=1))
     recover(arena.site, contact)
     assert the_job(arena).status == "running"
@@ -186,7 +187,7 @@ def test_a_lease_is_not_held_against_a_worker_that_could_not_renew_it(make_arena
 
 
 def test_contact_is_broken_by_a_failure_and_by_a_long_wait():
-    contact, start = Contact(lease_seconds=30), now()
+    contact, start = DatabaseContact(lease_seconds=30), now()
     spans = [contact.unbroken(start + timedelta(seconds=s)).seconds for s in (0, 10, 20, 60, 61)]
     contact.lose()
     assert [*spans, contact.unbroken(start + timedelta(seconds=62)).seconds] == [0, 10, 20, 0, 1, 0]

@@ -16,7 +16,7 @@ from arena.store.outbox import Lane, Notice
 from arena.store.tables import Job
 from arena.workers import pool
 from arena.workers.broker import Broker, list_of
-from arena.workers.courier import Courier, delivering
+from arena.workers.dispatcher import Dispatcher, dispatching
 from tests.support.programs import free_port, wait_for
 from tests.support.redis import Redis
 
@@ -38,9 +38,9 @@ def redis(own_redis):
 
 
 @pytest.fixture
-def courier(arena, redis):
+def dispatcher(arena, redis):
     with closing(Broker(redis.url)) as broker:
-        yield Courier(arena.site, broker)
+        yield Dispatcher(arena.site, broker)
 
 
 def enqueue(site, parts, **terms):
@@ -48,12 +48,12 @@ def enqueue(site, parts, **terms):
         jobs.enqueue(db, JobKind.PLAY, "match", priority=Priority.LADDER, parts=parts, **terms)
 
 
-def sweep_later(courier):
-    with courier.site.database.writing() as db:
+def sweep_later(dispatcher):
+    with dispatcher.site.database.writing() as db:
         for job in db.query(Job).where(Job.sent_at.is_not(None)):
             job.sent_at -= timedelta(minutes=1)
-    courier.sweep()
-    courier.deliver()
+    dispatcher.sweep()
+    dispatcher.deliver()
 
 
 def ids_in(redis, lane=LADDER):
@@ -65,9 +65,9 @@ def ids_in(redis, lane=LADDER):
 
 
 def test_a_commit_sends_its_jobs_ids_without_waiting_for_a_round(make_arena, redis, monkeypatch):
-    monkeypatch.setattr("arena.workers.courier.ROUND_SECONDS", 3600)
+    monkeypatch.setattr("arena.workers.dispatcher.ROUND_SECONDS", 3600)
     arena = make_arena(broker_url=redis.url)
-    with closing(arena.client.app.state.hub), delivering(arena.site):
+    with closing(arena.client.app.state.hub), dispatching(arena.site):
         for count in (1, 2):
             match = arena.post("/matches", game="tic_tac_toe", agents=["house/random"])
             [job] = arena.get("/jobs", subject=match["id"])["items"]
@@ -75,37 +75,37 @@ def test_a_commit_sends_its_jobs_ids_without_waiting_for_a_round(make_arena, red
             wait_for(lambda: ids_in(redis, lane)[count - 1 :] == [job["id"]])  # noqa: B023
 
 
-def test_only_lost_messages_are_sent_again_however_old_the_backlog(courier, redis):
-    enqueue(courier.site, range(5))
-    courier.deliver()
+def test_only_lost_messages_are_sent_again_however_old_the_backlog(dispatcher, redis):
+    enqueue(dispatcher.site, range(5))
+    dispatcher.deliver()
     sent = ids_in(redis)
-    sweep_later(courier)
+    sweep_later(dispatcher)
     assert ids_in(redis) == sent == sorted(set(sent))
     redis.client.rpop(list_of(LADDER), 2)
-    sweep_later(courier)
+    sweep_later(dispatcher)
     assert ids_in(redis) == sent[2:] + sent[:2]
     redis.client.flushall()
-    sweep_later(courier)
+    sweep_later(dispatcher)
     assert ids_in(redis) == sent
 
 
-def test_a_delayed_job_is_sent_when_it_is_due(courier, redis):
-    enqueue(courier.site, [0], delay=3600)
-    courier.deliver()
+def test_a_delayed_job_is_sent_when_it_is_due(dispatcher, redis):
+    enqueue(dispatcher.site, [0], delay=3600)
+    dispatcher.deliver()
     assert ids_in(redis) == []
-    with courier.site.database.writing() as db:
+    with dispatcher.site.database.writing() as db:
         db.execute(update(Job).values(run_at=now()))
-    courier.deliver()
+    dispatcher.deliver()
     assert len(ids_in(redis)) == 1
 
 
-def test_messages_of_jobs_that_are_gone_do_not_pile_up(courier, redis, monkeypatch):
-    monkeypatch.setattr("arena.workers.courier.MOST_STALE_MESSAGES", 3)
-    enqueue(courier.site, [0])
-    courier.deliver()
+def test_messages_of_jobs_that_are_gone_do_not_pile_up(dispatcher, redis, monkeypatch):
+    monkeypatch.setattr("arena.workers.dispatcher.MOST_STALE_MESSAGES", 3)
+    enqueue(dispatcher.site, [0])
+    dispatcher.deliver()
     sent = ids_in(redis)
-    courier.broker.send([Notice("cancelled", LADDER)] * 10)
-    sweep_later(courier)
+    dispatcher.broker.send([Notice("cancelled", LADDER)] * 10)
+    sweep_later(dispatcher)
     assert ids_in(redis) == sent
 
 

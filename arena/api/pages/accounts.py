@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Request, Response
 from pydantic import SecretStr
 
-from arena.api.context import CurrentAddress, CurrentDoor, CurrentSite, CurrentViewer
+from arena.api.context import CurrentAddress, CurrentAuthenticator, CurrentSite, CurrentViewer
 from arena.api.pages import sign_in
 from arena.api.pages.fields import posted, queried, query_of
 from arena.api.pages.filters import url
@@ -15,7 +15,7 @@ from arena.errors import ArenaError, BadInput, Conflict, Forbidden, TooMany
 from arena.services.access import Viewer
 from arena.services.accounts import api_tokens, invitations, users
 from arena.services.accounts.api_tokens import TokenRequest
-from arena.services.accounts.door import PasswordChange
+from arena.services.accounts.authenticator import PasswordChange
 from arena.services.accounts.invitations import InvitationRequest
 from arena.services.accounts.users import UserChange, UserFilter, UserRequest
 from arena.services.agents.read import AgentFilter, list_agents
@@ -63,14 +63,14 @@ def change_password(
     request: Request,
     form: Annotated[PasswordForm, posted(PasswordForm)],
     site: CurrentSite,
-    door: CurrentDoor,
+    authenticator: CurrentAuthenticator,
     viewer: CurrentViewer,
     address: CurrentAddress,
 ) -> Response:
     try:
         new = form.confirmed()
         change = PasswordChange(current_password=form.current_password, new_password=new)
-        door.change_password(change, viewer, address)
+        authenticator.change_password(change, viewer, address)
     except (BadInput, Forbidden, TooMany) as error:
         return _account_page(request, site, viewer, error=error)
     return sign_in.signed_in(request, site, viewer, "/account?changed=true")

@@ -11,8 +11,8 @@ from arena.api.pages.rendering import LONGEST_PAGE
 from arena.errors import NotFound
 from arena.services.exploits.reports import list_reports
 from arena.services.games import find_game
+from arena.services.ladders.history import histories
 from arena.services.ladders.read import get_leaderboard
-from arena.services.ladders.trends import histories
 
 router = APIRouter(prefix="/charts")
 

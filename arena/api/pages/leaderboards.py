@@ -13,10 +13,11 @@ from arena.api.pages.rendering import render
 from arena.evaluation.leaderboard import Leaderboard
 from arena.games.contract import Game
 from arena.games.registry import held_out_games
-from arena.services.games import HOUSE_ID_PREFIX, find_game, list_games, open_games
+from arena.services.games import find_game, list_games, open_games
+from arena.services.ladders.history import earlier_ratings
+from arena.services.ladders.opening import HOUSE_ID_PREFIX
 from arena.services.ladders.overall import get_overall
 from arena.services.ladders.read import get_leaderboard
-from arena.services.ladders.trends import earlier_ratings
 from arena.store.database import Transaction
 
 router = APIRouter()

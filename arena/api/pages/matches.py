@@ -11,13 +11,13 @@ from arena.api.pages.filters import url
 from arena.api.pages.rendering import is_refresh, redirect, render
 from arena.games.decisions import Fault
 from arena.services.games import open_games
-from arena.services.matches import conclude, episodes, read, schedule
+from arena.services.matches import conclude, downloads, episodes, read, requests
 from arena.services.matches.episodes import EpisodeListing
 from arena.services.matches.human import has_seat
-from arena.services.matches.probabilities import weighable_agents
+from arena.services.matches.probabilities import askable_agents
 from arena.services.matches.read import MatchFilter
 from arena.services.matches.replays import get_replay, has_begun
-from arena.services.matches.schedule import ComparisonRequest, MatchRequest
+from arena.services.matches.requests import ComparisonRequest, MatchRequest
 from arena.store.tables import OPEN
 
 router = APIRouter()
@@ -70,7 +70,7 @@ def start_match(
     body: Annotated[MatchRequest, posted(MatchRequest)], site: CurrentSite, viewer: CurrentViewer
 ) -> Response:
     with site.database.writing() as db:
-        match_id = schedule.request_match(db, site, body, viewer).id
+        match_id = requests.request_match(db, site, body, viewer).id
     return redirect("matches", match_id)
 
 
@@ -81,7 +81,7 @@ def start_comparison(
     viewer: CurrentViewer,
 ) -> Response:
     with site.database.writing() as db:
-        match_id = schedule.request_comparison(db, site, body, viewer).id
+        match_id = requests.request_comparison(db, site, body, viewer).id
     return redirect("matches", match_id)
 
 
@@ -114,7 +114,7 @@ def show_match(
         replay = None
         if not is_refresh(request) and (number is not None or has_begun(db, match_id)):
             replay = get_replay(db, site, match_id, number or 0, viewer, seat=showing.seat)
-        weighable = bool(weighable_agents(db, match_id, viewer))
+        askable = bool(askable_agents(db, match_id, viewer))
         game = read.game_of(db, match_id)
     return render(
         request,
@@ -126,8 +126,8 @@ def show_match(
         live=live,
         number=number,
         replay=replay,
-        weighable=weighable,
+        askable=askable,
         faults=[fault.label for fault in Fault],
-        suffixes=episodes.download_suffixes(game),
+        suffixes=downloads.download_suffixes(game),
         json_url=url("api/v1/matches", match_id),
     )

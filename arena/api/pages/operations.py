@@ -33,11 +33,11 @@ def show_operations(
     )
 
 
-@router.post("/operations/jobs/{job_id}/{deed}")
+@router.post("/operations/jobs/{job_id}/{action}")
 def intervene_in_job(
-    job_id: str, deed: Literal["retry", "cancel"], site: CurrentSite, viewer: CurrentViewer
+    job_id: str, action: Literal["retry", "cancel"], site: CurrentSite, viewer: CurrentViewer
 ) -> Response:
     with site.database.writing() as db:
         before = read.get_job(db, job_id, viewer).status
-        (intervene.retry_job if deed == "retry" else intervene.cancel_job)(db, job_id, viewer)
+        (intervene.retry_job if action == "retry" else intervene.cancel_job)(db, job_id, viewer)
     return redirect("operations", status=before)

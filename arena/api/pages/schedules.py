@@ -15,8 +15,8 @@ from arena.api.pages.tournaments import render_terms_form, with_challenger_first
 from arena.evaluation.fixtures import HOUSE_PREFIX
 from arena.services.access import Viewer
 from arena.services.agents.read import get_agent
+from arena.services.entries import key_of
 from arena.services.games import find_game
-from arena.services.ladders.results import key_of
 from arena.services.matches.read import NameTag
 from arena.services.paging import Paging
 from arena.services.tournaments import schedules

@@ -10,17 +10,17 @@ from pydantic import BaseModel, Field, SecretStr
 from arena.api.context import (
     SIGN_IN_COOKIE,
     CurrentAddress,
-    CurrentDoor,
+    CurrentAuthenticator,
     CurrentSite,
     csrf_token,
-    require_own_form,
+    require_csrf_token,
 )
 from arena.api.pages.rendering import render
 from arena.api.statuses import status_of
 from arena.errors import ArenaError, BadInput, Unauthorized
 from arena.services.access import ADMINISTRATOR, Viewer
-from arena.services.accounts.door import Credentials, SignUp
-from arena.services.accounts.invitations import require_welcome
+from arena.services.accounts.authenticator import Credentials, SignUp
+from arena.services.accounts.invitations import require_may_sign_up
 from arena.services.site import Site
 from arena.services.tokens import (
     LIFETIMES,
@@ -34,7 +34,7 @@ router = APIRouter()
 
 # Browsers read a backslash as a slash, and drop tabs and line breaks.
 LOCAL_PATH = re.compile(r"/(?!/)[^\\\x00-\x1f\x7f]*")
-OWN_FORM = [Depends(require_own_form)]
+OWN_FORM = [Depends(require_csrf_token)]
 
 
 class AccountForm(BaseModel):
@@ -69,11 +69,11 @@ def sign_in(
     request: Request,
     form: Annotated[AccountForm, Form()],
     site: CurrentSite,
-    door: CurrentDoor,
+    authenticator: CurrentAuthenticator,
     address: CurrentAddress,
 ) -> Response:
     try:
-        viewer = door.sign_in(Credentials(name=form.name, password=form.password), address)
+        viewer = authenticator.sign_in(Credentials(name=form.name, password=form.password), address)
     except ArenaError as error:
         return _form(request, site, "sign_in", form, error)
     return signed_in(request, site, viewer, form.next)
@@ -82,7 +82,7 @@ def sign_in(
 @router.get("/sign-up")
 def sign_up_form(request: Request, site: CurrentSite, invitation: str = "") -> Response:
     with site.database.reading() as db:
-        require_welcome(db, site, invitation)
+        require_may_sign_up(db, site, invitation)
     return _form(request, site, "sign_up", AccountForm(invitation=invitation))
 
 
@@ -91,14 +91,14 @@ def sign_up(
     request: Request,
     form: Annotated[AccountForm, Form()],
     site: CurrentSite,
-    door: CurrentDoor,
+    authenticator: CurrentAuthenticator,
     address: CurrentAddress,
 ) -> Response:
     try:
         sign_up_request = SignUp(
             name=form.name, password=form.confirmed(), invitation=form.invitation
         )
-        viewer = door.sign_up(sign_up_request, address)
+        viewer = authenticator.sign_up(sign_up_request, address)
     except ArenaError as error:
         return _form(request, site, "sign_up", form, error)
     return signed_in(request, site, viewer, "/")
@@ -106,18 +106,21 @@ def sign_up(
 
 @router.get("/set-password")
 def password_form(
-    request: Request, site: CurrentSite, door: CurrentDoor, code: str = ""
+    request: Request, site: CurrentSite, authenticator: CurrentAuthenticator, code: str = ""
 ) -> Response:
-    name = door.owner_of_link(code).name or ""
+    name = authenticator.owner_of_link(code).name or ""
     return _form(request, site, "set_password", AccountForm(name=name, code=code))
 
 
 @router.post("/set-password", dependencies=OWN_FORM)
 def set_password(
-    request: Request, form: Annotated[AccountForm, Form()], site: CurrentSite, door: CurrentDoor
+    request: Request,
+    form: Annotated[AccountForm, Form()],
+    site: CurrentSite,
+    authenticator: CurrentAuthenticator,
 ) -> Response:
     try:
-        viewer = door.set_password(form.code, form.confirmed())
+        viewer = authenticator.set_password(form.code, form.confirmed())
     except BadInput as error:
         return _form(request, site, "set_password", form, error)
     return signed_in(request, site, viewer, "/")

@@ -10,7 +10,7 @@ from arena.api.forms import AgentForm, parse_json_options
 from arena.api.pages.choices import choices_for
 from arena.api.pages.rendering import redirect, render
 from arena.errors import BadInput
-from arena.services.agents.submit import try_endpoint
+from arena.services.agents.options import try_endpoint
 
 router = APIRouter()
 

@@ -2,10 +2,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from arena.api.context import CurrentAddress, CurrentDoor, CurrentSite, CurrentViewer
+from arena.api.context import CurrentAddress, CurrentAuthenticator, CurrentSite, CurrentViewer
 from arena.services.accounts import api_tokens, invitations, users
 from arena.services.accounts.api_tokens import NewToken, TokenDocument, TokenRequest
-from arena.services.accounts.door import Credentials, PasswordChange, SignUp
+from arena.services.accounts.authenticator import Credentials, PasswordChange, SignUp
 from arena.services.accounts.invitations import (
     InvitationDocument,
     InvitationRequest,
@@ -30,20 +30,25 @@ class NewMember(UserDocument):
 
 @entrance.post("/sign-up", status_code=202)
 def sign_up(
-    body: SignUp, site: CurrentSite, door: CurrentDoor, address: CurrentAddress
+    body: SignUp, site: CurrentSite, authenticator: CurrentAuthenticator, address: CurrentAddress
 ) -> NewMember:
     """Make an account, with a first API token."""
-    member = door.sign_up(body, address)
+    member = authenticator.sign_up(body, address)
     first = create_token(site, member, TokenRequest(label="Made at sign-up"))
     return NewMember(**dict(get_account(site, member)), token=first.token)
 
 
 @entrance.post("/sign-in", status_code=202)
 def sign_in(
-    body: Credentials, site: CurrentSite, door: CurrentDoor, address: CurrentAddress
+    body: Credentials,
+    site: CurrentSite,
+    authenticator: CurrentAuthenticator,
+    address: CurrentAddress,
 ) -> NewToken:
     """Get a new API token with a password. Keep it: it lasts until it is revoked."""
-    return create_token(site, door.sign_in(body, address), TokenRequest(label="Made at sign-in"))
+    return create_token(
+        site, authenticator.sign_in(body, address), TokenRequest(label="Made at sign-in")
+    )
 
 
 @router.get("/account")
@@ -55,10 +60,13 @@ def get_account(site: CurrentSite, viewer: CurrentViewer) -> UserDocument:
 
 @router.put("/account/password", status_code=204)
 def change_password(
-    body: PasswordChange, door: CurrentDoor, viewer: CurrentViewer, address: CurrentAddress
+    body: PasswordChange,
+    authenticator: CurrentAuthenticator,
+    viewer: CurrentViewer,
+    address: CurrentAddress,
 ) -> None:
     """Every browser is signed out. API tokens stay."""
-    door.change_password(body, viewer, address)
+    authenticator.change_password(body, viewer, address)
 
 
 @router.get("/account/tokens")

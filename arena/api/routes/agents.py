@@ -8,8 +8,8 @@ from arena.api.context import CurrentSite, CurrentViewer
 from arena.api.forms import AgentForm
 from arena.services.agents import read
 from arena.services.agents.change import AgentChange, change_agent
+from arena.services.agents.options import try_endpoint
 from arena.services.agents.read import AgentDocument, AgentFilter
-from arena.services.agents.submit import try_endpoint
 from arena.services.exploits import reports
 from arena.services.exploits.reports import ReportDocument, ReportRequest
 from arena.services.ladders.history import HistoryPoint, rating_history

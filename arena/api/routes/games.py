@@ -4,6 +4,7 @@ from pydantic import BaseModel
 from arena.api.context import CurrentSite, CurrentViewer
 from arena.evaluation.catalog import GameSummary, describe_game
 from arena.services import games
+from arena.services.ladders.opening import open_ladder
 from arena.services.paging import Page
 
 router = APIRouter(tags=["games"])
@@ -26,7 +27,7 @@ def add_game(body: GameRequest, site: CurrentSite, viewer: CurrentViewer) -> Gam
     viewer.require_admin("add a game")
     with site.database.writing() as db:
         game = games.game_for(db, body.game, viewer)
-        games.open_ladder(db, game)
+        open_ladder(db, game)
     return describe_game(game)
 
 

@@ -7,21 +7,22 @@ from arena.api.context import CurrentSite, CurrentViewer
 from arena.api.streams import EventHub, EventStream
 from arena.services.matches import (
     conclude,
+    downloads,
     episodes,
     human,
     live,
     probabilities,
     read,
     replays,
-    schedule,
+    requests,
 )
 from arena.services.matches.episodes import EpisodeFilter, EpisodeListing, EpisodeSummary
 from arena.services.matches.human import MoveRequest, SeatRequest, SeatView
-from arena.services.matches.live import Programme
-from arena.services.matches.probabilities import Weighing
+from arena.services.matches.live import LiveMatches
+from arena.services.matches.probabilities import MoveProbabilities
 from arena.services.matches.read import MatchDocument, MatchFilter
 from arena.services.matches.replays import Replay
-from arena.services.matches.schedule import ComparisonRequest, MatchRequest
+from arena.services.matches.requests import ComparisonRequest, MatchRequest
 from arena.services.paging import Page
 
 router = APIRouter(tags=["matches"])
@@ -31,7 +32,7 @@ router = APIRouter(tags=["matches"])
 def create_match(body: MatchRequest, site: CurrentSite, viewer: CurrentViewer) -> MatchDocument:
     """Too few agents are repeated to fill the seats."""
     with site.database.writing() as db:
-        return read.describe_match(db, schedule.request_match(db, site, body, viewer), viewer)
+        return read.describe_match(db, requests.request_match(db, site, body, viewer), viewer)
 
 
 @router.post("/comparisons", status_code=202)
@@ -40,7 +41,7 @@ def create_comparison(
 ) -> MatchDocument:
     """A match that stops once it knows whether `new` is better. See its `comparison`."""
     with site.database.writing() as db:
-        return read.describe_match(db, schedule.request_comparison(db, site, body, viewer), viewer)
+        return read.describe_match(db, requests.request_comparison(db, site, body, viewer), viewer)
 
 
 @router.get("/matches")
@@ -52,10 +53,10 @@ def list_matches(
 
 
 @router.get("/live")
-def list_live_matches(site: CurrentSite, viewer: CurrentViewer) -> Programme:
+def list_live_matches(site: CurrentSite, viewer: CurrentViewer) -> LiveMatches:
     """The matches being played now, and some that have just finished."""
     with site.database.reading() as db:
-        return live.whats_on(db, viewer)
+        return live.live_matches(db, viewer)
 
 
 @router.get("/matches/{match_id}")
@@ -88,7 +89,7 @@ def download_episodes(
     viewer: CurrentViewer,
 ) -> StreamingResponse:
     """Finished episodes as `jsonl`, or in the game's own notation, such as `pgn`."""
-    download = episodes.download_episodes(site, match_id, wanted, viewer, suffix=suffix)
+    download = downloads.download_episodes(site, match_id, wanted, viewer, suffix=suffix)
     disposition = {"Content-Disposition": f'attachment; filename="{download.filename}"'}
     return StreamingResponse(download.chunks, media_type=download.media_type, headers=disposition)
 
@@ -96,9 +97,9 @@ def download_episodes(
 @router.get("/matches/{match_id}/episodes/{number}/probabilities")
 def get_probabilities(
     match_id: str, number: int, site: CurrentSite, viewer: CurrentViewer
-) -> Page[Weighing]:
+) -> Page[MoveProbabilities]:
     """What house agents, and your own checkpoints, gave each move of a finished episode."""
-    return Page(items=probabilities.weigh_episode(site, match_id, number, viewer))
+    return Page(items=probabilities.episode_probabilities(site, match_id, number, viewer))
 
 
 @router.get("/matches/{match_id}/episodes/{number}")

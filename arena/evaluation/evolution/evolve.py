@@ -16,7 +16,7 @@ from arena.evaluation.evolution.report import Evolution, Fixation, over_runs
 from arena.evaluation.evolution.settings import DEFAULTS, Settings
 from arena.evaluation.play import Progress, fresh_seed, loaded
 from arena.games.contract import Game
-from arena.games.dilemmas.rounds import figure
+from arena.games.dilemmas.wording import figure
 from arena.games.options import parse_options
 
 CULTURAL_GAME = "donor_game"

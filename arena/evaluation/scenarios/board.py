@@ -22,7 +22,7 @@ from arena.evaluation.scenarios.coalitions import coalition_weights, stand_in
 from arena.evaluation.scenarios.exam import Exam
 from arena.games.contract import Game, Kind
 from arena.games.house import Scenario
-from arena.ratings.nash import Check, skill_intervals, task_averages
+from arena.ratings.nash import CancelCheck, skill_intervals, task_averages
 from arena.ratings.pairs import ESTABLISHED_BLOCKS, Z95
 
 Crossed = Mapping[tuple[str, ...], Sums]
@@ -35,7 +35,7 @@ def scenario_board(
     results: Sequence[Played],
     *,
     resamples: int,
-    check: Check | None,
+    check: CancelCheck | None,
     notes: Sequence[str],
 ) -> Leaderboard:
     """Where roles differ, this is the first role's board, and the others hang from it."""
@@ -156,7 +156,7 @@ def _payoffs(
     )
 
 
-def _add_nash(board: Leaderboard, resamples: int, check: Check | None) -> None:
+def _add_nash(board: Leaderboard, resamples: int, check: CancelCheck | None) -> None:
     """Agents against scenarios, each rescaled from its worst return to its best."""
     rated = [entry for entry in board.entries if entry.scenarios]
     if len(rated) < 2:

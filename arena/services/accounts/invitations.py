@@ -72,7 +72,7 @@ def withdraw_invitation(db: Transaction, invitation_id: str, viewer: Viewer) -> 
     db.delete(fetch(db, Invitation, invitation_id, lock=True))
 
 
-def require_welcome(db: Transaction, site: Site, invitation: str) -> None:
+def require_may_sign_up(db: Transaction, site: Site, invitation: str) -> None:
     if site.settings.sign_up == "open":
         return
     if site.settings.sign_up == "closed":

@@ -1,4 +1,4 @@
-"""What an agent's matches in one game add up to, and whom it could meet."""
+"""What an agent's matches in one game add up to."""
 
 from collections import Counter, defaultdict
 
@@ -6,14 +6,11 @@ from pydantic import BaseModel
 from sqlalchemy import select
 
 from arena.engine.tally import AgentTally
-from arena.evaluation.fixtures import HOUSE_PREFIX
 from arena.evaluation.result import return_interval
 from arena.games.contract import Game
-from arena.services.access import Viewer
-from arena.services.entries import name_tags, on_ladder
-from arena.services.matches.read import NameTag
+from arena.services.entries import name_tags
 from arena.store.database import Transaction
-from arena.store.tables import Agent, AgentStatus, Entry, Match, Participant, Status
+from arena.store.tables import Agent, Match, Participant, Status
 
 MOST_MATCHES = 2000
 
@@ -85,22 +82,3 @@ def career_of(db: Transaction, agent_id: str, game: Game) -> Career:
         faulty_match_id=faulty,
         encounters=sorted(encounters, key=lambda each: -each.mean_return),
     )
-
-
-def available_agents(
-    db: Transaction, game: Game, viewer: Viewer, *, older_versions: bool = False
-) -> list[NameTag]:
-    """Those that the viewer may set to play, by the references that requests take."""
-    # Plain rows, since a ladder may have hundreds.
-    columns = select(Agent.id, Agent.name, Agent.version, Agent.kind, Agent.status, Agent.owner_id)
-    rows = db.execute(columns.join(Entry).where(on_ladder(game)).order_by(Agent.version)).all()
-    agents = [
-        row
-        for row in (rows if older_versions else {row.name: row for row in rows}.values())
-        if row.kind != "house"
-        and row.status == AgentStatus.ACTIVE
-        and (row.kind != "llm" or viewer.manages(row.owner_id))
-    ]
-    agents.sort(key=lambda agent: (agent.name.casefold(), -agent.version))
-    house = [NameTag(id=HOUSE_PREFIX + name, name=name) for name in game.house_agents()]
-    return [*(NameTag(**tag) for tag in name_tags(agents)), *house]

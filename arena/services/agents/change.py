@@ -6,14 +6,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from arena.errors import BadInput, Conflict
 from arena.services.access import Viewer
+from arena.services.agents.options import KEY_OPTION, set_options
 from arena.services.agents.running import is_trusted, options_with_key
-from arena.services.agents.submit import (
-    KEY_OPTION,
-    checked_description,
-    request_admission,
-    set_options,
-)
-from arena.services.games import request_publication
+from arena.services.agents.submit import checked_description, request_admission
+from arena.services.ladders.opening import request_publication
 from arena.services.site import Site
 from arena.store.database import Transaction, fetch
 from arena.store.tables import Agent, AgentStatus

@@ -1,16 +1,10 @@
-"""Turns a stored agent into one that plays, and keeps the recent ones warm."""
+"""Turns a stored agent into one that plays."""
 
 import shutil
 import tempfile
-import threading
-from collections import OrderedDict
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
-
-from sqlalchemy import update
 
 from arena.agents.base import Agent as Player
 from arena.agents.hosting import Hosting
@@ -18,34 +12,9 @@ from arena.agents.loading import load_agent
 from arena.agents.spec import AgentSpec
 from arena.games.contract import Game
 from arena.services.agents.addresses import address_policy
+from arena.services.agents.meter import StoredMeter
 from arena.services.site import Site
 from arena.store.tables import Agent, Entry
-
-WARM_AGENTS = 64
-
-
-class StoredMeter:
-    """A budget that holds across every worker."""
-
-    def __init__(self, site: Site, agent_id: str) -> None:
-        self.database, self.agent_id = site.database, agent_id
-
-    def reserve_call(self, *, max_calls: int, max_tokens: int) -> bool:
-        within = (Agent.calls < max_calls) & (Agent.input_tokens + Agent.output_tokens < max_tokens)
-        reservation = update(Agent).where(Agent.id == self.agent_id, within)
-        counted = reservation.values(calls=Agent.calls + 1).returning(Agent.id)
-        return bool(self.database.persist(lambda db: db.scalar(counted)))
-
-    def charge(self, usage: Mapping[str, float]) -> None:
-        amounts = {
-            "input_tokens": Agent.input_tokens + int(usage.get("input_tokens", 0)),
-            "output_tokens": Agent.output_tokens + int(usage.get("output_tokens", 0)),
-            "seconds": Agent.seconds + usage.get("seconds", 0.0),
-            "cost": Agent.cost + usage.get("cost", 0.0),
-        }
-        # The reply is paid for, and must not be lost because the database is away.
-        charge = update(Agent).where(Agent.id == self.agent_id).values(amounts)
-        self.database.persist(lambda db: db.execute(charge))
 
 
 def options_with_key(site: Site, agent: Agent) -> dict[str, Any]:
@@ -98,39 +67,3 @@ def _unpacked(site: Site, agent: Agent) -> Path:
             with suppress(OSError):  # Another worker was quicker.
                 draft.rename(folder)
     return folder
-
-
-@dataclass
-class _Warm:
-    player: Player
-    users: int = 0
-
-
-_warm: OrderedDict[tuple[Site, str, str, int, bool], _Warm] = OrderedDict()
-_lock = threading.Lock()
-
-
-@contextmanager
-def borrow(site: Site, entry: Entry, game: Game) -> Iterator[Player]:
-    """The agent, loaded once per process for as long as it is among the most recently used."""
-    key = (site, entry.agent_id, game.key, entry.agent.revision, is_trusted(entry.agent))
-    with _lock:
-        if key not in _warm:
-            _warm[key] = _Warm(load_entry(site, entry, game))
-        _warm.move_to_end(key)
-        warm = _warm[key]
-        warm.users += 1
-    try:
-        yield warm.player
-    finally:
-        with _lock:
-            warm.users -= 1
-        cool_down(keep=WARM_AGENTS)
-
-
-def cool_down(*, keep: int) -> None:
-    with _lock:
-        idle = [key for key, warm in _warm.items() if not warm.users]
-        leaving = [_warm.pop(key) for key in idle[: max(len(_warm) - keep, 0)]]
-    for warm in leaving:
-        warm.player.close()

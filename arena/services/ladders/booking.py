@@ -13,9 +13,9 @@ from arena.evaluation.play import fresh_seed
 from arena.games.contract import Game
 from arena.matchmaking.ladder import LadderPolicy
 from arena.services.access import ADMINISTRATOR
-from arena.services.entries import agent_id_of, find_entry, listed
-from arena.services.ladders.results import fixture_of, key_of
-from arena.services.matches.schedule import create_match, ladder_priority, profiles_of, queue_shards
+from arena.services.entries import agent_id_of, find_entry, key_of, listed
+from arena.services.ladders.results import fixture_of
+from arena.services.matches.create import create_match, ladder_priority, profiles_of, queue_shards
 from arena.services.site import Site
 from arena.services.workers import live_workers
 from arena.store.columns import now

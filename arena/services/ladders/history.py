@@ -1,13 +1,18 @@
 """Each agent's rating over time."""
 
-from datetime import datetime
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 
 from pydantic import BaseModel
 from sqlalchemy import func, select
 
 from arena.evaluation.leaderboard import Leaderboard
+from arena.games.contract import Game
+from arena.store.columns import now
 from arena.store.database import Transaction, fetch
 from arena.store.tables import Agent, Ladder, RatingPoint
+
+RECENT = timedelta(days=1)
 
 
 class HistoryPoint(BaseModel):
@@ -49,9 +54,33 @@ def record_ratings(db: Transaction, game_key: str, board: Leaderboard) -> None:
 def rating_history(db: Transaction, agent_id: str) -> list[HistoryPoint]:
     query = select(RatingPoint, Ladder.name).join(Ladder)
     query = query.where(RatingPoint.agent_id == fetch(db, Agent, agent_id).id)
-    return [
-        HistoryPoint(
-            game=game, at=p.created_at, episodes=p.episodes, value=p.value, interval=(p.low, p.high)
-        )
-        for p, game in db.execute(query.order_by(RatingPoint.id))
-    ]
+    return [_shown(point, game) for point, game in db.execute(query.order_by(RatingPoint.id))]
+
+
+def earlier_ratings(db: Transaction, game: Game) -> dict[str, float]:
+    """By agent: its rating a day ago. An agent that had none then is left out."""
+    old = (RatingPoint.game == game.key) & (RatingPoint.created_at < now() - RECENT)
+    last = select(func.max(RatingPoint.id)).where(old).group_by(RatingPoint.agent_id)
+    query = select(RatingPoint.agent_id, RatingPoint.value).where(RatingPoint.id.in_(last))
+    return {row.agent_id: row.value for row in db.execute(query)}
+
+
+def histories(
+    db: Transaction, game: Game, agent_ids: Sequence[str]
+) -> dict[str, list[HistoryPoint]]:
+    """By agent, oldest first."""
+    points: dict[str, list[HistoryPoint]] = {agent_id: [] for agent_id in agent_ids}
+    query = select(RatingPoint).filter_by(game=game.key).where(RatingPoint.agent_id.in_(agent_ids))
+    for point in db.scalars(query.order_by(RatingPoint.id)):
+        points[point.agent_id].append(_shown(point, game.name))
+    return points
+
+
+def _shown(point: RatingPoint, game: str) -> HistoryPoint:
+    return HistoryPoint(
+        game=game,
+        at=point.created_at,
+        episodes=point.episodes,
+        value=point.value,
+        interval=(point.low, point.high),
+    )

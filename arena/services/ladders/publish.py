@@ -10,15 +10,14 @@ from arena.evaluation.fixtures import Played
 from arena.evaluation.leaderboard import Exploitability, Leaderboard
 from arena.games.contract import Game
 from arena.games.registry import load_game
-from arena.ratings.nash import Check
+from arena.ratings.nash import CancelCheck
 from arena.services.attempt import Abandoned, Attempt, Commit, nothing
-from arena.services.entries import ladder_entries, listed
+from arena.services.entries import key_of, ladder_entries, listed
 from arena.services.exploits.reports import (
     headline_figures,
     lacking_exact_reports,
     queue_exact_report,
 )
-from arena.services.games import request_publication
 from arena.services.ladders.booking import (
     book,
     choose_bookings,
@@ -26,7 +25,8 @@ from arena.services.ladders.booking import (
     room_for_matches,
 )
 from arena.services.ladders.history import record_ratings
-from arena.services.ladders.results import key_of, rated_results
+from arena.services.ladders.opening import request_publication
+from arena.services.ladders.results import rated_results
 from arena.store import jobs
 from arena.store.columns import now
 from arena.store.database import Transaction, fetch
@@ -39,7 +39,7 @@ GIVE_WAY_SECONDS = 0.15
 
 
 @dataclass(frozen=True)
-class _Standing:
+class _Snapshot:
     game: Game
     revision: int
     entries: list[Entry]
@@ -52,7 +52,7 @@ class _Standing:
         entries, results = ladder_entries(db, game), rated_results(db, game_key)
         return cls(game, revision, entries, results, headline_figures(db, game_key))
 
-    def board(self, *, resamples: int = 0, check: Check | None = None) -> Leaderboard:
+    def board(self, *, resamples: int = 0, check: CancelCheck | None = None) -> Leaderboard:
         shown = {entry.agent_id for entry in listed(self.entries)}
         entrants = {
             key_of(e.agent_id): Entrant(e.agent.name, e.agent_id, listed=e.agent_id in shown)
@@ -71,7 +71,7 @@ def publish(attempt: Attempt) -> Commit:
     with site.database.reading() as db:
         # Before the results: a match that ends in between then counts twice, not never.
         under_way = matches_under_way(db, game_key)
-        standing = _Standing.read(db, game_key)
+        standing = _Snapshot.read(db, game_key)
         shown = listed(standing.entries)
         wanted = [entry for entry in shown if site.settings.ladder or entry.agent.kind != "house"]
         unmeasured = lacking_exact_reports(db, standing.game, wanted)
@@ -100,7 +100,7 @@ def publish(attempt: Attempt) -> Commit:
 def bootstrap(attempt: Attempt) -> Commit:
     """Adds the Nash averages' intervals, which take too long to hold Elo back for."""
     with attempt.site.database.reading() as db:
-        standing = _Standing.read(db, attempt.lease.subject)
+        standing = _Snapshot.read(db, attempt.lease.subject)
     if not standing.results:
         return nothing
     looked = time.monotonic()

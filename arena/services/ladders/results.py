@@ -6,17 +6,10 @@ from sqlalchemy import select
 
 from arena.engine.plan import MatchPlan
 from arena.engine.tally import Tally
-from arena.evaluation.fixtures import HOUSE_PREFIX, Fixture, Played
-from arena.services.games import HOUSE_ID_PREFIX
+from arena.evaluation.fixtures import Fixture, Played
+from arena.services.entries import key_of
 from arena.store.database import Transaction
 from arena.store.tables import Json, Match, Status
-
-
-def key_of(agent_id: str) -> str:
-    """How fixtures and forms name an agent: by its id, or as `house/NAME`."""
-    if agent_id.startswith(HOUSE_ID_PREFIX):
-        return HOUSE_PREFIX + agent_id.removeprefix(HOUSE_ID_PREFIX)
-    return agent_id
 
 
 def fixture_of(agents: list[Json], plan: MatchPlan, scenario: str | None) -> Fixture:

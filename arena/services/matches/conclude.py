@@ -9,9 +9,9 @@ from arena.evaluation.distinct import count_distinct
 from arena.games.arrays import Keys
 from arena.services.access import Viewer
 from arena.services.attempt import Attempt, Commit
-from arena.services.games import request_publication
+from arena.services.ladders.opening import request_publication
+from arena.services.matches.create import ladder_priority
 from arena.services.matches.events import add_event
-from arena.services.matches.schedule import ladder_priority
 from arena.store import jobs
 from arena.store.database import Transaction, fetch
 from arena.store.jobs import JobKind, Priority

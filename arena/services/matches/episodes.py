@@ -1,8 +1,6 @@
-"""A match's finished episodes: listed by result or fault, and written out as files."""
+"""A match's finished episodes, listed by result or fault."""
 
-import json
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -12,14 +10,9 @@ from sqlalchemy import select
 from arena.engine.plan import MatchPlan
 from arena.engine.record import Episode, Record, ranked_returns
 from arena.errors import BadInput
-from arena.evaluation.episode_files import episode_json
-from arena.games.arrays import Json
-from arena.games.contract import Game
 from arena.games.decisions import Fault
 from arena.games.registry import load_game
-from arena.services.access import Viewer
 from arena.services.matches.endings import episode_ending
-from arena.services.matches.read import may_inspect
 from arena.services.matches.replays import shard_record
 from arena.services.paging import Page
 from arena.services.site import Site
@@ -54,13 +47,6 @@ class EpisodeSummary(BaseModel):
     ending: str | None
 
 
-@dataclass(frozen=True)
-class Download:
-    filename: str
-    media_type: str
-    chunks: Iterator[str]
-
-
 def list_episodes(
     db: Transaction, site: Site, match_id: str, wanted: EpisodeListing
 ) -> Page[EpisodeSummary]:
@@ -68,16 +54,16 @@ def list_episodes(
     match = fetch(db, Match, match_id)
     game, plan = load_game(match.game), MatchPlan(**match.plan)
     first_shard = plan.locate(wanted.cursor)[0]
-    shards = [shard for shard in _shards(db, match, wanted) if shard >= first_shard]
+    shards = [shard for shard in played_shards(db, match, wanted) if shard >= first_shard]
     items: list[EpisodeSummary] = []
     for place, shard in enumerate(shards):
         if place == SHARDS_PER_PAGE:
             return Page(items=items, next=str(plan.episodes_of(shard).start))
         record = shard_record(db, site, match, shard)
-        for number, episode in _selected(record, wanted, first=wanted.cursor):
+        for number, episode in selected_episodes(record, wanted, first=wanted.cursor):
             if len(items) == wanted.limit:
                 return Page(items=items, next=str(number))
-            names = _names(match, episode)
+            names = seat_names(match, episode)
             items.append(
                 EpisodeSummary(
                     episode=number,
@@ -90,40 +76,7 @@ def list_episodes(
     return Page(items=items)
 
 
-def download_episodes(
-    site: Site, match_id: str, wanted: EpisodeFilter, viewer: Viewer, *, suffix: str
-) -> Download:
-    """The chunks hold one shard in memory at a time, and no transaction between shards."""
-    with site.database.reading() as db:
-        match = fetch(db, Match, match_id)
-        shards = _shards(db, match, wanted)
-        inspected = [may_inspect(db, tag["id"], viewer) for tag in match.agents]
-    game = load_game(match.game)
-    if suffix not in download_suffixes(game):
-        offered = " or ".join(download_suffixes(game))
-        raise BadInput(f"Episodes of {game.name} cannot be written as {suffix!r}. Use {offered}.")
-    notation = None if suffix == "jsonl" else game.notation
-
-    def write(number: int, episode: Episode) -> str:
-        if notation:
-            return notation.write(episode.actions.tolist(), _names(match, episode), episode.returns)
-        return json.dumps(_line(game, match, number, episode, inspected)) + "\n"
-
-    def chunks() -> Iterator[str]:
-        for shard in shards:
-            with site.database.reading() as db:
-                record = shard_record(db, site, match, shard)
-            yield "".join(write(*found) for found in _selected(record, wanted))
-
-    media_type = notation.media_type if notation else "application/jsonl"
-    return Download(f"{match.id}.{suffix}", media_type, chunks())
-
-
-def download_suffixes(game: Game) -> list[str]:
-    return ["jsonl", *([game.notation.suffix.lstrip(".")] if game.notation else [])]
-
-
-def _shards(db: Transaction, match: Match, wanted: EpisodeFilter) -> list[int]:
+def played_shards(db: Transaction, match: Match, wanted: EpisodeFilter) -> list[int]:
     """Those that have been played, wholly or in part."""
     if wanted.agent >= len(match.agents):
         raise BadInput(f"There is no agent {wanted.agent}. Use 0 to {len(match.agents) - 1}.")
@@ -132,7 +85,7 @@ def _shards(db: Transaction, match: Match, wanted: EpisodeFilter) -> list[int]:
     return sorted(db.scalars(stored.union(journalled)))
 
 
-def _selected(
+def selected_episodes(
     record: Record | None, wanted: EpisodeFilter, *, first: int = 0
 ) -> Iterator[tuple[int, Episode]]:
     if record is None:
@@ -152,11 +105,5 @@ def _selected(
         yield int(numbers[index]), record.episode(index)
 
 
-def _names(match: Match, episode: Episode) -> list[str]:
+def seat_names(match: Match, episode: Episode) -> list[str]:
     return [match.agents[agent]["name"] for agent in episode.occupants]
-
-
-def _line(game: Game, match: Match, number: int, episode: Episode, inspected: list[bool]) -> Json:
-    notes = {at: note for at, note in episode.notes.items() if inspected[episode.occupants[at[1]]]}
-    line = episode_json(game, number, replace(episode, notes=notes), match.agents)
-    return {"match_id": match.id, **line}

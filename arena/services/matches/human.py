@@ -17,13 +17,14 @@ from arena.games.registry import load_game
 from arena.games.spaces import TEXT_VIEW
 from arena.services.access import Viewer
 from arena.services.entries import find_entry
-from arena.services.games import game_for, open_ladder
+from arena.services.games import game_for
+from arena.services.ladders.opening import open_ladder
 from arena.services.matches.conclude import end_match
+from arena.services.matches.create import create_match, entries_of, profiles_of, queue_shards
 from arena.services.matches.endings import episode_ending
 from arena.services.matches.journal import read_moves, resume, write_moves
 from arena.services.matches.read import MatchDocument, describe_match
 from arena.services.matches.replays import shard_record
-from arena.services.matches.schedule import create_match, entries_of, profiles_of, queue_shards
 from arena.services.quotas import require_work_allowance
 from arena.services.site import Site
 from arena.store.columns import now

@@ -18,7 +18,7 @@ from arena.store.database import Transaction, upsert
 from arena.store.tables import JournalMove
 
 
-class Absent(Agent):
+class OpenSeat(Agent):
     """Leaves every decision open, as a person's seat does until they move."""
 
     def __init__(self, *, reads_text: bool) -> None:
@@ -78,6 +78,6 @@ def resume(
     game: Game, plan: MatchPlan, shard: int, moves: list[Move]
 ) -> tuple[Record, dict[int, TextTurn]]:
     """The record as far as the journal goes, and by ticket, the text turns that are then open."""
-    seats = [Absent(reads_text=agent in plan.talkers) for agent in range(plan.agent_count)]
+    seats = [OpenSeat(reads_text=agent in plan.talkers) for agent in range(plan.agent_count)]
     record = play_shard(game, plan, shard, seats, journal=ReadOnlyJournal(moves))
     return record, {ticket: turn for seat in seats for ticket, turn in seat.open_turns.items()}

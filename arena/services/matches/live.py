@@ -17,7 +17,7 @@ RECENT_CANDIDATES = 200
 LONGEST_THOUGHT = timedelta(minutes=5)
 
 
-class Programme(BaseModel):
+class LiveMatches(BaseModel):
     playing: list[MatchDocument]
     """Slow matches first, since those can be followed move by move."""
     waiting: int
@@ -26,7 +26,7 @@ class Programme(BaseModel):
     """Finished lately, with as many different games as there are."""
 
 
-def whats_on(db: Transaction, viewer: Viewer, *, recent: int = 6) -> Programme:
+def live_matches(db: Transaction, viewer: Viewer, *, recent: int = 6) -> LiveMatches:
     attended = (Match.origin != Origin.HUMAN) | (Match.updated_at > now() - LONGEST_THOUGHT)
     running = select(Match).filter_by(status=Status.RUNNING).where(attended).limit(MOST_LISTED)
     playing = db.scalars(running.order_by(Match.slow.desc(), Match.updated_at.desc())).all()
@@ -37,7 +37,7 @@ def whats_on(db: Transaction, viewer: Viewer, *, recent: int = 6) -> Programme:
     lately = finished.order_by(Match.id.desc()).limit(RECENT_CANDIDATES).subquery()
     place = func.row_number().over(partition_by=lately.c.game, order_by=lately.c.id.desc())
     varied = db.scalars(select(lately.c.id).order_by(place, lately.c.id.desc()).limit(recent)).all()
-    return Programme(
+    return LiveMatches(
         playing=[describe_match(db, match, viewer) for match in playing],
         waiting=max(unfinished - len(playing), 0),
         recent=[describe_match(db, db.get_one(Match, key), viewer) for key in varied],

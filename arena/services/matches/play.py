@@ -15,12 +15,12 @@ from arena.games.contract import Game
 from arena.games.registry import load_game
 from arena.services.agents.change import set_status
 from arena.services.agents.reasons import public_reason
-from arena.services.agents.running import borrow
+from arena.services.agents.warm import borrow
 from arena.services.attempt import Attempt, Commit, nothing
 from arena.services.matches import events
 from arena.services.matches.broadcast import Broadcast, show_frames
-from arena.services.matches.journal import Absent, ShardJournal, clear_journal
-from arena.services.matches.schedule import entries_of, queue_shards
+from arena.services.matches.create import entries_of, queue_shards
+from arena.services.matches.journal import OpenSeat, ShardJournal, clear_journal
 from arena.store import jobs
 from arena.store.database import Transaction, fetch
 from arena.store.jobs import JobKind, Priority
@@ -67,7 +67,7 @@ def _seat(
             return Outage(index, entry.agent.reason or f"It is {entry.agent.status}.")
         try:
             if entry.agent.kind == "human":
-                players.append(Absent(reads_text=True))
+                players.append(OpenSeat(reads_text=True))
             else:
                 players.append(stack.enter_context(borrow(attempt.site, entry, game)))
         except ArenaError as error:

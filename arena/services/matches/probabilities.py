@@ -17,9 +17,10 @@ from arena.games.contract import ONLY, Game
 from arena.games.keys import root_key
 from arena.games.registry import load_game
 from arena.services.access import Viewer
-from arena.services.agents.running import borrow, load_entry
+from arena.services.agents.running import load_entry
+from arena.services.agents.warm import borrow
+from arena.services.matches.create import entries_of
 from arena.services.matches.replays import find_episode
-from arena.services.matches.schedule import entries_of
 from arena.services.site import Site
 from arena.store.database import Transaction, fetch
 from arena.store.tables import Entry, Match
@@ -27,21 +28,21 @@ from arena.store.tables import Entry, Match
 MOST_MOVES = 12
 
 
-class WeighedMove(BaseModel):
+class MoveProbability(BaseModel):
     action: int
     name: str
     probability: float
 
 
-class Weighing(BaseModel):
+class MoveProbabilities(BaseModel):
     frame: int
     """The frame that the move led to."""
     seat: int
-    moves: list[WeighedMove]
+    moves: list[MoveProbability]
     """The likeliest first, and always the one that was played."""
 
 
-def weighable_agents(db: Transaction, match_id: str, viewer: Viewer) -> dict[int, Entry]:
+def askable_agents(db: Transaction, match_id: str, viewer: Viewer) -> dict[int, Entry]:
     """By index in the match: house agents for anyone, files for their owners, endpoints never."""
     match = fetch(db, Match, match_id)
     if load_game(match.game).continuous:
@@ -55,11 +56,13 @@ def weighable_agents(db: Transaction, match_id: str, viewer: Viewer) -> dict[int
     }
 
 
-def weigh_episode(site: Site, match_id: str, number: int, viewer: Viewer) -> list[Weighing]:
+def episode_probabilities(
+    site: Site, match_id: str, number: int, viewer: Viewer
+) -> list[MoveProbabilities]:
     with site.database.reading() as db:
         match = fetch(db, Match, match_id)
         episode = find_episode(db, site, match, number)
-        entries = weighable_agents(db, match_id, viewer)
+        entries = askable_agents(db, match_id, viewer)
     if not episode.finished:
         raise Conflict(f"Episode {number} is still being played. Ask again once it is over.")
     game = load_game(match.game)
@@ -73,26 +76,28 @@ def weigh_episode(site: Site, match_id: str, number: int, viewer: Viewer) -> lis
             )
             for index, entry in entries.items()
         }
-        return _weigh(game, episode, players)
+        return _ask_throughout(game, episode, players)
 
 
-def _weigh(game: Game, episode: Episode, players: dict[int, Player]) -> list[Weighing]:
+def _ask_throughout(
+    game: Game, episode: Episode, players: dict[int, Player]
+) -> list[MoveProbabilities]:
     """Every turn is asked in order, openings too, so that a recurrent policy's memory is right."""
     memories: dict[int, dict[str, Any]] = defaultdict(dict)
-    weighings = []
+    found = []
     for position in positions(game, episode):
         for seat in position.movers:
             agent = episode.occupants[seat]
             if agent in players:
                 moves = _ask(game, position, seat, players[agent], memories[agent])
                 if moves and position.turn >= episode.opening_length:
-                    weighings.append(Weighing(frame=position.turn + 1, seat=seat, moves=moves))
-    return weighings
+                    found.append(MoveProbabilities(frame=position.turn + 1, seat=seat, moves=moves))
+    return found
 
 
 def _ask(
     game: Game, position: Position, seat: int, player: Player, memory: dict[str, Any]
-) -> list[WeighedMove]:
+) -> list[MoveProbability]:
     view, seats = player.profile.view, np.array([seat])
     decisions = show(game, position.batch, view, ONLY, seats, keys=root_key(0), memory=memory)
     try:
@@ -105,7 +110,7 @@ def _ask(
     played = None if position.actions is None else position.actions[position.movers.index(seat)]
     legal = sorted(decisions.legal[0].nonzero()[0].tolist(), key=lambda action: -weights[action])
     return [
-        WeighedMove(
+        MoveProbability(
             action=action,
             name=position.batch.move_name(0, seat, action),
             probability=weights[action],

@@ -9,8 +9,8 @@ from arena.services.access import Viewer
 from arena.services.agents.submit import request_admission
 from arena.services.exploits.reports import cancel_report
 from arena.services.matches.conclude import cancel_match
+from arena.services.matches.create import entries_of, queue_shards
 from arena.services.matches.events import add_progress
-from arena.services.matches.schedule import entries_of, queue_shards
 from arena.services.operations.read import JobDocument, describe_job
 from arena.services.tournaments.start import STOPPED, cancel_tournament
 from arena.store import jobs

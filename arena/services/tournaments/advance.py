@@ -23,9 +23,10 @@ from arena.games.registry import load_game
 from arena.matchmaking.formats import Draw, Outcome
 from arena.services.access import ADMINISTRATOR
 from arena.services.attempt import Attempt, Commit, nothing
-from arena.services.entries import agent_id_of, find_entry
-from arena.services.ladders.results import key_of, played
-from arena.services.matches.schedule import create_match, profiles_of, queue_shards
+from arena.services.entries import agent_id_of, find_entry, key_of
+from arena.services.ladders.results import played
+from arena.services.matches.create import create_match, profiles_of, queue_shards
+from arena.services.tournaments.read import Pairing
 from arena.store import jobs
 from arena.store.columns import now
 from arena.store.database import Transaction, fetch
@@ -35,7 +36,6 @@ from arena.store.tables import (
     Agent,
     AgentStatus,
     Entry,
-    Json,
     Match,
     Origin,
     Status,
@@ -44,7 +44,7 @@ from arena.store.tables import (
 
 
 @dataclass(frozen=True)
-class _Tie:
+class _Planned:
     """A pairing to play, by entrants' names; a bye has no fixture, and a scenario no second."""
 
     first: str
@@ -66,12 +66,12 @@ def advance(attempt: Attempt) -> Commit:
         }
         withdrawn = [name for name, e in entries.items() if e.agent.status != AgentStatus.ACTIVE]
     game = load_game(tournament.game)
-    pairings = [_scored(game, entry, matches) for entry in tournament.pairings]
+    pairings = [_scored(game, Pairing(**stored), matches) for stored in tournament.pairings]
     rounds = _rounds(pairings)
     waiting = any(match.status in OPEN for match in matches.values())
     draw = Draw(tournament.format, list(entries), tournament.seed)  # type: ignore[arg-type]
-    ties = [] if waiting else _next_round(game, draw, entries, rounds, withdrawn)
-    over = not waiting and not ties
+    planned = [] if waiting else _next_round(game, draw, entries, rounds, withdrawn)
+    over = not waiting and not planned
 
     standings = (
         [asdict(row) for row in draw.standings(rounds, withdrawn)] if game.head_to_head else []
@@ -91,32 +91,33 @@ def advance(attempt: Attempt) -> Commit:
             return
         row.status, row.ended_at = (Status.FINISHED, now()) if over else (Status.RUNNING, None)
         row.standings, row.leaderboard = standings, board.model_dump(mode="json")
-        number = max((entry["round"] for entry in pairings), default=0) + 1
-        fresh = [_arrange(db, game, row, number, tie) for tie in ties]
-        row.pairings = pairings + fresh
-        if fresh and not any(entry["match_id"] for entry in fresh):
+        number = max((each.round for each in pairings), default=0) + 1
+        fresh = [_arrange(db, game, row, number, each) for each in planned]
+        row.pairings = [each.model_dump() for each in pairings + fresh]
+        if fresh and not any(each.match_id for each in fresh):
             jobs.enqueue(db, JobKind.ADVANCE, row.id, priority=Priority.BOOKKEEPING)
 
     return commit
 
 
-def _scored(game: Game, entry: Json, matches: dict[str, Match]) -> Json:
-    match = matches.get(entry["match_id"])
+def _scored(game: Game, paired: Pairing, matches: dict[str, Match]) -> Pairing:
+    match = matches.get(paired.match_id or "")
     if match is None or match.status in OPEN:
-        return entry
-    returns = Tally(**match.tally).agents[0].returns
-    if match.status != Status.FINISHED:
-        return {**entry, "decided": True}
-    score = returns.scaled(game.min_return, game.max_return).mean
-    return {**entry, "decided": True, "score": score, "mean_return": returns.mean}
+        return paired
+    paired.decided = True
+    if match.status == Status.FINISHED:
+        returns = Tally(**match.tally).agents[0].returns
+        paired.score = returns.scaled(game.min_return, game.max_return).mean
+        paired.mean_return = returns.mean
+    return paired
 
 
-def _rounds(pairings: Sequence[Json]) -> list[list[Outcome]]:
+def _rounds(pairings: Sequence[Pairing]) -> list[list[Outcome]]:
     rounds: dict[int, list[Outcome]] = {}
-    for entry in pairings:
-        outcomes = rounds.setdefault(entry["round"], [])
-        if entry["decided"]:
-            outcomes.append(Outcome(entry["first"], entry["second"], entry["score"]))
+    for each in pairings:
+        outcomes = rounds.setdefault(each.round, [])
+        if each.decided:
+            outcomes.append(Outcome(each.first, each.second, each.score))
     return list(rounds.values())
 
 
@@ -126,11 +127,11 @@ def _next_round(
     entries: dict[str, Entry],
     rounds: list[list[Outcome]],
     withdrawn: list[str],
-) -> list[_Tie]:
+) -> list[_Planned]:
     keys = {name: key_of(entry.agent_id) for name, entry in entries.items()}
     if game.head_to_head:
         return [
-            _Tie(first, second, pairing(game, keys[first], keys[second]) if second else None)
+            _Planned(first, second, pairing(game, keys[first], keys[second]) if second else None)
             for first, second in draw.next_round(rounds, withdrawn)
         ]
     if rounds:
@@ -139,31 +140,42 @@ def _next_round(
     roles = dict(
         zip(present, (p.roles for p in profiles_of([entries[n] for n in present])), strict=True)
     )
-    ties = [
-        _Tie(n, None, fixture) for n in present for fixture in examination(game, keys[n], roles[n])
+    planned = [
+        _Planned(n, None, fixture)
+        for n in present
+        for fixture in examination(game, keys[n], roles[n])
     ]
-    entered = [tie.fixture for tie in ties]
-    ties += [_Tie(f.agents[0], None, f) for f in baselines(game) if f not in entered]
+    entered = [each.fixture for each in planned]
+    planned += [_Planned(f.agents[0], None, f) for f in baselines(game) if f not in entered]
     for named in cross_play(game, present):
         first, second = named.agents
-        ties.append(_Tie(first, second, named._replace(agents=(keys[first], keys[second]))))
-    return ties
+        planned.append(_Planned(first, second, named._replace(agents=(keys[first], keys[second]))))
+    return planned
 
 
-def _arrange(db: Transaction, game: Game, tournament: Tournament, number: int, tie: _Tie) -> Json:
-    fixture = tie.fixture
-    entry: Json = {"round": number, "first": tie.first, "second": tie.second, "match_id": None}
-    entry |= {"scenario": fixture and fixture.scenario, "decided": True, "score": None}
+def _arrange(
+    db: Transaction, game: Game, tournament: Tournament, number: int, planned: _Planned
+) -> Pairing:
+    fixture = planned.fixture
+    unplayed = Pairing(
+        round=number,
+        first=planned.first,
+        second=planned.second,
+        scenario=fixture.scenario if fixture else None,
+        match_id=None,
+        decided=True,
+        score=None,
+    )
     known = [db.get(Agent, agent_id_of(key)) for key in fixture.agents] if fixture else []
     if fixture is None or any(agent and agent.status != AgentStatus.ACTIVE for agent in known):
-        return entry
+        return unplayed
     entries = [find_entry(db, game, key, ADMINISTRATOR) for key in fixture.agents]
     plan = plan_match(
         game,
         profiles_of(entries),
         episodes=tournament.episodes,
         # From names, not ids, so that another arena can repeat the tournament.
-        seed=match_seed(tournament.seed, number, tie.first, tie.second, fixture.scenario),
+        seed=match_seed(tournament.seed, number, planned.first, planned.second, fixture.scenario),
         openings=True,
         lineup=fixture.lineup,
     )
@@ -177,4 +189,4 @@ def _arrange(db: Transaction, game: Game, tournament: Tournament, number: int, t
         scenario=fixture.scenario,
     )
     queue_shards(db, match, entries, Priority.TOURNAMENT)
-    return {**entry, "match_id": match.id, "decided": False}
+    return unplayed.model_copy(update={"match_id": match.id, "decided": False})

@@ -9,7 +9,7 @@ from arena.errors import ArenaError, BadInput, StoreUnavailable
 from arena.matchmaking.cron import Cron
 from arena.matchmaking.formats import Format
 from arena.services.access import ADMINISTRATOR, Viewer
-from arena.services.matches.schedule import Seed
+from arena.services.matches.requests import Seed
 from arena.services.paging import Page, Paging, paginate
 from arena.services.site import Site
 from arena.services.tournaments.start import TournamentRequest, check_terms, start_tournament

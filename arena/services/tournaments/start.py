@@ -9,9 +9,10 @@ from arena.games.contract import Game
 from arena.matchmaking.formats import Draw, Format
 from arena.services.access import Viewer
 from arena.services.entries import find_entry, ladder_entries, listed, name_tags
-from arena.services.games import game_for, open_ladder
+from arena.services.games import game_for
+from arena.services.ladders.opening import open_ladder
 from arena.services.matches.conclude import end_match
-from arena.services.matches.schedule import Seed, require_episodes
+from arena.services.matches.requests import Seed, require_episodes
 from arena.services.site import Site
 from arena.store import jobs
 from arena.store.columns import now

@@ -15,7 +15,7 @@ const ADDRESS_MILLISECONDS = 250;
 const root = document.querySelector("[data-viewer]");
 const given = root && JSON.parse(document.getElementById("episode").textContent);
 let viewer = null;
-let weighings = [];
+let probabilities = [];
 let addressTimer = null;
 
 function addressOf(episode, move) {
@@ -27,8 +27,8 @@ function addressOf(episode, move) {
 
 function showNotes() {
   // It keeps its height from move to move, so that the list above it holds still.
-  if (weighings.length || viewer.frame.moves.some((move) => move.note)) viewer.aside.classList.add("noted");
-  fill(viewer.aside, notesOn(viewer.frame, viewer.episode, weighings));
+  if (probabilities.length || viewer.frame.moves.some((move) => move.note)) viewer.aside.classList.add("noted");
+  fill(viewer.aside, notesOn(viewer.frame, viewer.episode, probabilities));
 }
 
 /** Wherever someone stops, the address bar holds a link to that move. */
@@ -44,9 +44,9 @@ async function showReplay(replay, index) {
   const link = (move) => addressOf(replay.episode, move);
   const names = replay.seats.map((seat) => seat.name);
   viewer.load({ ...replay, names, seatNames: given.seatNames, seat: given.seat, link, number: replay.episode, replayed: true }, index);
-  if (!given.weighable || !replay.finished) return;
+  if (!given.askable || !replay.finished) return;
   try {
-    weighings = (await call(`${given.api}/episodes/${replay.episode}/probabilities`)).items;
+    probabilities = (await call(`${given.api}/episodes/${replay.episode}/probabilities`)).items;
     viewer.redraw();
   } catch (error) {
     console.warn(error);

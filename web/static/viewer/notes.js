@@ -2,8 +2,8 @@
 
 import { html, number, seatClass } from "../dom.js";
 
-function odds(weighing, move) {
-  return html("div", { class: ["odds", seatClass(move.seat)] }, weighing.moves.map(({ action, name, probability }) => {
+function odds(given, move) {
+  return html("div", { class: ["odds", seatClass(move.seat)] }, given.moves.map(({ action, name, probability }) => {
     const bar = html("i");
     bar.style.setProperty("--share", probability);
     return html("div", { class: action === move.action && "chosen" },
@@ -32,14 +32,14 @@ function replies({ attempts = [], usage, prompt, error }) {
   ];
 }
 
-export function notesOn(frame, episode, weighings) {
+export function notesOn(frame, episode, probabilities) {
   return frame.moves.map((move) => {
-    const weighing = weighings.find((each) => each.frame === frame.index && each.seat === move.seat);
+    const given = probabilities.find((each) => each.frame === frame.index && each.seat === move.seat);
     // Another seat's probabilities would give its secrets away.
-    const visible = weighing && (episode.seat ?? move.seat) === move.seat;
+    const visible = given && (episode.seat ?? move.seat) === move.seat;
     return (visible || move.note) && [
       html("h3", {}, `${episode.names[move.seat]}'s ${visible ? "probabilities" : "reply"}`),
-      visible && odds(weighing, move),
+      visible && odds(given, move),
       move.note && replies(move.note),
     ];
   });

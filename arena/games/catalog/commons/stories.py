@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from arena.games.dilemmas.rounds import figure
+from arena.games.dilemmas.wording import figure
 
 
 class Story(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 
 from arena.games.catalog.commons.meeting import END_MEETING, NOBODY
 from arena.games.decisions import TextTurn
-from arena.games.dilemmas.rounds import figure, plural
+from arena.games.dilemmas.wording import figure, plural
 from arena.games.speech import quote
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from arena.games.decisions import TextTurn
 from arena.games.dilemmas import measures
 from arena.games.dilemmas.batch import SPEECH_LIMIT, RoundsBatch
 from arena.games.dilemmas.house import SUMMARY_VIEW, summary
-from arena.games.dilemmas.rounds import and_said, figure, standings
+from arena.games.dilemmas.wording import and_said, figure, standings
 
 if TYPE_CHECKING:
     from arena.games.catalog.donor_game.game import DonorGame

@@ -11,8 +11,8 @@ from arena.games.catalog.public_goods.batch import FINE, MOST_SPENT, PublicGoods
 from arena.games.catalog.public_goods.house import HOUSE_AGENTS
 from arena.games.contract import Game, Kind
 from arena.games.dilemmas.batch import shard_size
-from arena.games.dilemmas.rounds import plural
 from arena.games.dilemmas.scenarios import population_scenarios
+from arena.games.dilemmas.wording import plural
 from arena.games.house import HouseAgent, Scenario
 from arena.games.options import Options
 from arena.games.spaces import VECTOR_VIEW, Discrete, Role, View

@@ -11,7 +11,7 @@ from arena.games.decisions import TextTurn
 from arena.games.dilemmas import measures
 from arena.games.dilemmas.batch import SPEECH_LIMIT, RoundsBatch, starting_with
 from arena.games.dilemmas.house import SUMMARY_VIEW, summary
-from arena.games.dilemmas.rounds import and_said, plural, standings
+from arena.games.dilemmas.wording import and_said, plural, standings
 from arena.games.keys import derive, uniform
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from arena.games.contract import Game, Kind
 from arena.games.dilemmas.batch import shard_size
 from arena.games.dilemmas.matrix.batch import REMEMBERED_ROUNDS, MatrixBatch
 from arena.games.dilemmas.matrix.strategies import STRATEGIES, house_agent
-from arena.games.dilemmas.rounds import plural
 from arena.games.dilemmas.scenarios import Populations, population_scenarios
+from arena.games.dilemmas.wording import plural
 from arena.games.house import RANDOM, HouseAgent, Scenario
 from arena.games.options import Options
 from arena.games.spaces import VECTOR_VIEW, Discrete, Role, View

@@ -20,13 +20,13 @@ CHUNK_BYTES = 1 << 20
 DRAFTS = "drafts"
 
 
-class Item(NamedTuple):
+class StoredFile(NamedTuple):
     name: str
     size: int
     written_at: datetime
 
 
-class Shelf(Protocol):
+class BlobBackend(Protocol):
     """Names are relative paths. Every failure is an OSError, and absence FileNotFoundError."""
 
     def write(self, name: str, source: IO[bytes]) -> None:
@@ -34,14 +34,14 @@ class Shelf(Protocol):
 
     def read(self, name: str, target: IO[bytes]) -> None: ...
 
-    def look_up(self, name: str) -> Item: ...
+    def look_up(self, name: str) -> StoredFile: ...
 
-    def items(self, folder: str = "") -> Iterator[Item]: ...
+    def items(self, folder: str = "") -> Iterator[StoredFile]: ...
 
     def remove(self, name: str) -> None: ...
 
 
-def open_shelf(url: str) -> Shelf:
+def open_backend(url: str) -> BlobBackend:
     parts = urlsplit(url)
     if parts.scheme == "s3" and parts.netloc and "@" not in parts.netloc:
         return Bucket(parts.netloc, parts.path.strip("/"))
@@ -89,11 +89,11 @@ class Directory:
         with (self.root / name).open("rb") as file:
             shutil.copyfileobj(file, target, CHUNK_BYTES)
 
-    def look_up(self, name: str) -> Item:
+    def look_up(self, name: str) -> StoredFile:
         status = (self.root / name).stat()
-        return Item(name, status.st_size, datetime.fromtimestamp(status.st_mtime, UTC))
+        return StoredFile(name, status.st_size, datetime.fromtimestamp(status.st_mtime, UTC))
 
-    def items(self, folder: str = "") -> Iterator[Item]:
+    def items(self, folder: str = "") -> Iterator[StoredFile]:
         for parent, _, files in os.walk(self.root / folder):
             for file in files:
                 try:
@@ -151,19 +151,19 @@ class Bucket:
                 while chunk := body.read(CHUNK_BYTES):
                     target.write(chunk)
 
-    def look_up(self, name: str) -> Item:
+    def look_up(self, name: str) -> StoredFile:
         with _as_os_errors():
             found = self._client.head_object(Bucket=self.bucket, Key=self.prefix + name)
-        return Item(name, found["ContentLength"], found["LastModified"])
+        return StoredFile(name, found["ContentLength"], found["LastModified"])
 
-    def items(self, folder: str = "") -> Iterator[Item]:
+    def items(self, folder: str = "") -> Iterator[StoredFile]:
         prefix = self.prefix + (f"{folder}/" if folder else "")
         with _as_os_errors():
             pages = self._client.get_paginator("list_objects_v2")
             for page in pages.paginate(Bucket=self.bucket, Prefix=prefix):
                 for found in page.get("Contents", []):
                     name = found["Key"].removeprefix(self.prefix)
-                    yield Item(name, found["Size"], found["LastModified"])
+                    yield StoredFile(name, found["Size"], found["LastModified"])
 
     def remove(self, name: str) -> None:
         with _as_os_errors():

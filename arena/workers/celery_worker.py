@@ -12,7 +12,7 @@ from collections.abc import Collection
 from arena.services import jobs
 from arena.services.site import Site
 from arena.workers.broker import TASK, Broker
-from arena.workers.troubles import Troubles
+from arena.workers.loop_guard import LoopGuard
 from arena.workers.worker import Worker
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ class CeleryWorker(Worker):
     ) -> None:
         super().__init__(site, queues, stopping)
         self.celery = broker.celery
-        self._troubles = Troubles("Taking jobs")
+        self._guard = LoopGuard("Taking jobs")
 
     def fetch(self) -> None:
         def run_job(job_id: str) -> None:
@@ -50,7 +50,7 @@ class CeleryWorker(Worker):
     def _take(self, job_id: str) -> None:
         """While the database is away it holds on, or else it would empty the broker in vain."""
         while not self.stopping.is_set():
-            with self._troubles:
+            with self._guard:
                 lease = jobs.claim_sent_job(self.site, job_id, queues=self.queues, worker=self.name)
                 if lease:
                     self.start(lease)

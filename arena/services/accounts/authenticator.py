@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from arena.errors import Conflict, Forbidden, Unauthorized
 from arena.services.access import Viewer
-from arena.services.accounts.invitations import require_welcome, use_invitation
+from arena.services.accounts.invitations import require_may_sign_up, use_invitation
 from arena.services.accounts.passwords import hash_password, password_matches
 from arena.services.accounts.users import free_name, plain_name
 from arena.services.site import ADMIN_ID, Site
@@ -42,7 +42,7 @@ class PasswordChange(BaseModel):
     new_password: SecretStr
 
 
-class Door:
+class Authenticator:
     """One for each server, since it counts the attempts. `address` is where one comes from."""
 
     def __init__(self, site: Site) -> None:
@@ -59,7 +59,7 @@ class Door:
 
     def sign_up(self, request: SignUp, address: str) -> Viewer:
         with self._site.database.reading() as db:
-            require_welcome(db, self._site, request.invitation)
+            require_may_sign_up(db, self._site, request.invitation)
             self._sign_ups.take(address)
             name = free_name(db, request.name)
         hashed = hash_password(request.password.get_secret_value(), name=name)

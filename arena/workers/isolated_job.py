@@ -1,4 +1,4 @@
-"""Runs a job in a process of its own: `python -m arena.workers.solitary LEASE`.
+"""Runs a job in a process of its own: `python -m arena.workers.isolated_job LEASE`.
 
 When a process with many jobs dies, nobody knows which of them killed it, and each loses an
 attempt. Run apart from then on, the culprit uses up only its own.
@@ -16,8 +16,8 @@ from arena.errors import StoreUnavailable
 from arena.services import jobs
 from arena.services.attempt import Attempt
 from arena.store.jobs import JobKind, Lease
-from arena.workers.courier import delivering
-from arena.workers.lifeline import describe_end, let_go, start_child
+from arena.workers.dispatcher import dispatching
+from arena.workers.lifecycle import describe_end, let_go, start_child
 from arena.workers.process import begin
 from arena.workers.runner import fail_if_hung, heartbeat, run_attempt, start_thread
 
@@ -25,7 +25,7 @@ SUSPECT_FAILURES = 2
 WATCH_SECONDS = 0.25
 
 
-def run_apart(attempt: Attempt) -> None:
+def run_isolated(attempt: Attempt) -> None:
     with heartbeat(attempt), suppress(StoreUnavailable):
         child = start_child(__name__, json.dumps(asdict(attempt.lease)))
         while child.returncode is None:
@@ -47,7 +47,7 @@ def main(description: str) -> None:
     site, stopping = begin()
     fields = json.loads(description)
     attempt = Attempt(site, Lease(**{**fields, "kind": JobKind(fields["kind"])}), stopping)
-    with delivering(site):
+    with dispatching(site):
         thread = start_thread(run_attempt, attempt)
         while thread.is_alive() and not fail_if_hung(attempt):
             thread.join(WATCH_SECONDS)

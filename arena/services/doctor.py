@@ -15,10 +15,10 @@ from arena.services.housekeeping import blobs_in_use
 from arena.services.operations.read import get_overview
 from arena.services.site import Site
 from arena.store import identity, migrate
+from arena.store.blob_backends import DRAFTS
 from arena.store.blobs import explained
 from arena.store.columns import new_id, now
 from arena.store.database import shared_clock
-from arena.store.shelves import DRAFTS
 
 Verdict = Literal["ok", "warning", "failed"]
 Remarks = Iterator[tuple[Verdict, str]]
@@ -56,8 +56,8 @@ def adopt(site: Site) -> None:
         migrate.upgrade(db)
         if running := workers.live_processes(db):
             raise Conflict(f"{running[0].name} is running. Stop all of the arena first.")
-        founded = identity.found(db, site.vault, site.blobs)
-    identity.evict_others(founded, site.blobs)
+        established = identity.establish(db, site.vault, site.blobs)
+    identity.evict_others(established, site.blobs)
 
 
 def _findings(name: str, remarks: Remarks) -> list[Finding]:
@@ -94,12 +94,12 @@ def _disk(site: Site) -> Remarks:
 
 
 def _blobs(site: Site) -> Remarks:
-    name, shelf = f"{DRAFTS}/{new_id()}", site.blobs.shelf
+    name, backend = f"{DRAFTS}/{new_id()}", site.blobs.backend
     with explained("stored"):
-        shelf.write(name, io.BytesIO(b"A trial."))
-        shelf.read(name, io.BytesIO())
-        shelf.remove(name)
-    yield "ok", f"{shelf} can be written and read."
+        backend.write(name, io.BytesIO(b"A trial."))
+        backend.read(name, io.BytesIO())
+        backend.remove(name)
+    yield "ok", f"{backend} can be written and read."
 
 
 def _broker(check: Callable[[], bool]) -> Remarks:

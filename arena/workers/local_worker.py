@@ -1,11 +1,8 @@
 """A worker that claims jobs straight from the database."""
 
 from arena.services import jobs
-from arena.store.jobs import QUEUES
-from arena.workers.troubles import Troubles
+from arena.workers.loop_guard import LoopGuard
 from arena.workers.worker import Worker
-
-__all__ = ["QUEUES", "LocalWorker"]
 
 SHORTEST_POLL_SECONDS, LONGEST_POLL_SECONDS = 0.005, 0.1
 OUTAGE_POLL_SECONDS = 1.0
@@ -13,14 +10,14 @@ OUTAGE_POLL_SECONDS = 1.0
 
 class LocalWorker(Worker):
     def fetch(self) -> None:
-        troubles, pause = Troubles("Taking jobs"), SHORTEST_POLL_SECONDS
+        guard, pause = LoopGuard("Taking jobs"), SHORTEST_POLL_SECONDS
         while self.wait_for_room():
             lease = None
-            with troubles:
+            with guard:
                 lease = jobs.claim_job(self.site, queues=self.queues, worker=self.name)
             if lease:
                 pause = SHORTEST_POLL_SECONDS
                 self.start(lease)
             else:
-                self.stopping.wait(OUTAGE_POLL_SECONDS if troubles.failing else pause)
+                self.stopping.wait(OUTAGE_POLL_SECONDS if guard.failing else pause)
                 pause = min(1.5 * pause, LONGEST_POLL_SECONDS)

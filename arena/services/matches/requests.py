@@ -1,27 +1,29 @@
-"""Puts a match on the queue."""
+"""The matches and comparisons that people ask for."""
 
 from collections.abc import Sequence
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from arena.agents.base import Profile
-from arena.engine.plan import MatchPlan, plan_match
-from arena.engine.tally import Tally
+from arena.engine.plan import plan_match
 from arena.errors import BadInput
 from arena.evaluation.compare import Terms, plan_comparison
 from arena.evaluation.play import fresh_seed
 from arena.games.contract import Game
 from arena.services.access import Viewer
-from arena.services.entries import entry_with_owner, find_entry, name_tags
-from arena.services.games import HOUSE_ID_PREFIX, game_for, open_ladder
+from arena.services.entries import find_entry
+from arena.services.games import game_for
+from arena.services.ladders.opening import open_ladder
+from arena.services.matches.create import (
+    create_match,
+    profiles_of,
+    queue_shards,
+)
 from arena.services.quotas import require_work_allowance
 from arena.services.site import Site
-from arena.services.workers import serves
-from arena.store import jobs
 from arena.store.database import Transaction
-from arena.store.jobs import JobKind, Priority
-from arena.store.tables import Entry, Match, Origin, Participant
+from arena.store.jobs import Priority
+from arena.store.tables import Entry, Match, Origin
 
 Seed = Annotated[int, Field(ge=0, le=2**63 - 1)]
 
@@ -81,71 +83,6 @@ def request_comparison(
     match.terms = request.model_dump(include=set(Terms.model_fields))
     queue_shards(db, match, entries, Priority.REQUEST, shards=[0])
     return match
-
-
-def create_match(
-    db: Transaction,
-    entries: Sequence[Entry],
-    plan: MatchPlan,
-    *,
-    origin: Origin,
-    rated: bool,
-    requester_id: str | None = None,
-    tournament_id: str | None = None,
-    scenario: str | None = None,
-) -> Match:
-    match = Match(
-        game=plan.game,
-        origin=origin,
-        rated=rated,
-        plan=plan.model_dump(),
-        agents=name_tags([entry.agent for entry in entries]),
-        slow=any(profile.slow for profile in profiles_of(entries)),
-        tally=Tally.empty(len(entries)).model_dump(),
-        requester_id=requester_id,
-        tournament_id=tournament_id,
-        scenario=scenario,
-    )
-    db.add(match)
-    db.flush()
-    db.add_all(
-        Participant(agent_id=id_, match_id=match.id) for id_ in {e.agent_id for e in entries}
-    )
-    return match
-
-
-def queue_shards(
-    db: Transaction,
-    match: Match,
-    entries: Sequence[Entry],
-    priority: Priority,
-    shards: Sequence[int] | None = None,
-) -> None:
-    parts = range(MatchPlan(**match.plan).shards) if shards is None else shards
-    queue = queue_for(db, entries)
-    jobs.enqueue(db, JobKind.PLAY, match.id, priority=priority, parts=parts, queue=queue)
-
-
-def ladder_priority(match: Match) -> Priority:
-    """Somebody is waiting for a submitted agent's rating; nobody is for a house agent's."""
-    house_only = all(tag["id"].startswith(HOUSE_ID_PREFIX) for tag in match.agents)
-    return Priority.LADDER if house_only else Priority.NEWCOMER
-
-
-def queue_for(db: Transaction, entries: Sequence[Entry]) -> str:
-    """Large models go to a GPU only if a worker has one; otherwise they run on the CPU."""
-    wanted = {profile.queue for profile in profiles_of(entries)}
-    if "llm" in wanted:
-        return "llm"
-    return "gpu" if "gpu" in wanted and serves(db, "gpu") else "cpu"
-
-
-def profiles_of(entries: Sequence[Entry]) -> list[Profile]:
-    return [Profile.model_validate(entry.profile) for entry in entries]
-
-
-def entries_of(db: Transaction, match: Match) -> list[Entry]:
-    return [entry_with_owner(db, tag["id"], match.game) for tag in match.agents]
 
 
 def require_episodes(site: Site, episodes: int) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from arena.services.site import Site
 from arena.store import outbox
 from arena.store.database import News
-from arena.workers.troubles import Troubles
+from arena.workers.loop_guard import LoopGuard
 
 if TYPE_CHECKING:
     from arena.workers.broker import Broker
@@ -21,7 +21,7 @@ ROUND_SECONDS = 0.5
 MOST_STALE_MESSAGES = 1000
 
 
-class Courier:
+class Dispatcher:
     def __init__(self, site: Site, broker: "Broker") -> None:
         self.site, self.broker = site, broker
         self._woken, self._lock = threading.Event(), threading.Lock()
@@ -62,10 +62,10 @@ class Courier:
                 log.info("Sending %d jobs again, whose messages were lost.", lost)
 
     def run(self) -> None:
-        troubles = Troubles("Sending jobs")
+        guard = LoopGuard("Sending jobs")
         while not self._closed:
             self._woken.clear()
-            with troubles:
+            with guard:
                 self.deliver()
             self._woken.wait(ROUND_SECONDS)
 
@@ -83,17 +83,17 @@ def broker_of(site: Site) -> "Broker | None":
 
 
 @contextmanager
-def delivering(site: Site) -> Iterator[Courier | None]:
+def dispatching(site: Site) -> Iterator[Dispatcher | None]:
     """Meanwhile, what this process commits reaches the broker, if there is one."""
     broker = broker_of(site)
     if broker is None:
         yield None
         return
-    courier = Courier(site, broker)
-    site.database.listeners.append(courier.note)
-    threading.Thread(target=courier.run, name="courier", daemon=True).start()
+    dispatcher = Dispatcher(site, broker)
+    site.database.listeners.append(dispatcher.note)
+    threading.Thread(target=dispatcher.run, name="dispatcher", daemon=True).start()
     try:
-        yield courier
+        yield dispatcher
     finally:
-        site.database.listeners.remove(courier.note)
-        courier.close()
+        site.database.listeners.remove(dispatcher.note)
+        dispatcher.close()

@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 REPEAT_SECONDS = 30.0
 
 
-class Troubles:
+class LoopGuard:
     """A context for each round of a loop. It swallows the round's error, and logs it at times."""
 
     def __init__(self, activity: str) -> None:

@@ -1,0 +1,79 @@
+"""Makes a match's row, and puts its shards on the queue."""
+
+from collections.abc import Sequence
+
+from arena.agents.base import Profile
+from arena.engine.plan import MatchPlan
+from arena.engine.tally import Tally
+from arena.services.entries import entry_with_owner, name_tags
+from arena.services.ladders.opening import HOUSE_ID_PREFIX
+from arena.services.workers import serves
+from arena.store import jobs
+from arena.store.database import Transaction
+from arena.store.jobs import JobKind, Priority
+from arena.store.tables import Entry, Match, Origin, Participant
+
+
+def create_match(
+    db: Transaction,
+    entries: Sequence[Entry],
+    plan: MatchPlan,
+    *,
+    origin: Origin,
+    rated: bool,
+    requester_id: str | None = None,
+    tournament_id: str | None = None,
+    scenario: str | None = None,
+) -> Match:
+    match = Match(
+        game=plan.game,
+        origin=origin,
+        rated=rated,
+        plan=plan.model_dump(),
+        agents=name_tags([entry.agent for entry in entries]),
+        slow=any(profile.slow for profile in profiles_of(entries)),
+        tally=Tally.empty(len(entries)).model_dump(),
+        requester_id=requester_id,
+        tournament_id=tournament_id,
+        scenario=scenario,
+    )
+    db.add(match)
+    db.flush()
+    db.add_all(
+        Participant(agent_id=id_, match_id=match.id) for id_ in {e.agent_id for e in entries}
+    )
+    return match
+
+
+def queue_shards(
+    db: Transaction,
+    match: Match,
+    entries: Sequence[Entry],
+    priority: Priority,
+    shards: Sequence[int] | None = None,
+) -> None:
+    parts = range(MatchPlan(**match.plan).shards) if shards is None else shards
+    queue = queue_for(db, entries)
+    jobs.enqueue(db, JobKind.PLAY, match.id, priority=priority, parts=parts, queue=queue)
+
+
+def ladder_priority(match: Match) -> Priority:
+    """Somebody is waiting for a submitted agent's rating; nobody is for a house agent's."""
+    house_only = all(tag["id"].startswith(HOUSE_ID_PREFIX) for tag in match.agents)
+    return Priority.LADDER if house_only else Priority.NEWCOMER
+
+
+def queue_for(db: Transaction, entries: Sequence[Entry]) -> str:
+    """Large models go to a GPU only if a worker has one; otherwise they run on the CPU."""
+    wanted = {profile.queue for profile in profiles_of(entries)}
+    if "llm" in wanted:
+        return "llm"
+    return "gpu" if "gpu" in wanted and serves(db, "gpu") else "cpu"
+
+
+def profiles_of(entries: Sequence[Entry]) -> list[Profile]:
+    return [Profile.model_validate(entry.profile) for entry in entries]
+
+
+def entries_of(db: Transaction, match: Match) -> list[Entry]:
+    return [entry_with_owner(db, tag["id"], match.game) for tag in match.agents]
