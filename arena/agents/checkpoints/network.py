@@ -11,6 +11,7 @@ from torch.nn import functional
 from arena.agents.checkpoints.layers import Measure
 from arena.agents.checkpoints.options import Activation
 from arena.agents.checkpoints.reading import Layer
+from arena.agents.checkpoints.tanh import tanh_in_place
 from arena.games.arrays import Array
 
 CPU_CHUNK_NUMBERS = 2**18
@@ -110,15 +111,14 @@ def _onednn_linear() -> Any:
 
 def _activation(name: Activation, device: torch.device) -> Step:
     if name == "tanh":
-        return _numpy_tanh if device.type == "cpu" else torch.tanh_
+        return _cpu_tanh if device.type == "cpu" else torch.tanh_
     if name == "none":
         return lambda values: values
     step: Step = torch.relu_ if name == "relu" else getattr(functional, name)
     return step
 
 
-def _numpy_tanh(values: torch.Tensor) -> torch.Tensor:
-    """torch's is MKL's, which on AMD processors takes longer than the layer before it."""
-    shared = values.numpy()
-    np.tanh(shared, out=shared)
+def _cpu_tanh(values: torch.Tensor) -> torch.Tensor:
+    values = values.contiguous()
+    tanh_in_place(values.numpy().reshape(-1))
     return values
