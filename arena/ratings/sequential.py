@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.optimize import brentq
 
 from arena.errors import BadInput
 from arena.ratings.elo import ELO_PER_LOGIT, LEAST_RESIDUAL, elo_from_score, score_from_elo
@@ -118,6 +117,9 @@ def _verdict(
 
 def _with_zero_mean(values: Floats, shares: Floats) -> Floats:
     """The likeliest distribution under which `values` average zero (Owen 1988)."""
+    # Slow to import, and `arena play` loads this module without testing anything.
+    from scipy.optimize import brentq
+
     if values.min() >= 0 or values.max() <= 0:
         raise BadInput("No results could show a margin so wide. Choose a smaller one.")
     inside = 1 - 1e-14
