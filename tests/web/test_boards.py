@@ -18,6 +18,14 @@ def test_five_hundred_agents_are_paged_and_found_on_one_axis():
     assert (heat.cells[0][0].value, heat.cells[0][0].shade) == (-0.499, "down-5")
 
 
+def test_one_agents_row_is_as_it_is_on_the_whole_board():
+    board = board_of(500)
+    board.entries[250].agent_id = "wanted"
+    table = lay_out(board, only="wanted")
+    assert (table.rows, table.found) == ([lay_out(board).rows[250]], 500)
+    assert lay_out(board, only="unranked").rows == []
+
+
 def test_alpha_rank_orders_by_mass_and_admits_ties():
     table = lay_out(board_of(5), "alpha_rank")
     assert table.measures == ["elo", "alpha_rank"]

@@ -88,7 +88,7 @@ def show_agent(
         if entry is None:
             raise NotFound(f"{agent.name} does not play {game}. See /agents/{agent_id}.")
         rules = load_game(entry.game)
-        table = lay_out(get_leaderboard(db, rules).for_agent(agent_id))
+        table = lay_out(get_leaderboard(db, rules).for_agent(agent_id), only=agent_id)
         versions = read.list_agents(db, AgentFilter(name=agent.name), viewer).items
         recent = MatchFilter(game=entry.game, agent=[agent_id], limit=RECENT_MATCHES)
         every_report = reports.list_reports(db, agent_id, LONGEST_PAGE, viewer).items
@@ -107,7 +107,7 @@ def show_agent(
         entry=entry,
         game=rules,
         table=table,
-        row=next((row for row in table.rows if row.entry.agent_id == agent_id), None),
+        row=next(iter(table.rows), None),
         board_is_paged=table.found > ROWS_PER_PAGE,
         versions=[each for each in versions if each.kind != "house"],
         playable=playable_by_people(rules),

@@ -11,6 +11,8 @@ from arena.evaluation.display import MEASURE_NAMES
 from arena.evaluation.leaderboard import Interval, Leaderboard, LeaderboardEntry, RankedBy
 
 Measure = Literal[RankedBy, "alpha_rank"]
+Ranked = tuple[LeaderboardEntry, int | None, float | None, Interval | None]
+"""An entry with its rank, value and interval."""
 
 ROWS_PER_PAGE = 50
 LEADERS = 5
@@ -75,8 +77,9 @@ def lay_out(
     search: str = "",
     page: int = 1,
     size: int | None = None,
+    only: str | None = None,
 ) -> Table:
-    """Without a `size`, every row is on one page."""
+    """Without a `size`, every row is on one page. Given an agent's id, `only` its row is kept."""
     candidates: list[Measure] = [board.ranked_by, "elo", "nash", "alpha_rank"]
     measures = [
         measure
@@ -85,18 +88,19 @@ def lay_out(
         or any(getattr(entry, measure) is not None for entry in board.entries)
     ]
     measure = by if by in measures else board.ranked_by
-    rows = _rows(board, measure)
-    found = [row for row in rows if search.casefold() in row.entry.name.casefold()]
+    ranked = _ranked(board, measure)
+    found = [each for each in ranked if search.casefold() in each[0].name.casefold()]
     size = size or max(len(found), 1)
     pages = max(math.ceil(len(found) / size), 1)
     page = min(max(page, 1), pages)
+    on_page = found[(page - 1) * size : page * size]
     by_task = board.ranked_by == "mean_return" or bool(board.payoffs.tasks)
     return Table(
         measure=measure,
         measures=measures,
         caveat=TASK_NASH_CAVEAT if measure == "nash" and by_task else CAVEATS[measure],
-        digits=0 if measure == "elo" else digits_for(row.value for row in rows),
-        rows=found[(page - 1) * size : page * size],
+        digits=0 if measure == "elo" else digits_for(value for _, _, value, _ in ranked),
+        rows=_rows([each for each in on_page if only in (None, each[0].agent_id)], ranked),
         found=len(found),
         page=page,
         pages=pages,
@@ -104,8 +108,8 @@ def lay_out(
     )
 
 
-def _rows(board: Leaderboard, measure: Measure) -> list[Row]:
-    ranked = _ranked(board, measure)
+def _rows(shown: list[Ranked], ranked: list[Ranked]) -> list[Row]:
+    """Ties and axes are those of the whole board."""
     sharing = Counter((entry.pool, rank) for entry, rank, _, _ in ranked)
     ends: dict[int | None, list[float]] = defaultdict(list)
     for entry, _, value, interval in ranked:
@@ -122,13 +126,11 @@ def _rows(board: Leaderboard, measure: Measure) -> list[Row]:
             interval=interval,
             bar=None if value is None else place_bar(value, interval, axes[entry.pool]),
         )
-        for entry, rank, value, interval in ranked
+        for entry, rank, value, interval in shown
     ]
 
 
-def _ranked(
-    board: Leaderboard, measure: Measure
-) -> list[tuple[LeaderboardEntry, int | None, float | None, Interval | None]]:
+def _ranked(board: Leaderboard, measure: Measure) -> list[Ranked]:
     if measure != "alpha_rank":
         entries = (board if measure == board.ranked_by else board.reranked(measure)).entries
         return [(entry, entry.rank, *entry.estimate(measure)) for entry in entries]
