@@ -18,6 +18,16 @@ def test_help_imports_nothing_heavy():
     assert not heavy & set(loaded.stdout.split())
 
 
+def test_a_match_between_house_agents_imports_no_solver_and_no_torch():
+    command = "-X importtime -m arena play tic_tac_toe random random --episodes 2"
+    played = subprocess.run(
+        [sys.executable, *command.split()], capture_output=True, text=True, check=True
+    )
+    loaded = set(played.stderr.split())
+    assert "numba" in loaded
+    assert not loaded & {"scipy.optimize", "scipy.stats", "torch", "sqlalchemy", "matplotlib"}
+
+
 def test_games():
     games = {game["id"]: game for game in run("games", "--json").json["games"]}
     assert (

@@ -24,12 +24,6 @@ def test_the_client_is_light():
     assert not imported_by("import arena; arena.client.Client") & HEAVY
 
 
-def test_a_match_between_house_agents_loads_no_solver_and_no_torch():
-    played = "import arena; arena.play('tic_tac_toe', 'random', 'random', episodes=2)"
-    modules = imported_by(f"{played}; import arena.evaluation.result_display")
-    assert not modules & {"scipy.optimize", "scipy.stats", "torch", "sqlalchemy", "matplotlib"}
-
-
 def test_no_module_can_replace_a_public_name():
     assert not {module.name for module in pkgutil.iter_modules(arena.__path__)} & {*arena.__all__}
 
