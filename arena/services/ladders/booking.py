@@ -25,7 +25,7 @@ from arena.store.tables import OPEN, Entry, Match, Origin, Status
 MATCHES_PER_WORKER = 2
 # A large board is slow to publish, so each publication books more.
 ENTRIES_PER_MATCH = 10
-SCENARIOS_AT_ONCE = 12
+SCENARIOS_AT_ONCE = 4
 # A match that failed or was cancelled is not booked again at once.
 COOLING_OFF = timedelta(minutes=10)
 
