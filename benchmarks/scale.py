@@ -1,7 +1,7 @@
 """An arena of 50 agents and a million episodes, then of 500 and ten million.
 
 Run with `python -m benchmarks.scale`. Every agent is uploaded and every episode played, which
-takes a quarter of an hour on two cores.
+takes up to half an hour on two cores.
 """
 
 import tempfile
