@@ -1,31 +1,22 @@
 """The service of a child that opens an agent's files and, for some formats, goes on to run them."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from pydantic import TypeAdapter
 
 from arena.agents.checkpoints.detection import Found, find_model
 from arena.agents.checkpoints.options import CheckpointOptions
 from arena.agents.checkpoints.readers import read_checkpoint, refusing_damage
 from arena.agents.checkpoints.reading import Run
 from arena.agents.children.wire import Message
-from arena.games.arrays import Json
-from arena.games.spaces import Continuous, Discrete, Role, View
+from arena.games.spaces import Role
 
 if TYPE_CHECKING:
     from arena.agents.python.script import Script
 
-
-def role_to_json(role: Role) -> Json:
-    views = {name: asdict(view) for name, view in role.views.items()}
-    return {"name": role.name, "actions": asdict(role.actions), "views": views}
-
-
-def _role_from_json(fields: Json) -> Role:
-    space = fields["actions"]
-    views = {n: View(**{**v, "shape": tuple(v["shape"])}) for n, v in fields["views"].items()}
-    return Role(fields["name"], (Discrete if "count" in space else Continuous)(**space), views)
+ROLES = TypeAdapter(list[Role], config={"ser_json_inf_nan": "constants"})
 
 
 class Service:
@@ -43,7 +34,7 @@ class Service:
     def read(self, request: Message) -> Iterator[Message]:
         body = request.body
         options = CheckpointOptions.model_validate(body["options"])
-        roles = [_role_from_json(fields) for fields in body["roles"]]
+        roles = ROLES.validate_json(body["roles"])
         checkpoint = read_checkpoint(self._found, body["game"], roles, options)
         if checkpoint.run:
             self._run = checkpoint.run

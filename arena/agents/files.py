@@ -15,7 +15,7 @@ from arena.agents.children.launch import isolated_launch, plain_launch
 from arena.agents.children.log import Log
 from arena.agents.children.pool import AgentChildren
 from arena.agents.children.wire import Message
-from arena.agents.file_service import role_to_json
+from arena.agents.file_service import ROLES
 from arena.agents.hosting import Hosting
 from arena.agents.limits import Limits, current_limits
 from arena.agents.spec import AgentSpec
@@ -91,7 +91,7 @@ def _load_in_child(
     request = {
         "do": "read",
         "game": game.name,
-        "roles": [role_to_json(role) for role in distinct_roles(game)],
+        "roles": ROLES.dump_json(distinct_roles(game)).decode(),
         "options": options.model_dump(mode="json", exclude_defaults=True),
     }
     reply = children.load(Message(request))

@@ -23,11 +23,21 @@ class View:
     channel_axis: int | None = None
     """For boards and images: 0 where the channels come first, -1 where they come last."""
     dtype: str = "float32"
+    parts: tuple[tuple[str, int], ...] = ()
+    """For a flattened Dict: each key with its number of values, in order."""
+    planes: tuple[str, ...] = ()
+    """For a board of two players' stones: what each channel holds, as `planes=` names it."""
+    top_first: bool = True
+    """Whether such a board's first row is its top one."""
 
 
 @dataclass(frozen=True)
 class Discrete:
     count: int
+    choices: tuple[int, ...] = ()
+    """For a MultiDiscrete action: the size of each choice. In an id the last varies fastest."""
+    other_orders: tuple[tuple[int, ...], ...] = ()
+    """How other implementations of the game number its actions, as `action_order=` lists them."""
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,7 @@ class ConnectFour(InARow):
     rows, columns, length, gravity = 6, 7, 4, True
     preferences = (1, 2, 4, 8, 4, 2, 1)
     openspiel_layout = "Planes for X, O and empty; then row (bottom first) and column."
+    openspiel_order = ("first", "second", "empty")
 
     def openspiel_planes(self, first: Bools, second: Bools, empty: Bools) -> Bools:
         return np.stack([first[:, ::-1], second[:, ::-1], empty[:, ::-1]], axis=1)

@@ -47,6 +47,7 @@ class Othello(OpenSpielGame):
     drawing = "othello"
     opening_length = 4
     binary_tensors = True
+    planes = ("empty", "mine", "theirs")
     judge = Judge(
         f"a search {JUDGE_DEPTH} plies deep, exact with {JUDGE_SOLVES_FROM} empty squares or fewer",
         OPENSPIEL_VIEW,

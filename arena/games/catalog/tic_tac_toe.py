@@ -34,6 +34,7 @@ class TicTacToe(InARow):
     rows, columns, length, gravity = 3, 3, 3, False
     preferences = (2, 1, 2, 1, 4, 1, 2, 1, 2)
     openspiel_layout = "Planes for empty, O and X; then row (top first) and column."
+    openspiel_order = ("empty", "second", "first")
 
     def __init__(self, parameters: Options) -> None:
         super().__init__(parameters)

@@ -39,6 +39,7 @@ class InARow(Game):
     preferences: tuple[int, ...]
     """The heuristic's weight for each action, among moves that are tactically alike."""
     openspiel_layout: str
+    openspiel_order: tuple[str, ...]
 
     def __init__(self, parameters: Options) -> None:
         super().__init__(parameters)
@@ -50,9 +51,14 @@ class InARow(Game):
                 (self.rows, self.columns, 2),
                 "Row (top first), column, then the seat's own stones and the opponent's.",
                 channel_axis=-1,
+                planes=("mine", "theirs"),
             ),
             OPENSPIEL_VIEW: View(
-                (3, self.rows, self.columns), self.openspiel_layout, channel_axis=0
+                (3, self.rows, self.columns),
+                self.openspiel_layout,
+                channel_axis=0,
+                planes=self.openspiel_order,
+                top_first=not self.gravity,
             ),
         }
         self.roles = (Role("player", Discrete(len(self.slots)), views),) * 2

@@ -22,6 +22,8 @@ TIME_STEP = 0.1
 DAMPING = 0.25
 CONTACT_FORCE, CONTACT_MARGIN = 100.0, 1e-3
 MOVES = ("wait", "left", "right", "down", "up")
+ORIGINAL_ORDER = (0, 2, 1, 4, 3)
+"""OpenAI's multiagent-particle-envs numbers the moves wait, right, left, up, down."""
 PUSHES = np.array([[0, 0], [-1, 0], [1, 0], [0, -1], [0, 1]], dtype=np.float64)
 PHYSICS = (
     "At each step all push at the same time: left, right, down or up, or wait. A push adds to "
@@ -64,7 +66,7 @@ class ParticleGame(Game):
         self._actions = (
             Continuous((0.0,) * count, (1.0,) * count)
             if parameters.continuous_actions
-            else Discrete(count)
+            else Discrete(count, other_orders=(ORIGINAL_ORDER,))
         )
 
     def role(self, name: str, size: int, layout: str) -> Role:

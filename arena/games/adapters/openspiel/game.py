@@ -35,6 +35,7 @@ class OpenSpielGame(AdaptedGame):
     """`settings` holds OpenSpiel's `name` for the game, and its parameters."""
 
     binary_tensors = False
+    planes: tuple[str, ...] = ()
 
     def __init__(self, parameters: Options, settings: Mapping[str, Any]) -> None:
         super().__init__(parameters)
@@ -137,6 +138,7 @@ class OpenSpielGame(AdaptedGame):
                 high,
                 self.binary_tensors,
                 channel_axis=(0 if planes_first else -1) if len(shape) == 3 else None,
+                planes=self.planes,
             )
             for name, (tensor, shape) in zip(
                 (OPENSPIEL_VIEW, OBSERVATION_VIEW), shapes.items(), strict=False

@@ -77,6 +77,8 @@ class Translator:
                 raise self._refusal(f"its observations, {box}, have no fixed size")
             box, description = spaces.flatten_space(box), "Its observation, flattened."
         assert isinstance(box, spaces.Box)
+        keyed = self._observation_space
+        parts = keyed.spaces if isinstance(keyed, spaces.Dict) else {}
         low, high = float(box.low.min()), float(box.high.max())
         return View(
             box.shape or (1,),
@@ -86,6 +88,7 @@ class Translator:
             binary=(low, high) == (0, 1) and box.low.dtype.kind != "f",
             channel_axis=-1 if len(box.shape) == 3 else None,
             dtype="uint8" if box.dtype == np.uint8 and high > 1 else "float32",
+            parts=tuple((str(key), spaces.flatdim(part)) for key, part in parts.items()),
         )
 
     def _describe_actions(self) -> Discrete | Continuous:
@@ -94,10 +97,11 @@ class Translator:
             if not space.is_bounded() or space.low.dtype.kind != "f":
                 raise self._refusal(f"its actions, {space}, are not real numbers within bounds")
             return Continuous(tuple(space.low.ravel().tolist()), tuple(space.high.ravel().tolist()))
-        count = math.prod(self._choice_counts())
+        choices = self._choice_counts()
+        count = math.prod(choices)
         if count > MOST_ACTIONS:
             raise self._refusal(f"it has {count:,} actions, and the most is {MOST_ACTIONS:,}")
-        return Discrete(count)
+        return Discrete(count, tuple(choices) if len(choices) > 1 else ())
 
     def _choice_counts(self) -> list[int]:
         space = self._action_space
