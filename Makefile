@@ -24,9 +24,10 @@ test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup \
 		$(if $(ALL),,-m "not slow")
 
-# The tables of commands, routes and settings.
+# The tables of commands, routes and settings, and that of the games' sizes.
 docs: install
 	$(BIN)/python scripts/write_references.py
+	$(BIN)/python scripts/write_known_spaces.py
 
 # Pins what is installed. Build tags such as +cpu are dropped, so the pins hold on every platform.
 constraints:

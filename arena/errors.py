@@ -3,6 +3,8 @@
 One handler per interface turns them into a terminal line, a problem document or a page.
 """
 
+from typing import Any
+
 
 class ArenaError(Exception):
     """Anything that is explained to the user instead of raised as a traceback."""
@@ -43,13 +45,19 @@ class IncompatibleAgent(BadInput):
 class MissingOption(BadInput):
     """The agent cannot be read without an option that must not be guessed."""
 
-    def __init__(self, message: str, option: str, choices: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self,
+        message: str,
+        option: str,
+        choices: tuple[str, ...] = (),
+        readings: tuple[dict[str, Any], ...] = (),
+    ) -> None:
+        """`readings` are the ways to read a file, best first, each with its `options`."""
         super().__init__(message)
-        self.option = option
-        self.choices = choices
+        self.option, self.choices, self.readings = option, choices, readings
 
     def __reduce__(self) -> tuple[object, ...]:
-        return type(self), (str(self), self.option, self.choices)
+        return type(self), (str(self), self.option, self.choices, self.readings)
 
 
 class AgentUnavailable(ArenaError):

@@ -53,9 +53,9 @@ def timed_forward_passes() -> Iterator[list[float]]:
     seconds: list[float] = []
     forward = Network.__call__
 
-    def timed(network: Network, inputs: Array) -> Array:
+    def timed(network: Network, inputs: Array, states: Array | None = None) -> Array:
         started = time.thread_time()
-        outputs = forward(network, inputs)
+        outputs = forward(network, inputs, states)
         seconds.append(time.thread_time() - started)
         return outputs
 

@@ -114,7 +114,9 @@ def forward_passes(path: Path) -> float:
     from arena.agents.spec import parse_spec
     from arena.games.registry import load_game
 
-    network = vars(load_agent(parse_spec(str(path)), load_game("connect_four")))["_networks"][0]
+    network = vars(load_agent(parse_spec(str(path)), load_game("connect_four")))["model"].networks[
+        0
+    ]
     boards = (np.random.default_rng(0).random((4096, 84)) < 0.15).astype(np.float32)
     network(boards)
     started = time.perf_counter()

@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import Future
+from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel
 
-from arena.games.arrays import Floats
+from arena.games.arrays import Array, Floats
 from arena.games.contract import Game
 from arena.games.decisions import Answers, Decisions, Fault
 from arena.games.sampling import sample
@@ -23,6 +24,8 @@ class Profile(BaseModel):
     format: str
     view: str | None
     mode: Mode | None = None
+    read_as: str = ""
+    """For a file: what it sees and what it gives, in a line."""
     assumptions: list[str] = []
     """Whatever was inferred, each with the option that sets it."""
     details: dict[str, Any] = {}
@@ -36,6 +39,8 @@ class Profile(BaseModel):
     slow: bool = False
     """A move costs real time or money: shards are small, and each move is stored as it comes."""
     queue: Queue = "cpu"
+    shard_episodes: int | None = None
+    """For an agent that works long on each move: the most episodes to step together."""
 
 
 class AgentFault(Exception):
@@ -44,6 +49,18 @@ class AgentFault(Exception):
     def __init__(self, fault: Fault, reason: str) -> None:
         super().__init__(reason)
         self.fault = fault
+
+
+@dataclass(frozen=True)
+class Readings:
+    """Ways to read one file that its shapes and names cannot tell apart."""
+
+    agents: Sequence[tuple[dict[str, str], "Agent"]]
+    """Each with the options that ask for it. The first is how the file was loaded."""
+    guessed: bool = False
+    """The first is neither a library's own way nor one that the user named."""
+    most_episodes: int | None = None
+    """Where moves are dear: a bound on each one's trial."""
 
 
 class Agent(ABC):
@@ -70,8 +87,19 @@ class Agent(ABC):
         """
         return None
 
+    def policy_outputs(self, decisions: Decisions) -> Array | None:
+        """A network's outputs before any mask or search; None for other agents."""
+        return None
+
     def watch(self, decisions: Decisions) -> None:  # noqa: B027
         """These turns are played for it, as in an opening; a recurrent policy still steps."""
+
+    def played(self, decisions: Decisions, actions: Array) -> None:  # noqa: B027
+        """The moves of turns that it watched, or gave only probabilities for."""
+
+    def readings(self) -> Sequence[Readings]:
+        """What a trial has to settle before it plays, in order. They last while it is open."""
+        return []
 
     def quickest(self) -> "Agent":
         """Whom the engine seats: this agent, or one that plays the same from a cheaper view."""

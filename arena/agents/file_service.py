@@ -14,6 +14,7 @@ from arena.agents.children.wire import Message
 from arena.games.spaces import Role
 
 if TYPE_CHECKING:
+    from arena.agents.checkpoints.code import EncoderFunction
     from arena.agents.python.script import Script
 
 ROLES = TypeAdapter(list[Role], config={"ser_json_inf_nan": "constants"})
@@ -23,6 +24,7 @@ class Service:
     _found: Found
     _run: Run
     _script: "Script"
+    _encoder: "EncoderFunction"
 
     def find(self, request: Message) -> Iterator[Message]:
         """Nothing of the file's has run yet, so this answer can be believed."""
@@ -44,6 +46,15 @@ class Service:
         given = request.arrays
         outputs, states = self._run(given["inputs"], given["legal"], given["states"])
         yield Message({}, {"outputs": outputs, "states": states})
+
+    def import_encoder(self, request: Message) -> Iterator[Message]:
+        from arena.agents.checkpoints.code import EncoderFunction
+
+        self._encoder = EncoderFunction(self._found.bundle, request.body["name"])
+        yield Message({"view": self._encoder.view and str(self._encoder.view)})
+
+    def encode(self, request: Message) -> Iterator[Message]:
+        yield Message({}, {"inputs": self._encoder(request)})
 
     def import_script(self, request: Message) -> Iterator[Message]:
         from arena.agents.python.script import Script, import_file

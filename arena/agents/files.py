@@ -1,27 +1,34 @@
 """Loads an agent that is a file: decides where it is parsed, and where it runs."""
 
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from arena.agents.base import Agent, AgentFault
-from arena.agents.checkpoints.agent import GraphAgent, RebuiltAgent
-from arena.agents.checkpoints.detection import MODELS, NEEDS_CHILD, RUNS_CODE, find_model
+from arena.agents.checkpoints.detection import find_model
+from arena.agents.checkpoints.encoder import Encoder
+from arena.agents.checkpoints.formats import FORMATS
+from arena.agents.checkpoints.models import ChildModel, Model, RebuiltModel
 from arena.agents.checkpoints.options import CheckpointOptions
 from arena.agents.checkpoints.readers import read_checkpoint, refusing_damage
 from arena.agents.checkpoints.reading import Checkpoint, Reading
-from arena.agents.checkpoints.validation import distinct_roles
+from arena.agents.checkpoints.search import network_agent
 from arena.agents.children.child import Deadline
 from arena.agents.children.confinement import confinement
-from arena.agents.children.launch import isolated_launch, plain_launch
+from arena.agents.children.launch import Launch, isolated_launch, plain_launch
 from arena.agents.children.log import Log
 from arena.agents.children.pool import AgentChildren
 from arena.agents.children.wire import Message
 from arena.agents.file_service import ROLES
 from arena.agents.hosting import Hosting
-from arena.agents.limits import Limits, current_limits
+from arena.agents.limits import current_limits
 from arena.agents.spec import AgentSpec
+from arena.agents.teams import Team
 from arena.errors import ArenaError, BadInput, UnreadableAgent
 from arena.games.contract import Game
 from arena.games.options import parse_options
+from arena.games.spaces import Role
 
 SERVICE = "arena.agents.file_service"
 
@@ -31,101 +38,147 @@ def load_file(spec: AgentSpec, game: Game, hosting: Hosting) -> Agent:
 
     They must stay there while the agent is open, since a child may have to be restarted.
     """
-    agent = _load(spec, game, hosting)
-    on_cpu = agent.profile.details.get("device") == "cpu"
-    # On a server, this process need not be the one that will play.
-    if spec.options.get("device") == "cuda" and on_cpu and not hosting.isolated:
-        agent.close()
-        raise BadInput(
-            "device=cuda needs a GPU and a CUDA build of torch (for ONNX, the `gpu` extra), but "
-            "none was found. Use device=auto to fall back on the CPU."
-        )
+    with ExitStack() as opened:
+        first, count = _Loader(spec, game, hosting).load()
+        agent = opened.enter_context(first)
+        if count > 1 and "member" not in spec.options:
+            others = (replace(spec, options={**spec.options, "member": n}) for n in range(1, count))
+            members = [opened.enter_context(load_file(each, game, hosting)) for each in others]
+            names = [f"its part {each.profile.details['part']}" for each in (first, *members)]
+            agent = Team([first, *members], names, game)
+        on_cpu = agent.profile.details.get("device") == "cpu"
+        # On a server, this process need not be the one that will play.
+        if spec.options.get("device") == "cuda" and on_cpu and not hosting.isolated:
+            raise BadInput(
+                "device=cuda needs a GPU and a CUDA build of torch (for ONNX, the `gpu` extra), "
+                "but none was found. Use device=auto to fall back on the CPU."
+            )
+        opened.pop_all()
     return agent
 
 
-def _load(spec: AgentSpec, game: Game, hosting: Hosting) -> Agent:
-    source, limits = Path(spec.source).absolute(), current_limits()
-    if not source.exists():
-        raise UnreadableAgent(f"{source.name} does not exist. Check its path.")
-    wanted = str(spec.options["model"]) if spec.options.get("model") else None
-    if hosting.isolated:
-        source, gpu = source.resolve(), spec.options.get("device") != "cpu"
-        launch = isolated_launch(SERVICE, limits, confinement().method, source, gpu=gpu)
-        echo = False
-    else:
-        with refusing_damage(source.name):
-            found = find_model(source, wanted, isolated=False)
-        if found.kind not in NEEDS_CHILD:
-            options = parse_options(CheckpointOptions, spec.options, subject=found.name)
-            checkpoint = read_checkpoint(found, game.name, distinct_roles(game), options)
-            return _from_arrays(checkpoint, game)
-        launch, echo = plain_launch(SERVICE, limits), found.kind == "python"
-    children = AgentChildren(launch, Log(limits.child_log_kb * 1024, echo=echo))
-    request = {"do": "find", "source": str(source), "model": wanted, "isolated": hosting.isolated}
-    try:
-        return _load_in_child(children, Message(request), spec, game, hosting)
-    except BaseException as error:
-        children.close()
-        if isinstance(error, AgentFault):
-            raise UnreadableAgent(str(error)) from None
-        if isinstance(error, ArenaError) and hosting.isolated and (log := children.log.text()):
-            error.add_note(log)
-        raise
+class _Loader:
+    def __init__(self, spec: AgentSpec, game: Game, hosting: Hosting) -> None:
+        self.spec, self.game, self.hosting, self.limits = spec, game, hosting, current_limits()
+        self.source = Path(spec.source).absolute()
+        if not self.source.exists():
+            raise UnreadableAgent(f"{self.source.name} does not exist. Check its path.")
+        self.source = self.source.resolve() if hosting.isolated else self.source
+        self.wanted = str(spec.options["model"]) if spec.options.get("model") else None
+        self.started: list[AgentChildren] = []
 
+    def load(self) -> tuple[Agent, int]:
+        """With the number of actors in its file."""
+        try:
+            return self._load()
+        except BaseException as error:
+            for children in self.started:
+                children.close()
+                if isinstance(error, ArenaError) and self.hosting.isolated and children.log.text():
+                    error.add_note(children.log.text())
+            if isinstance(error, AgentFault):
+                raise UnreadableAgent(str(error)) from None
+            raise
 
-def _load_in_child(
-    children: AgentChildren, find: Message, spec: AgentSpec, game: Game, hosting: Hosting
-) -> Agent:
-    found = children.load(find).body
-    kind, name = found["kind"], found["name"]
-    if kind in RUNS_CODE and hosting.isolated and not hosting.trusted_owner:
-        _require_confinement(name, kind)
-    if kind == "python":
+    def _load(self) -> tuple[Agent, int]:
+        found, children = None, None
+        if self.hosting.isolated:
+            children, kind, name = self._start()
+        else:
+            with refusing_damage(self.source.name):
+                found = find_model(self.source, self.wanted, isolated=False)
+            kind, name = found.kind, found.name
+        format = FORMATS[kind]
+        if format.runs_code:
+            self._require_confinement(name, format.title)
+        if kind == "python":
+            return self._script(children or self._start(echo=True)[0], name), 1
+        options = parse_options(CheckpointOptions, self.spec.options, subject=name)
+        deadline = self._deadline(options.deadline)
+        encoder = self._encoder(options, name, deadline)
+        roles = encoder.roles if encoder else self.game.roles
+        if found and not format.needs_child:
+            checkpoint = read_checkpoint(found, self.game.name, roles, options)
+        else:
+            children = children or self._start()[0]
+            checkpoint = self._read_in_child(children, name, roles, options)
+        model: Model
+        if children and format.needs_child:
+            checkpoint.reading.format = kind
+            checkpoint.reading.repeatable &= not format.runs_code
+            model = ChildModel(checkpoint, children, deadline)
+        else:
+            if children:
+                children.close()
+            if checkpoint.reading.feed is None:
+                from arena.agents.checkpoints.table_agent import TableAgent
+
+                return TableAgent(checkpoint, self.game), 1
+            model = RebuiltModel(checkpoint)
+        agent = network_agent(model, self.game, encoder, deadline, limited=self.hosting.isolated)
+        return agent, checkpoint.reading.members
+
+    def _start(self, *, echo: bool = False) -> tuple[AgentChildren, str, str]:
+        """A child that has found the model, and the model's kind and name."""
+        isolated = self.hosting.isolated
+        log = Log(self.limits.child_log_kb * 1024, echo=echo and not isolated)
+        self.started.append(children := AgentChildren(self._launch(), log))
+        find = {
+            "do": "find",
+            "source": str(self.source),
+            "model": self.wanted,
+            "isolated": isolated,
+        }
+        found = children.load(Message(find)).body
+        return children, found["kind"], found["name"]
+
+    def _launch(self) -> Launch:
+        if not self.hosting.isolated:
+            return plain_launch(SERVICE, self.limits)
+        gpu = self.spec.options.get("device") != "cpu"
+        return isolated_launch(SERVICE, self.limits, confinement().method, self.source, gpu=gpu)
+
+    def _script(self, children: AgentChildren, name: str) -> Agent:
         from arena.agents.python.agent import PythonAgent, PythonOptions
 
-        settings = parse_options(PythonOptions, spec.options, subject=name)
-        deadline = _deadline(settings.deadline, children.launch.limits, hosting)
-        return PythonAgent(children, game, settings, deadline)
-    options = parse_options(CheckpointOptions, spec.options, subject=name)
-    deadline = _deadline(options.deadline, children.launch.limits, hosting)
-    request = {
-        "do": "read",
-        "game": game.name,
-        "roles": ROLES.dump_json(distinct_roles(game)).decode(),
-        "options": options.model_dump(mode="json", exclude_defaults=True),
-    }
-    reply = children.load(Message(request))
-    with refusing_damage(name):
-        checkpoint = Checkpoint(Reading.model_validate(reply.body["reading"]), reply.arrays)
-    if kind not in NEEDS_CHILD:
-        children.close()
-        return _from_arrays(checkpoint, game)
-    checkpoint.reading.format = kind
-    checkpoint.reading.repeatable &= kind not in RUNS_CODE
-    return GraphAgent(checkpoint, game, children, deadline)
+        settings = parse_options(PythonOptions, self.spec.options, subject=name)
+        return PythonAgent(children, self.game, settings, self._deadline(settings.deadline))
 
+    def _encoder(self, options: CheckpointOptions, name: str, deadline: Deadline) -> Encoder | None:
+        """In a child of its own, so that its code cannot alter a network that Arena rebuilds."""
+        if not options.encoder:
+            return None
+        self._require_confinement(name, "encoders")
+        children = self._start(echo=True)[0]
+        return Encoder(options.encoder, options.view, self.game, children, deadline)
 
-def _from_arrays(checkpoint: Checkpoint, game: Game) -> Agent:
-    if checkpoint.reading.feed is None:
-        from arena.agents.checkpoints.table_agent import TableAgent
+    def _read_in_child(
+        self, children: AgentChildren, name: str, roles: Sequence[Role], options: CheckpointOptions
+    ) -> Checkpoint:
+        request = {
+            "do": "read",
+            "game": self.game.name,
+            "roles": ROLES.dump_json(list(roles)).decode(),
+            "options": options.model_dump(mode="json", exclude_defaults=True),
+        }
+        reply = children.load(Message(request))
+        with refusing_damage(name):
+            return Checkpoint(Reading.model_validate(reply.body["reading"]), reply.arrays)
 
-        return TableAgent(checkpoint, game)
-    return RebuiltAgent(checkpoint, game)
+    def _require_confinement(self, name: str, what: str) -> None:
+        guarded = self.hosting.isolated and not self.hosting.trusted_owner
+        if guarded and (found := confinement()).method is None:
+            raise UnreadableAgent(
+                f"{name} is refused: {what} can run code, and this server cannot confine "
+                f"them, so it takes them from administrators only. {found.reason} "
+                "Upload ONNX, a Stable-Baselines3 zip or a state dict instead."
+            )
 
-
-def _require_confinement(name: str, kind: str) -> None:
-    if (found := confinement()).method is None:
-        raise UnreadableAgent(
-            f"{name} is refused: {MODELS[kind]} can run code, and this server cannot confine "
-            f"them, so it takes them from administrators only. {found.reason} "
-            "Upload ONNX, a Stable-Baselines3 zip or a state dict instead."
-        )
-
-
-def _deadline(seconds: float | None, limits: Limits, hosting: Hosting) -> Deadline:
-    cited = limits.cite("move_seconds")
-    if seconds is None:
-        return Deadline(limits.move_seconds, cited if hosting.isolated else "set by deadline=")
-    if hosting.isolated and seconds > limits.move_seconds:
-        raise BadInput(f"deadline={seconds:g} is above this server's limit, {cited}.")
-    return Deadline(seconds, "set by deadline=")
+    def _deadline(self, seconds: float | None) -> Deadline:
+        limits, isolated = self.limits, self.hosting.isolated
+        cited = limits.cite("move_seconds")
+        if seconds is None:
+            return Deadline(limits.move_seconds, cited if isolated else "set by deadline=")
+        if isolated and seconds > limits.move_seconds:
+            raise BadInput(f"deadline={seconds:g} is above this server's limit, {cited}.")
+        return Deadline(seconds, "set by deadline=")

@@ -30,6 +30,7 @@ class Limits(BaseSettings):
     max_archive_members: int = Field(10_000, gt=0)
     max_json_depth: int = Field(32, gt=0)
     max_multiply_adds: int = Field(200_000_000, gt=0)
+    max_simulations: int = Field(800, gt=0)
     max_game_parameter: int = Field(100_000, gt=0)
     gpu_parameters: int = Field(1_000_000, gt=0)
 

@@ -7,7 +7,7 @@ from arena.agents.spec import AgentSpec
 from arena.errors import BadInput
 from arena.games.contract import Game
 
-FILES_ONLY = ("model", "deadline", "device")
+FILES_ONLY = ("model", "deadline", "device", "module", "encoder")
 
 
 def is_module(target: object) -> bool:

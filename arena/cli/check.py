@@ -1,3 +1,4 @@
+import json
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -5,7 +6,7 @@ import typer
 from arena.cli.arguments import AgentName, AsJson, GameName
 from arena.cli.result_table import print_result, print_warnings
 from arena.cli.terminal import print_columns, print_json, progress_bar, say
-from arena.errors import BadInput
+from arena.errors import BadInput, MissingOption
 
 if TYPE_CHECKING:
     from arena.evaluation.check import Check
@@ -21,9 +22,9 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Explain how an agent is read, show its probabilities at a position, and try it."""
-    from arena.agents.loading import load_agent
     from arena.agents.spec import parse_spec
     from arena.evaluation.check import check as check_agent
+    from arena.evaluation.readings import open_agent
     from arena.games.registry import load_game
 
     try:
@@ -31,8 +32,16 @@ def check(
     except ValueError:
         raise BadInput(f"--after takes action ids, such as 3,3,4, but got {after!r}.") from None
     rules, spec = load_game(game), parse_spec(agent)
-    with progress_bar("Checking"), load_agent(spec, rules) as loaded:
-        report = check_agent(rules, loaded, spec.name, after=moves, trial=trial)
+    try:
+        with progress_bar("Checking"), open_agent(spec, rules) as opened:
+            report = check_agent(
+                rules, opened.agent, spec.name, after=moves, trial=trial, readings=opened.readings
+            )
+    except MissingOption as question:
+        if as_json:
+            asked = {name: getattr(question, name) for name in ("option", "choices", "readings")}
+            print(json.dumps({"name": spec.name, "error": str(question), **asked}, indent=2))
+        raise
     if as_json:
         print_json(report)
     else:
@@ -42,7 +51,7 @@ def check(
 
 
 def _print_check(report: "Check", mover: str) -> None:
-    from arena.evaluation.result_display import check_answer, check_facts
+    from arena.evaluation.result_display import check_answer, check_facts, reading_columns
 
     say(f"{report.name} in {report.game}")
     for name, value in check_facts(report).items():
@@ -51,6 +60,9 @@ def _print_check(report: "Check", mover: str) -> None:
         say("\nAssumptions")
         for assumption in report.assumptions:
             say(f"  - {assumption}")
+    if report.readings:
+        say("\nReadings that were tried")
+        print_columns(reading_columns(report))
     say(f"\n{report.position}\n\n{mover} is to move.")
     if isinstance(answer := check_answer(report), str):
         say(answer)

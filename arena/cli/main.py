@@ -29,7 +29,7 @@ from arena.cli import (
     users,
     worker,
 )
-from arena.cli.terminal import complain
+from arena.cli.terminal import complain, show_readings
 from arena.errors import AgentUnavailable, ArenaError, ServerUnavailable
 
 app = typer.Typer(
@@ -71,6 +71,7 @@ app.add_typer(users.app, name="users", rich_help_panel="Running a server")
 
 
 def main() -> None:
+    show_readings()
     try:
         app()
     except ArenaError as error:

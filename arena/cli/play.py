@@ -19,6 +19,13 @@ def play(
     openings: Annotated[
         bool, typer.Option(help="Start each block of a board game from a few random moves.")
     ] = False,
+    rotate: Annotated[
+        bool | None,
+        typer.Option(
+            help="Change seats within a block. The default, except for a cooperative team with "
+            "an agent for each seat."
+        ),
+    ] = None,
     workers: Annotated[int, typer.Option(min=1, help="Processes. They change no result.")] = 1,
     best_moves: Annotated[
         bool, typer.Option(help="In a board game, report the share of moves that were best.")
@@ -44,6 +51,7 @@ def play(
             episodes=episodes,
             seed=seed,
             openings=openings,
+            rotate=rotate,
             workers=workers,
             best_moves=best_moves,
             save_to=save,

@@ -1,5 +1,6 @@
 """Results go to standard output; progress and warnings go to standard error."""
 
+import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -27,6 +28,18 @@ def say(text: str = "") -> None:
 
 def complain(text: str) -> None:
     print(inert(text), file=sys.stderr)
+
+
+class _Complaints(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        complain(record.getMessage())
+
+
+def show_readings() -> None:
+    """Says how each file was read, whichever command opens it."""
+    logger = logging.getLogger("arena.readings")
+    logger.handlers, logger.propagate = [_Complaints()], False
+    logger.setLevel(logging.INFO)
 
 
 def print_json(document: "BaseModel") -> None:

@@ -83,8 +83,12 @@ def plan_match(
     seed: int,
     openings: bool = False,
     lineup: Sequence[int] | None = None,
+    rotate: bool = True,
 ) -> MatchPlan:
-    """`lineup` names an agent for each seat; by default the agents repeat to fill them."""
+    """`lineup` names an agent for each seat; by default the agents repeat to fill them.
+
+    Without `rotate`, a block is one episode, with the agents in those seats.
+    """
     if not 0 < len(profiles) <= game.seats:
         raise BadInput(
             f"{game.name} has {game.seats} seats, but {len(profiles)} agents were given. "
@@ -94,9 +98,11 @@ def plan_match(
         raise BadInput(f"A match of {episodes} episodes cannot be played. Ask for at least 1.")
     lineup = lineup or _fill_seats(game, profiles)
     seating = _rotations(game, profiles, list(lineup))
+    seating = seating if rotate else seating[:1]
     opening_length = game.opening_length if openings else 0
     slow = any(profile.slow for profile in profiles)
     fitting = min(game.large_views.get(each.view or "", game.shard_episodes) for each in profiles)
+    fitting = min(fitting, *(each.shard_episodes or fitting for each in profiles))
     shard_episodes = min(fitting, SLOW_SHARD_EPISODES) if slow else fitting
     return MatchPlan(
         game=game.key,

@@ -115,12 +115,15 @@ class _Exchange:
             moments = zip(tickets.tolist(), turns.tolist(), strict=True)
             moves = [self.recalled.pop(moment, None) for moment in moments]
             known |= np.array([move is not None for move in moves], dtype=np.bool_)
-        if known.any():
-            agent.watch(table.decisions(tickets[known], agent.profile.view, self.memories[index]))
+        if not known.any():
+            return tickets
+        watched = table.decisions(tickets[known], agent.profile.view, self.memories[index])
+        agent.watch(watched)
         if opening.any():
-            table.play_opening(tickets[opening])
+            agent.played(watched.select(opening[known]), table.play_opening(tickets[opening]))
         for move in filter(None, moves):
-            table.submit(to_answers(move))
+            table.submit(answers := to_answers(move))
+            agent.played(watched.select(watched.tickets == move.ticket), answers.actions)
         return tickets[~known]
 
     def _collect(self, patience: float) -> None:

@@ -9,7 +9,6 @@ from arena.engine.pursuits import Pursuits
 from arena.engine.record import Moment, Record, sort_by_episode
 from arena.engine.tickets import issue_tickets, split_tickets
 from arena.engine.vetting import vet
-from arena.engine.views import show
 from arena.games.arrays import Array, Floats, Ints, Json
 from arena.games.contract import Game
 from arena.games.decisions import Answers, Decisions
@@ -17,6 +16,7 @@ from arena.games.keys import derive
 from arena.games.sampling import sample
 from arena.games.spaces import TEXT_VIEW
 from arena.games.speech import tidy_speech
+from arena.games.views import show
 
 
 class Table:
@@ -76,12 +76,15 @@ class Table:
             self.submit(steps)
         return left
 
-    def play_opening(self, tickets: Ints) -> None:
+    def play_opening(self, tickets: Ints) -> Ints:
+        """Returns the moves."""
         episodes, seats = self.split(tickets)
         keys = self.plan.keys(self.shard, OPENING_STREAM)[episodes]
         weights = self.batch.opening_moves(episodes, seats).astype(np.float32)
-        self.submit(Answers(tickets, sample(weights, derive(keys, self.turns[episodes], seats))))
+        actions = sample(weights, derive(keys, self.turns[episodes], seats))
+        self.submit(Answers(tickets, actions))
         self.moves -= len(tickets)
+        return actions
 
     def submit(self, answers: Answers) -> None:
         tickets = answers.tickets

@@ -11,13 +11,13 @@ from arena.agents.base import Agent, AgentFault, Mode
 from arena.agents.house import HouseRunner
 from arena.agents.spec import AgentSpec, distinct_names
 from arena.engine.plan import plan_match
-from arena.engine.views import show
-from arena.errors import AgentUnavailable, BadInput, UnreadableAgent
+from arena.errors import AgentUnavailable, UnreadableAgent
 from arena.evaluation.play import play_match
+from arena.evaluation.readings import ReadingScore
 from arena.evaluation.result import Result, summarise
-from arena.games.contract import ONLY, Batch, Game
+from arena.evaluation.walk import Walk
+from arena.games.contract import Game
 from arena.games.decisions import Answers, Decisions
-from arena.games.keys import derive, root_key
 from arena.games.spaces import TEXT_VIEW
 
 TRIAL_EPISODES = 200
@@ -29,6 +29,7 @@ class Check(BaseModel):
     format: str
     view: str | None
     mode: Mode | None
+    read_as: str = ""
     assumptions: list[str]
     details: dict[str, Any]
     after: list[int]
@@ -41,12 +42,20 @@ class Check(BaseModel):
     action: int | list[float] | None
     """The move of such an agent at the position."""
     trial: Result | None
+    readings: list[ReadingScore] = []
+    """The ways to read it that were tried, best first. Empty if only one fits."""
 
 
 def check(
-    game: Game, agent: Agent, name: str, *, after: Sequence[int] = (), trial: bool = True
+    game: Game,
+    agent: Agent,
+    name: str,
+    *,
+    after: Sequence[int] = (),
+    trial: bool = True,
+    readings: Sequence[ReadingScore] = (),
 ) -> Check:
-    walk = _Walk(game, agent)
+    walk = Walk(game, agent)
     walk.follow(after)
     decisions = walk.decisions()
     try:
@@ -68,7 +77,9 @@ def check(
     return Check(
         name=name,
         game=game.name,
-        **profile.model_dump(include={"format", "view", "mode", "assumptions", "details"}),
+        **profile.model_dump(
+            include={"format", "view", "mode", "read_as", "assumptions", "details"}
+        ),
         after=walk.played,
         position=walk.batch.frame(0, [seat])["text"],
         seat=seat,
@@ -76,6 +87,7 @@ def check(
         probabilities=None if probabilities is None else probabilities[0].tolist(),
         action=action,
         trial=play_trial(game, agent, name) if trial else None,
+        readings=list(readings),
     )
 
 
@@ -86,7 +98,9 @@ def play_trial(game: Game, agent: Agent, name: str) -> Result:
     plan = plan_match(
         game,
         [agent.profile, opponent.profile],
-        episodes=1 if agent.profile.slow else TRIAL_EPISODES,
+        episodes=1
+        if agent.profile.slow
+        else min(TRIAL_EPISODES, agent.profile.shard_episodes or TRIAL_EPISODES),
         seed=0,
         lineup=[int(other != seat) for other in range(game.seats)],
     )
@@ -104,74 +118,3 @@ def _one_move(agent: Agent, decisions: Decisions) -> int | list[float] | None:
         answers = answers.result()
     faulted = answers.faults is not None and answers.faults.any()
     return None if faulted else answers.actions[0].tolist()
-
-
-class _Walk:
-    """One episode led to a position, with the agent watching so that its memory is right."""
-
-    def __init__(self, game: Game, agent: Agent) -> None:
-        self.game, self.agent = game, agent
-        self.batch: Batch = game.start(root_key(0))
-        self.played: list[int] = []
-        self._memory: dict[str, Any] = {}
-        self._held: dict[int, int] = {}
-
-    def follow(self, moves: Sequence[int]) -> None:
-        if moves and self.game.continuous:
-            raise BadInput(f"{self.game.name} has no action ids to follow. Leave out --after.")
-        for move in moves:
-            self._play(move)
-        while outcomes := self._outcomes():
-            self._play(outcomes[0])
-        while not self._fits(self.mover()):
-            seats = np.array([self.mover()])
-            self._hold(self.batch.default_actions(ONLY, seats)[0].tolist())
-
-    def mover(self) -> int:
-        waiting = [s for s in self.batch.movers(ONLY)[0].nonzero()[0] if s not in self._held]
-        if not waiting:
-            raise BadInput(
-                f"The episode is over after {','.join(map(str, self.played))}, so nobody is to "
-                "move. Give fewer actions."
-            )
-        return int(waiting[0])
-
-    def decisions(self) -> Decisions:
-        keys, seats = derive(root_key(0), len(self.played)), np.array([self.mover()])
-        view = self.agent.profile.view
-        return show(self.game, self.batch, view, ONLY, seats, keys=keys, memory=self._memory)
-
-    def _fits(self, seat: int) -> bool:
-        return self.game.roles[seat].name in self.agent.profile.roles
-
-    def _outcomes(self) -> list[int]:
-        waiting, odds = self.batch.chance(ONLY)
-        return odds[0].nonzero()[0].tolist() if len(waiting) else []
-
-    def _play(self, move: int) -> None:
-        outcomes = self._outcomes()
-        legal = (
-            outcomes or self.batch.legal(ONLY, np.array([self.mover()]))[0].nonzero()[0].tolist()
-        )
-        if move not in legal:
-            raise BadInput(
-                f"Number {len(self.played) + 1} of the actions, {move}, is not possible there. "
-                f"{'Chance deals' if outcomes else 'The legal actions are'} "
-                f"{', '.join(map(str, legal))}."
-            )
-        if outcomes:
-            self.batch.deal(ONLY, np.array([move]))
-        else:
-            if self._fits(self.mover()):
-                self.agent.watch(self.decisions())
-            self._hold(move)
-        self.played.append(move)
-
-    def _hold(self, action: Any) -> None:
-        """Simultaneous moves are listed in seat order, and played once all are in."""
-        self._held[self.mover()] = action
-        if len(self._held) == self.batch.movers(ONLY).sum():
-            joint = self.game.blank_actions(self.game.seats)
-            joint[list(self._held)] = list(self._held.values())
-            self.batch.step(ONLY, joint[None], {})
-            self._held = {}

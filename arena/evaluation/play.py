@@ -23,9 +23,10 @@ from arena.engine.tally import Tally, tally_record
 from arena.engine.warm_up import warm_up
 from arena.evaluation.distinct import count_distinct
 from arena.evaluation.episode_files import check_episodes_path, save_episodes
+from arena.evaluation.readings import Opened, open_agent
 from arena.evaluation.result import Result, summarise
 from arena.games.arrays import Keys
-from arena.games.contract import Game
+from arena.games.contract import Game, Kind
 from arena.games.registry import load_game
 
 DEFAULT_EPISODES, SLOW_DEFAULT_EPISODES = 1000, 20
@@ -68,8 +69,14 @@ def default_episodes(agents: Sequence[Agent]) -> int:
 
 @contextmanager
 def loaded(specs: Sequence[AgentSpec], game: Game) -> Iterator[list[Agent]]:
+    with _opened(specs, game) as opened:
+        yield [each.agent for each in opened]
+
+
+@contextmanager
+def _opened(specs: Sequence[AgentSpec], game: Game) -> Iterator[list[Opened]]:
     with ExitStack() as stack:
-        yield [stack.enter_context(load_agent(spec, game)) for spec in specs]
+        yield [stack.enter_context(open_agent(spec, game)) for spec in specs]
 
 
 def play(
@@ -79,24 +86,33 @@ def play(
     episodes: int | None = None,
     seed: int | None = None,
     openings: bool = False,
+    rotate: bool | None = None,
     workers: int = 1,
     best_moves: bool = False,
     save_to: Path | None = None,
     progress: Progress | None = None,
 ) -> Result:
-    """`best_moves` has the moves judged; `save_to` gets the episodes, as its suffix says."""
+    """`best_moves` has the moves judged; `save_to` gets the episodes, as its suffix says.
+
+    Unless told otherwise, agents change seats within a block, but a cooperative team with an agent
+    for each seat keeps its places.
+    """
     if best_moves:
         require_judge(game)
     if save_to:
         check_episodes_path(game, save_to)
     names = distinct_names([spec.name for spec in specs])
-    with loaded(specs, game) as agents:
+    is_team = game.kind is Kind.COOPERATIVE and len(specs) == game.seats
+    rotate = not is_team if rotate is None else rotate
+    with _opened(specs, game) as opened:
+        agents, specs = [each.agent for each in opened], [each.spec for each in opened]
         plan = plan_match(
             game,
             [agent.profile for agent in agents],
             episodes=default_episodes(agents) if episodes is None else episodes,
             seed=fresh_seed() if seed is None else seed,
             openings=openings,
+            rotate=rotate,
         )
         keep = plan.shards if save_to else int(best_moves)
         # Slow agents only wait, and their limits and budgets are kept by one process.
@@ -106,6 +122,11 @@ def play(
             warm_up(game, agents)
             outcome = play_match(game, plan, agents, progress=progress, keep=keep)
     notes = [describe_outage(outcome.outage, names)] if outcome.outage else []
+    if not rotate and len(specs) > 1:
+        seated = (f"{names[n]} as {game.seat_name(seat)}" for seat, n in enumerate(plan.seating[0]))
+        notes.append(
+            f"The agents kept their seats: {', '.join(seated)}. Ask to rotate them otherwise."
+        )
     distinct = outcome.distinct_episodes
     result = summarise(game, plan, names, outcome.tally, distinct_episodes=distinct, notes=notes)
     if best_moves:

@@ -4,6 +4,7 @@ from arena.evaluation.check import Check
 from arena.evaluation.compare import Comparison
 from arena.evaluation.display import INCONCLUSIVE, Column, side_measure_name
 from arena.evaluation.leaderboard import Interval
+from arena.evaluation.readings import MOST_LISTED, option_text
 from arena.evaluation.result import AgentResult, Result
 from arena.exploitability.report import Report
 
@@ -48,6 +49,16 @@ def comparison_lines(found: Comparison) -> list[str]:
 def check_facts(found: Check) -> dict[str, object]:
     facts = {"format": found.format, "view": found.view, "mode": found.mode, **found.details}
     return {name.replace("_", " "): value for name, value in facts.items() if value is not None}
+
+
+def reading_columns(found: Check) -> list[Column]:
+    """The best few."""
+    listed = found.readings[:MOST_LISTED]
+    return [
+        Column("Options", [option_text(each.options) for each in listed], numeric=False),
+        Column("Mean return", [f"{each.mean_return:.3f}" for each in listed]),
+        Column("95% interval", ["{:.3f} to {:.3f}".format(*each.interval) for each in listed]),
+    ]
 
 
 def check_answer(found: Check) -> list[Column] | str:

@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from arena.games.arrays import Array, Bools, Ints, Json, Keys
+
+if TYPE_CHECKING:
+    from arena.games.contract import Batch
 
 
 class Fault(IntEnum):
@@ -64,6 +67,8 @@ class Decisions:
     """For sampling. Never pass these, or the tickets, to code from outside Arena."""
     memory: dict[str, Any] = field(default_factory=dict)
     """Kept for this agent until the shard ends, so the agent itself can serve many shards."""
+    batch: "Batch | None" = None
+    """Where the episodes are, for Arena's own search and teams. It holds every seat's secrets."""
 
     def __len__(self) -> int:
         return len(self.tickets)

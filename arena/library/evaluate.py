@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from arena.agents.loading import load_agent
 from arena.agents.spec import AgentSpec
 from arena.errors import BadInput
 from arena.evaluation import check as checking
@@ -17,6 +16,7 @@ from arena.evaluation import compare as comparing
 from arena.evaluation import exploit as exploiting
 from arena.evaluation import play as playing
 from arena.evaluation import tournament as holding
+from arena.evaluation.readings import open_agent
 from arena.exploitability.agent_files import check_exploiter_path, save_exploiters
 from arena.exploitability.report import Method
 from arena.games.contract import Game
@@ -50,6 +50,7 @@ def play(
     episodes: int | None = None,
     seed: int | None = None,
     openings: bool = False,
+    rotate: bool | None = None,
     best_moves: bool = False,
     save: str | os.PathLike[str] | None = None,
 ) -> Result:
@@ -58,7 +59,8 @@ def play(
     `episodes` is 1000 by default, or 20 with an LLM, and is rounded up to whole blocks.
     `openings` starts each block of a board game from a few random moves, and `best_moves`
     reports the share of its moves that were best. `save` is a new file for the episodes: .jsonl,
-    with LLM transcripts, or .pgn for chess.
+    with LLM transcripts, or .pgn for chess. Agents change seats within a block, except a
+    cooperative team with an agent for each seat; `rotate` says otherwise.
     """
     given = _checked("play", episodes=episodes, seed=seed, save=save)
     with _seated(game, agents) as (rules, specs):
@@ -68,6 +70,7 @@ def play(
             episodes=given.episodes,
             seed=given.seed,
             openings=openings,
+            rotate=rotate,
             best_moves=best_moves,
             save_to=given.save,
         )
@@ -143,8 +146,8 @@ def exploit(
     with _seated(game, [agent]) as (rules, [spec]):
         if path:
             check_exploiter_path(path, spec.source)
-        with load_agent(spec, rules) as loaded:
-            found = exploiting.exploit(rules, loaded, **given.model_dump(exclude_unset=True))
+        with open_agent(spec, rules) as opened:
+            found = exploiting.exploit(rules, opened.agent, **given.model_dump(exclude_unset=True))
     if path:
         saved = save_exploiters(found.exploiters, path, spec.source)
         found.report.notes += [f"Saved the exploiter as {each}." for each in saved]
@@ -158,8 +161,10 @@ def check(game: str, agent: AgentLike, *, after: Sequence[int] = (), trial: bool
     match against `random`.
     """
     given = _checked("check", after=after)
-    with _seated(game, [agent]) as (rules, [spec]), load_agent(spec, rules) as loaded:
-        report = checking.check(rules, loaded, spec.name, after=given.after, trial=trial)
+    with _seated(game, [agent]) as (rules, [spec]), open_agent(spec, rules) as opened:
+        report = checking.check(
+            rules, opened.agent, spec.name, after=given.after, trial=trial, readings=opened.readings
+        )
     return Check.model_validate(report.model_dump())
 
 

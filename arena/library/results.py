@@ -89,7 +89,7 @@ class Check(Shown, check.Check):
     def _sections(self) -> Iterator[Section]:
         facts = ", ".join(f"{name} {value}" for name, value in check_facts(self).items())
         yield f"{self.name} in {self.game}: {facts}"
-        yield from self.assumptions
+        yield from filter(None, [self.read_as, *self.assumptions])
         yield check_answer(self)
         if self.trial:
             yield from ("Trial against random", *self.trial._sections()[1:])

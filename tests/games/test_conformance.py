@@ -24,13 +24,13 @@ from arena.engine.plan import plan_match
 from arena.engine.record import Record
 from arena.engine.replay import positions, replay
 from arena.engine.shard import play_shard
-from arena.engine.views import show
 from arena.games.contract import CHANCE, ONLY
 from arena.games.environment import Environment
 from arena.games.keys import root_key
 from arena.games.registry import load_game
 from arena.games.sampling import sample
 from arena.games.spaces import TEXT_VIEW
+from arena.games.views import show
 from tests.support.games import IllegalMover, all_game_names, record_of
 
 PLAYTHROUGHS = Path(__file__).parent / "playthroughs"

@@ -7,7 +7,6 @@ from arena.agents.loading import load_agent
 from arena.agents.spec import AgentSpec
 from arena.engine.plan import plan_match
 from arena.engine.shard import play_shard
-from arena.engine.views import show
 from arena.games.contract import Batch, Game, Kind
 from arena.games.decisions import Decisions, Fault
 from arena.games.keys import derive, root_key
@@ -15,6 +14,7 @@ from arena.games.options import Options
 from arena.games.registry import load_game
 from arena.games.sampling import sample
 from arena.games.spaces import Continuous, Discrete, Role, View
+from arena.games.views import show
 
 UPLOAD = Hosting(isolated=True, trusted_owner=False)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from textwrap import indent
 
-from arena.agents.checkpoints.fitting import Request
+from arena.agents.checkpoints.request import Request
 from arena.errors import UnreadableAgent
 
 WHOLE_MODULE = 'model = torch.load({name!r}, map_location="cpu", weights_only=False)'

@@ -1,217 +1,189 @@
-"""A network as an agent: run here if Arena rebuilt it, and otherwise in a child."""
+"""A network as an agent: one pipeline that encodes the view, runs the model and decodes it.
 
-from abc import abstractmethod
+`search.py` is the optional fourth step.
+"""
+
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from arena.agents.base import Agent, AgentFault, Profile, answers_from_weights
-from arena.agents.checkpoints.choosing import action_weights, continuous_actions
+from arena.agents.base import Agent, AgentFault, Profile, Readings, answers_from_weights
+from arena.agents.checkpoints import choosing
+from arena.agents.checkpoints.describing import describe
+from arena.agents.checkpoints.encoder import Encoder
 from arena.agents.checkpoints.feeding import Feeder
-from arena.agents.checkpoints.layers import layer_arrays
+from arena.agents.checkpoints.fitting import Fit
 from arena.agents.checkpoints.look_up import LookUp
-from arena.agents.checkpoints.memory import remembered
-from arena.agents.checkpoints.reading import Checkpoint, Feed
-from arena.agents.checkpoints.validation import check_networks, check_statistics, fitting_roles
-from arena.agents.children.child import Deadline
-from arena.agents.children.pool import AgentChildren
-from arena.agents.children.wire import Message
-from arena.agents.limits import MEGABYTE, current_limits
-from arena.errors import UnreadableAgent
+from arena.agents.checkpoints.models import Model, input_feed
+from arena.agents.checkpoints.reading import Reading
+from arena.agents.checkpoints.validation import check_statistics, fitting_roles
+from arena.agents.limits import current_limits
+from arena.agents.survey import survey
 from arena.games.arrays import Array, Floats
 from arena.games.contract import Game
 from arena.games.decisions import Answers, Decisions, Fault
-from arena.games.spaces import Continuous
+from arena.games.spaces import Continuous, Discrete
 from arena.games.trees.game import TreeGame
 
-NUMBERS_PER_CALL = 2**21
-"""Of input. Bounds a child's memory, and the work that one deadline has to cover."""
-MULTIPLY_ADDS_PER_CALL = 2**26
-"""Counted as one for each parameter; a convolution does many times that."""
-FEWEST_ROWS_PER_CALL = 16
+SURVEY_EPISODES, SURVEY_STEPS = 16, 24
 
 
 class NetworkAgent(Agent):
-    def __init__(self, checkpoint: Checkpoint, game: Game) -> None:
-        self._game = game
-        self._reading = reading = checkpoint.reading
-        if reading.feed is None:
-            raise UnreadableAgent("The model's file does not describe its input. Save it again.")
-        self._feed: Feed = reading.feed
-        roles = fitting_roles(reading, self._feed, game)
-        check_statistics(self._feed, checkpoint.arrays)
-        self._feeder = Feeder(self._feed, roles[0].views[self._feed.view], checkpoint.arrays)
+    def __init__(
+        self,
+        model: Model,
+        game: Game,
+        encoder: Encoder | None = None,
+        reading: Reading | None = None,
+    ) -> None:
+        """`reading` replaces the one that came with the model."""
+        self.model, self._game, self._encoder = model, game, encoder
+        self.reading = reading = reading or model.checkpoint.reading
+        feed, arrays = input_feed(reading), model.checkpoint.arrays
+        seats = encoder.roles if encoder else game.roles
+        roles = fitting_roles(reading, feed, game.name, seats)
+        check_statistics(feed, arrays)
+        self._feeder = Feeder(feed, roles[0].views[feed.view], arrays, seats)
+        large = model.details["parameters"] >= current_limits().gpu_parameters
+        on_gpu = reading.device == "cuda" or (reading.device == "auto" and large)
         self.profile = Profile(
             format=reading.format,
-            view=self._feed.view,
+            view=feed.view,
             mode=reading.mode,
+            read_as=describe(
+                reading,
+                Fit(roles[0], feed),
+                normalised="mean" in arrays,
+                encoder=encoder.name if encoder else None,
+            ),
             assumptions=reading.assumptions,
-            details={"output": reading.output, **reading.details},
+            details={"output": reading.output, **reading.details, **model.details},
             roles=[role.name for role in roles],
-            deterministic=reading.mode == "greedy" and reading.repeatable,
+            forgetful=model.rebuilt and not encoder,
+            deterministic=reading.mode == "greedy" and reading.repeatable and not encoder,
+            queue="gpu" if on_gpu else "cpu",
         )
 
-    @abstractmethod
-    def _forward(self, inputs: Array, decisions: Decisions) -> Array: ...
+    @property
+    def remembers(self) -> bool:
+        """Whether its answer depends on the seat's earlier turns."""
+        return self._feeder.remembers or self.model.state_size > 0
 
-    def _note_size(self, parameters: int) -> None:
-        """Also picks its queue, since a large model asks for a GPU."""
-        device = self._reading.device
-        large = parameters >= current_limits().gpu_parameters
-        self.profile.details["parameters"] = parameters
-        self.profile.queue = "gpu" if device == "cuda" or (device == "auto" and large) else "cpu"
+    def outputs(self, decisions: Decisions) -> Array:
+        """As the model gives them."""
+        inputs = self._feeder(self._encoder(decisions) if self._encoder else decisions)
+        packed = self._feeder.keeps_bits and not self.model.rebuilt
+        return self.model(inputs.astype(np.uint8) if packed else inputs, decisions)
 
-    def _outputs(self, decisions: Decisions) -> Array:
-        return self._forward(self._feeder(decisions), decisions)
+    def policy_outputs(self, decisions: Decisions) -> Array:
+        return self.outputs(decisions)[:, : self.reading.policy_width]
+
+    def scores(self, outputs: Array, decisions: Decisions) -> Floats:
+        """A score for each of the game's actions."""
+        space = self._game.roles[decisions.seats[0]].actions
+        assert isinstance(space, Discrete)
+        return choosing.action_scores(self.reading, outputs, space, decisions.legal)
 
     def _weights(self, decisions: Decisions) -> Floats:
-        return action_weights(self._reading, self._outputs(decisions), decisions.legal)
+        scores = self.scores(self.outputs(decisions), decisions)
+        return choosing.action_weights(self.reading, scores, decisions.legal)
 
     def act(self, decisions: Decisions) -> Answers:
-        reading, space = self._reading, self._game.roles[decisions.seats[0]].actions
+        reading, space = self.reading, self._game.roles[decisions.seats[0]].actions
         if isinstance(space, Continuous):
-            actions = continuous_actions(reading, self._outputs(decisions), space, decisions.keys)
-            return Answers(decisions.tickets, actions)
-        if reading.output == "action":
-            outputs = self._outputs(decisions)
+            noise = self.model.checkpoint.arrays.get("noise")
+            outputs = self.outputs(decisions)
+            actions = choosing.continuous_actions(reading, outputs, space, decisions, noise)
+            answers = Answers(decisions.tickets, actions)
+        elif reading.output == "action":
+            outputs = self.outputs(decisions)
             broken = ~np.isfinite(outputs[:, 0])
             faults = np.where(broken, Fault.NAN, 0) if broken.any() else None
-            return Answers(decisions.tickets, _indices(outputs, space.count), faults)
-        return answers_from_weights(decisions, self._weights(decisions))
+            answers = Answers(decisions.tickets, choosing.indices(reading, outputs, space), faults)
+        else:
+            answers = answers_from_weights(decisions, self._weights(decisions))
+        self.played(decisions, answers.actions)
+        return answers
 
     def probabilities(self, decisions: Decisions) -> Floats | None:
-        if self._reading.continuous:
+        space = self._game.roles[decisions.seats[0]].actions
+        if isinstance(space, Continuous):
             return None
-        outputs, count = self._outputs(decisions), decisions.legal.shape[1]
-        if self._reading.output == "action":
-            chosen = _indices(outputs, count)[:, None] == np.arange(count)
+        if self.reading.output == "action":
+            outputs = self.outputs(decisions)
+            chosen = choosing.indices(self.reading, outputs, space)[:, None] == np.arange(
+                space.count
+            )
             return np.where(np.isfinite(outputs), chosen, np.nan)
-        weights = action_weights(self._reading, outputs, decisions.legal)
+        weights = self._weights(decisions)
         with np.errstate(invalid="ignore"):
             return np.asarray(weights / weights.sum(axis=1, keepdims=True, dtype=np.float64))
 
     def watch(self, decisions: Decisions) -> None:
-        if self._feed.frame_stack > 1:
-            self._feeder(decisions)
+        # The move is not its own, so neither is a fault; the next call will meet the trouble.
+        with suppress(AgentFault):
+            if self.remembers:
+                self.outputs(decisions)
 
+    def played(self, decisions: Decisions, actions: Array) -> None:
+        self._feeder.played(decisions, actions)
 
-def _indices(outputs: Array, count: int) -> Array:
-    """-1, which is illegal, for what is no action id."""
-    values = outputs[:, 0]
-    sound = (values >= 0) & (values < count) & (values == values.round())
-    return np.where(sound, values, -1).astype(np.int64)
+    def readings(self) -> Sequence[Readings]:
+        reading = self.reading
+        found: list[tuple[dict[str, str], dict[str, object]]] = [
+            (each.options, {name: value for name, value in each if name != "options"})
+            for each in reading.variants
+        ] or [({}, {})]
+        if reading.may_be_values and self._moves_like_values():
+            meanings = {"logits": "sample", "q_values": "greedy"}
+            found = [
+                (options | {"output": output}, changes | {"output": output, "mode": mode})
+                for output, mode in meanings.items()
+                for options, changes in found
+            ]
+        if len(found) == 1:
+            return []
+        agents = [(options, self.read_as(**changes)) for options, changes in found]
+        return [Readings(agents, guessed=reading.guessed)]
 
+    def read_as(self, **changes: object) -> Self:
+        """The same model under another reading. Closing either closes both."""
+        settled = {"variants": [], "guessed": False, "may_be_values": False}
+        reading = self.reading.model_copy(update=settled | changes)
+        return type(self)(self.model, self._game, self._encoder, reading)
 
-class RebuiltAgent(NetworkAgent):
-    def __init__(self, checkpoint: Checkpoint, game: Game) -> None:
-        super().__init__(checkpoint, game)
-        reading, arrays = checkpoint.reading, checkpoint.arrays
-        measures = check_networks(reading, self._feed, arrays)
-
-        from arena.agents.checkpoints.devices import torch_device
-        from arena.agents.checkpoints.network import Network, layer_tensors
-
-        device = torch_device(reading.device)
-        tensors = layer_tensors(layer_arrays(arrays))
-        # What is kept for `rebuilt` shares the tensors' memory.
-        shared = {name: tensor.numpy() for name, tensor in tensors.items()}
-        self._checkpoint = replace(checkpoint, arrays={**arrays, **shared})
-        self._networks = [
-            Network(layers, tensors, measure, device)
-            for layers, measure in zip(reading.networks, measures, strict=True)
-        ]
-        activations = dict.fromkeys(layer.activation for layer in reading.networks[0][:-1])
-        self.profile.forgetful = True
-        self.profile.details |= {
-            "layers": "-".join(map(str, measures[0].widths)),
-            "activation": ", ".join(activations) or "none",
-            "device": device.type,
-        }
-        self._note_size(sum(array.size for array in shared.values()))
-
-    def _forward(self, inputs: Array, decisions: Decisions) -> Array:
-        if side := self._reading.mask_columns:
-            parts = [inputs.reshape(len(inputs), -1), decisions.legal]
-            inputs = np.concatenate(parts if side == "after" else parts[::-1], axis=1)
-        if len(self._networks) == 1:
-            return self._networks[0](inputs)
-        outputs = np.empty((len(inputs), self._reading.output_width), np.float32)
-        for seat, network in enumerate(self._networks):
-            rows = decisions.seats == seat
-            outputs[rows] = network(inputs[rows])
-        return outputs
+    def _moves_like_values(self) -> bool:
+        seen = survey(
+            self._game, self.profile.view, SURVEY_EPISODES, SURVEY_STEPS, self.profile.roles
+        )
+        outputs = [self.policy_outputs(each) for each in seen]
+        return bool(outputs) and choosing.look_like_values(np.concatenate(outputs))
 
     def quickest(self) -> Agent:
         return self._look_up or self
 
     @cached_property
     def _look_up(self) -> LookUp | None:
-        memoryless = self._feed.frame_stack == 1 and self._reading.output != "action"
-        if isinstance(self._game, TreeGame) and memoryless:
+        by_tensor = not self.remembers and self.reading.output != "action"
+        if isinstance(self._game, TreeGame) and self.profile.forgetful and by_tensor:
             return LookUp(self.profile, self._game.tree, self._weights)
         return None
 
-    def rebuilt(self) -> bytes:
+    def rebuilt(self) -> bytes | None:
         from arena.agents.checkpoints.rebuilt import to_bytes
 
-        return to_bytes(self._checkpoint)
-
-
-class GraphAgent(NetworkAgent):
-    """The recurrent state stays on this side, so any child can take any call."""
-
-    def __init__(
-        self, checkpoint: Checkpoint, game: Game, children: AgentChildren, deadline: Deadline
-    ) -> None:
-        super().__init__(checkpoint, game)
-        self._children, self._deadline = children, deadline
-        reading = checkpoint.reading
-        numbers = int(np.prod(self._feed.shape)) + reading.state_size
-        rows = NUMBERS_PER_CALL // numbers
-        if reading.details.get("device") != "cuda":
-            rows = min(rows, MULTIPLY_ADDS_PER_CALL // (reading.parameters + 1))
-        self._rows_per_call = max(rows, FEWEST_ROWS_PER_CALL)
-        self._note_size(reading.parameters)
-        # Loads the compiled kernel now: no throwaway turn is played with a foreign model.
-        action_weights(reading, np.ones((1, 2), np.float32), np.ones((1, 2), np.bool_))
-
-    def _forward(self, inputs: Array, decisions: Decisions) -> Array:
-        if self._feeder.keeps_bits:
-            inputs = inputs.astype(np.uint8)
-        size, tickets = self._reading.state_size, decisions.tickets
-        states = remembered(decisions, "state", (size,), np.dtype(np.float32))
-        outputs = np.empty((len(inputs), self._reading.output_width), np.float32)
-        for start in range(0, len(inputs), self._rows_per_call):
-            rows = slice(start, start + self._rows_per_call)
-            outputs[rows], states[tickets[rows]] = self._call(
-                inputs[rows], states[tickets[rows]], decisions.select(rows)
-            )
-        return outputs
-
-    def _call(self, inputs: Array, states: Array, decisions: Decisions) -> tuple[Array, Array]:
-        legal = decisions.legal
-        request = Message({"do": "run"}, {"inputs": inputs, "legal": legal, "states": states})
-        expected = {"outputs": (len(inputs), self._reading.output_width), "states": states.shape}
-        room = MEGABYTE + 4 * int(sum(np.prod(shape) for shape in expected.values()))
-        with self._children.playing(decisions.memory) as child:
-            arrays = child.ask(request, self._deadline, room).arrays
-            if {name: array.shape for name, array in arrays.items()} != expected:
-                raise child.reject("its outputs have changed shape")
-        self._children.answered(decisions.memory)
-        return arrays["outputs"], arrays["states"]
-
-    def watch(self, decisions: Decisions) -> None:
-        if not self._reading.state_size:
-            super().watch(decisions)
-            return
-        # The move is not its own, so neither is a fault; the next call will meet the trouble.
-        with suppress(AgentFault):
-            self._outputs(decisions)
+        if not self.profile.forgetful:
+            return None
+        return to_bytes(replace(self.model.checkpoint, reading=self.read_as().reading))
 
     def log(self) -> str:
-        return self._children.log.text()
+        return self.model.log() + (self._encoder.log() if self._encoder else "")
 
     def close(self) -> None:
-        self._children.close()
+        self.model.close()
+        if self._encoder:
+            self._encoder.close()

@@ -25,6 +25,10 @@ class Bundle(ABC):
         """A file that an option names."""
         return self.read(path)
 
+    def option_path(self, path: str) -> Path | None:
+        """Where that file is on disk, if it is."""
+        return None
+
 
 class Folder(Bundle):
     def __init__(self, source: Path, *, isolated: bool) -> None:
@@ -47,7 +51,12 @@ class Folder(Bundle):
     def read_option(self, path: str) -> bytes | None:
         if self._isolated:
             return self.read(path)
-        return _read_file(Path(path).expanduser()) or _read_file(self.path / path)
+        return _read_file(self.option_path(path))
+
+    def option_path(self, path: str) -> Path:
+        """A user's own is looked for from the working directory, then beside the model."""
+        given = Path(path).expanduser()
+        return given.absolute() if not self._isolated and given.is_file() else self.path / path
 
 
 class Archive(Bundle):
@@ -79,6 +88,9 @@ class Archive(Bundle):
 
     def read_option(self, path: str) -> bytes | None:
         return self.read(path) or (self._outer.read_option(path) if self._outer else None)
+
+    def option_path(self, path: str) -> Path | None:
+        return self._outer.option_path(path) if self._outer and path not in self.names else None
 
 
 def check_size(name: str, size: int) -> None:

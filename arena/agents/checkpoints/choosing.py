@@ -1,15 +1,56 @@
-"""Turns a model's outputs into probabilities and actions."""
+"""The third step of a network's pipeline: turns outputs into probabilities and actions."""
 
 import numpy as np
 from numba import njit
 
+from arena.agents.checkpoints.memory import remembered
 from arena.agents.checkpoints.reading import Reading
 from arena.games.arrays import Array, Bools, Floats, Keys
+from arena.games.decisions import Decisions
 from arena.games.keys import derive, uniform
-from arena.games.spaces import Continuous
+from arena.games.spaces import Continuous, Discrete
 
 LOG_STD_RANGE = (-20, 2)
 """To which Stable-Baselines3 clamps a squashed Gaussian's log deviation."""
+SHARED_VARIANCE = 0.35
+"""How much of their variance Q-values share at least, beyond what independent outputs would."""
+
+
+def action_scores(reading: Reading, outputs: Floats, space: Discrete, legal: Bools) -> Floats:
+    """The policy's part of the outputs, as a score for each of the game's actions."""
+    scores, odds = outputs[:, : reading.policy_width], reading.output == "probabilities"
+    if reading.factored:
+        groups = np.split(scores, np.cumsum(space.choices)[:-1], axis=1)
+        combine, scores = np.multiply if odds else np.add, groups[0]
+        for group in groups[1:]:
+            scores = combine(scores[:, :, None], group[:, None]).reshape(len(outputs), -1)
+    elif order := reading.action_order:
+        free = legal[:, order].any(axis=1, keepdims=True)
+        unlisted = np.where(free, 0 if odds else -np.inf, 1).astype(np.float32)
+        listed, scores = scores, np.repeat(unlisted, space.count, axis=1)
+        scores[:, order] = listed
+    return np.ascontiguousarray(scores[:, : space.count])
+
+
+def indices(reading: Reading, outputs: Array, space: Discrete) -> Array:
+    """The actions of a model that gives their ids; -1, which is illegal, for what is no id."""
+    order = np.array([*(reading.action_order or range(space.count)), -1])
+    values = outputs[:, 0]
+    sound = (values >= 0) & (values < len(order) - 1) & (values == values.round())
+    return order[np.where(sound, values, -1).astype(np.int64)]
+
+
+def look_like_values(outputs: Floats) -> bool:
+    """Whether the outputs of many positions could be Q-values.
+
+    Those rise and fall together with the position's worth. Training gives logits no reason to,
+    since a softmax ignores what they share.
+    """
+    changes = outputs - outputs.mean(axis=0)
+    with np.errstate(invalid="ignore"):
+        share = changes.mean(axis=1).var() / changes.var()
+    independent = 1 / outputs.shape[1]
+    return bool(share > independent + SHARED_VARIANCE * (1 - independent))
 
 
 @njit(cache=True, nogil=True)
@@ -57,22 +98,38 @@ def _one_hot_best(scores: Floats, floor: float = 0.0) -> Floats:
     return weights
 
 
-def continuous_actions(reading: Reading, outputs: Floats, space: Continuous, keys: Keys) -> Array:
+def continuous_actions(
+    reading: Reading, outputs: Floats, space: Continuous, decisions: Decisions, noise: Array | None
+) -> Array:
     actions = outputs[:, : space.size].astype(np.float64)
     broken = ~np.isfinite(outputs).all(axis=1)
     if reading.mean_limit:
         actions = actions.clip(-reading.mean_limit, reading.mean_limit)
     with np.errstate(over="ignore", invalid="ignore"):
-        if reading.output == "gaussian" and reading.mode == "sample":
+        if reading.mode == "sample" and noise is not None:
+            weights = _normal(_noise_keys(reading, decisions), noise.size).reshape(-1, *noise.shape)
+            actions += np.einsum("rf,rfa->ra", outputs[:, space.size :], weights * noise)
+        elif reading.output == "gaussian" and reading.mode == "sample":
             log_std = outputs[:, space.size :]
             log_std = log_std.clip(*LOG_STD_RANGE) if reading.squash == "tanh" else log_std
-            actions += np.exp(log_std) * _normal(keys, space.size)
+            actions += np.exp(log_std) * _normal(decisions.keys, space.size)
         low, high = np.array(space.low), np.array(space.high)
         if reading.squash != "clip":
             unit = np.tanh(actions) if reading.squash == "tanh" else actions
             actions = low + (unit + 1) / 2 * (high - low)
     actions[broken] = np.nan
     return actions.clip(low, high).astype(np.float32)
+
+
+def _noise_keys(reading: Reading, decisions: Decisions) -> Keys:
+    """State-dependent exploration (Raffin et al., 2021) keeps one draw of weights for a while."""
+    tickets = decisions.tickets
+    keys = remembered(decisions, "noise_keys", (), np.dtype(np.uint64))
+    ages = remembered(decisions, "noise_ages", (), np.dtype(np.int64))
+    due = ages[tickets] % (reading.noise_steps or 2**62) == 0
+    keys[tickets[due]] = decisions.keys[due]
+    ages[tickets] += 1
+    return keys[tickets]
 
 
 def _normal(keys: Keys, size: int) -> Floats:

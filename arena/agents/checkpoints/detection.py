@@ -6,20 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from arena.agents.checkpoints.bundle import Archive, Bundle, Folder
+from arena.agents.checkpoints.formats import FORMATS
 from arena.errors import BadInput, MissingOption, UnreadableAgent
-
-MODELS = {
-    "sb3": "Stable-Baselines3 zips",
-    "onnx": "ONNX files",
-    "state_dict": "state dicts",
-    "safetensors": "safetensors",
-    "torch_export": "torch.export files",
-    "torchscript": "TorchScript files",
-    "table": "JSON policy tables",
-    "python": "Python agents",
-}
-RUNS_CODE = ("torch_export", "torchscript", "python")
-NEEDS_CHILD = ("onnx", *RUNS_CODE)
 
 LEGACY_TORCH = b"\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19"
 # The IR version, then another of ModelProto's fields.
@@ -53,7 +41,7 @@ class Found:
 
 
 def detect(name: str, data: bytes) -> str:
-    """A key of MODELS, `archive`, `statistics`, or words for what else it is."""
+    """A key of FORMATS, `archive`, `statistics`, or words for what else it is."""
     if not data:
         return "empty"
     if data[8:9] == b"{" and int.from_bytes(data[:8], "little") < 2**32:
@@ -67,7 +55,7 @@ def detect(name: str, data: bytes) -> str:
             return "state_dict"
         if b"obs_rms" in data or b"VecNormalize" in data or b"RunningMeanStd" in data:
             return "statistics"
-        return "a pickle that torch.save did not write (save a model as ONNX, or a table as JSON)"
+        return "pickle"
     if data[:1024].lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith((b"{", b"[")):
         statistics = JSON_STATISTICS.search(data) and not WRAPPED_TABLE.search(data)
         return "statistics" if statistics else "table"
@@ -101,7 +89,7 @@ def _detect_zip(name: str, data: bytes) -> str:
     if names and all(each.endswith(".npy") for each in names):
         if any("mean" in each for each in names):
             return "statistics"
-        return "an archive of NumPy arrays (save the weights as safetensors)"
+        return "npz"
     return "archive"
 
 
@@ -111,9 +99,9 @@ def find_model(source: Path, wanted: str | None, *, isolated: bool) -> Found:
 
 def _search(bundle: Bundle, wanted: str | None, within: str = "") -> Found:
     kinds = {name: detect(name, bundle.read(name) or b"") for name in bundle.names}
-    models = [name for name, kind in kinds.items() if kind in MODELS]
+    models = [name for name, kind in kinds.items() if kind in FORMATS]
     archives = [name for name, kind in kinds.items() if kind == "archive"]
-    if len(archives) == 1 and not models and not within:
+    if len(archives) == 1 and not within and set(map(kinds.get, models)) <= {"pickle", "npz"}:
         inner = Archive(bundle.read(archives[0]) or b"", archives[0], bundle)
         return _search(inner, wanted, within=f"the zip archive {archives[0]}")
     if not models:
@@ -129,9 +117,10 @@ def _only_model(bundle: Bundle, kinds: dict[str, str]) -> str:
     """Weights beside a Python agent are its own; scripts and JSON beside weights are notes."""
     scripts = [name for name, kind in kinds.items() if kind == "python"]
     entries = [name for name in scripts if ENTRY_POINT.search(bundle.read(name) or b"")]
-    weights = [name for name, kind in kinds.items() if kind not in ("python", "table")]
+    weights = [name for name, kind in kinds.items() if not FORMATS[kind].incidental]
     weights = [name for name in weights if name.removesuffix(".data") not in set(weights) - {name}]
-    names = entries or weights or list(kinds)
+    others = [name for name in kinds if name not in scripts]
+    names = entries or weights or others or scripts
     if len(names) > 1:
         raise MissingOption(
             f"There are several models: {', '.join(names[:20])}. Say which one plays with model=.",
@@ -146,5 +135,6 @@ def _no_model(kinds: dict[str, str], within: str) -> UnreadableAgent:
     found = [f"{name} is {words.get(kind, kind)}" for name, kind in list(kinds.items())[:5]]
     return UnreadableAgent(
         f"No model was found{f' in {within}' if within else ''}: "
-        f"{'; '.join(found) or 'there are no files'}. Arena reads {', '.join(MODELS.values())}."
+        f"{'; '.join(found) or 'there are no files'}. "
+        f"Arena reads {', '.join(each.title for each in FORMATS.values())}."
     )

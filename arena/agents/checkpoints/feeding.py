@@ -1,46 +1,73 @@
-"""Turns a view into a model's input: channels, normalisation, stacked frames and scale."""
+"""The first step of a network's pipeline: turns a seat's view into the model's input."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from arena.agents.checkpoints.fitting import channels_first
+from arena.agents.checkpoints.boards import encode_board
+from arena.agents.checkpoints.fitting import channels_first, encoded_view
 from arena.agents.checkpoints.memory import remembered
 from arena.agents.checkpoints.reading import Feed
 from arena.games.arrays import Array
 from arena.games.decisions import Decisions
-from arena.games.spaces import View
+from arena.games.spaces import Role, View
+
+FLOAT = np.dtype(np.float32)
 
 
 class Feeder:
-    def __init__(self, feed: Feed, view: View, arrays: Mapping[str, Array]) -> None:
-        self._feed, self._view = feed, view
+    """Planes, channels, stacked frames, the last action and the seat's id, in that order.
+
+    The statistics apply after the first of these steps whose size they have.
+    """
+
+    def __init__(
+        self, feed: Feed, view: View, arrays: Mapping[str, Array], seats: Sequence[Role]
+    ) -> None:
+        self._feed, self._source, self._view = feed, view, encoded_view(view, feed)
         self._mean, self._std = arrays.get("mean"), arrays.get("std")
-        self._per_frame = self._mean is not None and self._mean.size <= math.prod(view.shape)
+        names = [role.name for role in seats]
+        places = [names[:seat].count(name) for seat, name in enumerate(names)]
+        self._places = np.array(range(len(seats)) if feed.identities == len(seats) else places)
 
     @property
     def keeps_bits(self) -> bool:
         """Whether every input is 0 or 1."""
-        return self._view.binary and self._mean is None and self._feed.divisor == 1
+        plain = self._mean is None and self._feed.divisor == 1 and not self._feed.last_action
+        return self._view.binary and plain
+
+    @property
+    def remembers(self) -> bool:
+        return self._feed.frame_stack > 1 or self._feed.last_action > 0
 
     def __call__(self, decisions: Decisions) -> Array:
         feed, frames = self._feed, decisions.observations
+        if feed.planes:
+            orientation = {"top_first": feed.top_first, "by_column": feed.by_column}
+            frames = encode_board(self._source, frames, decisions.seats, feed.planes, **orientation)
         if feed.move_channels:
             frames = np.moveaxis(frames, *((1, -1) if self._view.channel_axis == 0 else (-1, 1)))
-        if self._per_frame:
-            frames = self._normalise(frames)
-        if feed.frame_stack > 1:
-            frames = self._stack(decisions, frames)
-        if not self._per_frame:
+        steps = [self._stack] if feed.frame_stack > 1 else []
+        steps += [self._extend] if feed.last_action or feed.identities else []
+        pending = self._mean
+        for step in steps:
+            if pending is not None and pending.size <= math.prod(frames.shape[1:]):
+                frames, pending = self._normalise(frames), None
+            frames = step(decisions, frames)
+        if pending is not None:
             frames = self._normalise(frames)
         if feed.divisor != 1:
             frames = frames.astype(np.float32) / np.float32(feed.divisor)
         return frames.reshape(len(frames), *feed.shape)
 
+    def played(self, decisions: Decisions, actions: Array) -> None:
+        if width := self._feed.last_action:
+            table = remembered(decisions, "last_action", (width,), FLOAT)
+            one_hot = actions.ndim == 1
+            table[decisions.tickets] = actions[:, None] == np.arange(width) if one_hot else actions
+
     def _normalise(self, frames: Array) -> Array:
-        if self._mean is None or self._std is None:
-            return frames
         scaled: Array = (frames.reshape(len(frames), -1) - self._mean) / self._std
         if self._feed.clip:
             scaled = scaled.clip(-self._feed.clip, self._feed.clip)
@@ -58,3 +85,15 @@ class Feeder:
         if feed.stack_axis == "new" or channels_first(self._view, feed.move_channels):
             return stack
         return np.moveaxis(stack, 1, -2)
+
+    def _extend(self, decisions: Decisions, frames: Array) -> Array:
+        feed, frames = self._feed, frames.reshape(len(frames), -1)
+        # A network that all roles share takes the widest observation, and others are padded.
+        padding = feed.observed_size - frames.shape[1]
+        parts = [frames, np.zeros((len(frames), padding), FLOAT)]
+        if feed.last_action:
+            table = remembered(decisions, "last_action", (feed.last_action,), FLOAT)
+            parts.append(table[decisions.tickets])
+        identity = self._places[decisions.seats, None] == np.arange(feed.identities)
+        parts.insert(0 if feed.identity_first else len(parts), identity)
+        return np.concatenate(parts, axis=1, dtype=FLOAT)

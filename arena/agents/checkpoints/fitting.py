@@ -1,50 +1,20 @@
-"""Finds the view, and the arrangement of it, that a model's input takes."""
+"""Finds the ways in which a game can give a model its input."""
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import product
 
-from arena.agents.checkpoints.bundle import Bundle
-from arena.agents.checkpoints.options import (
-    MOST_FRAMES,
-    CheckpointOptions,
-    Layout,
-    Output,
-    StackAxis,
-)
+import numpy as np
+
+from arena.agents.checkpoints import boards
+from arena.agents.checkpoints.options import AgentId, Layout, StackAxis
 from arena.agents.checkpoints.reading import Feed
-from arena.agents.children.log import printable
-from arena.errors import BadInput, IncompatibleAgent
-from arena.games.arrays import Array
-from arena.games.spaces import Continuous, Role, View
+from arena.agents.checkpoints.request import Request, action_size, head_sizes
+from arena.errors import BadInput
+from arena.games.spaces import Role, View
 
 Shape = tuple[int, ...]
-
-
-@dataclass
-class Request:
-    """What a reader is given, and where it lists what it infers."""
-
-    bundle: Bundle
-    name: str
-    game: str
-    roles: Sequence[Role]
-    options: CheckpointOptions
-    assumptions: list[str] = field(default_factory=list)
-    statistics: dict[str, Array] = field(default_factory=dict)
-    """The mean and spread of observations, where the model's own file holds them."""
-
-    @property
-    def continuous(self) -> bool:
-        return isinstance(self.roles[0].actions, Continuous)
-
-    @property
-    def action_sizes(self) -> list[int]:
-        return list(dict.fromkeys(action_size(role) for role in self.roles))
-
-    def assume(self, text: str) -> None:
-        self.assumptions.append(printable(text[:2000]))
 
 
 @dataclass(frozen=True)
@@ -54,11 +24,12 @@ class Fit:
 
     @property
     def view(self) -> View:
-        return self.role.views[self.feed.view]
+        """As it is once any planes have been made of it."""
+        return encoded_view(self.role.views[self.feed.view], self.feed)
 
 
-def action_size(role: Role) -> int:
-    return role.actions.size if isinstance(role.actions, Continuous) else role.actions.count
+def encoded_view(view: View, feed: Feed) -> View:
+    return boards.board_view(view, feed.planes, by_column=feed.by_column) if feed.planes else view
 
 
 def channels_first(view: View, moved: bool) -> bool:
@@ -81,35 +52,17 @@ def stacked_shape(view: View, moved: bool, frames: int, axis: StackAxis) -> Shap
     return (*shape[:-1], shape[-1] * frames)
 
 
-def candidates(request: Request) -> Iterator[Fit]:
+def candidates(request: Request) -> list[Fit]:
     """Every input that the game can give within the options, the likeliest first."""
-    options = request.options
-    known = list(dict.fromkeys(name for role in request.roles for name in role.views))
-    if options.view and options.view not in known:
-        raise BadInput(
-            f"{request.game} has no tensor view {options.view!r}. Choose from: {', '.join(known)}."
-        )
-    axes: list[StackAxis] = ["channels", "new"] if options.frame_stack > 1 else ["channels"]
-    views = [(r, name, view) for r in request.roles for name, view in r.views.items()]
-    axes = [options.stack_axis] if options.stack_axis else axes
-    for flat, moved, (role, name, view), axis in product((False, True), (False, True), views, axes):
-        if options.view in (None, name) and _suits_layout(view, moved, options.layout):
-            shape = stacked_shape(view, moved, options.frame_stack, axis)
-            feed = Feed(
-                view=name,
-                shape=[math.prod(shape)] if flat else list(shape),
-                move_channels=moved,
-                frame_stack=options.frame_stack,
-                stack_axis=axis,
-                stack_padding=options.stack_padding or ("repeat" if axis == "new" else "zeros"),
-            )
-            yield Fit(role, feed)
-
-
-def _suits_layout(view: View, moved: bool, layout: Layout | None) -> bool:
-    if view.channel_axis is None:
-        return not moved
-    return layout is None or channels_first(view, moved) == (layout == "channels_first")
+    if request.candidates is None:
+        _check_options(request)
+        views = [Fit(r, Feed(view=name, shape=[])) for r in request.roles for name in r.views]
+        own = [fit for fit in views if _suits_view(request, fit)]
+        request.candidates = [
+            *_arrangements(request, own),
+            *_arrangements(request, list(_boards(request, views, own))),
+        ]
+    return request.candidates
 
 
 def fits_of(request: Request, shape: Sequence[int | None]) -> list[Fit]:
@@ -123,85 +76,147 @@ def fits_of(request: Request, shape: Sequence[int | None]) -> list[Fit]:
         elif [n for n in shape if n not in (None, 1)] == [n for n in given if n != 1]:
             feed = fit.feed.model_copy(update={"shape": [n or 1 for n in shape]})
             found.append(Fit(fit.role, feed))
+    # Authors declare spaces loosely, so what rules everything out tells nothing.
+    for agrees in (_could_give_example, _has_declared_range):
+        found = [fit for fit in found if not fit.view.planes or agrees(request, fit)] or found
     return found
 
 
 def choose_fit(request: Request, shape: Sequence[int | None], actions: int | None) -> Fit:
+    """The likeliest. `actions` is the size of the model's head, if that is known."""
     for fit in fits_of(request, shape):
-        if actions in (None, action_size(fit.role)):
+        if actions is None or actions in head_sizes(fit.role, request.options):
             return fit
+    from arena.agents.checkpoints.refusals import misfit
+
     raise misfit(request, shape, actions)
 
 
-def misfit(request: Request, shape: Sequence[int | None], actions: int | None) -> IncompatibleAgent:
-    found = f"takes observations of shape {show_shape(shape)}"
-    found += f" and has {actions} actions" if actions else ""
-    remedy = "Enter it in the game it was trained on."
-    size = math.prod(n or 1 for n in shape)
-    if actions is None or actions in request.action_sizes:
-        remedy += " If it encodes this game another way, wrap it in a Python agent."
-        for view in (view for role in request.roles for view in role.views.values()):
-            frames, rest = divmod(size, math.prod(view.shape))
-            if not rest and 1 <= frames <= MOST_FRAMES and frames != request.options.frame_stack:
-                remedy += f" If it was trained on stacked frames, set frame_stack={frames}."
-                break
-    if chosen := request.options.model_dump(include={"view", "layout"}, exclude_none=True):
-        remedy += f" Or leave out {' and '.join(chosen)}."
-    return IncompatibleAgent(
-        f"{request.name} {found}, but {describe_game(request.game, request.roles)}. {remedy}"
+def _check_options(request: Request) -> None:
+    options = request.options
+    views = {name: view for role in request.roles for name, view in role.views.items()}
+    if options.view and options.view not in views:
+        raise BadInput(
+            f"{request.game} has no tensor view {options.view!r}. Choose from: {', '.join(views)}."
+        )
+    if options.planes or options.rows or options.cells:
+        if not any(map(boards.is_board, views.values())):
+            raise BadInput(
+                "planes=, rows= and cells= describe the board of connect_four, tic_tac_toe or "
+                f"othello, and do not apply to {request.game}. Leave them out, or use encoder=."
+            )
+        if options.view:
+            raise BadInput("view= names a whole encoding. Give either that, or planes= and rows=.")
+
+
+def _suits_view(request: Request, fit: Fit) -> bool:
+    options = request.options
+    return (
+        options.view in (None, fit.feed.view)
+        and not options.planes
+        and options.rows in (None, "top" if fit.view.top_first else "bottom")
+        and options.cells != "by_column"
     )
 
 
-def describe_game(name: str, roles: Sequence[Role]) -> str:
-    offers = []
-    for role in roles:
-        views = " or ".join(f"{show_shape(v.shape)} ({view})" for view, v in role.views.items())
-        kind = "continuous actions" if isinstance(role.actions, Continuous) else "actions"
-        whose = f" for its {role.name}" if len(roles) > 1 else ""
-        seen = f"observations of shape {views}" if views else "no tensor view"
-        offers.append(f"{seen} and {action_size(role)} {kind}{whose}")
-    return f"{name} has {'; '.join(offers)}"
+def _boards(request: Request, views: list[Fit], own: list[Fit]) -> Iterator[Fit]:
+    """Those that differ from the game's own views."""
+    options = request.options
+    source = next((fit for fit in views if boards.is_board(fit.view)), None)
+    if source is None or options.view:
+        return
+    known = {(fit.view.planes, fit.view.top_first, False) for fit in own}
+    # Where the moves are the cells, a board that is turned with its moves is the same game.
+    turns = _stones_fall(source)
+    rows = (
+        [options.rows] if options.rows else ["top", "bottom"][: 1 + (turns and not options.planes)]
+    )
+    cells = [options.cells] if options.cells else ["by_row", "by_column"][: 1 + turns]
+    listed = [tuple(options.planes)] if options.planes else boards.usual_planes()
+    for order, planes, row in product(cells, listed, rows):
+        form = (planes, row == "top", order == "by_column")
+        if form not in known:
+            update = {"planes": list(planes), "top_first": form[1], "by_column": form[2]}
+            yield Fit(source.role, source.feed.model_copy(update=update))
 
 
-def show_shape(shape: Sequence[int | None]) -> str:
-    return f"({', '.join('any' if n is None else str(n) for n in shape)})"
+def _stones_fall(fit: Fit) -> bool:
+    return action_size(fit.role) == boards.board_size(fit.role.views[fit.feed.view])[1]
 
 
-def note_fit_assumptions(request: Request, fit: Fit) -> None:
-    options, feed, view = request.options, fit.feed, fit.view
-    if not options.view:
-        request.assume(
-            f"It sees the {feed.view} view, which fits its input shape, {show_shape(feed.shape)}. "
-            "Set view= to choose another."
-        )
-    if view.channel_axis is not None and not options.layout:
-        first = channels_first(view, feed.move_channels)
-        flat = sum(n > 1 for n in feed.shape) == 1
-        ambiguous = flat or frame_shape(view, True) == view.shape
-        if ambiguous or feed.move_channels:
-            mine, other = ("first", "last") if first else ("last", "first")
-            remedy = "Set layout= to say otherwise."
-            if ambiguous:
-                remedy = f"Set layout=channels_{other} if it was trained the other way."
-            request.assume(
-                f"The view is {'flattened' if flat else 'given'} with its channels {mine}, as "
-                f"{show_shape(frame_shape(view, feed.move_channels))}. {remedy}"
-            )
-    if feed.frame_stack > 1 and not (options.stack_axis and options.stack_padding):
-        where = "on a new first axis" if feed.stack_axis == "new" else "along the channels"
-        start = "zeros" if feed.stack_padding == "zeros" else "copies of the first"
-        request.assume(
-            f"The seat's last {feed.frame_stack} observations are stacked {where}, oldest first, "
-            f"starting from {start}. Set stack_axis= and stack_padding= to change that."
-        )
+def _arrangements(request: Request, fits: list[Fit]) -> Iterator[Fit]:
+    options, frames = request.options, request.options.frame_stack
+    axes: list[StackAxis] = ["channels", "new"] if frames > 1 else ["channels"]
+    axes = [options.stack_axis] if options.stack_axis else axes
+    plain = []
+    for moved, fit, axis in product((False, True), fits, axes):
+        if _suits_layout(view := fit.view, moved, options.layout):
+            update = {
+                "shape": list(stacked_shape(view, moved, frames, axis)),
+                "move_channels": moved,
+                "frame_stack": frames,
+                "stack_axis": axis,
+                "stack_padding": options.stack_padding or ("repeat" if axis == "new" else "zeros"),
+            }
+            plain.append(Fit(fit.role, fit.feed.model_copy(update=update)))
+    if options.agent_id in (None, "none") and options.last_action in (None, "none"):
+        yield from plain
+        yield from (_flattened(fit, 0, 0, "none") for fit in plain)
+    for fit in plain:
+        yield from (_flattened(fit, *extras) for extras in _extras(request, fit))
 
 
-def check_output(request: Request, output: Output) -> None:
-    if (output in ("continuous", "gaussian")) != request.continuous:
-        mine, theirs = "continuous", "discrete"
-        if request.continuous:
-            mine, theirs = theirs, mine
-        raise IncompatibleAgent(
-            f"{request.name} gives {mine} actions, but those of {request.game} are {theirs}. "
-            "Enter it in the game it was trained on."
-        )
+def _suits_layout(view: View, moved: bool, layout: Layout | None) -> bool:
+    if view.channel_axis is None:
+        return not moved
+    return layout is None or channels_first(view, moved) == (layout == "channels_first")
+
+
+def _extras(request: Request, fit: Fit) -> Iterator[tuple[int, int, AgentId]]:
+    """The widths of a last action and of a seat's id, and where the id goes.
+
+    Unasked, these are not looked for beside a board, where they would fit nearly any size.
+    """
+    options, unasked = request.options, not fit.view.planes
+    places: list[AgentId] = ["none", "one_hot", "one_hot_first"] if unasked else ["none"]
+    places = [options.agent_id] if options.agent_id else places
+    wanted = {None: [False, True] if unasked else [False], "none": [False], "one_hot": [True]}
+    seats = dict.fromkeys([len(request.seats), request.seats.count(fit.role.name)])
+    for last_action, place in product(wanted[options.last_action], places):
+        widths = [0] if place == "none" else [count for count in seats if count > 1]
+        if last_action or place != "none":
+            yield from ((last_action * action_size(fit.role), width, place) for width in widths)
+
+
+def _flattened(fit: Fit, last_action: int, identities: int, place: AgentId) -> Fit:
+    update = {
+        "shape": [math.prod(fit.feed.shape) + last_action + identities],
+        "last_action": last_action,
+        "identities": identities,
+        "identity_first": place == "one_hot_first",
+    }
+    return Fit(fit.role, fit.feed.model_copy(update=update))
+
+
+def _could_give_example(request: Request, fit: Fit) -> bool:
+    example, feed, view = request.example, fit.feed, fit.view
+    if example is None or example.size != math.prod(view.shape):
+        return True
+    planes = example.reshape(frame_shape(view, feed.move_channels))
+    planes = planes if channels_first(view, feed.move_channels) else np.moveaxis(planes, -1, 0)
+    top_first = feed.top_first if feed.planes else view.top_first
+    return boards.could_be_position(
+        planes.swapaxes(1, 2) if feed.by_column else planes,
+        view.planes,
+        falls_to=(-1 if top_first else 0) if _stones_fall(fit) else None,
+    )
+
+
+def _has_declared_range(request: Request, fit: Fit) -> bool:
+    """Only a single plane is told by its range: zeros and ones are often declared wider."""
+    if request.bounds is None:
+        return True
+    (low, high), view = request.bounds, fit.view
+    if len(view.planes) == 1:
+        return (low, high) == (view.low, view.high)
+    return low <= view.low and view.high <= high

@@ -1,16 +1,15 @@
 """Runs rebuilt layers with torch."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache, partial
+from functools import cache, partial, reduce
 from typing import Any
 
 import numpy as np
 import torch
 from torch.nn import functional
 
-from arena.agents.checkpoints.layers import Measure
-from arena.agents.checkpoints.options import Activation
-from arena.agents.checkpoints.reading import Layer
+from arena.agents.checkpoints.layers import STATES, Measure, sources_of
+from arena.agents.checkpoints.reading import INPUT, Layer
 from arena.agents.checkpoints.tanh import tanh_in_place
 from arena.games.arrays import Array
 
@@ -25,7 +24,7 @@ ONEDNN_MULTIPLY_ADDS = 2**19
 LARGEST_TRANSPOSED_COPY = 2**17
 """In numbers. A transposed copy speeds up a small layer, but only doubles a large one's memory."""
 
-Step = Callable[[torch.Tensor], torch.Tensor]
+Step = Callable[..., torch.Tensor]
 
 
 def layer_tensors(arrays: Mapping[str, Array]) -> dict[str, torch.Tensor]:
@@ -46,25 +45,39 @@ class Network:
         self._chunk = max(numbers // max(measure.widths), FEWEST_ROWS)
         if max(measure.widths) <= CPU_CHUNK_NUMBERS // FEWEST_ROWS:
             self._chunk = max(self._chunk, BLOCK_ROWS)
-        self._steps: list[Step] = []
-        for layer in layers:
-            weight = tensors[f"{layer.name}.weight"].to(device)
-            bias = tensors[f"{layer.name}.bias"].to(device)
-            step: Step
-            if weight.ndim == 4:
-                step = partial(functional.conv2d, weight=weight, bias=bias, stride=layer.stride)
-            else:
-                step = _Linear(weight, bias)
-            self._steps += [step, _activation(layer.activation, device)]
+        self._steps: list[tuple[str, list[str], Step, Step]] = []
+        self._states: dict[str, slice] = {}
+        used = 0
+        for layer, sources, width in zip(
+            layers, sources_of(layers), measure.widths[1:], strict=True
+        ):
+            own = {
+                part: tensors[f"{layer.name}.{part}"].to(device)
+                for part in ("weight", "bias", "state.weight", "state.bias")
+                if f"{layer.name}.{part}" in tensors
+            }
+            self._steps.append((layer.name, sources, _step(layer, own), _activation(layer, device)))
+            if layer.operation in STATES:
+                self._states[layer.name] = slice(
+                    used, used := used + STATES[layer.operation] * width
+                )
 
-    def __call__(self, inputs: Array) -> Array:
+    def __call__(self, inputs: Array, states: Array | None = None) -> Array:
+        """A recurrent network advances `states` in place."""
         outputs = np.empty((len(inputs), self._width), np.float32)
         with torch.inference_mode():
             for rows in self._chunks(len(inputs)):
-                values = torch.from_numpy(np.require(inputs[rows], np.float32, ["C", "W"]))
-                values = values.to(self._device)
-                for step in self._steps:
-                    values = step(values)
+                given = torch.from_numpy(np.require(inputs[rows], np.float32, ["C", "W"]))
+                results = {INPUT: given.to(self._device)}
+                for name, sources, step, activation in self._steps:
+                    arguments = [results[source] for source in sources]
+                    if name in self._states and states is not None:
+                        state = torch.tensor(states[rows, self._states[name]], device=self._device)
+                        values = step(*arguments, state)
+                        states[rows, self._states[name]] = state.cpu().numpy()
+                    else:
+                        values = step(*arguments)
+                    results[name] = values = activation(values)
                 outputs[rows] = values.flatten(1).cpu().numpy()
         return outputs
 
@@ -75,6 +88,62 @@ class Network:
             if size > BLOCK_ROWS and self._device.type == "cpu":
                 size -= size % BLOCK_ROWS
             yield slice(start, start := start + size)
+
+
+def _step(layer: Layer, own: Mapping[str, torch.Tensor]) -> Step:
+    sizes = layer.sizes
+    match layer.operation:
+        case "linear" if own["weight"].ndim == 4:
+            convolve = partial(functional.conv2d, stride=layer.stride, **own)
+            return (
+                (lambda x: convolve(functional.pad(x, layer.padding)))
+                if layer.padding
+                else convolve
+            )
+        case "linear":
+            return _Linear(own["weight"], own["bias"])
+        case "scale":
+            return lambda x: torch.addcmul(own["bias"], x.movedim(1, -1), own["weight"]).movedim(
+                -1, 1
+            )
+        case "layer_norm":
+            shape = own["weight"].shape
+            return lambda x: functional.layer_norm(
+                x, shape, own["weight"], own["bias"], layer.epsilon
+            )
+        case "gru" | "lstm":
+            weights = [own[part] for part in ("weight", "state.weight", "bias", "state.bias")]
+            return partial(_gru if layer.operation == "gru" else _lstm, weights)
+        case "identity":
+            return lambda x: x
+        case "add" | "multiply":
+            return lambda *xs: reduce(torch.add if layer.operation == "add" else torch.mul, xs)
+        case "concatenate":
+            return lambda *xs: torch.cat(xs, dim=1)
+        case "slice":
+            return lambda x: x.flatten(1)[:, sizes[0] : sizes[1]]
+        case "reshape":
+            return lambda x: x.reshape(len(x), *sizes)
+        case "permute":
+            return lambda x: x.permute(0, *(axis + 1 for axis in sizes))
+        case "max_pool":
+            return lambda x: functional.max_pool2d(x, sizes, layer.stride)
+        case "mean_pool":
+            return lambda x: functional.avg_pool2d(x, sizes, layer.stride)
+        case "softmax":
+            return lambda x: x.softmax(dim=-1)
+
+
+def _gru(weights: list[torch.Tensor], values: torch.Tensor, state: torch.Tensor) -> torch.Tensor:
+    hidden = torch.gru_cell(values.flatten(1), state, *weights)
+    state.copy_(hidden)
+    return hidden
+
+
+def _lstm(weights: list[torch.Tensor], values: torch.Tensor, state: torch.Tensor) -> torch.Tensor:
+    hidden, cell = torch.lstm_cell(values.flatten(1), state.chunk(2, dim=1), *weights)
+    torch.cat([hidden, cell], dim=1, out=state)
+    return hidden
 
 
 class _Linear:
@@ -89,7 +158,9 @@ class _Linear:
         rows, *others = values.shape
         values = values.flatten(1) if len(others) > 1 else values
         if self._kernel and rows >= self._fewest_rows and not rows % BLOCK_ROWS:
-            product: torch.Tensor = self._kernel(values, self._weight, self._bias, "none", [], "")
+            product: torch.Tensor = self._kernel(
+                values.contiguous(), self._weight, self._bias, "none", [], ""
+            )
             return product
         return torch.addmm(self._bias, values, self._transposed)
 
@@ -109,12 +180,20 @@ def _onednn_linear() -> Any:
         return None
 
 
-def _activation(name: Activation, device: torch.device) -> Step:
-    if name == "tanh":
-        return _cpu_tanh if device.type == "cpu" else torch.tanh_
-    if name == "none":
-        return lambda values: values
-    step: Step = torch.relu_ if name == "relu" else getattr(functional, name)
+def _activation(layer: Layer, device: torch.device) -> Step:
+    """In place only after a linear layer, whose output nothing else holds."""
+    match layer.activation, layer.operation:
+        case "none", _:
+            return lambda values: values
+        case "tanh", "linear":
+            return _cpu_tanh if device.type == "cpu" else torch.tanh_
+        case "relu", "linear":
+            return torch.relu_
+        case "leaky_relu", _:
+            return partial(functional.leaky_relu, negative_slope=layer.slope)
+        case "gelu_tanh", _:
+            return partial(functional.gelu, approximate="tanh")
+    step: Step = getattr(functional, layer.activation)
     return step
 
 

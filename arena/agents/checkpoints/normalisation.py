@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from arena.agents.checkpoints.bundle import Archive
-from arena.agents.checkpoints.fitting import Fit, Request, show_shape
+from arena.agents.checkpoints.describing import show_shape
+from arena.agents.checkpoints.fitting import Fit
 from arena.agents.checkpoints.pickles import Inert, as_array, read_pickle
+from arena.agents.checkpoints.request import Request
 from arena.agents.limits import parse_json
 from arena.errors import BadInput, IncompatibleAgent, UnreadableAgent
 from arena.games.arrays import Array
@@ -24,7 +26,7 @@ def normalisation(request: Request, fit: Fit) -> tuple[dict[str, Array], float |
     if fields is None:
         if options.obs_clip:
             raise BadInput("obs_clip applies after normalisation. Set normalize=FILE too.")
-        if not fit.view.binary and options.normalize is None:
+        if not (fit.view.binary or fit.view.planes or options.encoder or options.normalize):
             request.assume(
                 "No normalisation of observations. If it was trained with VecNormalize or the "
                 "like, set normalize=FILE, or obs_mean= and obs_var=."
@@ -105,7 +107,7 @@ def _flat(request: Request, fit: Fit, values: Array) -> Array:
     view, frame = fit.view, math.prod(fit.view.shape)
     if values.size == 1:
         return values.reshape(1)
-    if values.size not in (frame, frame * fit.feed.frame_stack):
+    if values.size not in (frame, fit.feed.observed_size, math.prod(fit.feed.shape)):
         raise IncompatibleAgent(
             f"The normalisation statistics have shape {show_shape(values.shape)}, but the "
             f"{fit.feed.view} view of {request.game} has {show_shape(view.shape)}. "

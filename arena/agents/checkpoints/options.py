@@ -1,11 +1,13 @@
 """What a user can say about a checkpoint."""
 
+import json
 import re
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
+from arena.agents.checkpoints.boards import PLANES
 from arena.errors import BadInput
 from arena.games.options import Options
 
@@ -14,6 +16,7 @@ Activation = Literal[
     "tanh",
     "elu",
     "gelu",
+    "gelu_tanh",
     "silu",
     "leaky_relu",
     "selu",
@@ -27,11 +30,13 @@ Activation = Literal[
     "none",
 ]
 ACTIVATIONS: tuple[Activation, ...] = get_args(Activation)
+AgentId = Literal["one_hot", "one_hot_first", "none"]
 Device = Literal["auto", "cpu", "cuda"]
 Layout = Literal["channels_first", "channels_last"]
 # Not imported from `base`, which would add Numba to every child's start.
 Mode = Literal["sample", "greedy"]
 Output = Literal["logits", "probabilities", "q_values", "action", "continuous", "gaussian"]
+ValueSide = Literal["mover", "first", "opponent"]
 Squash = Literal["clip", "rescale", "tanh"]
 StackAxis = Literal["channels", "new"]
 StackPadding = Literal["zeros", "repeat"]
@@ -66,6 +71,33 @@ def _numbers(value: Any) -> Any:
     return _listed(value.strip("[] ")) if isinstance(value, str) else value
 
 
+def _planes(names: list[str]) -> list[str]:
+    if not set(names) <= PLANES.keys():
+        raise ValueError(f"The planes are: {', '.join(PLANES)}")
+    return names
+
+
+def _each_once(actions: list[int]) -> list[int]:
+    if len(set(actions)) < len(actions):
+        raise ValueError("It lists an action twice")
+    return actions
+
+
+def _json(value: Any) -> Any:
+    return json.loads(value) if isinstance(value, str) else value
+
+
+def _moves(value: Any) -> Any:
+    return [] if value == "" else [value] if type(value) is int else _numbers(value)
+
+
+Planes = Annotated[list[str], Field(max_length=64), AfterValidator(_planes)]
+ActionIds = list[Annotated[int, Field(ge=0)]]
+ActionOrder = Annotated[ActionIds, Field(max_length=2**17), AfterValidator(_each_once)]
+Code = Annotated[str, Field(pattern=r"^.+\.py:[A-Za-z_][\w.]*$")]
+"""A name in a Python file, as in `net.py:Net`."""
+
+
 class CheckpointOptions(Options):
     model: str | None = None
     mode: Mode | None = None
@@ -75,7 +107,24 @@ class CheckpointOptions(Options):
     layers: Annotated[
         list[Annotated[str, BeforeValidator(_text)]] | None, BeforeValidator(_listed)
     ] = None
-    output: Output | None = None
+    module: Code | None = None
+    module_args: Annotated[dict[str, Any] | None, BeforeValidator(_json)] = None
+    member: int | None = Field(None, ge=0)
+    planes: Annotated[Planes | None, BeforeValidator(_listed)] = None
+    rows: Literal["top", "bottom"] | None = None
+    cells: Literal["by_row", "by_column"] | None = None
+    agent_id: AgentId | None = None
+    last_action: Literal["one_hot", "none"] | None = None
+    encoder: Code | None = None
+    output: Output | Literal["factored", "joint"] | None = None
+    action_order: Annotated[ActionOrder | None, BeforeValidator(_moves)] = None
+    search: Literal["puct"] | None = None
+    simulations: int | None = Field(None, ge=1)
+    exploration: float | None = Field(None, gt=0)
+    value_output: Name = None
+    value_side: ValueSide | None = None
+    position: Annotated[ActionIds | None, BeforeValidator(_moves)] = None
+    outputs: Annotated[list[float] | None, BeforeValidator(_numbers)] = None
     squash: Squash | None = None
     policy_output: Name = None
     observation_input: Name = None
@@ -94,6 +143,11 @@ class CheckpointOptions(Options):
     device: Device | None = None
     deadline: float | None = Field(None, gt=0)
 
+    @property
+    def meaning(self) -> Output | None:
+        """What `output` says of the numbers themselves, apart from how they are grouped."""
+        return None if self.output == "factored" or self.output == "joint" else self.output
+
     def allow_only(self, names: Sequence[str], title: str) -> None:
         """An option that would be ignored is refused: its user believes it has an effect."""
         allowed = ["model", "mode", *names]
@@ -108,4 +162,6 @@ class CheckpointOptions(Options):
 NETWORK_OPTIONS = (
     *("view", "layout", "output", "squash", "normalize", "obs_mean", "obs_var", "obs_clip"),
     *("obs_divisor", "frame_stack", "stack_axis", "stack_padding", "device", "deadline"),
+    *("planes", "rows", "cells", "agent_id", "last_action", "encoder", "action_order", "member"),
+    *("search", "simulations", "exploration", "value_side"),
 )

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 
-from arena.agents.checkpoints.detection import MODELS, Found
-from arena.agents.checkpoints.fitting import Request
+from arena.agents.checkpoints.detection import Found
+from arena.agents.checkpoints.formats import FORMATS
 from arena.agents.checkpoints.options import CheckpointOptions
 from arena.agents.checkpoints.reading import Checkpoint
+from arena.agents.checkpoints.request import Request
 from arena.agents.children.log import printable
 from arena.agents.children.serving import explain, out_of_memory
 from arena.errors import ArenaError, MissingOption, UnreadableAgent
@@ -33,11 +35,14 @@ def refusing_damage(what: str) -> Iterator[None]:
 def read_checkpoint(
     found: Found, game: str, roles: Sequence[Role], options: CheckpointOptions
 ) -> Checkpoint:
+    """`roles` has one for each seat."""
     request = Request(found.bundle, found.name, game, roles, options)
     if found.kind != "table" and not (options.normalize or options.obs_mean is not None):
         _adopt_statistics(request, found.statistics)
-    with refusing_damage(f"{found.name}, which starts as {MODELS[found.kind]} do,"):
-        checkpoint = _read(request, found)
+    with refusing_damage(f"{found.name}, which starts as {FORMATS[found.kind].title} do,"):
+        module, _, function = FORMATS[found.kind].reader.partition(":")
+        read = getattr(import_module(f"{__package__}.{module}"), function)
+        checkpoint: Checkpoint = read(request, found.data)
     checkpoint.reading.assumptions += request.assumptions
     return checkpoint
 
@@ -55,38 +60,3 @@ def _adopt_statistics(request: Request, names: list[str]) -> None:
         request.assume(
             f"Observations are normalised as {names[0]} says. Set normalize=none to ignore it."
         )
-
-
-def _read(request: Request, found: Found) -> Checkpoint:
-    match found.kind:
-        case "sb3":
-            from arena.agents.checkpoints.sb3 import read_sb3
-
-            return read_sb3(request, found.data)
-        case "table":
-            from arena.agents.checkpoints.tables import read_table
-
-            return read_table(request, found.data)
-        case "onnx":
-            from arena.agents.checkpoints.graphs.onnx_graph import OnnxGraph
-            from arena.agents.checkpoints.graphs.reader import read_graph
-
-            return read_graph(request, OnnxGraph(request, found.data))
-        case "torch_export" | "torchscript":
-            from arena.agents.checkpoints.graphs.reader import read_graph
-            from arena.agents.checkpoints.graphs.torch_graph import open_torch_graph
-
-            return read_graph(request, open_torch_graph(request, found.kind, found.data))
-        case "safetensors":
-            from arena.agents.checkpoints import rebuilt
-
-            arrays, metadata = rebuilt.read_safetensors(found.data)
-            if rebuilt.VERSION_KEY in metadata:
-                return rebuilt.read_rebuilt(arrays, metadata, request.options)
-            from arena.agents.checkpoints.state_dicts import read_state_dict
-
-            return read_state_dict(request, arrays, "safetensors", metadata.get("activation"))
-        case _:
-            from arena.agents.checkpoints.torch_files import read_torch_file
-
-            return read_torch_file(request, found.data)

@@ -8,15 +8,17 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from arena.agents.checkpoints.layers import LayerStack, measure
+from arena.agents.checkpoints.layers import Builder, measure
 from arena.agents.checkpoints.options import Activation, CheckpointOptions, Mode
 from arena.agents.checkpoints.pickles import from_bfloat16
-from arena.agents.checkpoints.reading import Checkpoint, Feed, Reading
+from arena.agents.checkpoints.reading import INPUT, Checkpoint, Feed, Reading
 from arena.agents.limits import parse_json
 from arena.errors import BadInput, UnreadableAgent
 from arena.games.arrays import Array
 
-VERSION = "1"
+VERSION = "2"
+READABLE_VERSIONS = ("1", "2")
+"""The second only added fields."""
 VERSION_KEY, READING_KEY = "arena_version", "arena_reading"
 NUMBER_TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2", "BOOL": "?", "U8": "u1"}
 NUMBER_TYPES |= {"I64": "<i8", "I32": "<i4", "I16": "<i2", "I8": "i1"}
@@ -42,10 +44,10 @@ def read_rebuilt(
     arrays: Mapping[str, Array], metadata: Mapping[str, str], options: CheckpointOptions
 ) -> Checkpoint:
     options.allow_only(["device", "deadline"], "a file that Arena rebuilt, whose options are fixed")
-    if metadata[VERSION_KEY] != VERSION:
+    if metadata[VERSION_KEY] not in READABLE_VERSIONS:
         raise UnreadableAgent(
             f"This checkpoint is in version {metadata[VERSION_KEY][:20]} of Arena's format, but "
-            f"this Arena reads version {VERSION}. Upgrade Arena, or use the original file."
+            f"this Arena reads up to version {VERSION}. Upgrade Arena, or use the original file."
         )
     reading = Reading.model_validate_json(metadata[READING_KEY])
     reading.mode, reading.device = options.mode or reading.mode, options.device or reading.device
@@ -75,11 +77,11 @@ def mlp_bytes(
     """A checkpoint of MLPs from the flattened view to logits: one for all seats, or one each."""
     stacks = []
     for seat, (weights, biases) in enumerate(networks):
-        tensors = {f"{n}.weight": np.asarray(weight) for n, weight in enumerate(weights)}
-        tensors |= {f"{n}.bias": np.asarray(bias) for n, bias in enumerate(biases)}
-        stacks.append(stack := LayerStack(tensors, f"{seat}."))
-        for n in range(len(weights)):
-            stack.add(str(n), activation if n < len(weights) - 1 else "none")
+        builder, last = Builder(f"{seat}."), INPUT
+        for n, (weight, bias) in enumerate(zip(weights, biases, strict=True), start=1):
+            after = activation if n < len(weights) else "none"
+            last = builder.linear(last, np.asarray(weight), np.asarray(bias), after)
+        stacks.append(builder.finish(last))
     first = networks[0][0]
     reading = Reading(
         format="safetensors",

@@ -9,8 +9,8 @@ import numpy as np
 from arena.agents.checkpoints.advice import sb3_advice
 from arena.agents.checkpoints.assembly import assemble_checkpoint
 from arena.agents.checkpoints.bundle import Archive
-from arena.agents.checkpoints.fitting import Fit, Request, check_output, choose_fit
-from arena.agents.checkpoints.layers import LayerStack
+from arena.agents.checkpoints.fitting import Fit, choose_fit
+from arena.agents.checkpoints.layers import Builder
 from arena.agents.checkpoints.options import (
     ACTIVATIONS,
     NETWORK_OPTIONS,
@@ -20,7 +20,9 @@ from arena.agents.checkpoints.options import (
     activation_name,
 )
 from arena.agents.checkpoints.pickles import Inert, TorchFile, as_array, read_pickle
-from arena.agents.checkpoints.reading import Checkpoint, MaskColumns
+from arena.agents.checkpoints.reading import INPUT, Checkpoint, MaskColumns
+from arena.agents.checkpoints.refusals import check_output
+from arena.agents.checkpoints.request import Request
 from arena.agents.limits import parse_json
 from arena.errors import BadInput, IncompatibleAgent, MissingOption, UnreadableAgent
 from arena.games.arrays import Array, Json
@@ -64,7 +66,7 @@ class _SavedModel:
         self.settings = saved.get("policy_kwargs", {})
         self.module = saved["policy_class"].get("__module__", "unknown")
         self.family = FAMILIES.get(self.module, "")
-        self.stack = LayerStack(tensors)
+        self.builder, self.last = Builder(), INPUT
         self.shape: list[int] = []
 
     def rebuild(self) -> Checkpoint:
@@ -92,7 +94,7 @@ class _SavedModel:
             actions=actions,
             squash=self._squash(fit, bounds) if bounds else None,
             divisor=self._divisor(observations, fit),
-            stack=self.stack,
+            network=self.builder.finish(self.last),
         )
         reading = checkpoint.reading
         reading.mask_columns, reading.mean_limit = mask_columns, mean_limit
@@ -130,7 +132,7 @@ class _SavedModel:
         )
 
     def _output(self, *, continuous: bool) -> Output:
-        chosen = self.request.options.output
+        chosen = self.request.options.meaning
         if chosen and (continuous or chosen not in ("logits", "q_values")):
             raise BadInput(
                 f"output={chosen} does not apply to {self.request.name}, which records what its "
@@ -164,11 +166,12 @@ class _SavedModel:
         if keys and {key.rpartition(".")[0] for key in keys} != set(NATURE_CNN):
             raise self._needs_export("has a custom feature extractor")
         for name, stride in NATURE_CNN.items() if keys else ():
-            self.stack.add(prefix + name, "relu", stride)
+            weight, bias = (self.tensors[f"{prefix}{name}.{part}"] for part in ("weight", "bias"))
+            self.last = self.builder.convolution(self.last, weight, bias, "relu", stride=stride)
 
     def _add_actor(self, output: Output) -> float | None:
         """Returns the bound that the policy puts on its mean, if any."""
-        activation, stack = self._activation(), self.stack
+        activation, builder, tensors = self._activation(), self.builder, self.tensors
         if self.family in ("DQN", "TD3"):
             *hidden, head = self._sequence("q_net.q_net" if self.family == "DQN" else "actor.mu")
         elif self.family == "SAC":
@@ -179,12 +182,14 @@ class _SavedModel:
             hidden = self._sequence("mlp_extractor.shared_net")
             hidden, head = hidden + self._sequence("mlp_extractor.policy_net"), "action_net"
         for name in hidden:
-            stack.add(name, activation)
-        stack.add(head)
+            self.last = builder.named(self.last, tensors, name, activation)
+        latent, self.last = self.last, builder.named(self.last, tensors, head)
         if output == "gaussian" and self.family == "SAC":
-            stack.widen(self.tensors["actor.log_std.bias"], self.tensors["actor.log_std.weight"])
+            log_std = builder.named(latent, tensors, "actor.log_std")
+            self.last = builder.apply("concatenate", self.last, log_std)
         elif output == "gaussian":
-            stack.widen(self.tensors["log_std"])
+            log_std = builder.linear(latent, 0 * tensors[f"{head}.weight"], tensors["log_std"])
+            self.last = builder.apply("concatenate", self.last, log_std)
         limit = self.settings.get("clip_mean", SDE_MEAN_LIMIT)
         return float(limit) if head == "actor.mu.0" and self.family == "SAC" else None
 

@@ -1,23 +1,21 @@
 """Plays a policy table, after checking that it is one for this game."""
 
-from collections.abc import Iterator
 from itertools import repeat
 
 import numpy as np
 
 from arena.agents.base import Agent, Profile, answers_from_weights
 from arena.agents.checkpoints.choosing import action_weights
-from arena.agents.checkpoints.fitting import action_size
 from arena.agents.checkpoints.readers import refusing_damage
 from arena.agents.checkpoints.reading import Checkpoint
 from arena.agents.checkpoints.rebuilt import to_bytes
+from arena.agents.checkpoints.request import action_size
 from arena.agents.limits import parse_json
+from arena.agents.survey import survey
 from arena.errors import IncompatibleAgent, MissingOption
-from arena.games.arrays import Array, Bools, Floats, Ints
+from arena.games.arrays import Bools, Floats
 from arena.games.contract import Game
 from arena.games.decisions import Answers, Decisions, Fault
-from arena.games.keys import derive, root_key
-from arena.games.sampling import sample
 from arena.games.spaces import INFORMATION_STATE_VIEW
 
 SURVEY_EPISODES = 2048
@@ -47,10 +45,12 @@ class TableAgent(Agent):
                 f"The table has {table.shape[1]} actions, unlike {game.name}. "
                 "Enter it in the game it was made for."
             )
+        played = "sampled" if self._reading.mode == "sample" else "played greedily"
         self.profile = Profile(
             format="table",
             view=INFORMATION_STATE_VIEW,
             mode=self._reading.mode,
+            read_as=f"It is a table of {len(states):,} information states, {played}.",
             assumptions=list(self._reading.assumptions),
             details={"information_states": len(states)},
             roles=[],
@@ -61,8 +61,10 @@ class TableAgent(Agent):
 
     def _check_coverage(self, game: Game) -> None:
         seen: dict[str, dict[str, Bools]] = {}
-        for role, states, legal in _survey(game):
-            seen.setdefault(role, {}).update(zip(states.tolist(), legal, strict=True))
+        view = INFORMATION_STATE_VIEW
+        for each in survey(game, view, SURVEY_EPISODES, SURVEY_STEPS, game.role_names):
+            states = zip(each.observations.tolist(), each.legal, strict=True)
+            seen.setdefault(game.roles[each.seats[0]].name, {}).update(states)
         known = {role: met for role, met in seen.items() if not met.keys().isdisjoint(self._rows)}
         if not known:
             expected = next(state for met in seen.values() for state in reversed(met))
@@ -124,27 +126,3 @@ class TableAgent(Agent):
 
     def rebuilt(self) -> bytes:
         return to_bytes(self._checkpoint)
-
-
-def _survey(game: Game) -> Iterator[tuple[str, Array, Bools]]:
-    """The role, information states and legal actions of the decisions in some random play."""
-    episodes: Ints = np.arange(SURVEY_EPISODES)
-    keys = derive(root_key(0), episodes)
-    batch = game.start(keys)
-    for step in range(SURVEY_STEPS):
-        dealing, odds = batch.chance(episodes)
-        if len(dealing):
-            batch.deal(dealing, sample(odds, derive(keys[dealing], step)))
-        movers = batch.movers(episodes)
-        actions = np.zeros(movers.shape, np.int64)
-        for seat, role in enumerate(game.roles):
-            if len(moving := episodes[movers[:, seat]]):
-                seats = np.full(len(moving), seat)
-                legal = batch.legal(moving, seats)
-                yield role.name, batch.observe(INFORMATION_STATE_VIEW, moving, seats), legal
-                draws = derive(keys[moving], step, seat)
-                actions[movers[:, seat], seat] = sample(legal.astype(np.float32), draws)
-        if (stepping := movers.any(axis=1)).any():
-            batch.step(episodes[stepping], actions[stepping], {})
-        if not len(episodes := np.union1d(dealing, episodes[stepping])):
-            return

@@ -9,8 +9,8 @@ import numpy as np
 
 from arena.agents.checkpoints.bundle import check_size
 from arena.agents.checkpoints.detection import TABLE_WRAPPERS
-from arena.agents.checkpoints.fitting import Request
 from arena.agents.checkpoints.reading import Checkpoint, Reading
+from arena.agents.checkpoints.request import Request, action_size
 from arena.agents.limits import parse_json
 from arena.errors import IncompatibleAgent, UnreadableAgent
 
@@ -35,7 +35,7 @@ def read_table(request: Request, data: bytes) -> Checkpoint:
             f"{request.name} is JSON, but no object of information states. Expected a policy "
             f"table like {EXAMPLE}."
         )
-    actions = max(request.action_sizes)
+    actions = max(map(action_size, request.roles))
     check_size(request.name, 8 * len(table) * actions)
     weights = np.zeros((len(table), actions))
     for row, (state, entry) in enumerate(table.items()):
@@ -75,11 +75,11 @@ def _entry(request: Request, state: str, entry: Any) -> dict[int, float]:
     elif isinstance(entry, list):
         paired = all(isinstance(each, list) and len(each) == 2 for each in entry)
         pairs = entry if paired else list(enumerate(entry))
-        if not paired and len(entry) < min(request.action_sizes):
+        if not paired and len(entry) < min(sizes := list(map(action_size, request.roles))):
             # They may be those of the legal actions, which would be taken for the first ones.
             raise IncompatibleAgent(
                 f"{request.name} lists {len(entry)} probabilities at {state[:200]!r}, but "
-                f"{request.game} has {max(request.action_sizes)} actions. List one for each, with "
+                f"{request.game} has {max(sizes)} actions. List one for each, with "
                 f"0 for an illegal one, or name the action ids, like {EXAMPLE}."
             )
     sound = all(

@@ -11,11 +11,11 @@ from arena.agents.base import Agent as Player
 from arena.agents.base import AgentFault, Profile
 from arena.engine.record import Episode
 from arena.engine.replay import Position, positions
-from arena.engine.views import show
 from arena.errors import Conflict
 from arena.games.contract import ONLY, Game
 from arena.games.keys import root_key
 from arena.games.registry import load_game
+from arena.games.views import show
 from arena.services.access import Viewer
 from arena.services.agents.running import load_entry
 from arena.services.agents.warm import borrow
@@ -108,6 +108,8 @@ def _ask(
         return []
     weights = rows[0]
     played = None if position.actions is None else position.actions[position.movers.index(seat)]
+    if played is not None:
+        player.played(decisions, np.array([played]))
     legal = sorted(decisions.legal[0].nonzero()[0].tolist(), key=lambda action: -weights[action])
     return [
         MoveProbability(

@@ -40,7 +40,7 @@ def members_of(path):
         (zipped({"notes.txt": "words"}), "in the zip archive.*notes.txt is plain text"),
         (zipped({"notes.txt": "words"})[:-9], "damaged zip"),
         (zipped({"config.json": "{}", "model.weights.h5": ""}), "a Keras model"),
-        (pickle.dumps([1]), "a pickle that torch.save did not write"),
+        (pickle.dumps([1]), "holds no weights"),
         (b'{"a": ', "not valid JSON"),
         (b"[1, 2]", "no object of information states"),
     ],

@@ -36,7 +36,9 @@ def test_it_plays_the_moves_of_a_network_asked_every_time(tmp_path, monkeypatch,
 
 def test_the_network_sees_each_information_state_once(tmp_path, monkeypatch):
     agent, rows, forward = network_agent(tmp_path, "kuhn_poker"), [], Network.__call__
-    monkeypatch.setattr(Network, "__call__", lambda it, x: rows.append(len(x)) or forward(it, x))
+    monkeypatch.setattr(
+        Network, "__call__", lambda it, x, s: rows.append(len(x)) or forward(it, x, s)
+    )
     self_play("kuhn_poker", agent)
     self_play("kuhn_poker", agent)
     assert sum(rows) == 12

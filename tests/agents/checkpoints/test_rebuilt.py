@@ -72,7 +72,7 @@ def test_it_is_checked_against_the_game_and_its_options_are_fixed(path):
 @pytest.mark.parametrize(
     ("reading", "arrays", "metadata", "words"),
     [
-        ({}, {}, {"arena_version": "2"}, "version 2"),
+        ({}, {}, {"arena_version": "3"}, "version 3"),
         ({}, {"0.1.weight": np.zeros((7, 3), np.float32)}, {}, "do not form a network"),
         ({}, {"0.1.weight": np.zeros((7, 64))}, {}, "float32"),
         ({}, {"mean": np.zeros(5), "std": np.ones(5)}, {}, "statistics do not fit"),

@@ -17,11 +17,11 @@ from arena.agents.remote.server import AgentServer
 from arena.agents.spec import parse_spec
 from arena.engine.plan import plan_match
 from arena.engine.table import Table
-from arena.engine.views import show
 from arena.errors import AgentUnavailable, IncompatibleAgent
 from arena.games.keys import derive, root_key
 from arena.games.registry import load_game
 from arena.games.spaces import Continuous, Role
+from arena.games.views import show
 from tests.support.games import all_game_names
 from tests.support.hosted import fault_labels, hosted_record
 

@@ -7,10 +7,10 @@ import pytest
 
 from arena.agents.loading import load_agent
 from arena.agents.spec import parse_spec
-from arena.engine.views import show
 from arena.games.dilemmas.matrix.strategies import STRATEGIES
 from arena.games.keys import derive, root_key
 from arena.games.registry import load_game
+from arena.games.views import show
 from tests.support.games import record_of
 
 DETERMINISTIC = {

@@ -6,9 +6,10 @@ from itertools import islice
 
 import numpy as np
 
-from arena.agents.checkpoints.fitting import Fit, Request, action_size
+from arena.agents.checkpoints.fitting import Fit
 from arena.agents.checkpoints.graphs.graph import Call, Graph, Wire
 from arena.agents.checkpoints.reading import Run
+from arena.agents.checkpoints.request import Request, action_size
 from arena.games.arrays import Array
 
 TRIAL_ROWS = 13
@@ -88,14 +89,16 @@ def _one_of(output: Array, copies: int) -> Array:
 
 
 def _in_batches(call: Call, wires: Sequence[Wire]) -> Call:
-    axes = [None, *(wire.axis for wire in wires if wire.source == "state")]
+    state_axes = [wire.axis for wire in wires if wire.source == "state"]
 
     def batched(inputs: Sequence[Array]) -> list[Array]:
         given = [
             np.ascontiguousarray(np.moveaxis(values, 0, wire.axis) if wire.axis else values)
             for wire, values in zip(wires, inputs, strict=True)
         ]
-        pairs = zip(call(given), axes, strict=True)
+        outputs = call(given)
+        axes = [*[None] * (len(outputs) - len(state_axes)), *state_axes]
+        pairs = zip(outputs, axes, strict=True)
         return [_rows_first(output, len(inputs[0]), axis) for output, axis in pairs]
 
     return batched
@@ -167,9 +170,10 @@ def _agree(expected: Sequence[Array], found: Sequence[Array], tolerance: float) 
     )
 
 
-def runner(call: Call, wires: Sequence[Wire]) -> Run:
+def runner(call: Call, wires: Sequence[Wire], *, has_value: bool) -> Run:
     def run(observations: Array, legal: Array, states: Array) -> tuple[Array, Array]:
         policy, *carried = call(_supply(wires, observations, legal, states))
+        policy = np.concatenate([policy, carried.pop(0)], axis=1) if has_value else policy
         states = np.concatenate(carried, axis=1) if carried else states
         return policy.astype(np.float32, copy=False), states.astype(np.float32, copy=False)
 

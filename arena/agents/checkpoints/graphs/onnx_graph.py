@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 
 from arena.agents.checkpoints.bundle import check_size
-from arena.agents.checkpoints.fitting import Request
 from arena.agents.checkpoints.graphs.graph import Call, Graph, Port, Wire
 from arena.agents.checkpoints.graphs.onnx_batching import batched_models, parts_of
 from arena.agents.checkpoints.graphs.onnx_messages import messages as onnx
+from arena.agents.checkpoints.graphs.reader import read_graph
+from arena.agents.checkpoints.reading import Checkpoint
+from arena.agents.checkpoints.request import Request
 from arena.errors import UnreadableAgent
 from arena.games.arrays import Array
 
@@ -26,6 +28,10 @@ INPUT_TYPES = {
         for name in ("float16", "bool", "uint8", "int8", "int16", "int32", "int64")
     },
 }
+
+
+def read_onnx(request: Request, data: bytes) -> Checkpoint:
+    return read_graph(request, OnnxGraph(request, data))
 
 
 class OnnxGraph(Graph):

@@ -6,14 +6,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from arena.agents.checkpoints.fitting import Request, show_shape
+from arena.agents.checkpoints.describing import show_shape
 from arena.agents.checkpoints.graphs.graph import Wire
 from arena.agents.checkpoints.graphs.wiring import STATE_NAME, position_of
 from arena.agents.checkpoints.options import Output
+from arena.agents.checkpoints.request import Request
 from arena.errors import BadInput, IncompatibleAgent, MissingOption
 from arena.games.arrays import Array
+from arena.games.spaces import Discrete
 
 Q_NAME = re.compile(r"(^|[\W_])qs?($|[\W_\d])|q_?val|q_?net|action_values|advantage", re.IGNORECASE)
+POLICY_NAME = re.compile(r"actor|policy|logit|prob|(^|[\W_])pi($|[\W_])", re.IGNORECASE)
+VALUE_NAME = re.compile(r"val|critic|(^|[\W_])vf?($|[\W_])", re.IGNORECASE)
 CELL_NAME = re.compile(r"(^|[\W_])cx?\d*($|[\W_])|cell", re.IGNORECASE)
 PREFERRED_NAMES = ("logit", "policy|^pi$", "^(action_)?prob", "^actions?$", "mean|^mu$|^loc$")
 MEANINGS = {
@@ -22,6 +26,8 @@ MEANINGS = {
     "q_values": "Q-values, going by its name. Set output=logits if it is not",
     "action": "an action id, which cannot be masked: an illegal one is a fault. Export logits "
     "to avoid that, or set policy_output= or output= if it is something else",
+    "gaussian": "means and then log deviations, being twice the action's size. Set "
+    "policy_output= or output= if it is not",
     "continuous": "the action. Set policy_output= or output= if it is not",
 }
 
@@ -95,17 +101,20 @@ def find_policy(
         free = [position_of(names, options.policy_output, "policy_output")]
     width = {"gaussian": 2 * actions, "action": 1}.get(options.output or "", actions)
     found = [n for n in free if trials[n].shape[1] == width]
-    output = options.output
+    output = options.meaning
+    if request.continuous and not (found or output):
+        found = [n for n in free if trials[n].shape[1] == 2 * actions]
+        output = "gaussian" if found else None
     if output == "action" or not (found or output or request.continuous):
         output = "action"
         found = [n for n in free if trials[n].shape[1] == 1]
         whole = [n for n in found if trials[n].dtype.kind in "iu"]
         hinted = [n for n in found if "action" in names[n] and (trials[n] % 1 == 0).all()]
-        found = whole or hinted or (found if options.output else [])
+        found = whole or hinted or (found if options.meaning else [])
     elif not options.policy_output:
         found = [n for n in found if trials[n].dtype.kind == "f"] or found
     if not found:
-        if options.output:
+        if options.meaning:
             raise BadInput(
                 f"output={options.output} needs an output of {width} values, but {request.name} "
                 "has none. Leave it out, or choose another."
@@ -113,9 +122,28 @@ def find_policy(
         return None
     index = _prefer(request, names, trials, found)
     output = output or _meaning(request, names[index], trials[index])
-    if not options.output:
+    if not options.meaning:
         request.assume(f"The output {names[index]!r} is read as {MEANINGS[output]}.")
     return index, output
+
+
+def find_value(
+    request: Request, names: list[str], trials: list[Array], free: list[int]
+) -> list[int]:
+    """The value head, if one of the free outputs is it."""
+    if wanted := request.options.value_output:
+        free = [position_of(names, wanted, "value_output")]
+    found = [n for n in free if trials[n].shape[1] == 1 and trials[n].dtype.kind == "f"]
+    found = [n for n in found if VALUE_NAME.search(names[n])] or found
+    if len(found) > 1:
+        choices = tuple(names[n] for n in found)
+        raise MissingOption(
+            f"{request.name} has several outputs that could be its value: {', '.join(choices)}. "
+            "Say which with value_output=.",
+            "value_output",
+            choices,
+        )
+    return found
 
 
 def _prefer(request: Request, names: list[str], trials: list[Array], found: list[int]) -> int:
@@ -149,6 +177,12 @@ def _prefer(request: Request, names: list[str], trials: list[Array], found: list
 def _meaning(request: Request, name: str, trial: Array) -> Output:
     if request.continuous:
         return "continuous"
-    if (trial >= 0).all() and np.allclose(trial.sum(axis=1, dtype=np.float64), 1, atol=5e-3):
+    totals = trial.sum(axis=1, dtype=np.float64)
+    # A factored head has a distribution for each choice.
+    groups = {
+        1,
+        *(len(r.actions.choices) for r in request.roles if isinstance(r.actions, Discrete)),
+    }
+    if (trial >= 0).all() and any(n and np.allclose(totals, n, atol=5e-3) for n in groups):
         return "probabilities"
     return "q_values" if Q_NAME.search(name) else "logits"

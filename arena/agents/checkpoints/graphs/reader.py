@@ -3,7 +3,7 @@
 import numpy as np
 
 from arena.agents.checkpoints.assembly import assemble_checkpoint
-from arena.agents.checkpoints.fitting import Fit, Request, action_size, misfit
+from arena.agents.checkpoints.fitting import Fit
 from arena.agents.checkpoints.graphs.calling import (
     TRIAL_ROWS,
     call_as_saved,
@@ -13,7 +13,12 @@ from arena.agents.checkpoints.graphs.calling import (
     trial_inputs,
 )
 from arena.agents.checkpoints.graphs.graph import Call, Graph, Wire
-from arena.agents.checkpoints.graphs.outputs import find_policy, pair_states
+from arena.agents.checkpoints.graphs.outputs import (
+    POLICY_NAME,
+    find_policy,
+    find_value,
+    pair_states,
+)
 from arena.agents.checkpoints.graphs.wiring import (
     find_observation,
     note_wire_assumptions,
@@ -21,10 +26,19 @@ from arena.agents.checkpoints.graphs.wiring import (
 )
 from arena.agents.checkpoints.options import NETWORK_OPTIONS
 from arena.agents.checkpoints.reading import Checkpoint
+from arena.agents.checkpoints.refusals import misfit
+from arena.agents.checkpoints.request import Request, head_sizes
 from arena.errors import MissingOption
 from arena.games.arrays import Array
 
-WIRING_OPTIONS = ("policy_output", "observation_input", "mask_input", "mask_marks", "states")
+WIRING_OPTIONS = (
+    "policy_output",
+    "observation_input",
+    "mask_input",
+    "mask_marks",
+    "states",
+    "value_output",
+)
 
 
 def read_graph(request: Request, graph: Graph) -> Checkpoint:
@@ -34,7 +48,8 @@ def read_graph(request: Request, graph: Graph) -> Checkpoint:
     trials: list[Array] = []
     likeliest: dict[int, Fit] = {}
     for fit in fits:
-        likeliest.setdefault(action_size(fit.role), fit)
+        for actions in head_sizes(fit.role, request.options):
+            likeliest.setdefault(actions, fit)
     for actions, fit in likeliest.items():
         listed = len(request.assumptions)
         wires = wire_inputs(request, graph, port, fit, batch)
@@ -51,19 +66,25 @@ def read_graph(request: Request, graph: Graph) -> Checkpoint:
     note_wire_assumptions(request, wires)
     index, output = policy
     _check_mask(request, fit, wires, as_saved, index)
-    call, batching = fastest_call(request, graph, fit, wires, as_saved, [index, *states])
+    free = [n for n in range(len(trials)) if n != index and n not in states]
+    value = find_value(request, graph.output_names, trials, free) if request.wants_value else []
+    call, batching = fastest_call(request, graph, fit, wires, as_saved, [index, *value, *states])
+    has_critic = any(trials[n].shape[1] == 1 for n in free)
+    is_policy = has_critic or POLICY_NAME.search(graph.output_names[index])
     checkpoint = assemble_checkpoint(
         request,
         fit,
         format=graph.format,
         output=output,
         actions=None if output == "action" else actions,
+        has_value=bool(value),
+        may_be_values=output == "logits" and not is_policy,
     )
     reading = checkpoint.reading
     reading.state_size = state_size(wires)
     reading.parameters, reading.repeatable = graph.parameters, graph.repeatable
     reading.details = {"batching": batching, "device": graph.device}
-    checkpoint.run = runner(call, wires)
+    checkpoint.run = runner(call, wires, has_value=bool(value))
     return checkpoint
 
 

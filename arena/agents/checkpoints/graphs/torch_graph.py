@@ -13,15 +13,13 @@ from torch.distributions import Categorical
 from torch.utils import _pytree as pytree
 
 from arena.agents.checkpoints.devices import torch_device
-from arena.agents.checkpoints.fitting import (
-    Fit,
-    Request,
-    action_size,
-    candidates,
-    describe_game,
-)
+from arena.agents.checkpoints.fitting import Fit, candidates
 from arena.agents.checkpoints.graphs.graph import Call, Graph, Port, Wire
+from arena.agents.checkpoints.graphs.reader import read_graph
 from arena.agents.checkpoints.graphs.wiring import MASK_NAME, STATE_NAME
+from arena.agents.checkpoints.reading import Checkpoint
+from arena.agents.checkpoints.refusals import describe_game
+from arena.agents.checkpoints.request import Request, action_size, head_sizes
 from arena.errors import IncompatibleAgent, UnreadableAgent
 from arena.games.arrays import Array
 
@@ -85,13 +83,16 @@ def _name(path: Sequence[Any]) -> str:
     return ".".join(map("".join, zip(words, places, strict=True))) if any(words) else ""
 
 
-def open_torch_graph(request: Request, kind: str, data: bytes) -> Graph:
-    device = torch_device(request.options.device)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        if kind == "torch_export":
-            return _open_exported(data, device)
-        return _open_script(request, data, device)
+def read_exported(request: Request, data: bytes) -> Checkpoint:
+    with warnings.catch_warnings(action="ignore"):
+        graph = _open_exported(data, torch_device(request.options.device))
+    return read_graph(request, graph)
+
+
+def read_script(request: Request, data: bytes) -> Checkpoint:
+    with warnings.catch_warnings(action="ignore"):
+        graph = _open_script(request, data, torch_device(request.options.device))
+    return read_graph(request, graph)
 
 
 def _open_exported(data: bytes, device: torch.device) -> Graph:
@@ -168,7 +169,9 @@ def probe_module(
             except Exception as error:
                 complaint = complaint or str(error).strip().rpartition("\n")[2][:300]
                 continue
-            if _answers_each_row(outputs, fit, 2 if batch == (None,) else 1):
+            if _answers_each_row(
+                outputs, head_sizes(fit.role, request.options), 2 if batch == (None,) else 1
+            ):
                 graph.inputs, graph.parameters = ports, sum(each.numel() for each in parameters)
                 if fit.view.channel_axis is not None and not request.options.layout:
                     request.assume(
@@ -176,8 +179,10 @@ def probe_module(
                         "accepts. Set layout= if it flattens channels in the other order."
                     )
                 return graph
-            shapes = ", ".join(str(each.shape) for each in outputs)
-            complaint = f"it gives outputs of shape {shapes}"
+            # Any network of the right width takes the rows of a board for a batch.
+            if batch and all(len(each) == (batch[0] or 2) for each in outputs if each.ndim):
+                shapes = ", ".join(str(each.shape[1:]) for each in outputs)
+                complaint = f"from {tuple(fit.feed.shape)} it gives outputs of shape {shapes}"
     remedy = "Enter it in the game it was trained on."
     if len(names) > 2 or any(STATE_NAME.search(name) for name in names[1:]):
         remedy = f"{title} records no size for recurrent state: use ONNX or torch.export."
@@ -210,13 +215,14 @@ def _input_names(module: torch.nn.Module) -> list[str]:
 def _least_ambiguous_first(request: Request, parameters: Sequence[torch.Tensor]) -> list[Fit]:
     """A convolution with pooling accepts nearly anything, so its channels say what it wants."""
     channels = next((each.shape[1] for each in parameters if each.ndim == 4), None)
-    return sorted(candidates(request), key=lambda fit: channels not in fit.feed.shape)
+    shapes: dict[tuple[str, tuple[int, ...]], Fit] = {}
+    for fit in candidates(request):
+        shapes.setdefault((fit.role.name, tuple(fit.feed.shape)), fit)
+    return sorted(shapes.values(), key=lambda fit: channels not in fit.feed.shape)
 
 
-def _answers_each_row(outputs: list[Array], fit: Fit, rows: int) -> bool:
+def _answers_each_row(outputs: list[Array], heads: list[int], rows: int) -> bool:
+    sizes = [rows * head * groups for head in heads for groups in (1, 2)]
     return any(
-        each.size == rows * action_size(fit.role)
-        or each.size == 2 * rows * action_size(fit.role)
-        or (each.size == rows and each.dtype.kind == "i")
-        for each in outputs
+        each.size in sizes or (each.size == rows and each.dtype.kind == "i") for each in outputs
     )

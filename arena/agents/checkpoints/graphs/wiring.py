@@ -4,8 +4,11 @@ import math
 import re
 from typing import Literal
 
-from arena.agents.checkpoints.fitting import Fit, Request, action_size, fits_of, misfit, show_shape
+from arena.agents.checkpoints.describing import show_shape
+from arena.agents.checkpoints.fitting import Fit, fits_of
 from arena.agents.checkpoints.graphs.graph import Graph, Port, Wire
+from arena.agents.checkpoints.refusals import misfit
+from arena.agents.checkpoints.request import Request, action_size
 from arena.errors import BadInput, MissingOption
 
 MASK_NAME = re.compile(r"mask|legal|valid|avail|allowed", re.IGNORECASE)
@@ -70,6 +73,9 @@ def wire_inputs(
             wire = Wire(port, request.options.mask_marks or guess, shape, axis)
         elif math.prod(shape) == 1 and RESET_NAME.search(port.name):
             # Each episode's state starts at zero anyway.
+            wire = Wire(port, "zeros", shape, axis)
+        elif port.name == "state_ins" and len(port.shape) == 1:
+            # RLlib exports this stand-in for a model that has no state.
             wire = Wire(port, "zeros", shape, axis)
         elif math.prod(shape) == 1 and port.name in ("mask", "masks", "seq_lens"):
             wire = Wire(port, "ones", shape, axis)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import cast
 
+import numpy as np
+
 from arena.agents.checkpoints import advice
 from arena.agents.checkpoints.assembly import assemble_checkpoint
 from arena.agents.checkpoints.chaining import (
@@ -13,9 +15,9 @@ from arena.agents.checkpoints.chaining import (
     chains,
     policy_layers,
 )
-from arena.agents.checkpoints.fitting import Request, choose_fit, fits_of, misfit
-from arena.agents.checkpoints.graphs.outputs import Q_NAME
-from arena.agents.checkpoints.layers import LayerStack
+from arena.agents.checkpoints.fitting import choose_fit, fits_of
+from arena.agents.checkpoints.graphs.outputs import POLICY_NAME, Q_NAME
+from arena.agents.checkpoints.layers import Builder
 from arena.agents.checkpoints.options import (
     ACTIVATIONS,
     NETWORK_OPTIONS,
@@ -24,33 +26,26 @@ from arena.agents.checkpoints.options import (
     Squash,
     activation_name,
 )
-from arena.agents.checkpoints.reading import Checkpoint
+from arena.agents.checkpoints.reading import INPUT, Checkpoint
+from arena.agents.checkpoints.refusals import misfit
+from arena.agents.checkpoints.request import Request
+from arena.agents.checkpoints.saved import Saved
 from arena.errors import BadInput, MissingOption, UnreadableAgent
 from arena.games.arrays import Array
 
-WRAPPER_PREFIX = re.compile(r"(?<![^.])(?:module|_orig_mod)\.")
 ACTION_BOUNDS = ("action_scale", "action_bias")
 """The buffers with which CleanRL's SAC and TD3 rescale a tanh."""
 AVERAGING_COUNT = "n_averaged"
 """What torch's `AveragedModel` keeps beside the weights."""
 
 
-def read_state_dict(
-    request: Request,
-    saved: Mapping[str, Array],
-    format: str,
-    activation: str | None = None,
-    *,
-    in_order: bool = False,
-) -> Checkpoint:
-    """`in_order` says that the keys come as the layers were defined; safetensors sorts them."""
-    options = request.options
+def recognises(saved: Saved) -> bool:
+    return True
+
+
+def read(request: Request, saved: Saved) -> Checkpoint:
+    options, tensors = request.options, saved.tensors
     options.allow_only([*NETWORK_OPTIONS, "activation", "layers"], "a state dict")
-    # A bare nn.Linear has no name of its own.
-    tensors = {
-        WRAPPER_PREFIX.sub("", f"linear.{key}" if key in ("weight", "bias") else key): array
-        for key, array in saved.items()
-    }
     if not tensors:
         raise UnreadableAgent(
             f"{request.name} holds no weights that are named as layers. Save model.state_dict(), "
@@ -62,23 +57,35 @@ def read_state_dict(
         if key.endswith(".weight") and array.ndim == 2
     }
     chain = _named_chain(request, tensors, weights) or _find_chain(
-        request, tensors, weights, in_order
+        request, tensors, weights, saved.in_order
     )
     width = len(weights[chain[-1]])
     actions = (
         width // 2 if options.output == "gaussian" and width not in request.action_sizes else width
     )
     fit = choose_fit(request, [weights[chain[0]].shape[1]], actions)
-    stack = LayerStack(tensors)
-    for name, each in zip(chain, _activations(request, len(chain), activation), strict=True):
-        stack.add(name, each)
+    activations = _activations(request, len(chain), saved.metadata.get("activation"))
+    builder, last = Builder(), INPUT
+    for name, activation in zip(chain, activations, strict=True):
+        last = builder.named(last, tensors, name, activation)
     squash: Squash | None = None
     if request.continuous:
-        output, squash = _continuous_head(request, tensors, stack, actions, width)
+        output, squash, log_std = _continuous_head(request, tensors, actions, width)
+        if log_std is not None:
+            constant = builder.linear(last, np.zeros((actions, actions)), log_std)
+            last = builder.apply("concatenate", last, constant)
     else:
         output = _discrete_head(request, chain[-1])
+    has_critic = any(CRITIC_NAME.search(name) for name in weights if "target" not in name)
     return assemble_checkpoint(
-        request, fit, format=format, output=output, actions=actions, squash=squash, stack=stack
+        request,
+        fit,
+        format=saved.format,
+        output=output,
+        actions=actions,
+        network=builder.finish(last),
+        squash=squash,
+        may_be_values=output == "logits" and not has_critic and not POLICY_NAME.search(chain[-1]),
     )
 
 
@@ -186,7 +193,7 @@ def _activations(request: Request, layers: int, recorded: str | None) -> list[Ac
 
 
 def _discrete_head(request: Request, head: str) -> Output:
-    if output := request.options.output:
+    if output := request.options.meaning:
         if output == "action":
             raise BadInput("A state dict's last layer gives scores. Set output=logits or q_values.")
         # The softmax of a state dict is not among its layers.
@@ -199,8 +206,9 @@ def _discrete_head(request: Request, head: str) -> Output:
 
 
 def _continuous_head(
-    request: Request, tensors: Mapping[str, Array], stack: LayerStack, actions: int, width: int
-) -> tuple[Output, Squash | None]:
+    request: Request, tensors: Mapping[str, Array], actions: int, width: int
+) -> tuple[Output, Squash | None, Array | None]:
+    """With the log deviations, where they are a parameter and no output."""
     squashed = any(key.endswith(ACTION_BOUNDS) for key in tensors)
     if squashed and not request.options.squash:
         request.assume(
@@ -209,24 +217,23 @@ def _continuous_head(
         )
     squash: Squash | None = "tanh" if squashed else None
     if width == 2 * actions:
-        return "gaussian", squash
+        return "gaussian", squash, None
     deviations = [
         key
         for key, array in tensors.items()
         if re.search(r"log_?std$", key) and array.size == actions
     ]
-    output = request.options.output
+    output = request.options.meaning
     if len(deviations) == 1 and output in (None, "gaussian"):
-        stack.widen(tensors[deviations[0]])
         if not output:
             request.assume(
                 f"It is a Gaussian with the log deviation {deviations[0]}. "
                 "Set mode=greedy to play its mean."
             )
-        return "gaussian", squash
+        return "gaussian", squash, tensors[deviations[0]]
     if not output:
         request.assume(
             "Its last layer gives the action, played without noise. Set output=gaussian if it "
             "gives means and then log deviations."
         )
-    return output or "continuous", squash
+    return output or "continuous", squash, None

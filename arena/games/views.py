@@ -33,4 +33,5 @@ def show(
         legal = np.zeros((len(seats), game.goals.stop), np.bool_)
         for offered, turn in zip(legal, turns, strict=True):
             offered[list(turn.moves)] = True
-    return Decisions(episodes * game.seats + seats, seats, observations, legal, keys, memory)
+    tickets = episodes * game.seats + seats
+    return Decisions(tickets, seats, observations, legal, keys, memory, batch)

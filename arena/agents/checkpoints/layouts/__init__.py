@@ -1,0 +1,31 @@
+"""How libraries arrange a policy in a file of plain weights, which records no computation.
+
+Each module here is one layout, and is found by being here. It defines:
+
+- `recognises(saved)`: whether the file is its library's. No two layouts may claim one file.
+- `read(request, saved)`: the checkpoint, from `assembly.assemble_checkpoint`.
+
+What no layout claims is read as a plain MLP.
+"""
+
+import pkgutil
+from importlib import import_module
+from typing import Protocol, cast
+
+from arena.agents.checkpoints.reading import Checkpoint
+from arena.agents.checkpoints.request import Request
+from arena.agents.checkpoints.saved import Saved
+
+FALLBACK = "mlp"
+
+
+class Layout(Protocol):
+    def recognises(self, saved: Saved) -> bool: ...
+
+    def read(self, request: Request, saved: Saved) -> Checkpoint: ...
+
+
+def read_layout(request: Request, saved: Saved) -> Checkpoint:
+    names = sorted((each.name for each in pkgutil.iter_modules(__path__)), key=FALLBACK.__eq__)
+    layouts = (cast(Layout, import_module(f"{__name__}.{name}")) for name in names)
+    return next(layout for layout in layouts if layout.recognises(saved)).read(request, saved)

@@ -1,0 +1,160 @@
+"""The second step of a network's pipeline: the model, run here or in a child."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import replace
+
+import numpy as np
+
+from arena.agents.checkpoints.layers import layer_arrays
+from arena.agents.checkpoints.memory import remembered
+from arena.agents.checkpoints.reading import Checkpoint, Feed, Reading
+from arena.agents.checkpoints.validation import check_networks
+from arena.agents.children.child import Deadline
+from arena.agents.children.pool import AgentChildren
+from arena.agents.children.wire import Message
+from arena.agents.limits import MEGABYTE
+from arena.errors import UnreadableAgent
+from arena.games.arrays import Array, Json
+from arena.games.decisions import Decisions
+
+NUMBERS_PER_CALL = 2**21
+"""Of input. Bounds a child's memory, and the work that one deadline has to cover."""
+MULTIPLY_ADDS_PER_CALL = 2**26
+"""Counted as one for each parameter; a convolution does many times that."""
+FEWEST_ROWS_PER_CALL = 16
+
+
+class Model(ABC):
+    """Each seat's recurrent state is kept here, in the shard's memory."""
+
+    checkpoint: Checkpoint
+    details: Json
+    """Facts for the profile, with `parameters` among them."""
+    state_size: int
+    rebuilt: bool = False
+    """Arena's own code runs it, from validated arrays."""
+
+    def __call__(self, inputs: Array, decisions: Decisions) -> Array:
+        table = remembered(decisions, "state", (self.state_size,), np.dtype(np.float32))
+        if not self.state_size:
+            return self._run(inputs, np.empty((len(inputs), 0), np.float32), decisions)
+        states = table[decisions.tickets]
+        outputs = self._run(inputs, states, decisions)
+        table[decisions.tickets] = states
+        return outputs
+
+    @abstractmethod
+    def _run(self, inputs: Array, states: Array, decisions: Decisions) -> Array:
+        """Advances `states` in place."""
+
+    def log(self) -> str:
+        return ""
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of processes, and of what was borrowed."""
+
+
+def input_feed(reading: Reading) -> Feed:
+    if reading.feed is None:
+        raise UnreadableAgent("The model's file does not describe its input. Save it again.")
+    return reading.feed
+
+
+class RebuiltModel(Model):
+    rebuilt = True
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        reading, arrays = checkpoint.reading, checkpoint.arrays
+        measures = check_networks(reading, input_feed(reading), arrays)
+
+        from arena.agents.checkpoints.devices import torch_device
+        from arena.agents.checkpoints.network import Network, layer_tensors
+
+        device = torch_device(reading.device)
+        tensors = layer_tensors(layer_arrays(arrays))
+        # What is kept for storing it shares the tensors' memory.
+        shared = {name: tensor.numpy() for name, tensor in tensors.items()}
+        self.checkpoint = replace(checkpoint, arrays={**arrays, **shared})
+        self.networks = [
+            Network(layers, tensors, measure, device)
+            for layers, measure in zip(reading.networks, measures, strict=True)
+        ]
+        self.state_size = max(each.state_size for each in measures)
+        layers, (width, *widths) = reading.networks[0], measures[0].widths
+        weighted = [
+            str(size) if layer.operation == "linear" else f"{layer.operation}({size})"
+            for layer, size in zip(layers, widths, strict=True)
+            if layer.operation in ("linear", "gru", "lstm")
+        ]
+        used = dict.fromkeys(each.activation for each in layers[:-1] if each.activation != "none")
+        self.details = {
+            "layers": "-".join([str(width), *weighted]),
+            "activation": ", ".join(used) or "none",
+            "device": device.type,
+            "parameters": sum(array.size for array in shared.values()),
+        }
+
+    def _run(self, inputs: Array, states: Array, decisions: Decisions) -> Array:
+        reading = self.checkpoint.reading
+        if side := reading.mask_columns:
+            parts = [inputs.reshape(len(inputs), -1), decisions.legal]
+            inputs = np.concatenate(parts if side == "after" else parts[::-1], axis=1)
+        if len(self.networks) == 1:
+            return self.networks[0](inputs, states)
+        outputs = np.empty((len(inputs), reading.output_width), np.float32)
+        for seat, network in enumerate(self.networks):
+            rows = decisions.seats == seat
+            own = states[rows]
+            outputs[rows], states[rows] = network(inputs[rows], own), own
+        return outputs
+
+
+class ForeignModel(Model):
+    """A model that its own library runs, in calls of bounded size."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self.checkpoint, reading = checkpoint, checkpoint.reading
+        self.state_size, self.details = reading.state_size, {"parameters": reading.parameters}
+        rows = NUMBERS_PER_CALL // (math.prod(input_feed(reading).shape) + reading.state_size)
+        if reading.details.get("device") != "cuda":
+            rows = min(rows, MULTIPLY_ADDS_PER_CALL // (reading.parameters + 1))
+        self._rows_per_call = max(rows, FEWEST_ROWS_PER_CALL)
+
+    def _run(self, inputs: Array, states: Array, decisions: Decisions) -> Array:
+        outputs = np.empty((len(inputs), self.checkpoint.reading.output_width), np.float32)
+        for start in range(0, len(inputs), self._rows_per_call):
+            rows = slice(start, start + self._rows_per_call)
+            outputs[rows], states[rows] = self._call(
+                inputs[rows], states[rows], decisions.select(rows)
+            )
+        return outputs
+
+    @abstractmethod
+    def _call(self, inputs: Array, states: Array, decisions: Decisions) -> tuple[Array, Array]: ...
+
+
+class ChildModel(ForeignModel):
+    """The recurrent state stays on this side, so any child can take any call."""
+
+    def __init__(self, checkpoint: Checkpoint, children: AgentChildren, deadline: Deadline) -> None:
+        super().__init__(checkpoint)
+        self._children, self._deadline = children, deadline
+
+    def _call(self, inputs: Array, states: Array, decisions: Decisions) -> tuple[Array, Array]:
+        legal, width = decisions.legal, self.checkpoint.reading.output_width
+        request = Message({"do": "run"}, {"inputs": inputs, "legal": legal, "states": states})
+        expected = {"outputs": (len(inputs), width), "states": states.shape}
+        room = MEGABYTE + 4 * sum(map(math.prod, expected.values()))
+        with self._children.playing(decisions.memory) as child:
+            arrays = child.ask(request, self._deadline, room).arrays
+            if {name: array.shape for name, array in arrays.items()} != expected:
+                raise child.reject("its outputs have changed shape")
+        self._children.answered(decisions.memory)
+        return arrays["outputs"], arrays["states"]
+
+    def log(self) -> str:
+        return self._children.log.text()
+
+    def close(self) -> None:
+        self._children.close()

@@ -1,0 +1,145 @@
+"""Reads a file of plain weights: opens its container, finds the actor, and applies its layout."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from arena.agents.checkpoints import advice, rebuilt
+from arena.agents.checkpoints.chaining import CRITIC_NAME, natural_order
+from arena.agents.checkpoints.layouts import read_layout
+from arena.agents.checkpoints.reading import Checkpoint
+from arena.agents.checkpoints.request import Request
+from arena.agents.checkpoints.saved import (
+    Saved,
+    is_module,
+    open_npz,
+    open_pickle,
+    open_torch_file,
+    unwrapped,
+    walk,
+)
+from arena.errors import BadInput, IncompatibleAgent, UnreadableAgent
+
+STATISTIC_NAME = re.compile(
+    r"(?:\b|_)(?:obs|observations?|state_preprocessor)[._](?:\w+[._])?(mean|var|variance|std)\.$"
+)
+"""As in `obs_mean`, `obs_rms.var`, or skrl's `state_preprocessor.running_variance`."""
+MOST_TEAMS_TRIED = 8
+
+Read = Callable[[Request, Saved], Checkpoint]
+
+
+def read_torch_file(request: Request, data: bytes) -> Checkpoint:
+    saved = open_torch_file(data, request.name)
+    modules = (value for _, value in walk(saved.content) if is_module(value))
+    if not saved.tensors and (module := next(modules, None)):
+        raise advice.export_advice(
+            request,
+            f"is a pickled whole module ({module.origin}), which only its own code can load",
+            advice.WHOLE_MODULE,
+        )
+    return read_saved(request, saved)
+
+
+def read_safetensors(request: Request, data: bytes) -> Checkpoint:
+    arrays, metadata = rebuilt.read_safetensors(data)
+    if rebuilt.VERSION_KEY in metadata:
+        return rebuilt.read_rebuilt(arrays, metadata, request.options)
+    saved = Saved("safetensors", unwrapped(arrays), metadata=metadata, in_order=False)
+    return read_saved(request, saved)
+
+
+def read_pickle(request: Request, data: bytes) -> Checkpoint:
+    return read_saved(request, open_pickle(data, request.name))
+
+
+def read_npz(request: Request, data: bytes) -> Checkpoint:
+    return read_saved(request, open_npz(data, request.name))
+
+
+def read_saved(request: Request, saved: Saved, read: Read = read_layout) -> Checkpoint:
+    """One actor of the file: the only one, or the member of a team that the options name.
+
+    Numbered parts may as well be one network's layers, so they are a team only if one can play.
+    """
+    _adopt_statistics(request, saved)
+    member, listed = request.options.member or 0, len(request.assumptions)
+    for scopes in list(_teams(request, saved))[:MOST_TEAMS_TRIED]:
+        if member >= len(scopes):
+            continue
+        try:
+            checkpoint = read(request, _within(saved, scopes[member]))
+        except (IncompatibleAgent, UnreadableAgent):
+            if member:
+                raise
+            del request.assumptions[listed:]
+        else:
+            checkpoint.reading.members = len(scopes)
+            checkpoint.reading.details["part"] = scopes[member][:-1]
+            return checkpoint
+    if member:
+        raise BadInput(f"{request.name} holds no actor number {member}. Count from member=0.")
+    return read(request, saved)
+
+
+def _teams(request: Request, saved: Saved) -> Iterator[list[str]]:
+    """Parts of the file that are alike, numbered or named after roles, and one for each seat."""
+    keys, seats = list(saved.tensors), request.seats
+    named = tuple(f"{scope}." for scope in request.options.layers or ())
+    if any(key.startswith(named) for key in keys):
+        return
+    sizes = {len(seats), *map(seats.count, seats)} - {1}
+    for parent, children in _children(keys).items():
+        kinds: dict[tuple[str, frozenset[str]], list[str]] = {}
+        for child, inner in children.items():
+            stem = re.sub(r"[\W_]*\d+", "", child)
+            if (stem != child or stem in seats) and not CRITIC_NAME.search(parent + child):
+                # Seats of several roles go by several names.
+                kind = "" if stem in seats or stem == "agent" else stem
+                kinds.setdefault((kind, frozenset(inner)), []).append(child)
+        for (_, parts), names in kinds.items():
+            if len(names) in sizes and any("." in key or "," in key for key in parts):
+                names.sort(key=lambda name: _seat_order(name, seats))
+                yield [f"{parent}{name}." for name in names]
+
+
+def _children(keys: list[str]) -> dict[str, dict[str, list[str]]]:
+    """For each path, the names below it, each with the rest of its keys."""
+    found: dict[str, dict[str, list[str]]] = {}
+    for key in keys:
+        *names, last = key.split(".")
+        for depth, name in enumerate(names):
+            parent = "".join(f"{each}." for each in names[:depth])
+            rest = ".".join([*names[depth + 1 :], last])
+            found.setdefault(parent, {}).setdefault(name, []).append(rest)
+    return dict(sorted(found.items(), key=lambda item: item[0].count(".")))
+
+
+def _seat_order(name: str, seats: list[str]) -> tuple[int, list[tuple[str, int]]]:
+    stem = re.sub(r"[\W_]*\d+", "", name)
+    return seats.index(stem) if stem in seats else len(seats), natural_order(name)
+
+
+def _within(saved: Saved, scope: str) -> Saved:
+    own = {k.removeprefix(scope): v for k, v in saved.tensors.items() if k.startswith(scope)}
+    return replace(saved, tensors=own, scope=scope)
+
+
+def _adopt_statistics(request: Request, saved: Saved) -> None:
+    """Those inside a state dict are the model's own business, so they are not taken."""
+    paths = []
+    for path, value in walk(saved.content):
+        named = STATISTIC_NAME.search(path)
+        if not named or (saved.format == "state_dict" and path[:-1] in saved.tensors):
+            continue
+        if (array := saved.array(value)) is not None and array.ndim:
+            request.statistics.setdefault(named[1], array)
+            paths.append(path[:-1])
+    options = request.options
+    if "mean" not in request.statistics or len(request.statistics) == 1:
+        request.statistics.clear()
+    elif options.normalize is None and options.obs_mean is None:
+        request.assume(
+            f"Observations are normalised as its {' and '.join(paths[:2])} say. "
+            "Set normalize=none to ignore them."
+        )

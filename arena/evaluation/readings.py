@@ -1,0 +1,247 @@
+"""Opens an agent to play: of the ways to read its file, takes the one that is evident, or asks.
+
+A shape that fits is no proof. The author's own outputs at a position can settle the matter.
+Otherwise each reading plays a short trial, in which those that fall behind drop out.
+"""
+
+import logging
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+from pydantic import BaseModel
+
+from arena.agents.base import Agent, Readings
+from arena.agents.house import HouseRunner
+from arena.agents.loading import load_agent
+from arena.agents.spec import AgentSpec
+from arena.engine.plan import plan_match
+from arena.engine.shard import play_shard
+from arena.engine.tally import Sums, tally_record
+from arena.errors import IncompatibleAgent, MissingOption
+from arena.evaluation.author_outputs import AuthorOutputs
+from arena.evaluation.result import return_interval
+from arena.games.contract import Game, Kind
+
+TRIAL_SEED = 2**63
+"""Past any seed that a match can be given, so that no rated deal is shown."""
+EPISODES_BY_ROUND = (0, 32, 128, 512, 2048)
+"""How many a reading has played after each round."""
+MOST_MOVES = 60_000
+"""For one reading."""
+FINALISTS = (None, 12, 6, 3)
+DROP_ERRORS, CLEAR_ERRORS = 2.0, 3.5
+"""In standard errors. The second is strict, since the best of many is being tested."""
+LEAST_GAIN = 0.15
+"""That counts as playing better, in standard deviations of an episode's return."""
+MOST_LISTED = 8
+
+logger = logging.getLogger("arena.readings")
+
+
+class ReadingScore(BaseModel):
+    options: dict[str, str]
+    mean_return: float
+    interval: tuple[float, float]
+    episodes: int
+    read_as: str
+
+
+@dataclass(frozen=True)
+class Opened:
+    agent: Agent
+    spec: AgentSpec
+    """With any options that were found for it, so that loading it again gives the same agent."""
+    readings: list[ReadingScore]
+    """Best first. Empty if only one fits."""
+
+
+Load = Callable[[AgentSpec], Agent]
+
+
+@contextmanager
+def open_agent(spec: AgentSpec, game: Game, load: Load | None = None) -> Iterator[Opened]:
+    """Raises `MissingOption`, with the readings, where only the author can tell."""
+    load = load or (lambda each: load_agent(each, game))
+    author, spec = AuthorOutputs.take_from(spec, game)
+    with ExitStack() as stack:
+        if author:
+            spec = _reproduce(spec, game, load, author)
+        agent = stack.enter_context(load(spec))
+        scores = [_settle(spec.name, game, each) for each in agent.readings()]
+        if agent.profile.read_as:
+            logger.info("%s: %s", spec.name, agent.profile.read_as)
+        yield Opened(agent, spec, next(iter(scores), []))
+
+
+def _settle(name: str, game: Game, readings: Readings) -> list[ReadingScore]:
+    trials = _race(game, readings)
+    loaded, ranked = trials[0], _ranked(trials)
+    scores = [each.score(game) for each in ranked]
+    if readings.guessed:
+        raise _question(f"{name} can be read in several ways, and does not say which", scores)
+    if any(each.clearly_beats(loaded) for each in ranked):
+        problem = f"{name} plays clearly better under another reading than the usual one"
+        raise _question(problem, scores, usual=scores[ranked.index(loaded)])
+    return scores
+
+
+def _reproduce(spec: AgentSpec, game: Game, load: Load, author: AuthorOutputs) -> AgentSpec:
+    """With the options under which the model gives its author's outputs."""
+    try:
+        agent = load(spec)
+    except MissingOption as missing:
+        # Such as the activation: whichever answer reproduces the outputs is the right one.
+        for choice in missing.choices if missing.option not in spec.options else ():
+            try:
+                return _reproduce(_amended(spec, {missing.option: choice}), game, load, author)
+            except IncompatibleAgent:
+                continue
+        raise
+    with agent:
+        readings = next(iter(agent.readings()), None)
+        found = author.reproduced_by(readings.agents if readings else [({}, agent)], spec.name)
+        options = found[0][0]
+        if len(found) > 1:
+            # One position cannot tell the mover's stones from, say, the first player's.
+            trials = _race(game, Readings(found, guessed=True))
+            best, *others = ranked = _ranked(trials)
+            usual = readings and not readings.guessed and found[0] is readings.agents[0]
+            if all(map(best.clearly_beats, others)):
+                options = best.options
+            elif not usual or best.clearly_beats(trials[0]):
+                problem = f"Several readings give the outputs of {spec.name} at that position"
+                raise _question(problem, [each.score(game) for each in ranked])
+    return _amended(spec, options)
+
+
+def _amended(spec: AgentSpec, options: Mapping[str, str]) -> AgentSpec:
+    return replace(spec, options={**spec.options, **options})
+
+
+@dataclass(eq=False)
+class _Trial:
+    options: dict[str, str]
+    agent: Agent
+    returns: Sums = field(default_factory=Sums)
+    """Of blocks."""
+    episodes: int = 0
+    moves: int = 0
+
+    def play(self, game: Game, episodes: int, seed: int) -> None:
+        random = HouseRunner(AgentSpec("house", "random"), game)
+        lineups = _lineups(game, self.agent.profile.roles)
+        for lineup in lineups:
+            agents = [self.agent, random][: max(lineup) + 1]
+            share = math.ceil(episodes / len(lineups))
+            profiles = [each.profile for each in agents]
+            plan = plan_match(game, profiles, episodes=share, seed=seed, lineup=lineup)
+            for shard in range(plan.shards):
+                tally = tally_record(game, play_shard(game, plan, shard, agents))
+                self.returns += tally.agents[0].returns
+                self.episodes, self.moves = self.episodes + tally.episodes, self.moves + tally.moves
+
+    @property
+    def mean(self) -> float:
+        return self.returns.mean or 0.0
+
+    @property
+    def error(self) -> float:
+        return math.sqrt(self._variance / max(self.returns.count - 1, 1))
+
+    @property
+    def least_gain(self) -> float:
+        return LEAST_GAIN * math.sqrt(self._variance * self.episodes / max(self.returns.count, 1))
+
+    @property
+    def _variance(self) -> float:
+        return max(self.returns.squares / max(self.returns.count, 1) - self.mean**2, 0.0)
+
+    def lead(self, other: "_Trial", errors: float) -> float:
+        """Over the other, moved by so many standard errors."""
+        return self.mean - other.mean + errors * math.hypot(self.error, other.error)
+
+    def clearly_beats(self, other: "_Trial") -> bool:
+        return self.lead(other, -CLEAR_ERRORS) > 0 and self.lead(other, 0) > other.least_gain
+
+    def score(self, game: Game) -> ReadingScore:
+        return ReadingScore(
+            options=self.options,
+            mean_return=self.mean,
+            interval=return_interval(game, self.returns, exact=False) or (self.mean, self.mean),
+            episodes=self.episodes,
+            read_as=self.agent.profile.read_as,
+        )
+
+
+def _lineups(game: Game, roles: Sequence[str]) -> list[list[int]]:
+    """0 is the agent, 1 is `random`. The plan turns each lineup through the seats."""
+    fitting = [role.name in roles for role in game.roles]
+    if game.kind is Kind.COOPERATIVE:
+        return [[int(not fits) for fits in fitting]]
+    sides = game.teams or range(game.seats)
+    firsts = {game.roles[seat].name: seat for seat in reversed(range(game.seats)) if fitting[seat]}
+    return [
+        [int(side != sides[seat] or not fits) for side, fits in zip(sides, fitting, strict=True)]
+        for seat in firsts.values()
+    ]
+
+
+def _race(game: Game, readings: Readings) -> list[_Trial]:
+    """In the order given. The first plays throughout, as the one that the others must beat."""
+    trials = [_Trial(options, agent) for options, agent in readings.agents]
+    loaded, running = trials[0], trials
+    for number, (before, after) in enumerate(pairwise(EPISODES_BY_ROUND)):
+        too_long = before and loaded.moves * after / before > MOST_MOVES
+        if too_long or after > (readings.most_episodes or after):
+            break
+        running = _ranked(running)[: FINALISTS[number]]
+        for trial in dict.fromkeys([loaded, *running]):
+            trial.play(game, after - before, TRIAL_SEED + number)
+        best = _ranked(running)[0]
+        running = [each for each in running if each.lead(best, DROP_ERRORS) >= 0]
+        if not readings.guessed:
+            running = [
+                each for each in running if each.lead(loaded, DROP_ERRORS) > loaded.least_gain
+            ]
+        rivals = [each for each in running if each is not loaded]
+        decided = len(running) == 1 and (readings.guessed or best.clearly_beats(loaded))
+        if not rivals or (decided and number):
+            break
+    return trials
+
+
+def _ranked(trials: Sequence[_Trial]) -> list[_Trial]:
+    return sorted(trials, key=lambda each: -each.mean)
+
+
+def option_text(options: Mapping[str, str]) -> str:
+    return ",".join(f"{name}={value}" for name, value in options.items())
+
+
+def _question(
+    problem: str, scores: list[ReadingScore], usual: ReadingScore | None = None
+) -> MissingOption:
+    listed = scores[:MOST_LISTED]
+    listed += [usual] if usual and usual not in listed else []
+    width = max(len(option_text(each.options)) for each in listed)
+    lines = [
+        "  {:{}}  {:+.2f} ({:+.2f} to {:+.2f})".format(
+            option_text(each.options), width, each.mean_return, *each.interval
+        )
+        + "  the usual one" * (each is usual)
+        for each in listed
+    ]
+    option = next(iter(listed[0].options))
+    # A reading that needs further options is no mere choice of this one.
+    whole = [each.options for each in listed if each.options.keys() - {"rows"} == {option}]
+    return MissingOption(
+        f"{problem}. Add the options that describe how it was trained, or give your own model's "
+        "outputs at one position, as position=3,3,4,outputs=0.1,…. Its mean return in a trial, "
+        "best first:\n\n" + "\n".join(lines),
+        option,
+        tuple(each[option] for each in whole if each.get("rows", "top") == "top"),
+        tuple(each.model_dump(mode="json") for each in listed),
+    )
