@@ -29,6 +29,13 @@ STORAGE_TYPES = {
     "ByteStorage": "u1",
     "BoolStorage": "?",
 }
+MAPPINGS = {
+    ("collections", "OrderedDict"),
+    ("flax.core.frozen_dict", "FrozenDict"),
+    ("haiku._src.data_structures", "FlatMapping"),
+    ("haiku._src.data_structures", "frozendict"),
+}
+"""Classes that are pickled as a dict is, or as a call with one."""
 
 
 class Inert:
@@ -74,7 +81,7 @@ class _Reader(pickle.Unpickler):
         self.storage_types: dict[str, str] = {}
 
     def find_class(self, module: str, name: str) -> Any:
-        if (module, name) == ("collections", "OrderedDict"):
+        if (module, name) in MAPPINGS:
             return type(name, (_OrderedDict,), {})
         return type("Inert", (Inert,), {"origin": f"{module}.{name}"})
 
@@ -91,11 +98,14 @@ def read_pickle(data: bytes) -> Any:
 
 
 def as_array(value: Any) -> Array | None:
-    """The numbers of a pickled NumPy array or scalar; None for anything else."""
+    """The numbers of a pickled NumPy or JAX array or scalar; None for anything else."""
     if not isinstance(value, Inert):
         return None
     match value.origin.rpartition(".")[2], value.arguments, value.state:
         case "_reconstruct", _, (_, shape, kind, fortran, data):
+            order = "F" if fortran else "C"
+        case "_reconstruct_array", (_, _, (_, shape, kind, fortran, data), _), _:
+            # JAX wraps what NumPy would have pickled.
             order = "F" if fortran else "C"
         case "_frombuffer", (data, kind, shape, order, *_), _:
             pass
