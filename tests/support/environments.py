@@ -4,9 +4,11 @@ import random
 from typing import ClassVar
 
 import numpy as np
+import pettingzoo
 from gymnasium import spaces
-from pettingzoo import ParallelEnv
-from pettingzoo.utils.conversions import parallel_to_aec
+from pettingzoo import AECEnv, ParallelEnv
+from pettingzoo.utils import BaseParallelWrapper
+from pettingzoo.utils.conversions import parallel_to_aec, turn_based_aec_to_parallel
 
 NAME = "pettingzoo:tests.support.environments"
 
@@ -168,3 +170,97 @@ class Priceless(Race):
 
 def not_an_environment():
     return {}
+
+
+class Tithe(AECEnv):
+    """Each move pays the mover 1 and the other 10. After `moves`, both are truncated at once."""
+
+    metadata: ClassVar = {"name": "tithe_v0"}
+    possible_agents: ClassVar = ["player_0", "player_1"]
+    render_mode = None
+
+    def __init__(self, moves=1000, abrupt=False):
+        self.moves, self.abrupt = moves, abrupt
+
+    def observation_space(self, agent):
+        return spaces.Discrete(2)
+
+    def action_space(self, agent):
+        return spaces.Discrete(2)
+
+    def observe(self, agent):
+        return 0
+
+    def reset(self, seed=None, options=None):
+        self.agents, self.agent_selection, self.played = self.possible_agents[:], "player_0", 0
+        self.rewards, self._cumulative_rewards, self.terminations, self.truncations = (
+            dict.fromkeys(self.agents, 0) for _ in range(4)
+        )
+        self.infos = {agent: {} for agent in self.agents}
+
+    def step(self, action):
+        mover = self.agent_selection
+        if self.truncations[mover]:
+            self._was_dead_step(action)
+            return
+        self.played += 1
+        self._cumulative_rewards[mover] = 0
+        self.rewards = {agent: 1 if agent == mover else 10 for agent in self.agents}
+        self._accumulate_rewards()
+        self.agent_selection = self.agents[self.played % 2]
+        if self.played == self.moves:
+            self.truncations = dict.fromkeys(self.agents, True)
+            self.agents = [] if self.abrupt else self.agents
+
+
+def endless_in_turns():
+    return parallel_to_aec(Endless())
+
+
+def tic_tac_toe(form):
+    env = pettingzoo.make("aec", "classic/tictactoe-v3")
+    if form == "aec":
+        return env
+    env = turn_based_aec_to_parallel(env)
+    return BaseParallelWrapper(env) if form == "wrapped" else env
+
+
+class Skirmish(ParallelEnv):
+    """Each earns 1 a step for the action that its observation shows. All spaces differ."""
+
+    metadata: ClassVar = {"name": "skirmish_v1"}
+    possible_agents: ClassVar = ["red_0", "blue_0", "green_0"]
+
+    def observation_space(self, agent):
+        aim = spaces.Dict({"target": spaces.Box(0, 2, (1,), np.int16), "ammo": spaces.Discrete(2)})
+        pair = spaces.Tuple([spaces.Discrete(3, start=-1), spaces.MultiBinary(2)])
+        return {"red_0": aim, "blue_0": pair, "green_0": spaces.MultiBinary([2, 2])}[agent]
+
+    def action_space(self, agent):
+        return {
+            "red_0": spaces.MultiDiscrete([3, 2], start=[0, 5]),
+            "blue_0": spaces.Discrete(3, start=-1),
+            "green_0": spaces.MultiBinary([2, 2]),
+        }[agent]
+
+    def look(self):
+        target, ammo, step = self.generator.integers([3, 2, 3]).tolist()
+        lights = self.generator.integers(2, size=(2, 2), dtype=np.int8)
+        self.wanted = {"red_0": [target, 5 + ammo], "blue_0": step - 1, "green_0": lights}
+        return {
+            "red_0": {"target": np.array([target], np.int16), "ammo": np.int64(ammo)},
+            "blue_0": (step - 1, [0, 1]),
+            "green_0": lights,
+        }
+
+    def reset(self, seed=None, options=None):
+        self.generator, self.steps = np.random.default_rng(seed), 0
+        self.agents = self.possible_agents[:]
+        return self.look(), {agent: {} for agent in self.agents}
+
+    def step(self, actions):
+        hits = {a: float(np.array_equal(actions[a], self.wanted[a])) for a in actions}
+        self.steps += 1
+        done = dict.fromkeys(actions, self.steps == 5)
+        self.agents = [] if self.steps == 5 else self.agents
+        return self.look(), hits, done, dict.fromkeys(done, False), {a: {} for a in done}

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pydantic import ConfigDict
 
 from arena.errors import ArenaError, BadInput, UnsupportedGame
+from arena.games.adapters.locating import place_of
 from arena.games.contract import Game, Kind
 from arena.games.house import Scenario
 from arena.games.options import Options
@@ -80,6 +81,6 @@ def blaming(subject: str, doing: str) -> Iterator[None]:
         raise
     except (Exception, SystemExit) as error:
         raise UnsupportedGame(
-            f"{subject} failed while {doing}: {type(error).__name__}: {one_line(str(error))}. "
-            "Check its parameters, and that it runs by itself."
+            f"{subject} failed while {doing}: {type(error).__name__}: {one_line(str(error))}"
+            f"{place_of(error)}. Check its parameters, and that it runs by itself."
         ) from error

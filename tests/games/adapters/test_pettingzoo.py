@@ -168,7 +168,7 @@ def test_global_generators_are_seeded_by_episode_and_left_as_they_were():
 def test_compound_spaces_are_flattened():
     game = own("Compound")
     batch = game.start(root_key(0))
-    assert game.roles[0].actions == Discrete(6)
+    assert game.roles[0].actions == Discrete(6, choices=(2, 3))
     assert batch.legal(ONLY, ONLY)[0].nonzero()[0].tolist() == [3, 4]
     assert batch.observe("pettingzoo", ONLY, ONLY)[0].tolist() == [1, 0, 1, *[0] * 19]
     assert record_of(game).finished.all()

@@ -8,9 +8,10 @@ import numpy as np
 from arena.games.adapters.common import blaming
 from arena.games.adapters.pettingzoo.rendering import Renderer, data_url
 from arena.games.adapters.pettingzoo.runners import Runner
-from arena.games.arrays import Array, Bools, Floats, Ints, Json
+from arena.games.arrays import Array, Bools, Floats, Ints, Json, objects
 from arena.games.contract import Batch, Speech
 from arena.games.decisions import TextTurn
+from arena.games.native import NATIVE_VIEW
 from arena.games.spaces import Continuous
 
 if TYPE_CHECKING:
@@ -39,6 +40,8 @@ class PettingZooBatch(Batch):
 
     def observe(self, view: str, episodes: Ints, seats: Ints) -> Array:
         """An agent that is not in the episode sees a blank."""
+        if view == NATIVE_VIEW:
+            return objects(list(map(self._native, self._runners_of(episodes), seats.tolist())))
         form = self.game.roles[seats[0]].views[view]
         blank = np.clip(0, form.low, form.high)
         rows = np.full((len(episodes), *form.shape), blank, dtype=form.dtype)
@@ -71,8 +74,9 @@ class PettingZooBatch(Batch):
 
     def rewards(self, episodes: Ints) -> Floats:
         """Episodes by seats: the sums of the environment's own rewards."""
+        limit = self.game.turn_limit
         rows = [
-            [runner.earned[agent] for agent in self.game.agents]
+            [runner.total(agent, cut=runner.turns >= limit) for agent in self.game.agents]
             for runner in self._runners_of(episodes)
         ]
         rewards = np.array(rows, dtype=np.float64).reshape(len(episodes), self.game.seats)
@@ -119,6 +123,11 @@ class PettingZooBatch(Batch):
 
     def _runners_of(self, episodes: Ints) -> list[Runner]:
         return [self.runners[episode] for episode in episodes.tolist()]
+
+    def _native(self, runner: Runner, seat: int) -> Any:
+        with blaming(self.game.id, "making an observation"):
+            observation = runner.observation(self.game.agents[seat])
+            return None if observation is None else self.game.translators[seat].native(observation)
 
     def _render(self, episode: int, mode: str) -> Any:
         if mode not in self.game.render_modes:

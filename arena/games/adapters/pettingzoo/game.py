@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,12 @@ from arena.errors import BadInput, UnsupportedGame
 from arena.games.adapters.common import AdaptedGame, blaming, require_seats, shard_size
 from arena.games.adapters.pettingzoo import probing
 from arena.games.adapters.pettingzoo.batch import PettingZooBatch
-from arena.games.adapters.pettingzoo.runners import start_runner
+from arena.games.adapters.pettingzoo.runners import make_environment, moves_at_once, start_runner
 from arena.games.adapters.pettingzoo.spaces import Translator
 from arena.games.adapters.pettingzoo.traits import Traits
 from arena.games.arrays import Floats, Keys
 from arena.games.contract import Kind
+from arena.games.native import Numbering
 from arena.games.options import Options, parse_options
 from arena.games.spaces import PETTINGZOO_VIEW, TEXT_VIEW, Role
 
@@ -38,15 +40,19 @@ class PettingZooGame(AdaptedGame):
         traits: Mapping[str, Any],
     ) -> None:
         super().__init__(parameters)
-        self.id, self.make, self._seeds_globals = game_id, make, False
+        self.id, self._seeds_globals = game_id, False
+        self.make = partial(make_environment, make)
         with blaming(self.id, "being made"):
-            env = make()
-            metadata = self._read_spaces(env)
+            env = self.make()
+            metadata = dict(getattr(env, "metadata", None) or {})
+            declared = parse_options(
+                Traits, {**metadata.get("arena", {}), **traits}, subject=self.id
+            )
+            self._read_spaces(env, declared)
         env_name = str(metadata.get("name") or game_id.rpartition(":")[2])
         self.title = _readable(env_name)
         numbered = VERSION_SUFFIX.search(env_name)
         self.version = version if version is not None else int(numbered[1]) if numbered else 1
-        declared = parse_options(Traits, {**metadata.get("arena", {}), **traits}, subject=self.id)
         self.hidden_information = declared.hidden_information
         self.turn_limit = declared.max_turns
         self.render_modes = list(metadata.get("render_modes") or [])
@@ -81,6 +87,9 @@ class PettingZooGame(AdaptedGame):
     def seat_name(self, seat: int) -> str:
         return str(self.agents[seat])
 
+    def numbering(self, seat: int) -> Numbering | None:
+        return self.translators[seat].numbering
+
     def returns_from(self, rewards: Floats) -> Floats:
         """A team earns its mean. An unbounded zero-sum game of two is won, drawn or lost."""
         if self.kind is Kind.COOPERATIVE:
@@ -89,7 +98,7 @@ class PettingZooGame(AdaptedGame):
             return np.sign((rewards - rewards[:, ::-1]).round(9))
         return rewards.clip(self.min_return, self.max_return) if self.bounded else rewards
 
-    def _read_spaces(self, env: Any) -> Mapping[str, Any]:
+    def _read_spaces(self, env: Any, declared: Traits) -> None:
         if not isinstance(env, AECEnv | ParallelEnv):
             raise UnsupportedGame(
                 f"{self.id} gives a {type(env).__name__}, which is neither a PettingZoo AECEnv "
@@ -99,9 +108,9 @@ class PettingZooGame(AdaptedGame):
             raise UnsupportedGame(f"{self.id} has no fixed seats. Give it `possible_agents`.")
         self.agents = list(env.possible_agents)
         require_seats(self.id, len(self.agents))
-        self.simultaneous = isinstance(env, ParallelEnv)
+        self.simultaneous = moves_at_once(env)
         self.translators = [
-            Translator(self.id, env.observation_space(agent), env.action_space(agent))
+            Translator(self.id, env, agent, check_bounds=declared.check_bounds)
             for agent in self.agents
         ]
         if len({type(each.actions) for each in self.translators}) > 1:
@@ -109,7 +118,6 @@ class PettingZooGame(AdaptedGame):
                 f"{self.id} gives some agents discrete actions and others continuous ones. "
                 "Wrap it so that all are of one sort."
             )
-        return dict(getattr(env, "metadata", None) or {})
 
     def _name_roles(self, *, alike: bool) -> None:
         """Agents share a role if their spaces match, and their names but for the number.

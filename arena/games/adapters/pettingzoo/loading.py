@@ -17,7 +17,9 @@ import pettingzoo
 
 from arena.errors import BadInput, UnknownGame, UnsupportedGame
 from arena.games.adapters.common import LibraryParameters, blaming, refuse_files
+from arena.games.adapters.locating import place_of
 from arena.games.adapters.pettingzoo.game import PettingZooGame
+from arena.games.adapters.pettingzoo.old_selector import allow_old_selector
 from arena.games.adapters.pettingzoo.traits import PREFIX, known_traits
 from arena.games.names import GameName
 
@@ -26,6 +28,8 @@ LOOKS_LIKE_A_PATH = re.compile(r"[/\\]|^~")
 KEYWORDS = {"true": True, "false": False, "none": None}
 OWN_NAMESPACES = ("butterfly", "classic", "mpe", "sisl")
 """Their factories pass parameters straight on, so the class's defaults are the game's."""
+
+allow_old_selector()
 
 
 def adapt(name: GameName) -> PettingZooGame:
@@ -126,8 +130,9 @@ def _import_factory(path: str) -> Callable[..., Any]:
             module = importlib.import_module(parts["module"])
         except ModuleNotFoundError as error:
             raise UnknownGame(
-                f"pettingzoo:{path} needs the module {error.name!r}, which is neither installed "
-                "nor in the working directory. Install it, or add its folder to PYTHONPATH."
+                f"pettingzoo:{path} needs the module {error.name!r}{place_of(error)}, which is "
+                "neither installed nor in the working directory. Install it, or add its folder "
+                "to PYTHONPATH."
             ) from error
     factory: object = module
     for name in parts["factory"].split("."):

@@ -14,6 +14,7 @@ from arena.games.adapters.pettingzoo.batch import PettingZooBatch
 from arena.games.arrays import Array, Floats, Keys
 from arena.games.contract import ONLY
 from arena.games.keys import derive, root_key, uniform
+from arena.games.native import NATIVE_VIEW
 from arena.games.sampling import sample_continuous
 from arena.games.spaces import PETTINGZOO_VIEW, Continuous
 
@@ -38,7 +39,10 @@ def sample_rewards(game: "PettingZooGame") -> Floats:
     while moves < SAMPLED_MOVES and len(rewards) < SAMPLED_EPISODES:
         key = root_key(len(rewards))
         batch = _start(game, key)
-        while batch.movers(ONLY).any():
+        while (movers := batch.movers(ONLY)[0]).any():
+            # An observation outside its space is better refused now than in a match.
+            for seat in np.flatnonzero(movers):
+                batch.observe(NATIVE_VIEW, ONLY, np.array([seat]))
             _step_at_random(batch, key)
         rewards.append(batch.rewards(ONLY)[0])
         moves += batch.runners[0].turns * (game.seats if game.simultaneous else 1)

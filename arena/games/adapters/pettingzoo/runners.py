@@ -3,12 +3,13 @@
 import random
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
 from pettingzoo import ParallelEnv
+from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper as TurnsAsParallel  # noqa: N812
 
 _global_generators = threading.Lock()
 
@@ -19,6 +20,8 @@ class Runner(ABC):
     def __init__(self, env: Any, seed: int, *, seeds_globals: bool) -> None:
         self.env, self._seed, self._seeds_globals = env, seed, seeds_globals
         self.earned: dict[Any, float] = dict.fromkeys(env.possible_agents, 0.0)
+        self._pending: dict[Any, float] = {}
+        """Rewards that were given, but that their agents have not had a turn to collect."""
         self.movers: list[Any] = []
         self.history: list[Mapping[Any, Any]] = []
         with self._seeded():
@@ -27,6 +30,11 @@ class Runner(ABC):
     @property
     def turns(self) -> int:
         return len(self.history)
+
+    def total(self, agent: Any, *, cut: bool) -> float:
+        """Once the episode is over or `cut`, no turn will come to collect what is pending."""
+        ended = cut or not self.movers
+        return self.earned[agent] + (self._pending.get(agent, 0.0) if ended else 0.0)
 
     def restart_in(self, env: Any) -> Self:
         return type(self)(env, self._seed, seeds_globals=self._seeds_globals)
@@ -84,6 +92,9 @@ class TurnRunner(Runner):
 
     def _step(self, actions: Mapping[Any, Any]) -> None:
         self.env.step(actions[self.movers[0]])
+        # Not `_cumulative_rewards`, which `parallel_to_aec` leaves standing once it is collected.
+        for agent, reward in self.env.rewards.items():
+            self._pending[agent] = self._pending.get(agent, 0.0) + float(reward)
         self._call_mover()
 
     def _call_mover(self) -> None:
@@ -96,6 +107,7 @@ class TurnRunner(Runner):
             agent = self.env.agent_selection
             _, reward, terminated, truncated, _ = self.env.last(observe=False)
             self.earned[agent] += float(reward)
+            self._pending.pop(agent, None)
             if not (terminated or truncated):
                 self.movers = [agent]
                 # Now, in case observing draws random numbers: a replay looks at other times.
@@ -129,6 +141,42 @@ class ParallelRunner(Runner):
         ]
 
 
+class ActiveAgentRunner(ParallelRunner):
+    """For wrappers around `turn_based_aec_to_parallel`, which heeds one agent's action a step."""
+
+    def _reset(self, seed: int) -> None:
+        super()._reset(seed)
+        self._keep_active()
+
+    def _step(self, actions: Mapping[Any, Any]) -> None:
+        super()._step(actions)
+        self._keep_active()
+
+    def _keep_active(self) -> None:
+        if self.movers:
+            self.movers = [_turns_within(self.env).agent_selection]
+
+
+def make_environment(factory: Callable[..., Any], **arguments: Any) -> Any:
+    """A game of turns that was only converted to the parallel API is played as it was written."""
+    env = factory(**arguments)
+    return env.aec_env if type(env) is TurnsAsParallel else env
+
+
+def moves_at_once(env: Any) -> bool:
+    return isinstance(env, ParallelEnv) and _turns_within(env) is None
+
+
+def _turns_within(env: Any) -> Any:
+    while isinstance(env, ParallelEnv):
+        if isinstance(env, TurnsAsParallel):
+            return env.aec_env
+        env = vars(env).get("env")
+    return None
+
+
 def start_runner(env: Any, seed: int, *, seeds_globals: bool) -> Runner:
-    runner = ParallelRunner if isinstance(env, ParallelEnv) else TurnRunner
+    runner: type[Runner] = TurnRunner
+    if isinstance(env, ParallelEnv):
+        runner = ParallelRunner if moves_at_once(env) else ActiveAgentRunner
     return runner(env, seed, seeds_globals=seeds_globals)

@@ -1,5 +1,6 @@
 """Translates between Gymnasium's spaces and Arena's."""
 
+import copy
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -8,7 +9,9 @@ import numpy as np
 from gymnasium import spaces
 
 from arena.errors import UnsupportedGame
+from arena.games.adapters.pettingzoo.membership import OutsideSpace, conformer
 from arena.games.arrays import Array, Bools
+from arena.games.native import Numbering
 from arena.games.spaces import Continuous, Discrete, View
 
 MOST_ACTIONS = 2**17
@@ -18,10 +21,11 @@ MASK = "action_mask"
 class Translator:
     """For one agent of an environment."""
 
-    def __init__(
-        self, subject: str, observation_space: spaces.Space[Any], action_space: spaces.Space[Any]
-    ) -> None:
-        self._subject, self._action_space = subject, action_space
+    def __init__(self, subject: str, env: Any, agent: Any, *, check_bounds: bool) -> None:
+        self._subject, self._agent = subject, agent
+        self._action_space: spaces.Space[Any] = env.action_space(agent)
+        observation_space: spaces.Space[Any] = env.observation_space(agent)
+        self._declared = observation_space
         parts = observation_space.spaces if isinstance(observation_space, spaces.Dict) else {}
         self._nested = set(parts) - {MASK} == {"observation"}
         if self._nested:
@@ -34,10 +38,28 @@ class Translator:
         self.reads_text = isinstance(observation_space, spaces.Text)
         self.view = None if self.reads_text else self._describe_observations()
         self.actions = self._describe_actions()
+        self.numbering = self._describe_numbering()
+        self._conform = conformer(observation_space, check_bounds=check_bounds)
 
     def content(self, observation: Any) -> Any:
-        """The observation without the wrapping that carries its mask."""
-        return observation["observation"] if self._nested else observation
+        """The observation without the wrapping that carries its mask, if it is in its space."""
+        try:
+            content = self._unwrapped(observation)
+            # Few environments declare the characters that their text uses.
+            as_it_is = self.reads_text and isinstance(content, str)
+            return content if as_it_is else self._conform(content)
+        except OutsideSpace as outside:
+            part = f" at {outside.path}," if outside.path else ""
+            raise UnsupportedGame(
+                f"{self._subject} gave {self._agent} an observation outside its declared space:"
+                f"{part} {outside}: {outside.reason}. Correct the observation, or "
+                "`observation_space`."
+            ) from None
+
+    def native(self, observation: Any) -> Any:
+        """A copy, since an environment may reuse its arrays."""
+        self.content(observation)
+        return copy.deepcopy(observation)
 
     def tensor(self, observation: Any) -> Array:
         """Other spaces than boxes are flattened as Gymnasium does it, so choices are one-hot."""
@@ -69,6 +91,24 @@ class Translator:
             return int(chosen) + int(space.start)
         choices = np.array(np.unravel_index(chosen, self._choice_counts()), dtype=space.dtype)
         return choices.reshape(space.shape or ()) + getattr(space, "start", 0)
+
+    def _unwrapped(self, observation: Any) -> Any:
+        keyed = isinstance(observation, Mapping)
+        if self._nested:
+            if not keyed or observation.keys() - {MASK} != {"observation"}:
+                reason = f"it must have the key 'observation', and no other but {MASK!r}"
+                raise OutsideSpace(observation, self._declared, reason)
+            return observation["observation"]
+        if keyed and MASK in observation and isinstance(self._declared, spaces.Dict):
+            return {key: part for key, part in observation.items() if key != MASK}
+        return observation
+
+    def _describe_numbering(self) -> Numbering | None:
+        space = self._action_space
+        if isinstance(space, spaces.Box):
+            return None
+        starts = np.broadcast_to(getattr(space, "start", 0), space.shape or ()).ravel().tolist()
+        return Numbering(self._choice_counts(), starts, not isinstance(space, spaces.Discrete))
 
     def _describe_observations(self) -> View:
         box, description = self._observation_space, "The environment's observation."

@@ -20,6 +20,7 @@ class Traits(Options):
     max_return: float | None = None
     teams: tuple[int, ...] | None = None
     hidden_information: bool = True
+    check_bounds: bool = True
     max_turns: int = Field(10_000, ge=1, le=1_000_000)
     opening_length: int = Field(0, ge=0, le=100)
     rules: str | None = Field(None, max_length=20_000)
