@@ -1,5 +1,8 @@
 """Turns a spec into an agent. Each kind's libraries are imported on first use."""
 
+from dataclasses import replace
+from pathlib import Path
+
 from arena.agents.base import Agent
 from arena.agents.hosting import Hosting
 from arena.agents.house import HouseRunner
@@ -25,6 +28,12 @@ def probe_endpoint(spec: AgentSpec, hosting: Hosting) -> str:
 
 def load_agent(spec: AgentSpec, game: Game, hosting: Hosting | None = None) -> Agent:
     hosting = hosting or Hosting()
+    if spec.downloaded:
+        # Its folder is loaded as a stranger's upload.
+        spec = replace(
+            spec, source=str(Path(spec.source).parent), label=spec.name, downloaded=False
+        )
+        hosting = replace(hosting, isolated=True, trusted_owner=False)
     match spec.kind:
         case "house":
             return HouseRunner(spec, game)

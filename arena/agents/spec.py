@@ -25,6 +25,8 @@ class AgentSpec:
     label: str | None = None
     target: Any = field(default=None, repr=False, compare=False)
     """An object's function or module, which only this process can run. No text names one."""
+    downloaded: bool = False
+    """The file is a stranger's, from the Hub. Its folder holds it and its side files alone."""
 
     @property
     def name(self) -> str:
@@ -53,6 +55,11 @@ def parse_spec(text: str) -> AgentSpec:
             f"{source.split(',')[-1]!r} is neither part of a file's path nor an option. "
             "Write an agent as SOURCE,option=value."
         )
+    if colon and kind == "hf":
+        from arena.agents.hub import download
+
+        file, settled = download(address, options)
+        return AgentSpec("file", str(file), settled, label, downloaded=True)
     if colon and kind in ("llm", "remote"):
         if not address:
             raise BadInput(f"{kind}: names nothing. Write llm:MODEL or remote:URL.")
@@ -62,7 +69,7 @@ def parse_spec(text: str) -> AgentSpec:
     problem = "is a folder" if os.path.isdir(source) else "does not exist"  # noqa: PTH112
     raise BadInput(
         f"{source!r} {problem}. An agent is a file, a house agent (see `arena games`), "
-        "llm:MODEL or remote:URL."
+        "hf:OWNER/REPO/FILE, llm:MODEL or remote:URL."
     )
 
 

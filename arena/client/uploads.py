@@ -21,7 +21,9 @@ def agent_form(
     fields = {"name": spec.label or ""}
     if spec.kind == "file":
         paths.insert(0, Path(spec.source))
-        if statistics := _statistics(options.get("normalize"), paths[0].parent):
+        if spec.downloaded:
+            paths += sorted(paths[0].parent.iterdir())
+        elif statistics := _statistics(options.get("normalize"), paths[0].parent):
             paths.append(statistics)
             options["normalize"] = statistics.name
     else:
