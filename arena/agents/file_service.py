@@ -57,10 +57,9 @@ class Service:
         yield Message({}, {"inputs": self._encoder(request)})
 
     def import_script(self, request: Message) -> Iterator[Message]:
-        from arena.agents.python.script import Script, import_file
+        from arena.agents.python.opening import open_file
 
-        module = import_file(self._found, isolated=request.body["isolated"])
-        self._script = Script(self._found.name, module, request.body["game"])
+        self._script = open_file(self._found, request.body)
         yield Message(self._script.description())
 
     def decide(self, request: Message) -> Iterator[Message]:

@@ -13,6 +13,7 @@ LEGACY_TORCH = b"\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19"
 # The IR version, then another of ModelProto's fields.
 ONNX_START = re.compile(rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a\x42]")
 ENTRY_POINT = re.compile(rb"^(?:def act(?:_batch)?\s*\(|act(?:_batch)?\s*=)", re.MULTILINE)
+KAGGLE_ENTRY = re.compile(rb"^def \w+\(\s*obs\w*[^,)]*,\s*(?:conf|cfg)", re.MULTILINE)
 JSON_STATISTICS = re.compile(rb'"(?:obs_)?(?:var|variance|std)"\s*:')
 TABLE_WRAPPERS = ("policy", "table", "strategy", "average_policy")
 WRAPPED_TABLE = re.compile(rf'"(?:{"|".join(TABLE_WRAPPERS)})"\s*:\s*\{{'.encode())
@@ -117,6 +118,8 @@ def _only_model(bundle: Bundle, kinds: dict[str, str]) -> str:
     """Weights beside a Python agent are its own; scripts and JSON beside weights are notes."""
     scripts = [name for name, kind in kinds.items() if kind == "python"]
     entries = [name for name in scripts if ENTRY_POINT.search(bundle.read(name) or b"")]
+    mains = [name for name in scripts if name in ("main.py", "submission.py")]
+    entries = entries or [name for name in mains if KAGGLE_ENTRY.search(bundle.read(name) or b"")]
     weights = [name for name, kind in kinds.items() if not FORMATS[kind].incidental]
     weights = [name for name in weights if name.removesuffix(".data") not in set(weights) - {name}]
     others = [name for name in kinds if name not in scripts]

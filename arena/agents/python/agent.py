@@ -1,20 +1,29 @@
 """A Python file as an agent: sends it decisions, and holds each move to the deadline."""
 
+import itertools
+import json
+import weakref
 from abc import abstractmethod
+from collections import deque
+from dataclasses import asdict, replace
+from typing import Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from arena.agents.base import Agent, AgentFault, Mode, Profile, roles_with_view
 from arena.agents.checkpoints.options import Device
-from arena.agents.children.child import Deadline
+from arena.agents.children.child import Deadline, tidy_reason
 from arena.agents.children.pool import AgentChildren, GivenUp
 from arena.agents.children.wire import Message
 from arena.agents.limits import MEGABYTE
 from arena.agents.python.answers import AnswerSheet
-from arena.errors import IncompatibleAgent
+from arena.agents.python.kaggle.submission import ACT_SECONDS, MOST_EPISODES, OVERAGE_SECONDS
+from arena.agents.python.packing import pack
+from arena.errors import BadInput, IncompatibleAgent
 from arena.games.arrays import Floats, Json
 from arena.games.contract import Game
 from arena.games.decisions import Answers, Decisions, Fault
+from arena.games.native import NATIVE_VIEW, NativeGame, Numbering
 from arena.games.options import Options
 from arena.games.spaces import TEXT_VIEW
 
@@ -22,36 +31,102 @@ ROWS_PER_CALL = 256
 
 
 class PythonOptions(Options):
+    """Any others are the function's own."""
+
+    model_config = ConfigDict(extra="allow")
+
     model: str | None = None
     view: str | None = None
     mode: Mode = "sample"
     deadline: float | None = Field(None, gt=0)
-    slow: bool = False
+    slow: bool | None = None
     device: Device = "auto"
+    convention: Literal["arena", "kaggle"] | None = None
+    globals: Literal["episode", "shared"] | None = None
+
+
+def script_setup(game: Game, options: PythonOptions) -> Json:
+    """What the agent's side needs to know before the first decision."""
+    return {
+        "game": game.unversioned_name,
+        "rules": game.rules,
+        "numberings": [each and asdict(each) for each in _numberings(game)],
+        "view": options.view,
+        "convention": options.convention,
+        "globals": options.globals or "episode",
+        "deadline": None,
+        "options": options.model_extra,
+        "reserved": list(PythonOptions.model_fields),
+    }
+
+
+def _numberings(game: Game) -> list[Numbering | None]:
+    native = game if isinstance(game, NativeGame) else None
+    return [native.numbering(seat) if native else None for seat in range(game.seats)]
+
+
+class _Shard(dict[int, int]):
+    """Kept in a shard's memory, so it lasts as long. It numbers episodes, as tickets are secret."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
 
 
 class ScriptAgent(Agent):
-    """Whatever follows the `act` convention. `script` is its `Script.description`."""
+    """Whatever follows the `act` convention or Kaggle's. `script` is its `Script.description`."""
+
+    _view_setting = "VIEW in the file, or view="
 
     def __init__(self, script: Json, game: Game, options: PythonOptions) -> None:
-        self._game = game
+        self._game, self._numberings = game, _numberings(game)
         self._mode = options.mode
         self._batched, self._remembers = bool(script.get("batched")), bool(script.get("remembers"))
+        self._kaggle = "kaggle" in script
+        self._ended_shards: deque[int] = deque(maxlen=MOST_EPISODES)
+        self._shard_numbers = itertools.count()
+        if (
+            misplaced := (options.view and "view")
+            if self._kaggle
+            else options.globals and "globals"
+        ):
+            kind = "does not apply to" if self._kaggle else "applies only to"
+            raise BadInput(f"The option {misplaced!r} {kind} a Kaggle submission. Leave it out.")
         view = options.view or script.get("view", next(iter(game.views), None))
-        if view is not None and view not in game.views:
+        views = [*game.views, *([NATIVE_VIEW] if isinstance(game, NativeGame) else [])]
+        if view is not None and view not in views:
             raise IncompatibleAgent(
                 f"The agent asks for the view {view!r:.100}, but {game.name} has: "
-                f"{', '.join(game.views)}. Set VIEW in the file, or view=."
+                f"{', '.join(views)}. Set {self._view_setting}."
             )
-        assumed = f"It sees the {view} view. Set VIEW in the file, or view=, to choose another."
+        function = "act_batch" if self._batched else "act"
+        assumptions = []
+        if self._kaggle:
+            function = tidy_reason(script["kaggle"])[:100]
+            if options.convention is None:
+                assumptions.append(
+                    f"It is a Kaggle ConnectX submission: `{function}` is given Kaggle's "
+                    "observation and configuration. Set convention=arena if it takes legal actions."
+                )
+        elif not options.view and "view" not in script:
+            ending = ", to" if "," in self._view_setting else " to"
+            assumptions.append(
+                f"It sees the {view} view. Set {self._view_setting}{ending} choose another."
+            )
+        shifted = any(each and (each.compound or any(each.starts)) for each in self._numberings)
+        if shifted and view not in (NATIVE_VIEW, TEXT_VIEW):
+            assumptions.append(
+                "It returns action ids, counted from 0. Set view=native for the environment's own "
+                "observations and actions."
+            )
         self.profile = Profile(
             format="python",
             view=view,
             mode=options.mode,
-            assumptions=[] if options.view or "view" in script else [assumed],
-            details={"function": "act_batch" if self._batched else "act"},
-            roles=roles_with_view(game, view),
-            slow=options.slow,
+            assumptions=assumptions,
+            details={"function": function},
+            roles=roles_with_view(game, None if view == NATIVE_VIEW else view),
+            # Kaggle allows seconds for a move, and each open episode holds its own globals.
+            slow=self._kaggle if options.slow is None else options.slow,
             queue="gpu" if options.device == "cuda" else "cpu",
         )
 
@@ -73,6 +148,23 @@ class ScriptAgent(Agent):
     @abstractmethod
     def _ask(self, decisions: Decisions) -> AnswerSheet: ...
 
+    def _sheet(self, decisions: Decisions) -> AnswerSheet:
+        space = self._game.roles[decisions.seats[0]].actions
+        native = self.profile.view == NATIVE_VIEW
+        return AnswerSheet(decisions, space, self._numberings, native=native)
+
+    def _episodes(self, decisions: Decisions) -> Json:
+        """Which episode each row is of, and which shards have lately ended."""
+        if (shard := decisions.memory.get("shard")) is None:
+            shard = decisions.memory["shard"] = _Shard(next(self._shard_numbers))
+            weakref.finalize(shard, self._ended_shards.append, shard.number)
+        numbers = [shard.setdefault(ticket, len(shard)) for ticket in decisions.tickets.tolist()]
+        return {
+            "shard": shard.number,
+            "episodes": numbers,
+            "ended": list(self._ended_shards.copy()),
+        }
+
     def _request(self, decisions: Decisions) -> Message:
         kept = decisions.memory.get("python", {})
         tickets = decisions.tickets.tolist() if self._remembers else []
@@ -82,7 +174,11 @@ class ScriptAgent(Agent):
             "memories": [kept.get(ticket, "{}") for ticket in tickets],
         }
         arrays, view = {"legal": decisions.legal}, self.profile.view
-        if view == TEXT_VIEW:
+        if self._kaggle:
+            body |= self._episodes(decisions)
+        if view == NATIVE_VIEW:
+            body["packed"] = [pack(each, arrays) for each in decisions.observations]
+        elif view == TEXT_VIEW:
             turns = decisions.observations
             body["strings"] = [turn.situation for turn in turns]
             body["texts"] = [
@@ -102,17 +198,33 @@ class PythonAgent(ScriptAgent):
     def __init__(
         self, children: AgentChildren, game: Game, options: PythonOptions, deadline: Deadline
     ) -> None:
-        self._children, self._deadline = children, deadline
-        request = {
+        self._children, self._deadline, launch = children, deadline, children.launch
+        try:
+            json.dumps(options.model_extra)
+        except (TypeError, ValueError):
+            raise BadInput(
+                "A file runs in another process, so its options must be text, numbers, lists or "
+                "dicts. To pass other objects, give the function itself."
+            ) from None
+        fixed = (
+            launch.isolated or options.deadline or "move_seconds" in launch.limits.model_fields_set
+        )
+        request = script_setup(game, options) | {
             "do": "import_script",
-            "game": game.unversioned_name,
-            "isolated": children.launch.isolated,
+            "isolated": launch.isolated,
+            "deadline": deadline.seconds if fixed else None,
         }
         super().__init__(children.load(Message(request)).body, game, options)
-        self.profile.details["deadline_seconds"] = deadline.seconds
+        if self._kaggle:
+            # An episode's globals are in the child that played its last move.
+            limits = launch.limits.model_copy(update={"max_children_per_agent": 1})
+            children.launch = replace(launch, limits=limits)
+            if not fixed:
+                self._deadline = Deadline(ACT_SECONDS + OVERAGE_SECONDS, "set by deadline=")
+        self.profile.details["deadline_seconds"] = self._deadline.seconds
 
     def _ask(self, decisions: Decisions) -> AnswerSheet:
-        sheet = AnswerSheet(decisions, self._game.roles[decisions.seats[0]].actions)
+        sheet = self._sheet(decisions)
         done = 0
         while done < len(decisions):
             end = min(done + ROWS_PER_CALL, len(decisions))

@@ -2,6 +2,7 @@
 
 import math
 import reprlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from arena.agents.children.child import tidy_reason
 from arena.agents.python.script import MEMORY_BYTES
 from arena.games.arrays import Array, Floats, Json
 from arena.games.decisions import Answers, Decisions, Fault, TextTurn
+from arena.games.native import Numbering
 from arena.games.sampling import sample
 from arena.games.spaces import Continuous, Discrete
 
@@ -20,7 +22,16 @@ MOST_NOTES = 5
 class AnswerSheet:
     """The answers to one batch, filled in row by row."""
 
-    def __init__(self, decisions: Decisions, space: Discrete | Continuous) -> None:
+    def __init__(
+        self,
+        decisions: Decisions,
+        space: Discrete | Continuous,
+        numberings: Sequence[Numbering | None],
+        *,
+        native: bool,
+    ) -> None:
+        """`numberings` are by seat. If `native`, the answers are written in them, not as ids."""
+        self._numberings, self._native = numberings, native
         self._decisions, self._space, rows = decisions, space, len(decisions)
         self._actions: Array = (
             np.zeros((rows, space.size)) if isinstance(space, Continuous) else np.zeros(rows, int)
@@ -57,15 +68,58 @@ class AnswerSheet:
         value = answer.get("value")
         if value is None and "value" in answer:
             raise AgentFault(Fault.EMPTY, "It returned None. Is a `return` missing?")
+        numbering = self._numberings[self._decisions.seats[row]]
         if isinstance(self._space, Continuous):
             numbers = [value] if type(value) in (int, float) else value
             self._actions[row] = _numbers(numbers, self._space.size, answer)
+        elif numbering and self._native:
+            self._enter_native(row, numbering, answer)
+        elif _is_compound(answer, self._space, numbering):
+            remedy = (
+                'Set VIEW = "native" in the file, or view=native, to return such actions.'
+                if numbering
+                else "Return its id, in which the last choice varies fastest."
+            )
+            raise AgentFault(
+                Fault.UNPARSABLE,
+                f"It returned {_found(answer)}, which looks like an action of several choices, "
+                f"but a list is read as a weight for each action id. {remedy}",
+            )
         elif isinstance(value, list) or "weights" in answer:
             self._enter_weights(row, value or _spread(answer, len(self._weights[row])), answer)
         else:
             self._actions[row] = self._move(row, value, answer)
         if isinstance(answer.get("say"), str):
             self._speech[ticket] = answer["say"]
+
+    def _enter_native(self, row: int, numbering: Numbering, answer: Json) -> None:
+        value, legal = answer.get("value"), self._decisions.legal[row]
+        if "weights" in answer:
+            try:
+                given = {_hashable(action): weight for action, weight in answer["weights"]}
+            except (TypeError, ValueError):
+                raise _unusable(answer, "a weight for each action") from None
+            if strange := [action for action in given if action not in numbering.ids]:
+                raise AgentFault(
+                    Fault.ILLEGAL, f"It weighed {strange[0]!r:.100}, which is no action."
+                )
+            self._enter_weights(row, [given.get(each, 0.0) for each in numbering.actions], answer)
+            return
+        if isinstance(value, list) and not numbering.compound:
+            self._enter_weights(row, value, answer)
+            return
+        if numbering.compound:
+            choices = _numbers(value, len(numbering.sizes), answer)
+            if (choices % 1).any():
+                raise _unusable(answer, "a whole number for each choice")
+            value = tuple(map(int, choices))
+        elif type(value) is not int:
+            raise _unusable(answer, "an action, or a probability for each action")
+        action = numbering.ids.get(value)
+        if action is None or not legal[action]:
+            listed = ", ".join(str(numbering.actions[n]) for n in np.flatnonzero(legal)[:100])
+            raise AgentFault(Fault.ILLEGAL, f"It chose {value!r:.100}, not one of: {listed:.300}.")
+        self._actions[row] = action
 
     def _move(self, row: int, value: Any, answer: Json) -> int:
         legal, turn = self._decisions.legal[row], self._decisions.observations[row]
@@ -109,6 +163,23 @@ class AnswerSheet:
         return Answers(decisions.tickets, actions, faults, self._speech, self._notes)
 
 
+def _is_compound(answer: Json, space: Discrete, numbering: Numbering | None) -> bool:
+    """Whether it may be meant as a MultiDiscrete action, even if it could be weights as well."""
+    sizes = numbering.sizes if numbering and numbering.compound else space.choices
+    if not sizes:
+        return False
+    if str(answer.get("unusable", "")).startswith(("[", "(")):
+        return True
+    value = answer.get("value")
+    if not isinstance(value, list) or len(value) != len(sizes):
+        return False
+    return len(value) != space.count or all(type(n) is float and n.is_integer() for n in value)
+
+
+def _hashable(action: Any) -> Any:
+    return tuple(action) if isinstance(action, list) else action
+
+
 def _spread(answer: Json, count: int) -> list[Any] | None:
     """Pairs of an action and its weight, as a weight for each action."""
     try:
@@ -127,6 +198,10 @@ def _numbers(value: Any, size: int, answer: Json) -> Floats:
     return np.array(value, np.float64)
 
 
+def _found(answer: Json) -> str:
+    found = answer.get("unusable") or reprlib.repr(answer.get("weights") or answer.get("value"))
+    return tidy_reason(found)[:200]
+
+
 def _unusable(answer: Json, expected: str) -> AgentFault:
-    found = answer.get("unusable") or reprlib.repr(answer.get("value"))
-    return AgentFault(Fault.UNPARSABLE, f"It returned {tidy_reason(found):.200}, not {expected}.")
+    return AgentFault(Fault.UNPARSABLE, f"It returned {_found(answer)}, not {expected}.")

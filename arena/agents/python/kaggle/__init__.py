@@ -1,0 +1,1 @@
+"""Submissions to Kaggle's ConnectX, played unchanged in Connect Four."""
