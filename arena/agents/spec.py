@@ -39,7 +39,7 @@ class AgentSpec:
         return Path(self.source).stem if self.kind == "file" else self.source
 
 
-def parse_spec(text: str) -> AgentSpec:
+def parse_spec(text: str, more_options: Mapping[str, Any] | None = None) -> AgentSpec:
     path, rest = _longest_path(text)
     source, *pairs = OPTION_BOUNDARY.split(rest)
     options = {}
@@ -47,6 +47,7 @@ def parse_spec(text: str) -> AgentSpec:
         name, _, value = pair.partition("=")
         options[name] = value
     label = options.pop("name", None)
+    options |= more_options or {}
     kind, colon, address = source.partition(":")
     if path and not source:
         return AgentSpec("file", path, options, label)

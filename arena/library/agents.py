@@ -48,8 +48,12 @@ def specs_of(agents: Sequence[AgentLike]) -> Iterator[list[AgentSpec]]:
 
 def _spec(agent: object, stack: ExitStack) -> AgentSpec:
     if isinstance(agent, Agent):
-        spec = _spec(agent._source, stack)
         given = {name: _plain(value) for name, value in agent._options.items()}
+        if isinstance(agent._source, str):
+            # The options of an `hf:` source may name files to download with it.
+            spec, given = parse_spec(agent._source, given), {}
+        else:
+            spec = _spec(agent._source, stack)
         label = spec.label if agent._name is None else str(agent._name)
         return replace(spec, options={**spec.options, **given}, label=label)
     if isinstance(agent, str):

@@ -15,6 +15,7 @@ from arena.agents.children.confinement import confinement
 from arena.agents.spec import parse_spec
 from arena.client import Client
 from arena.errors import BadInput, UnreadableAgent
+from arena.library.agents import specs_of
 from tests.support.commands import run
 from tests.support.serving import listening, serving
 
@@ -131,6 +132,13 @@ def act(observation, legal_actions, column):
     assert run("check", "connect_four", "hf:ada/bots/bot.py,column=4", "--json").json["action"] == 4
     agent = library.Agent("hf:ada/bots/bot.py", column=2)
     assert library.check("connect_four", agent, trial=False).action == 2
+
+
+def test_an_option_from_python_brings_its_file_from_the_hub(hub):
+    hub["main"] |= {"w.pt": b"w", "net.py": b"net"}
+    with specs_of([library.Agent("hf:ada/bots/w.pt", module="net.py:Net")]) as [spec]:
+        assert spec.downloaded
+        assert Path(spec.source).with_name("net.py").read_bytes() == b"net"
 
 
 def test_code_from_the_hub_is_refused_where_it_cannot_be_confined(hub, monkeypatch):
