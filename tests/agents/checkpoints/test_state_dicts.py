@@ -186,7 +186,7 @@ def test_what_is_no_plain_mlp_is_never_run_as_one(extra, prefix, tmp_path):
 
 def test_another_encoding_of_the_same_game_is_told_what_to_do(tmp_path):
     torch.save(mlp(43, 7).state_dict(), tmp_path / "model")
-    with pytest.raises(IncompatibleAgent, match="another way, give the function.*encoder="):
+    with pytest.raises(IncompatibleAgent, match=r"another way, give the function.*encoder="):
         load(tmp_path / "model")
 
 
