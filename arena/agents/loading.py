@@ -1,5 +1,6 @@
 """Turns a spec into an agent. Each kind's libraries are imported on first use."""
 
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,7 +8,11 @@ from arena.agents.base import Agent
 from arena.agents.hosting import Hosting
 from arena.agents.house import HouseRunner
 from arena.agents.spec import AgentSpec
+from arena.agents.teams import Team
+from arena.errors import BadInput
 from arena.games.contract import Game
+
+MOST_MEMBERS = 64
 
 
 def validate_endpoint(spec: AgentSpec, hosting: Hosting) -> None:
@@ -34,6 +39,12 @@ def load_agent(spec: AgentSpec, game: Game, hosting: Hosting | None = None) -> A
             spec, source=str(Path(spec.source).parent), label=spec.name, downloaded=False
         )
         hosting = replace(hosting, isolated=True, trusted_owner=False)
+    if members := _members(spec):
+        with ExitStack() as opened:
+            agents = [opened.enter_context(load_agent(each, game, hosting)) for each in members]
+            team = Team(agents, [each.name for each in members], game)
+            opened.pop_all()
+        return team
     match spec.kind:
         case "house":
             return HouseRunner(spec, game)
@@ -49,7 +60,18 @@ def load_agent(spec: AgentSpec, game: Game, hosting: Hosting | None = None) -> A
             from arena.agents.files import load_file
 
             return load_file(spec, game, hosting)
-        case "object":
+        case _:
             from arena.agents.objects import load_object
 
             return load_object(spec, game)
+
+
+def _members(spec: AgentSpec) -> list[AgentSpec]:
+    """Those of a team, or the files of one upload or zip that the option `team` names."""
+    shared = {name: value for name, value in spec.options.items() if name != "team"}
+    if spec.kind != "file" or not (listed := spec.options.get("team")):
+        return [replace(each, options={**shared, **each.options}) for each in spec.members]
+    names = listed if isinstance(listed, list) else str(listed).split("+")
+    if not 1 < len(names) <= MOST_MEMBERS:
+        raise BadInput("team= names the file for each seat, as in team=a.onnx+b.onnx+c.onnx.")
+    return [replace(spec, options={**shared, "model": name}, label=str(name)) for name in names]

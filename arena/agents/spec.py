@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from arena.errors import BadInput
 
-SourceKind = Literal["house", "file", "llm", "remote", "object"]
+SourceKind = Literal["house", "file", "llm", "remote", "object", "team"]
 
 HOUSE_NAME = re.compile(r"(?:house/)?(\w+)")
 # A comma starts an option only before `name=`, so that prose and JSON can be values.
@@ -27,6 +27,8 @@ class AgentSpec:
     """An object's function or module, which only this process can run. No text names one."""
     downloaded: bool = False
     """The file is a stranger's, from the Hub. Its folder holds it and its side files alone."""
+    members: tuple["AgentSpec", ...] = ()
+    """A team's, in the order of their seats. Its options apply to each."""
 
     @property
     def name(self) -> str:
@@ -51,6 +53,8 @@ def parse_spec(text: str, more_options: Mapping[str, Any] | None = None) -> Agen
     kind, colon, address = source.partition(":")
     if path and not source:
         return AgentSpec("file", path, options, label)
+    if colon and kind == "team":
+        return team_spec(_members(address), options, label)
     if "," in source:
         raise BadInput(
             f"{source.split(',')[-1]!r} is neither part of a file's path nor an option. "
@@ -72,6 +76,26 @@ def parse_spec(text: str, more_options: Mapping[str, Any] | None = None) -> Agen
         f"{source!r} {problem}. An agent is a file, a house agent (see `arena games`), "
         "hf:OWNER/REPO/FILE, llm:MODEL or remote:URL."
     )
+
+
+def team_spec(
+    members: Sequence[AgentSpec], options: Mapping[str, Any], label: str | None = None
+) -> AgentSpec:
+    if len(members) < 2:
+        raise BadInput("A team has a member for each seat, as in team:a.onnx+b.onnx+c.onnx.")
+    name = "+".join(member.name for member in members)
+    return AgentSpec("team", name, options, label, members=tuple(members))
+
+
+def _members(text: str) -> list[AgentSpec]:
+    """A path that exists is one member, even with `+` in it."""
+    pieces, members = text.split("+"), []
+    while pieces:
+        joined = ("+".join(pieces[:end]) for end in range(len(pieces), 0, -1))
+        source = next((each for each in joined if _longest_path(each)[0]), pieces[0])
+        members.append(parse_spec(source))
+        del pieces[: source.count("+") + 1]
+    return members
 
 
 def _longest_path(text: str) -> tuple[str | None, str]:

@@ -32,7 +32,9 @@ class AgentForm(BaseModel):
     name: str = Field("", description="By default, the file's stem or the model's name.")
     game: list[str] = Field([], max_length=100)
     file: Annotated[list[UploadFile], NoBlanks] = []
-    source: str = Field("", max_length=2000, description="llm:MODEL or remote:URL.")
+    source: str = Field(
+        "", max_length=2000, description="llm:MODEL, remote:URL, or team:A+B+C of the files."
+    )
     options: str = Field("", description="A JSON object; an LLM's key is `api_key`.")
     description: str = ""
     on_request: bool = Field(False, description=ON_REQUEST)

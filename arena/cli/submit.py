@@ -53,5 +53,7 @@ def submit(
         print_json(entry)
         return
     say(f"{entry.name}, version {entry.version}, is {entry.status} in {', '.join(entry.games)}.")
+    for line in dict.fromkeys(each.read_as for each in entry.entries if each.read_as):
+        say(line)
     for assumption in entry.assumptions:
         say(f"  - {assumption}")

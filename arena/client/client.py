@@ -291,7 +291,7 @@ def _why_not_admitted(entry: Submission) -> ArenaError:
         )
     reason = f"{entry.name} was rejected. {entry.reason}"
     if asked := entry.missing_option:
-        return MissingOption(reason, asked.name, tuple(asked.choices))
+        return MissingOption(reason, asked.name, tuple(asked.choices), tuple(asked.readings))
     return UnreadableAgent(reason)
 
 

@@ -1,7 +1,7 @@
 """What a server answers. Its other fields are kept too, so that a newer server's still read."""
 
 from datetime import datetime
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -32,6 +32,13 @@ class Work(Document):
 class AskedOption(BaseModel):
     name: str
     choices: list[str]
+    readings: list[dict[str, Any]] = []
+    """The ways to read the file, best first. Give one's `options` to `change_agent`."""
+
+
+class GameEntry(BaseModel):
+    game: str
+    read_as: str = ""
 
 
 class Usage(BaseModel):
@@ -53,6 +60,7 @@ class Submission(Work):
     admitted: bool
     on_request: bool
     assumptions: list[str]
+    entries: list[GameEntry] = []
     missing_option: AskedOption | None = None
     usage: Usage | None = None
     """What an LLM has spent in all."""

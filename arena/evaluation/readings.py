@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import product
 
 from pydantic import BaseModel
 
@@ -32,10 +32,13 @@ EPISODES_BY_ROUND = (0, 32, 128, 512, 2048)
 MOST_MOVES = 60_000
 """For one reading."""
 FINALISTS = (None, 12, 6, 3)
+SHOWN_FINALISTS = 2
+"""So many at the head of the list have played every round, whatever the luck of the others."""
 DROP_ERRORS, CLEAR_ERRORS = 2.0, 3.5
 """In standard errors. The second is strict, since the best of many is being tested."""
-LEAST_GAIN = 0.15
-"""That counts as playing better, in standard deviations of an episode's return."""
+LEAST_DEVIATIONS, LEAST_SHARE = 0.25, 0.2
+"""Playing better means gaining this many standard deviations of an episode's return, or this share
+of all that was left to gain. Less than that happens to untrained networks by accident."""
 MOST_LISTED = 8
 
 logger = logging.getLogger("arena.readings")
@@ -79,7 +82,7 @@ def open_agent(spec: AgentSpec, game: Game, load: Load | None = None) -> Iterato
 def _settle(name: str, game: Game, readings: Readings) -> list[ReadingScore]:
     trials = _race(game, readings)
     loaded, ranked = trials[0], _ranked(trials)
-    scores = [each.score(game) for each in ranked]
+    scores = [each.score() for each in ranked]
     if readings.guessed:
         raise _question(f"{name} can be read in several ways, and does not say which", scores)
     if any(each.clearly_beats(loaded) for each in ranked):
@@ -113,7 +116,7 @@ def _reproduce(spec: AgentSpec, game: Game, load: Load, author: AuthorOutputs) -
                 options = best.options
             elif not usual or best.clearly_beats(trials[0]):
                 problem = f"Several readings give the outputs of {spec.name} at that position"
-                raise _question(problem, [each.score(game) for each in ranked])
+                raise _question(problem, [each.score() for each in ranked])
     return _amended(spec, options)
 
 
@@ -123,25 +126,34 @@ def _amended(spec: AgentSpec, options: Mapping[str, str]) -> AgentSpec:
 
 @dataclass(eq=False)
 class _Trial:
+    game: Game
     options: dict[str, str]
     agent: Agent
     returns: Sums = field(default_factory=Sums)
     """Of blocks."""
+    rounds: int = 0
     episodes: int = 0
     moves: int = 0
 
-    def play(self, game: Game, episodes: int, seed: int) -> None:
-        random = HouseRunner(AgentSpec("house", "random"), game)
+    def play_until(self, rounds: int) -> None:
+        game, random = self.game, HouseRunner(AgentSpec("house", "random"), self.game)
         lineups = _lineups(game, self.agent.profile.roles)
-        for lineup in lineups:
+        for number, lineup in product(range(self.rounds, rounds), lineups):
             agents = [self.agent, random][: max(lineup) + 1]
-            share = math.ceil(episodes / len(lineups))
-            profiles = [each.profile for each in agents]
-            plan = plan_match(game, profiles, episodes=share, seed=seed, lineup=lineup)
+            episodes = EPISODES_BY_ROUND[number + 1] - EPISODES_BY_ROUND[number]
+            plan = plan_match(
+                game,
+                [each.profile for each in agents],
+                episodes=math.ceil(episodes / len(lineups)),
+                seed=TRIAL_SEED + number,
+                lineup=lineup,
+            )
             for shard in range(plan.shards):
                 tally = tally_record(game, play_shard(game, plan, shard, agents))
                 self.returns += tally.agents[0].returns
-                self.episodes, self.moves = self.episodes + tally.episodes, self.moves + tally.moves
+                self.episodes += tally.episodes
+                self.moves += tally.moves
+        self.rounds = max(self.rounds, rounds)
 
     @property
     def mean(self) -> float:
@@ -153,7 +165,9 @@ class _Trial:
 
     @property
     def least_gain(self) -> float:
-        return LEAST_GAIN * math.sqrt(self._variance * self.episodes / max(self.returns.count, 1))
+        deviation = math.sqrt(self._variance * self.episodes / max(self.returns.count, 1))
+        left = self.game.max_return - self.mean if self.game.bounded else math.inf
+        return min(LEAST_DEVIATIONS * deviation, LEAST_SHARE * left)
 
     @property
     def _variance(self) -> float:
@@ -166,11 +180,12 @@ class _Trial:
     def clearly_beats(self, other: "_Trial") -> bool:
         return self.lead(other, -CLEAR_ERRORS) > 0 and self.lead(other, 0) > other.least_gain
 
-    def score(self, game: Game) -> ReadingScore:
+    def score(self) -> ReadingScore:
         return ReadingScore(
             options=self.options,
             mean_return=self.mean,
-            interval=return_interval(game, self.returns, exact=False) or (self.mean, self.mean),
+            interval=return_interval(self.game, self.returns, exact=False)
+            or (self.mean, self.mean),
             episodes=self.episodes,
             read_as=self.agent.profile.read_as,
         )
@@ -191,25 +206,26 @@ def _lineups(game: Game, roles: Sequence[str]) -> list[list[int]]:
 
 def _race(game: Game, readings: Readings) -> list[_Trial]:
     """In the order given. The first plays throughout, as the one that the others must beat."""
-    trials = [_Trial(options, agent) for options, agent in readings.agents]
+    trials = [_Trial(game, options, agent) for options, agent in readings.agents]
     loaded, running = trials[0], trials
-    for number, (before, after) in enumerate(pairwise(EPISODES_BY_ROUND)):
-        too_long = before and loaded.moves * after / before > MOST_MOVES
-        if too_long or after > (readings.most_episodes or after):
+    for number, episodes in enumerate(EPISODES_BY_ROUND[1:]):
+        too_long = loaded.moves * episodes > MOST_MOVES * loaded.episodes
+        if too_long or episodes > (readings.most_episodes or episodes):
             break
         running = _ranked(running)[: FINALISTS[number]]
-        for trial in dict.fromkeys([loaded, *running]):
-            trial.play(game, after - before, TRIAL_SEED + number)
+        for trial in [loaded, *running]:
+            trial.play_until(number + 1)
         best = _ranked(running)[0]
         running = [each for each in running if each.lead(best, DROP_ERRORS) >= 0]
         if not readings.guessed:
             running = [
                 each for each in running if each.lead(loaded, DROP_ERRORS) > loaded.least_gain
             ]
-        rivals = [each for each in running if each is not loaded]
         decided = len(running) == 1 and (readings.guessed or best.clearly_beats(loaded))
-        if not rivals or (decided and number):
+        if set(running) <= {loaded} or (decided and number):
             break
+    while behind := [t for t in _ranked(trials)[:SHOWN_FINALISTS] if t.rounds < loaded.rounds]:
+        behind[0].play_until(behind[0].rounds + 1)
     return trials
 
 

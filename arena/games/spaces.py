@@ -44,6 +44,8 @@ class Discrete:
 class Continuous:
     low: tuple[float, ...]
     high: tuple[float, ...]
+    other_orders: tuple[tuple[int, ...], ...] = ()
+    """As for discrete actions, of the numbers that make up one."""
 
     @property
     def size(self) -> int:

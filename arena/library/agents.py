@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
-from arena.agents.spec import AgentSpec, parse_spec
+from arena.agents.spec import AgentSpec, parse_spec, team_spec
 from arena.errors import BadInput
 
 SB3_PACKAGES = ("stable_baselines3", "sb3_contrib")
@@ -25,10 +25,18 @@ class Agent:
     """An agent with a name or options: `Agent(network, name="new", mode="greedy")`.
 
     The source is a spec as on the command line, a path, a torch module, a function or a
-    Stable-Baselines3 model. Where no name or option is needed, pass the source alone.
+    Stable-Baselines3 model; or a list of these, which is a team with a member for each seat.
+    Where no name or option is needed, pass the source alone.
     """
 
-    def __init__(self, source: "AgentLike", /, *, name: str | None = None, **options: Any) -> None:
+    def __init__(
+        self,
+        source: "AgentLike | Sequence[AgentLike]",
+        /,
+        *,
+        name: str | None = None,
+        **options: Any,
+    ) -> None:
         self._source, self._name, self._options = source, name, options
 
     def __repr__(self) -> str:
@@ -52,6 +60,8 @@ def _spec(agent: object, stack: ExitStack) -> AgentSpec:
         if isinstance(agent._source, str):
             # The options of an `hf:` source may name files to download with it.
             spec, given = parse_spec(agent._source, given), {}
+        elif isinstance(agent._source, list | tuple):
+            spec = team_spec([_spec(member, stack) for member in agent._source], {})
         else:
             spec = _spec(agent._source, stack)
         label = spec.label if agent._name is None else str(agent._name)
@@ -73,7 +83,10 @@ def _spec(agent: object, stack: ExitStack) -> AgentSpec:
         return AgentSpec("object", name, target=agent)
     remedy = "Give a spec, a path, a torch module, a function or a Stable-Baselines3 model."
     if isinstance(agent, list | tuple | Iterator):
-        remedy = "Give each agent as an argument of its own, as in tournament(game, *agents)."
+        remedy = (
+            "Give each agent as an argument of its own, as in tournament(game, *agents); or, for "
+            "a team with a member for each seat, Agent([a, b, c])."
+        )
     elif isinstance(agent, Mapping):
         remedy = "For a state dict, give its module; to name an agent, use Agent(source, name=...)."
     raise BadInput(f"A {kind} is not an agent. {remedy}")

@@ -1,12 +1,13 @@
 """The last step of every network's reader: applies the common options, and lists the defaults."""
 
-from itertools import islice
+from itertools import islice, product
+from typing import NamedTuple
 
 from arena.agents.checkpoints.describing import feed_options, note_fit_assumptions
 from arena.agents.checkpoints.fitting import Fit, fits_of
 from arena.agents.checkpoints.layers import Layers
 from arena.agents.checkpoints.normalisation import normalisation
-from arena.agents.checkpoints.options import CheckpointOptions, Output, Squash
+from arena.agents.checkpoints.options import Output, Squash
 from arena.agents.checkpoints.reading import (
     MOST_VARIANTS,
     Checkpoint,
@@ -16,13 +17,21 @@ from arena.agents.checkpoints.reading import (
     Variant,
 )
 from arena.agents.checkpoints.refusals import check_output
-from arena.agents.checkpoints.request import Request
+from arena.agents.checkpoints.request import Request, action_size
 from arena.errors import BadInput, IncompatibleAgent
 from arena.games.spaces import Discrete, Role
 
 DEFAULT_SIMULATIONS = 100
 DEFAULT_EXPLORATION = 1.5
 SEARCH_OPTIONS = ("simulations", "exploration", "value_side", "value_output")
+
+
+class Head(NamedTuple):
+    """One way to read a model's outputs as the game's actions."""
+
+    options: dict[str, str]
+    order: list[int]
+    factored: bool = False
 
 
 def assemble_checkpoint(
@@ -63,7 +72,16 @@ def assemble_checkpoint(
         )
     has_value = network.has_value if network else has_value
     search = _search(request, output, has_value=has_value)
-    variants, guessed = _variants(request, fit, actions, factored)
+    # Weights do not show what `forward` does last, and a deterministic actor usually squashes.
+    hidden_squash = (
+        network is not None and output == "continuous" and not (options.squash or squash)
+    )
+    squashes: list[Squash] = [options.squash or squash or "clip"]
+    if request.continuous and not (options.squash or squash):
+        squashes += ["tanh", "sigmoid", "rescale"] if network else ["rescale", "tanh"]
+    variants, guessed = _variants(
+        request, fit, _heads(request, fit.role, actions, factored), squashes
+    )
     reading = Reading(
         format=format,
         feed=fit.feed,
@@ -75,11 +93,11 @@ def assemble_checkpoint(
         search=search,
         mode=options.mode
         or ("greedy" if only_moves or search or output == "q_values" else "sample"),
-        squash=options.squash or squash or "clip",
+        squash=squashes[0],
         networks=[network.layers] if network else [],
         device=options.device or "auto",
         variants=variants if len(variants) > 1 else [],
-        guessed=guessed,
+        guessed=guessed or hidden_squash,
         may_be_values=may_be_values and not (options.output or options.mode or search),
     )
     return Checkpoint(reading, {**arrays, **(network.arrays if network else {})})
@@ -109,7 +127,7 @@ def _search(request: Request, output: Output, *, has_value: bool) -> Search | No
 
 
 def _variants(
-    request: Request, fit: Fit, actions: int | None, factored: bool | None
+    request: Request, fit: Fit, heads: list[Head], squashes: list[Squash]
 ) -> tuple[list[Variant], bool]:
     """Every reading that fits, the chosen one first; and whether that choice is a mere guess."""
     shared = fit.feed.model_dump(include={"clip", "divisor"})
@@ -119,17 +137,21 @@ def _variants(
     feeds: dict[tuple[tuple[str, str], ...], Feed] = {}
     for each in [fit, *others]:
         feeds.setdefault(tuple(feed_options(each).items()), each.feed.model_copy(update=shared))
-    heads = _heads(request, fit.role, actions, factored)
     found = (
-        Variant(options=dict(named) | head, feed=feed, factored=grouped, action_order=order)
-        for head, grouped, order in heads
-        for named, feed in feeds.items()
+        Variant(
+            options=dict(named) | head.options | {"squash": squash},
+            feed=feed,
+            factored=head.factored,
+            action_order=head.order,
+            squash=squash,
+        )
+        for head, squash, (named, feed) in product(heads, squashes, feeds.items())
     )
     variants = list(islice(found, MOST_VARIANTS))
     _drop_shared_options([each.options for each in variants])
     unnamed_board = bool(fit.feed.planes) and not request.options.planes and len(feeds) > 1
     extras = {(feed.last_action, feed.identities) for feed in feeds.values()}
-    groupings = {grouped for _, grouped, _ in heads}
+    groupings = {head.factored for head in heads}
     return variants, unnamed_board or len(groupings) > 1 or (
         len(extras) > 1 and (0, 0) not in extras
     )
@@ -144,37 +166,33 @@ def _drop_shared_options(options: list[dict[str, str]]) -> None:
                 each.pop(name, None)
 
 
-def _heads(
-    request: Request, role: Role, actions: int | None, factored: bool | None
-) -> list[tuple[dict[str, str], bool, list[int]]]:
-    """The ways to read a head of this size: its options, whether it is factored, and its order."""
-    options, space = request.options, role.actions
-    if not isinstance(space, Discrete):
-        if options.action_order:
-            raise BadInput(f"The actions of {request.game} are continuous. Leave out action_order.")
-        return [({}, False, [])]
-    if options.action_order:
-        return [({}, False, _checked_order(request, options, space))]
-    if actions is not None and space.choices:
-        fitting = {"factored": sum(space.choices), "joint": space.count}
+def _heads(request: Request, role: Role, actions: int | None, factored: bool | None) -> list[Head]:
+    """The ways to read a head of this size."""
+    options, space, size = request.options, role.actions, action_size(role)
+    if order := options.action_order:
+        partial = request.continuous and len(order) < size
+        if max(order) >= size or partial or options.output == "factored":
+            raise BadInput(
+                f"action_order= lists the game's action for each output, and those of "
+                f"{request.game} run from 0 to {size - 1}. List those, and not for a factored head."
+            )
+        return [Head({}, order)]
+    if isinstance(space, Discrete) and actions is not None and space.choices:
+        fitting = {"factored": sum(space.choices), "joint": size}
         told = options.output if factored is None else ("factored" if factored else "joint")
-        names = [told] if told in fitting else [n for n, size in fitting.items() if size == actions]
-        return [({"output": str(name)}, name == "factored", []) for name in names]
-    if actions is not None and actions < space.count:
-        request.assume(
-            f"It has no output for action {actions}, the pass, which it plays if it must."
-        )
-        return [({}, False, list(range(actions)))]
-    orders = [range(space.count), *space.other_orders] if space.other_orders else []
-    named = [{"action_order": ",".join(map(str, order))} for order in orders] or [{}]
-    return list(zip(named, [False] * len(named), [[], *map(list, orders[1:])], strict=True))
-
-
-def _checked_order(request: Request, options: CheckpointOptions, space: Discrete) -> list[int]:
-    order = options.action_order or []
-    if max(order) >= space.count or options.output == "factored":
-        raise BadInput(
-            f"action_order= lists the game's action for each output, and those of {request.game} "
-            f"run from 0 to {space.count - 1}. List no others, and not beside output=factored."
-        )
-    return order
+        names = [
+            name
+            for name in fitting
+            if (name == told if told in fitting else fitting[name] == actions)
+        ]
+        return [Head({"output": name}, [], name == "factored") for name in names]
+    if actions is not None and actions < size:
+        request.assume(f"It has no output for action {actions}, the pass, and plays it if it must.")
+        return [Head({}, list(range(actions)))]
+    usual = Head(
+        {"action_order": ",".join(map(str, range(size)))} if space.other_orders else {}, []
+    )
+    return [
+        usual,
+        *(Head({"action_order": ",".join(map(str, o))}, [*o]) for o in space.other_orders),
+    ]

@@ -50,7 +50,6 @@ def usual_planes() -> Iterator[tuple[str, ...]]:
         yield from ((*side, filler) for filler in FILLERS)
         yield (*side, "empty", "turn")
     yield from (("mine", "theirs", "ones"), ("mine", "theirs", "zeros"))
-    yield from (("signed_first", "turn"), ("signed_first", "turn_signed"))
     yield ("empty", "first", "second", "turn")
 
 

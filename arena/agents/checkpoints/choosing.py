@@ -114,8 +114,12 @@ def continuous_actions(
             log_std = log_std.clip(*LOG_STD_RANGE) if reading.squash == "tanh" else log_std
             actions += np.exp(log_std) * _normal(decisions.keys, space.size)
         low, high = np.array(space.low), np.array(space.high)
+        if reading.action_order:
+            actions = actions[:, np.argsort(reading.action_order)]
         if reading.squash != "clip":
-            unit = np.tanh(actions) if reading.squash == "tanh" else actions
+            # A sigmoid is a tanh of half its argument, on 0..1.
+            gain = {"tanh": 1, "sigmoid": 0.5}.get(reading.squash)
+            unit = np.tanh(gain * actions) if gain else actions
             actions = low + (unit + 1) / 2 * (high - low)
     actions[broken] = np.nan
     return actions.clip(low, high).astype(np.float32)

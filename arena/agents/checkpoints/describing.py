@@ -15,6 +15,12 @@ OUTPUTS = {
     "continuous": "the action",
     "gaussian": "a Gaussian",
 }
+SQUASHES = {
+    "clip": "clipped to the bounds",
+    "rescale": "rescaled from -1..1",
+    "tanh": "through tanh",
+    "sigmoid": "through a sigmoid",
+}
 VALUE_SIDES = {"mover": "the mover", "first": "the first player", "opponent": "the opponent"}
 
 
@@ -42,10 +48,13 @@ def describe(reading: Reading, fit: Fit, *, normalised: bool, encoder: str | Non
     given = [OUTPUTS[reading.output] + " for each choice" * reading.factored]
     if reading.action_order != sorted(reading.action_order):
         given.append(f"for the actions {_joined(reading.action_order):.60}")
+    if reading.continuous:
+        given.append(SQUASHES[reading.squash])
     if search := reading.search:
         whose = VALUE_SIDES[search.value_side or "mover"]
         given.append(f"searched with {search.simulations} simulations and a value for {whose}")
-    given.append("sampled" if reading.mode == "sample" else "played greedily")
+    if reading.output not in ("action", "continuous"):
+        given.append("sampled" if reading.mode == "sample" else "played greedily")
     return f"It sees {', '.join(seen)}. It gives {', '.join(given)}."
 
 

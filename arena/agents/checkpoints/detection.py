@@ -126,7 +126,8 @@ def _only_model(bundle: Bundle, kinds: dict[str, str]) -> str:
     names = entries or weights or others or scripts
     if len(names) > 1:
         raise MissingOption(
-            f"There are several models: {', '.join(names[:20])}. Say which one plays with model=.",
+            f"There are several models: {', '.join(names[:20])}. Say which one plays with "
+            "model=, or give them a seat each with team=A+B+C.",
             "model",
             tuple(names),
         )

@@ -37,7 +37,7 @@ Layout = Literal["channels_first", "channels_last"]
 Mode = Literal["sample", "greedy"]
 Output = Literal["logits", "probabilities", "q_values", "action", "continuous", "gaussian"]
 ValueSide = Literal["mover", "first", "opponent"]
-Squash = Literal["clip", "rescale", "tanh"]
+Squash = Literal["clip", "rescale", "tanh", "sigmoid"]
 StackAxis = Literal["channels", "new"]
 StackPadding = Literal["zeros", "repeat"]
 

@@ -120,6 +120,7 @@ class Variant(StrictModel):
     feed: Feed
     factored: bool
     action_order: ActionOrder
+    squash: Squash
 
 
 class Reading(StrictModel):

@@ -70,9 +70,7 @@ def _would_fit(
 def _games_that_fit(request: Request, inputs: int, actions: int | None) -> list[str]:
     known: dict[str, list[list[int]]] = json.loads(KNOWN_SPACES.read_text())
     return [
-        game
-        for game, roles in known.items()
-        if game != request.game and any(n == inputs and actions in (m, None) for n, m in roles)
+        game for game, roles in known.items() if game != request.game and [inputs, actions] in roles
     ][:MOST_SUGGESTIONS]
 
 

@@ -47,7 +47,11 @@ def _fits(reading: Reading, feed: Feed, role: Role, seats: Sequence[Role], *, pa
     size = math.prod(view.shape) * feed.frame_stack
     own_seats = sum(each.name == role.name for each in seats)
     if isinstance(space, Continuous):
-        head = reading.continuous and reading.actions == space.size and not reading.action_order
+        head = (
+            reading.continuous
+            and reading.actions == space.size
+            and sorted(reading.action_order) in ([], list(range(space.size)))
+        )
     elif reading.factored:
         head = bool(space.choices) and reading.actions == sum(space.choices)
     elif order := reading.action_order:

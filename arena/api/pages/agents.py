@@ -40,6 +40,8 @@ class ChangeForm(BaseModel):
     option: str | None = None
     value: str | None = None
     options: str = ""
+    position: str = ""
+    outputs: str = ""
     api_key: str | None = Field(None, repr=False)
     budget_calls: int | None = None
     budget_tokens: int | None = None
@@ -49,6 +51,8 @@ class ChangeForm(BaseModel):
         options |= self.model_dump(
             include={"api_key", "budget_calls", "budget_tokens"}, exclude_none=True
         )
+        if self.outputs:
+            options |= {"position": self.position, "outputs": self.outputs}
         if self.option:
             if self.value is None:
                 raise BadInput(f"Give a value for {self.option}.")

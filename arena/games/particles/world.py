@@ -64,7 +64,7 @@ class ParticleGame(Game):
         self.string_views = () if parameters.continuous_actions else (TEXT_VIEW,)
         count = len(MOVES)
         self._actions = (
-            Continuous((0.0,) * count, (1.0,) * count)
+            Continuous((0.0,) * count, (1.0,) * count, other_orders=(ORIGINAL_ORDER,))
             if parameters.continuous_actions
             else Discrete(count, other_orders=(ORIGINAL_ORDER,))
         )

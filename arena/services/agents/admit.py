@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy.orm import joinedload
 
+from arena.agents.spec import AgentSpec
 from arena.errors import (
     AgentUnavailable,
     ArenaError,
@@ -11,11 +12,13 @@ from arena.errors import (
     StoreUnavailable,
     UnreadableAgent,
 )
+from arena.evaluation.author_outputs import OPTIONS as AUTHOR_OPTIONS
 from arena.evaluation.check import check
+from arena.evaluation.readings import MOST_LISTED, open_agent, option_text
 from arena.evaluation.result import Result
 from arena.games.registry import load_game
 from arena.services.agents.change import set_status
-from arena.services.agents.running import load_entry
+from arena.services.agents.running import load_stored, stored_spec
 from arena.services.attempt import Attempt, Commit, nothing
 from arena.services.site import Site
 from arena.store.database import Transaction, fetch
@@ -27,6 +30,8 @@ class _Admitted:
     profile: Json
     trial: Json | None
     rebuilt: str | None
+    spec: AgentSpec
+    """With the options that the author's own outputs led to."""
 
 
 def admit(attempt: Attempt) -> Commit:
@@ -39,9 +44,11 @@ def admit(attempt: Attempt) -> Commit:
     log: list[str] = []
     refusal: ArenaError | None = None
     try:
+        spec = stored_spec(attempt.site, checked)
         for entry in checked.entries:
             attempt.check()
-            admitted[entry.game] = _try_out(attempt.site, entry, log)
+            admitted[entry.game] = _try_out(attempt.site, entry, spec, log)
+            spec = admitted[entry.game].spec
     except StoreUnavailable:
         raise
     except ArenaError as error:
@@ -57,6 +64,8 @@ def admit(attempt: Attempt) -> Commit:
         if refusal:
             _refuse(agent, refusal)
             return
+        if agent.kind == "file":
+            agent.options = dict(spec.options)
         for entry in agent.entries:
             outcome = admitted[entry.game]
             entry.profile, entry.trial, entry.rebuilt = (
@@ -76,11 +85,16 @@ def admission_failed(db: Transaction, agent_id: str, reason: str) -> None:
         agent.reason = f"It could not be checked: {reason} Resume it to try again."
 
 
-def _try_out(site: Site, entry: Entry, log: list[str]) -> _Admitted:
+def _try_out(site: Site, entry: Entry, spec: AgentSpec, log: list[str]) -> _Admitted:
     game = load_game(entry.game)
     log.append(f"Loading it for {game.name}.")
-    with load_entry(site, entry, game) as player:
+    with open_agent(spec, game, lambda each: load_stored(site, entry.agent, each, game)) as opened:
+        player = opened.agent
         log.append(f"Read as {player.profile.format}, with the {player.profile.view} view.")
+        log.extend(
+            f"Tried {option_text(each.options)}: mean return {each.mean_return:.2f}."
+            for each in opened.readings[:MOST_LISTED]
+        )
         log.extend(f"Assumed: {assumption}" for assumption in player.profile.assumptions)
         try:
             trial = check(game, player, entry.agent.name).trial
@@ -93,6 +107,7 @@ def _try_out(site: Site, entry: Entry, log: list[str]) -> _Admitted:
         profile=player.profile.model_dump(mode="json"),
         trial=trial.model_dump(mode="json") if trial else None,
         rebuilt=site.blobs.put(rebuilt) if rebuilt else None,
+        spec=opened.spec,
     )
 
 
@@ -116,4 +131,11 @@ def _refuse(agent: Agent, refusal: ArenaError) -> None:
     away = isinstance(refusal, AgentUnavailable)
     agent.status, agent.reason = AgentStatus.PAUSED if away else AgentStatus.REJECTED, str(refusal)
     if isinstance(refusal, MissingOption):
-        agent.missing_option = {"name": refusal.option, "choices": list(refusal.choices)}
+        agent.missing_option = {
+            "name": refusal.option,
+            "choices": list(refusal.choices),
+            "readings": list(refusal.readings),
+        }
+    if agent.kind == "file" and not isinstance(refusal, MissingOption):
+        # Outputs that no reading gives must not stand in the way of the next try.
+        agent.options = {n: value for n, value in agent.options.items() if n not in AUTHOR_OPTIONS}

@@ -9,6 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
 from arena.errors import NotFound
+from arena.evaluation.readings import ReadingScore
 from arena.evaluation.result import Result
 from arena.services.access import Viewer
 from arena.services.agents.reasons import reason_for
@@ -29,6 +30,7 @@ class EntryDocument(BaseModel):
     format: str | None = None
     view: str | None = None
     mode: str | None = None
+    read_as: str = ""
     roles: list[str] = []
     assumptions: list[str] = []
     details: dict[str, Any] = {}
@@ -52,6 +54,8 @@ class Usage(BaseModel):
 class AskedOption(BaseModel):
     name: str
     choices: list[str]
+    readings: list[ReadingScore] = []
+    """Where the question is how to read the file: the ways, best first."""
 
 
 class AgentDocument(BaseModel):

@@ -45,11 +45,18 @@ def load_entry(site: Site, entry: Entry, game: Game) -> Player:
         return load_agent(AgentSpec("house", agent.source, agent.options), game)
     if entry.rebuilt:
         return load_agent(AgentSpec("file", str(site.blobs.path(entry.rebuilt))), game)
+    return load_stored(site, agent, stored_spec(site, agent), game)
+
+
+def stored_spec(site: Site, agent: Agent) -> AgentSpec:
     options = options_with_key(site, agent)
     if agent.kind == "file":
-        spec = AgentSpec("file", str(_unpacked(site, agent)), options, agent.name)
-    else:
-        spec = AgentSpec("llm" if agent.kind == "llm" else "remote", agent.source, options)
+        return AgentSpec("file", str(_unpacked(site, agent)), options, agent.name)
+    return AgentSpec("llm" if agent.kind == "llm" else "remote", agent.source, options)
+
+
+def load_stored(site: Site, agent: Agent, spec: AgentSpec, game: Game) -> Player:
+    """As a stranger's, on the terms that its owner has."""
     hosting = hosting_for(site, owner_is_admin=is_trusted(agent), agent_id=agent.id)
     return load_agent(spec, game, hosting)
 

@@ -138,6 +138,10 @@ def checked_description(description: str) -> str:
 
 def _spec_of(site: Site, submission: Submission) -> AgentSpec:
     name = " ".join(submission.name.split()) or None
+    kind, _, members = (submission.source or "").strip().partition(":")
+    if kind == "team" and submission.files:
+        options = {**submission.options, "team": members}
+        submission = replace(submission, source=None, options=options)
     if bool(submission.files) == bool(submission.source):
         raise BadInput("Give either a file to upload, or a source: llm:MODEL or remote:URL.")
     if submission.source:

@@ -38,6 +38,8 @@ class Graph(ABC):
     inputs: list[Port]
     output_names: list[str]
     """Known once it has been called."""
+    head_size: int | None = None
+    """Of its widest output, if the file declares that."""
     parameters: int
     repeatable: bool = False
     device: str

@@ -14,6 +14,7 @@ from arena.agents.checkpoints.graphs.graph import Call, Graph, Port, Wire
 from arena.agents.checkpoints.graphs.onnx_batching import batched_models, parts_of
 from arena.agents.checkpoints.graphs.onnx_messages import messages as onnx
 from arena.agents.checkpoints.graphs.reader import read_graph
+from arena.agents.checkpoints.graphs.wiring import STATE_NAME
 from arena.agents.checkpoints.reading import Checkpoint
 from arena.agents.checkpoints.request import Request
 from arena.errors import UnreadableAgent
@@ -53,6 +54,9 @@ class OnnxGraph(Graph):
         self.output_names = [
             output.name for output in session.get_outputs() if output.type.startswith("tensor")
         ]
+        declared = {each.name: each.shape[-1] for each in session.get_outputs() if each.shape}
+        policies = [size for name, size in declared.items() if not STATE_NAME.search(name)]
+        self.head_size = max((n for n in policies if isinstance(n, int) and n > 1), default=None)
         required = {each.name for each in session.get_inputs()}
         self.inputs = [_port(each) for each in model.graph.input if each.name in required]
 
@@ -118,8 +122,10 @@ def _take_in_side_files(request: Request, tensors: list[onnx.TensorProto]) -> No
                 f"{request.name} names a file outside its folder, {location!r}. "
                 "Export it with external_data=False."
             )
-        # Both files are often renamed, while the model goes on naming the old one.
-        data = read(location) or read(f"{request.name.rpartition('/')[2]}.data")
+        # Both files are often renamed, while the model goes on naming the old one, which may by
+        # now be another model's.
+        own = f"{request.name.rpartition('/')[2]}.data"
+        data = (location.endswith(".onnx.data") and read(own)) or read(location) or read(own)
         if data is None:
             raise UnreadableAgent(
                 f"{request.name} keeps its weights in {location}, which is missing. Put or upload "

@@ -40,7 +40,7 @@ def find_observation(request: Request, graph: Graph) -> tuple[Port, list[Fit], i
         batch, *row = port.shape or (1,)
         fits, size = (fits_of(request, row) if row else []), batch or 0
         # Four stacked frames must not pass for a batch of four.
-        whole = fits_of(request, port.shape) if port.shape and size != 1 else []
+        whole = fits_of(request, port.shape) if size > 1 or len(port.shape) == 1 else []
         if fits or whole:
             if len(graph.inputs) > 1 and not wanted:
                 request.assume(
@@ -53,7 +53,9 @@ def find_observation(request: Request, graph: Graph) -> tuple[Port, list[Fit], i
                 )
             return (port, fits, size) if fits else (port, whole, None)
     shape = ports[0].shape
-    raise misfit(request, shape[1:] if len(shape) > 1 and shape[0] in (None, 1) else shape, None)
+    raise misfit(
+        request, shape[1:] if len(shape) > 1 and shape[0] in (None, 1) else shape, graph.head_size
+    )
 
 
 def wire_inputs(
