@@ -253,8 +253,9 @@ def _question(
     option = next(iter(listed[0].options))
     # A reading that needs further options is no mere choice of this one.
     whole = [each.options for each in listed if each.options.keys() - {"rows"} == {option}]
+    tied = len(listed) > 1 and listed[1].interval[1] >= listed[0].interval[0]
     return MissingOption(
-        f"{problem}. Add the options that describe how it was trained, or give your own model's "
+        f"{problem}{', and play cannot part the best ones' * tied}. Add the options that describe how it was trained, or give your own model's "
         "outputs at one position, as position=3,3,4,outputs=0.1,…. Its mean return in a trial, "
         "best first:\n\n" + "\n".join(lines),
         option,

@@ -1,7 +1,11 @@
 """Small networks with real skill, so that a wrong reading shows in their play."""
 
+from typing import ClassVar
+
 import numpy as np
 import torch
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
 from torch import nn
 
 from arena.games.registry import load_game
@@ -48,3 +52,49 @@ def spread_actor(seat, order="new"):
         "fc2.weight": torch.cat([pushes, -pushes], dim=1),
         "fc2.bias": torch.zeros(5),
     }
+
+
+class Signals(ParallelEnv):
+    """Each agent is shown two bits, one-hot, and earns 1 for answering with both."""
+
+    metadata: ClassVar = {"name": "signals_v0", "arena": {"kind": "cooperative"}}
+    possible_agents: ClassVar = ["agent_0", "agent_1"]
+
+    def observation_space(self, agent):
+        return spaces.Box(0, 1, (4,))
+
+    def action_space(self, agent):
+        return spaces.MultiDiscrete([2, 2])
+
+    def reset(self, seed=None, options=None):
+        self.agents, self.bits = (
+            list(self.possible_agents),
+            np.random.default_rng(seed).integers(2, size=2),
+        )
+        return self._look(), {agent: {} for agent in self.agents}
+
+    def _look(self):
+        return dict.fromkeys(self.possible_agents, np.eye(2, dtype=np.float32)[self.bits].ravel())
+
+    def reward(self, actions):
+        return {agent: float((action == self.bits).all()) for agent, action in actions.items()}
+
+    def step(self, actions):
+        self.agents, ended = [], dict.fromkeys(actions, True)
+        return (
+            self._look(),
+            self.reward(actions),
+            ended,
+            dict.fromkeys(actions, False),
+            {a: {} for a in actions},
+        )
+
+
+class Doors(Signals):
+    """The team earns 10 if each agent goes through the door with its own number."""
+
+    def action_space(self, agent):
+        return spaces.Discrete(2)
+
+    def reward(self, actions):
+        return dict.fromkeys(actions, 10.0 * (actions == {"agent_0": 0, "agent_1": 1}))

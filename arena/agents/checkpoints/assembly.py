@@ -22,7 +22,7 @@ from arena.errors import BadInput, IncompatibleAgent
 from arena.games.spaces import Discrete, Role
 
 DEFAULT_SIMULATIONS = 100
-DEFAULT_EXPLORATION = 1.5
+DEFAULT_EXPLORATION = 1.25
 SEARCH_OPTIONS = ("simulations", "exploration", "value_side", "value_output")
 
 

@@ -31,7 +31,7 @@ TREE_NUMBERS = 2**24
 """Bounds the memory of the trees that are searched together."""
 SHARD_SIMULATIONS, FEWEST_SHARD_EPISODES = 2**16, 16
 """For one move of each episode of a shard, so that the engine hears back soon."""
-TRIAL_SIMULATIONS, TRIAL_EPISODES = 8, 512
+TRIAL_SIMULATIONS, TRIAL_EPISODES = 8, 128
 CHANCE_STREAM = 1
 
 

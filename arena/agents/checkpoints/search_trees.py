@@ -75,7 +75,7 @@ def _select(
     totals: Floats,
     exploration: float,
 ) -> Ints:
-    """An untried move is taken to be as good as the position that it leaves."""
+    """An untried move is valued at 0, midway between the worst and the best."""
     chosen = np.empty(len(rows), np.int64)
     counts, sums = np.empty(priors.shape[2]), np.empty(priors.shape[2])
     for place, row in enumerate(rows):
@@ -86,11 +86,11 @@ def _select(
             counts[actions[row, child]] += visits[row, child]
             sums[actions[row, child]] += totals[row, child, mover]
             child = siblings[row, child]
-        untried, best = totals[row, node, mover] / visits[row, node], -np.inf
+        best = -np.inf
         reach, chosen[place] = exploration * np.sqrt(visits[row, node]), NONE
         for action, prior in enumerate(priors[row, node]):
             if not prior < 0:
-                mean = sums[action] / counts[action] if counts[action] else untried
+                mean = sums[action] / counts[action] if counts[action] else 0.0
                 score = mean + reach * prior / (1 + counts[action])
                 if score > best or chosen[place] == NONE:
                     best, chosen[place] = score, action
