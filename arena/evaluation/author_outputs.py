@@ -25,8 +25,9 @@ Candidate = tuple[dict[str, str], Agent]
 @dataclass(frozen=True)
 class AuthorOutputs:
     game: Game
-    position: list[int]
+    positions: list[list[int]]
     outputs: Floats
+    """A row for each position."""
 
     @classmethod
     def take_from(cls, spec: AgentSpec, game: Game) -> tuple[Self | None, AgentSpec]:
@@ -35,16 +36,19 @@ class AuthorOutputs:
         if "outputs" not in given or spec.kind not in ("file", "object"):
             return None, spec
         parsed = parse_options(CheckpointOptions, given, subject=spec.name)
-        if parsed.position is None or not parsed.outputs:
+        if not (parsed.position and parsed.outputs) or len(parsed.outputs) % len(parsed.position):
             raise BadInput(
                 "Give outputs= with position=, the action ids that lead to where your model gave "
                 "them, as in position=3,3,4,outputs=0.1,0.7,…."
             )
         rest = {name: value for name, value in spec.options.items() if name not in OPTIONS}
-        return cls(game, parsed.position, np.array(parsed.outputs)), replace(spec, options=rest)
+        return cls(
+            game, parsed.position, np.reshape(parsed.outputs, (len(parsed.position), -1))
+        ), replace(spec, options=rest)
 
     def reproduced_by(self, candidates: Sequence[Candidate], name: str) -> list[Candidate]:
-        errors = [self._error(agent, name) for _, agent in candidates]
+        cases = list(zip(self.positions, self.outputs, strict=True))
+        errors = [max(self._error(agent, name, *case) for case in cases) for _, agent in candidates]
         rounding = next((10.0**-n for n in range(1, 6) if self._has_digits(n)), 0.0)
         # Coarse numbers let several pass, of which those that come much closer are meant.
         allowed = min(TOLERANCE + rounding, TOLERANCE + 3 * min(errors))
@@ -53,7 +57,7 @@ class AuthorOutputs:
         ]:
             return found
         raise IncompatibleAgent(
-            f"No reading of {name} gives those outputs after {','.join(map(str, self.position))}: "
+            f"No reading of {name} gives those outputs at that position: "
             f"the nearest of {len(errors)} is off by {min(errors):.3g}. Check the position, and "
             "that your model was in eval mode. If it encodes the game another way, give the "
             "function that does so, as encoder=encode.py:encode."
@@ -62,12 +66,12 @@ class AuthorOutputs:
     def _has_digits(self, digits: int) -> bool:
         return bool(np.allclose(self.outputs, self.outputs.round(digits), rtol=0, atol=1e-12))
 
-    def _error(self, agent: Agent, name: str) -> float:
+    def _error(self, agent: Agent, name: str, position: list[int], given: Floats) -> float:
         """The numbers may be the model's own, their softmax or its logarithm, masked or not."""
         walk = Walk(self.game, agent)
-        walk.follow(self.position)
+        walk.follow(position)
         decisions = walk.decisions()
-        found, given = agent.policy_outputs(decisions), self.outputs
+        found = agent.policy_outputs(decisions)
         if found is None:
             raise BadInput(f"{name} is not one network, so outputs= does not apply. Leave it out.")
         own = found[0].astype(np.float64)

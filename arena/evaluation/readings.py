@@ -40,6 +40,11 @@ LEAST_DEVIATIONS, LEAST_SHARE = 0.25, 0.2
 """Playing better means gaining this many standard deviations of an episode's return, or this share
 of all that was left to gain. Less than that happens to untrained networks by accident."""
 MOST_LISTED = 8
+ONE_POSITION = "give your own model's outputs at a position, as position=3,3,4,outputs=0.1,0.7,…"
+TWO_POSITIONS = (
+    "give its outputs at a second position too, with the other player to move, as "
+    "position=3,3,4+3,2 and both lists in outputs="
+)
 
 logger = logging.getLogger("arena.readings")
 
@@ -116,7 +121,7 @@ def _reproduce(spec: AgentSpec, game: Game, load: Load, author: AuthorOutputs) -
                 options = best.options
             elif not usual or best.clearly_beats(trials[0]):
                 problem = f"Several readings give the outputs of {spec.name} at that position"
-                raise _question(problem, [each.score() for each in ranked])
+                raise _question(problem, [each.score() for each in ranked], remedy=TWO_POSITIONS)
     return _amended(spec, options)
 
 
@@ -213,16 +218,18 @@ def _race(game: Game, readings: Readings) -> list[_Trial]:
         if too_long or episodes > (readings.most_episodes or episodes):
             break
         running = _ranked(running)[: FINALISTS[number]]
+        running += _ranked(trials)[:SHOWN_FINALISTS] if readings.guessed else []
         for trial in [loaded, *running]:
             trial.play_until(number + 1)
         best = _ranked(running)[0]
-        running = [each for each in running if each.lead(best, DROP_ERRORS) >= 0]
+        running = [each for each in dict.fromkeys(running) if each.lead(best, DROP_ERRORS) >= 0]
         if not readings.guessed:
             running = [
                 each for each in running if each.lead(loaded, DROP_ERRORS) > loaded.least_gain
             ]
-        decided = len(running) == 1 and (readings.guessed or best.clearly_beats(loaded))
-        if set(running) <= {loaded} or (decided and number):
+        rival = _ranked(trials)[1] if readings.guessed else loaded
+        decided = len(running) == 1 and best.clearly_beats(rival)
+        if (decided and number) or (set(running) <= {loaded} and not readings.guessed):
             break
     while behind := [t for t in _ranked(trials)[:SHOWN_FINALISTS] if t.rounds < loaded.rounds]:
         behind[0].play_until(behind[0].rounds + 1)
@@ -238,7 +245,10 @@ def option_text(options: Mapping[str, str]) -> str:
 
 
 def _question(
-    problem: str, scores: list[ReadingScore], usual: ReadingScore | None = None
+    problem: str,
+    scores: list[ReadingScore],
+    usual: ReadingScore | None = None,
+    remedy: str = ONE_POSITION,
 ) -> MissingOption:
     listed = scores[:MOST_LISTED]
     listed += [usual] if usual and usual not in listed else []
@@ -254,10 +264,10 @@ def _question(
     # A reading that needs further options is no mere choice of this one.
     whole = [each.options for each in listed if each.options.keys() - {"rows"} == {option}]
     tied = len(listed) > 1 and listed[1].interval[1] >= listed[0].interval[0]
+    problem += ", and play cannot part the best ones" * tied
     return MissingOption(
-        f"{problem}{', and play cannot part the best ones' * tied}. Add the options that describe how it was trained, or give your own model's "
-        "outputs at one position, as position=3,3,4,outputs=0.1,…. Its mean return in a trial, "
-        "best first:\n\n" + "\n".join(lines),
+        f"{problem}. Add the options that describe how it was trained, or {remedy}. "
+        "Its mean return in a trial, best first:\n\n" + "\n".join(lines),
         option,
         tuple(each[option] for each in whole if each.get("rows", "top") == "top"),
         tuple(each.model_dump(mode="json") for each in listed),

@@ -2,11 +2,13 @@ import json
 
 import numpy as np
 import pytest
+import torch
 from safetensors.numpy import save_file
 
 from arena import Agent, Leaderboard, errors, play
 from arena.client import Client
 from tests.support.endpoint import Endpoint, always, first_legal, refusal
+from tests.support.readings import spread_actor
 
 
 def test_submit_wait_play_and_read_the_ladder(client, table):
@@ -158,3 +160,18 @@ def test_what_cannot_be_sent_is_explained(client, agent, files, message):
 
 def test_a_games_name_may_hold_anything(client):
     assert client.leaderboard("kuhn_poker(players=3)").game == "kuhn_poker(players=3)"
+
+
+@pytest.mark.slow
+def test_a_team_is_sent_with_its_files_and_the_code_that_its_options_name(client, tmp_path):
+    for seat in range(3):
+        (tmp_path / str(seat)).mkdir()
+        torch.save(spread_actor(seat, "old"), tmp_path / str(seat) / "actor.pt")
+    (tmp_path / "encode.py").write_text("def same(observation):\n    return observation")
+    members = [tmp_path / str(seat) / "actor.pt" for seat in range(3)]
+    team = Agent(members, activation="relu", encoder=f"{tmp_path / 'encode.py'}:same")
+    entry = client.submit("simple_spread", team, name="trio")
+    with pytest.raises(errors.MissingOption, match="action_order=0,2,1,4,3") as asked:
+        client.wait(entry)
+    entry = client.wait(client.change_agent(entry, options=asked.value.readings[0]["options"]))
+    assert "2-actor.pt as Agent 3" in entry.entries[0].read_as

@@ -137,6 +137,20 @@ def test_the_author_s_outputs_at_one_position_settle_it(form, noisy_stacker, tmp
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
+def test_a_second_position_parts_what_neither_one_nor_play_can(tmp_path):
+    """With the second player to move, its own stones are the second player's."""
+    network = mlp(9, 9)
+    network[1].weight.data /= 20
+    torch.save(network.state_dict(), path := tmp_path / "net.pt")
+    boards = np.array([grid(after, "tic_tac_toe") for after in ([4, 0, 1], [4, 0])], np.float32)
+    outputs = network(torch.tensor(boards)).detach()
+    asked = question("tic_tac_toe", f"{path},position=4,0,1,outputs={outputs[0].numpy()}")
+    assert set(asked.choices) == {"signed", "signed_second"}
+    assert "second position" in str(asked)
+    report = arena.check("tic_tac_toe", f"{path},position=4,0,1+4,0,outputs={outputs}", trial=False)
+    assert "its own stones +1" in report.read_as
+
+
 def test_they_settle_the_activation_too(tmp_path):
     network = mlp(18, 16, 9, activation=nn.ELU)
     torch.save(network.state_dict(), tmp_path / "net.pt")

@@ -14,6 +14,7 @@ from tests.support import checkpoints, drawings
 from tests.support.arenas import ADMIN_TOKEN, Server
 from tests.support.browser import chromium, watched_page
 from tests.support.endpoint import Endpoint
+from tests.support.readings import board_onnx, stacker
 
 pytestmark = pytest.mark.slow
 
@@ -118,6 +119,21 @@ def test_a_missing_option_is_asked_for_without_a_second_upload(page, server, tmp
     page.get_by_role("button", name="Check it again").click()
     expect(page.locator("h1")).to_have_text("bare active")
     assert len(server.get("/agents", name="bare")["items"]) == 1
+
+
+@pytest.mark.parametrize("phone", [False, True])
+def test_a_reading_is_chosen_with_one_click(browser, server, phone, tmp_path):
+    path = board_onnx(tmp_path / f"planes_{phone}.onnx", stacker(3, 0), 3, 6, 7)
+    with signed_in(browser, server, phone=phone) as page:
+        page.goto("/agents/new")
+        page.set_input_files("[name=file]", path)
+        page.get_by_role("button", name="Upload").click()
+        best = page.locator(".readings li").first
+        expect(best).to_contain_text("3 planes (its own stones;")
+        assert page.evaluate(OVERFLOW) <= 0
+        best.get_by_role("button", name="Choose").click()
+        expect(page.locator("h1")).to_have_text(f"{path.stem} active")
+        expect(page.locator("#about")).to_contain_text("3 planes (its own stones;")
 
 
 def test_moves_and_talk_arrive_during_a_slow_match(browser, page, server):

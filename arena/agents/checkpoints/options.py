@@ -91,6 +91,22 @@ def _moves(value: Any) -> Any:
     return [] if value == "" else [value] if type(value) is int else _numbers(value)
 
 
+def _positions(value: Any) -> Any:
+    """One, or several as `3,3,4+3,2` or a list of lists."""
+    if isinstance(value, str):
+        return [_moves(each.strip()) for each in value.split("+")]
+    nested = isinstance(value, list) and value and isinstance(value[0], list)
+    return value if nested or value is None else [_moves(value)]
+
+
+def _outputs(value: Any) -> Any:
+    """As Python, NumPy or torch prints them."""
+    if isinstance(value, str):
+        return [each for each in re.split(r"(?<!e)\+|[\s,;\[\]()]+|tensor|array", value) if each]
+    nested = isinstance(value, list) and all(isinstance(row, list) for row in value)
+    return [each for row in value for each in row] if nested else value
+
+
 Planes = Annotated[list[str], Field(max_length=64), AfterValidator(_planes)]
 ActionIds = list[Annotated[int, Field(ge=0)]]
 ActionOrder = Annotated[ActionIds, Field(max_length=2**17), AfterValidator(_each_once)]
@@ -123,8 +139,8 @@ class CheckpointOptions(Options):
     exploration: float | None = Field(None, gt=0)
     value_output: Name = None
     value_side: ValueSide | None = None
-    position: Annotated[ActionIds | None, BeforeValidator(_moves)] = None
-    outputs: Annotated[list[float] | None, BeforeValidator(_numbers)] = None
+    position: Annotated[list[ActionIds] | None, BeforeValidator(_positions)] = None
+    outputs: Annotated[list[float] | None, BeforeValidator(_outputs)] = None
     squash: Squash | None = None
     policy_output: Name = None
     observation_input: Name = None

@@ -7,7 +7,7 @@ from dataclasses import replace
 from importlib.resources import files
 
 from arena.agents.checkpoints.describing import show_shape
-from arena.agents.checkpoints.fitting import fits_of
+from arena.agents.checkpoints.fitting import candidates, fits_of
 from arena.agents.checkpoints.options import MOST_FRAMES, CheckpointOptions, Output
 from arena.agents.checkpoints.request import Request, action_size, head_sizes
 from arena.errors import IncompatibleAgent
@@ -20,6 +20,7 @@ MOST_SUGGESTIONS = 4
 
 
 def misfit(request: Request, shape: Sequence[int | None], actions: int | None) -> IncompatibleAgent:
+    candidates(request)  # An option that cannot apply to the game is the first thing to mend.
     found = f"takes observations of shape {show_shape(shape)}"
     found += f" and has {actions} actions" if actions else ""
     remedies = _option_remedies(request, shape, actions)

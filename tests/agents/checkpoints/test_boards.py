@@ -129,7 +129,7 @@ def test_a_real_position_rules_readings_out():
         ("connect_four", {"planes": "mine,yours"}, "The planes are: mine, theirs"),
         ("connect_four", {"planes": "signed"}, "fits if you change or leave out planes"),
         ("connect_four", {"planes": "mine,theirs", "view": "openspiel"}, "either that, or planes"),
-        ("kuhn_poker", {"planes": "signed"}, "do not apply to kuhn_poker"),
+        ("hanabi", {"planes": "signed"}, "do not apply to hanabi"),
     ],
 )
 def test_planes_that_cannot_apply_are_refused(game, options, words, tmp_path):
