@@ -12,6 +12,7 @@ NAMES = (
     "memory",
     "spectators",
     "startup",
+    "readings",
     "elo",
     "nash",
     "ladder",

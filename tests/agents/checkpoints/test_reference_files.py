@@ -12,6 +12,7 @@ from arena.engine.plan import plan_match
 from arena.errors import UnreadableAgent
 from arena.evaluation.check import check
 from arena.evaluation.play import play_match
+from arena.evaluation.readings import open_agent
 from arena.evaluation.result import summarise
 from arena.games.registry import load_game
 from tests.support.file_agents import UPLOAD, Spaces, asked, box, load, role, vector
@@ -63,7 +64,9 @@ def test_an_upload_plays_as_its_own_library_played_it(name, folder, manifest, tm
         shutil.copy(folder / each, tmp_path)
     options = {"activation": entry["activation"]} if name in STATE_DICTS else {}
     scores = entry["reference"]["vs_random"]
-    with load(tmp_path, game, UPLOAD, **options) as agent:
+    spec = AgentSpec("file", str(tmp_path), options)
+    with open_agent(spec, game, lambda each: load_agent(each, game, UPLOAD)) as opened:
+        agent = opened.agent
         for position in entry["reference"]["positions"]:
             found = check(game, agent, name, after=position["actions"], trial=False)
             assert found.probabilities == pytest.approx(position["probs"], abs=1e-4)
@@ -96,3 +99,15 @@ def test_the_spread_policies_match_on_their_stored_observations(folder, manifest
         actions = agent.act(asked(stored(name, "observation"))).actions
         assert agent.profile.details["batching"].startswith("batched")
     np.testing.assert_allclose(actions, stored(name, "clipped_action"), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "game"),
+    [
+        ("spread_ppo.zip", "simple_spread"),
+        ("spread_continuous.onnx", "simple_spread(continuous_actions=true)"),
+    ],
+)
+def test_the_spread_policies_are_asked_nothing(name, game, folder):
+    with open_agent(AgentSpec("file", str(folder / name)), load_game(game)) as opened:
+        assert opened.readings[0].read_as == opened.agent.profile.read_as
