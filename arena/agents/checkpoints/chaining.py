@@ -13,6 +13,14 @@ CRITIC_NAME = re.compile(
     re.IGNORECASE,
 )
 DEVIATION_NAME = re.compile(r"log_?std|log_?sigma|log_?var", re.IGNORECASE)
+TWIN_NAME = re.compile(r"target|(^|\.)(model_old|_actor_critic)\.")
+"""A second copy of a network."""
+ADVANTAGE_NAME = re.compile(r"advantage|(^|[._])adv\d*($|[._])", re.IGNORECASE)
+BRANCH_NAME = re.compile(r"actor|policy|action|adv|(^|[._])(pi|a)\d*($|[._])", re.IGNORECASE)
+SKIP_NAME = re.compile(
+    r"resid|resnet|block|skip|shortcut|highway|(^|[._])res(?![a-z])|(^|[._])res_?(layer|fc|lin)",
+    re.IGNORECASE,
+)
 MOST_STEPS = 20_000
 
 Chain = list[str]
@@ -21,6 +29,21 @@ Chain = list[str]
 def natural_order(name: str) -> list[tuple[str, int]]:
     """So that layer 10 follows layer 2."""
     return [(word, int(digits or -1)) for word, digits in re.findall(r"(\D*)(\d{0,18})", name)]
+
+
+def numbered(name: str) -> tuple[str, int] | None:
+    """For a member of a Sequential: the path to that, and its index."""
+    found = re.fullmatch(r"(.*\.|)(\d{1,9})", name)
+    return (found[1], int(found[2])) if found else None
+
+
+def parents(name: str) -> list[str]:
+    """The paths that lead to it, from the empty one on. The others end in a dot."""
+    return ["", *(name[: dot.end()] for dot in re.finditer(r"\.", name))]
+
+
+def shared_parent(names: Chain) -> str:
+    return max(set.intersection(*(set(parents(name)) for name in names)), key=len)
 
 
 def policy_layers(weights: Mapping[str, Array], actions: Collection[int]) -> list[str]:
@@ -85,3 +108,50 @@ def _extend(weights: Mapping[str, Array], chain: Chain, runs: list[Chain]) -> It
     yield [] if following else chain
     for run in following:
         yield from _extend(weights, chain + run, runs)
+
+
+def skip_suspects(weights: Mapping[str, Array], chain: Chain) -> Chain:
+    """The layers whose names or shapes suggest a connection that goes round them."""
+    root = shared_parent(chain)
+    widths = {weights[name].shape[1] for name in chain}
+    # A skip adds like to like, so a block that only changes the width has none.
+    repeats = len(widths) < len(chain)
+    if named := [name for name in chain if repeats and SKIP_NAME.search(name)]:
+        return named
+    blocks: dict[str, Chain] = {}
+    for name in chain:
+        if re.search(r"\d", block := parents(name)[-1].removeprefix(root)):
+            blocks.setdefault(block, []).append(name)
+    closed = [each for each in blocks.values() if len(each) > 1 and _joins(weights, each, each)]
+    return [name for each in closed for name in each] if len(closed) > 1 else []
+
+
+def value_branch(
+    weights: Mapping[str, Array], chain: Chain, atoms: int
+) -> tuple[int, Chain] | None:
+    """How many of the policy's layers the value head shares, and its own. None if in doubt."""
+    others = [
+        name
+        for name in weights
+        if name not in chain and not (TWIN_NAME.search(name) or DEVIATION_NAME.search(name))
+    ]
+    if nearby := [name for name in others if name.startswith(shared_parent(chain))]:
+        others = nearby
+    found = [each for each in chains(weights, others) if len(each) == len(others)]
+    found = [each for each in found if len(weights[each[-1]]) == atoms]
+    if len(found) != 1:
+        return None
+    branch, root = found[0], shared_parent([*chain, *found[0]])
+    head = next(family for family in _families(chain) if chain[-1] in family)
+    # Layers that are named for the policy, or numbered with its head, are not the trunk.
+    own = [name for name in chain if BRANCH_NAME.search(name.removeprefix(root))]
+    own += head if chain[0] not in head else chain[-1:]
+    trunk = min(map(chain.index, own))
+    widths = [weights[name].shape[1] for name in chain]
+    taken = weights[branch[0]].shape[1]
+    places = [place for place in range(trunk + 1) if widths[place] == taken]
+    if places == [0] or (
+        trunk in places and (len(places) == 1 or len(branch) in (1, len(chain) - trunk))
+    ):
+        return places[-1], branch
+    return None

@@ -17,6 +17,12 @@ KAGGLE_ENTRY = re.compile(rb"^def \w+\(\s*obs\w*[^,)]*,\s*(?:conf|cfg)", re.MULT
 JSON_STATISTICS = re.compile(rb'"(?:obs_)?(?:var|variance|std)"\s*:')
 TABLE_WRAPPERS = ("policy", "table", "strategy", "average_policy")
 WRAPPED_TABLE = re.compile(rf'"(?:{"|".join(TABLE_WRAPPERS)})"\s*:\s*\{{'.encode())
+COMPANIONS = {
+    *("critic.th", "mixer.th", "opt.th", "agent_opt.th", "critic_opt.th", "critic.pt", "vnorm.pt"),
+    *("algorithm_state.pkl", "class_and_ctor_args.pkl", "state.pkl"),
+    *("rllib_checkpoint.json", "metadata.json"),
+}
+"""What PyMARL, on-policy MAPPO and RLlib save beside a policy."""
 SB3_MEMBERS = {"data", "policy.pth"}
 LOOKALIKES = {
     b"version https://git-lfs": "a Git LFS pointer (fetch the real file with `git lfs pull`)",
@@ -124,6 +130,7 @@ def _only_model(bundle: Bundle, kinds: dict[str, str]) -> str:
     weights = [name for name in weights if name.removesuffix(".data") not in set(weights) - {name}]
     others = [name for name in kinds if name not in scripts]
     names = entries or weights or others or scripts
+    names = [name for name in names if name.rpartition("/")[2] not in COMPANIONS] or names
     if len(names) > 1:
         raise MissingOption(
             f"There are several models: {', '.join(names[:20])}. Say which one plays with "

@@ -186,6 +186,8 @@ def _output_shape(layer: Layer, arrays: Mapping[str, Array], given: list[Shape])
             return (sum(each[0] for each in given), *shape[1:]) if alike else None
         case "slice":
             return (sizes[1] - sizes[0],) if len(sizes) == 2 and sizes[1] <= size else None
+        case "flatten":
+            return (size,)
         case "reshape":
             return tuple(sizes) if sizes and math.prod(sizes) == size else None
         case "permute":

@@ -122,6 +122,8 @@ def _step(layer: Layer, own: Mapping[str, torch.Tensor]) -> Step:
             return lambda *xs: torch.cat(xs, dim=1)
         case "slice":
             return lambda x: x.flatten(1)[:, sizes[0] : sizes[1]]
+        case "flatten":
+            return lambda x: x.flatten(1)
         case "reshape":
             return lambda x: x.reshape(len(x), *sizes)
         case "permute":

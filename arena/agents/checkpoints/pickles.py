@@ -107,6 +107,9 @@ def as_array(value: Any) -> Array | None:
         case "_reconstruct_array", (_, _, (_, shape, kind, fortran, data), _), _:
             # JAX wraps what NumPy would have pickled.
             order = "F" if fortran else "C"
+        case "_create_array", (_, _, (_, shape, kind, fortran, data), *_), _:
+            # So does dill.
+            order = "F" if fortran else "C"
         case "_frombuffer", (data, kind, shape, order, *_), _:
             pass
         case "scalar", (kind, data), _:

@@ -38,6 +38,7 @@ Operation = Literal[
     "multiply",
     "concatenate",
     "slice",
+    "flatten",
     "reshape",
     "permute",
     "max_pool",

@@ -13,7 +13,8 @@ from arena.agents.checkpoints.pickles import Inert, TorchFile, as_array, read_pi
 from arena.games.arrays import Array
 
 DEEPEST_NESTING = 12
-WEIGHT_NAME = re.compile(r"(^|\.)weight($|[._])")
+MOST_MODULES = 4096
+WEIGHT_NAME = re.compile(r"(^|\.)(weight|mu_W)($|[._])")
 WRAPPER_PREFIX = re.compile(r"(?<![^.])(?:module|_orig_mod)\.")
 
 
@@ -35,6 +36,8 @@ class Saved:
     """The keys come as the layers were defined. Safetensors sorts them."""
     scope: str = ""
     """For one member of a team: the path that was taken off the front of its tensors' keys."""
+    modules: Mapping[str, Inert] = field(default_factory=dict)
+    """Where it holds whole modules and no state dict: each, by its path with a final dot."""
 
 
 def open_torch_file(data: bytes, name: str) -> Saved:
@@ -45,7 +48,25 @@ def open_torch_file(data: bytes, name: str) -> Saved:
         for path, value in walk(file.content)
         for key, array in _state_dict(file, value).items()
     }
-    return Saved("state_dict", unwrapped(tensors), file.content, file.tensor)
+    modules = {} if tensors else _modules(file.content)
+    for path, module in modules.items():
+        own = {**module.fields.get("_parameters", {}), **module.fields.get("_buffers", {})}
+        tensors |= {path + key: array for key, array in file.tensors(own).items()}
+    return Saved("state_dict", unwrapped(tensors), file.content, file.tensor, modules=modules)
+
+
+def _modules(content: Any) -> dict[str, Inert]:
+    """One that is used in several places, as an activation often is, is listed in each."""
+    waiting = [(path, value) for path, value in walk(content) if is_module(value)][::-1]
+    found = {}
+    while waiting:
+        path, module = waiting.pop()
+        found[path] = module
+        if len(found) + len(waiting) > MOST_MODULES or path.count(".") > 2 * DEEPEST_NESTING:
+            raise ValueError("its modules are too many, or nested too deeply")
+        inner = reversed(module.fields["_modules"].items())
+        waiting += [(f"{path}{name}.", each) for name, each in inner if is_module(each)]
+    return found
 
 
 def open_pickle(data: bytes, name: str) -> Saved:

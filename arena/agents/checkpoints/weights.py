@@ -4,14 +4,13 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from arena.agents.checkpoints import advice, rebuilt
+from arena.agents.checkpoints import rebuilt
 from arena.agents.checkpoints.chaining import CRITIC_NAME, natural_order
 from arena.agents.checkpoints.layouts import read_layout
 from arena.agents.checkpoints.reading import Checkpoint
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.saved import (
     Saved,
-    is_module,
     open_npz,
     open_pickle,
     open_torch_file,
@@ -30,15 +29,7 @@ Read = Callable[[Request, Saved], Checkpoint]
 
 
 def read_torch_file(request: Request, data: bytes) -> Checkpoint:
-    saved = open_torch_file(data, request.name)
-    modules = (value for _, value in walk(saved.content) if is_module(value))
-    if not saved.tensors and (module := next(modules, None)):
-        raise advice.export_advice(
-            request,
-            f"is a pickled whole module ({module.origin}), which only its own code can load",
-            advice.WHOLE_MODULE,
-        )
-    return read_saved(request, saved)
+    return read_saved(request, open_torch_file(data, request.name))
 
 
 def read_safetensors(request: Request, data: bytes) -> Checkpoint:
@@ -98,7 +89,12 @@ def _teams(request: Request, saved: Saved) -> Iterator[list[str]]:
                 kind = "" if stem in seats or stem == "agent" else stem
                 kinds.setdefault((kind, frozenset(inner)), []).append(child)
         for (_, parts), names in kinds.items():
-            if len(names) in sizes and any("." in key or "," in key for key in parts):
+            if not any("." in key or "," in key for key in parts):
+                continue
+            by_role = {re.sub(r"[\W_]*\d+", "", name): name for name in names}
+            if len(names) == len(by_role) > 1 and by_role.keys() == set(seats):
+                yield [f"{parent}{by_role[role]}." for role in seats]
+            elif len(names) in sizes:
                 names.sort(key=lambda name: _seat_order(name, seats))
                 yield [f"{parent}{name}." for name in names]
 

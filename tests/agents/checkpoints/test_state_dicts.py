@@ -1,5 +1,4 @@
 import argparse
-import textwrap
 from collections import defaultdict
 
 import numpy as np
@@ -193,25 +192,6 @@ def test_another_encoding_of_the_same_game_is_told_what_to_do(tmp_path):
 def test_a_state_dict_for_another_game_is_refused_before_any_question(tmp_path):
     with pytest.raises(IncompatibleAgent, match=r"\(84\) and has 7 actions"):
         load(connect_four_state_dict(tmp_path / "model.pt"), "kuhn_poker")
-
-
-@pytest.mark.parametrize("zipped", [True, False])
-@pytest.mark.parametrize("owner", [lambda net: net, lambda net: argparse.Namespace(net=net)])
-def test_a_whole_module_gets_the_export_message(zipped, owner, tmp_path):
-    torch.save(owner(mlp(84, 7)), tmp_path / "model.pt", _use_new_zipfile_serialization=zipped)
-    with pytest.raises(UnreadableAgent, match=r"(?s)whole module \(torch.*Sequential\).*export"):
-        load(tmp_path / "model.pt")
-
-
-@pytest.mark.slow
-@pytest.mark.filterwarnings("ignore")
-def test_the_export_lines_work_as_printed(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    torch.save(network := mlp(84, 8, 7), "model.pt")
-    with pytest.raises(UnreadableAgent) as refusal:
-        load("model.pt")
-    exec(textwrap.dedent(str(refusal.value).split("\n\n", 1)[1]), {})
-    assert_plays_as("policy.onnx", network).close()
 
 
 def test_cleanrl_s_continuous_actors(tmp_path):
