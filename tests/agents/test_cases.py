@@ -1,4 +1,4 @@
-"""Stand-ins for what strangers bring, each with its right value from the reference folder's list."""
+"""Stand-ins for what strangers bring, with the right values that the reference folder lists."""
 
 import shutil
 
