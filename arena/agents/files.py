@@ -97,7 +97,7 @@ class _Loader:
         deadline = self._deadline(options.deadline)
         encoder = self._encoder(options, name, deadline)
         roles = encoder.roles if encoder else self.game.roles
-        if found and not format.needs_child:
+        if found and not (format.needs_child or format.fragile):
             checkpoint = read_checkpoint(found, self.game.name, roles, options)
         else:
             children = children or self._start()[0]

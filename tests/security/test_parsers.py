@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from arena.agents.checkpoints.detection import LOOKALIKES, detect
+from arena.agents.checkpoints.options import CheckpointOptions
 from arena.agents.children.wire import Garbled, read_message
 from arena.agents.hosting import Hosting
 from arena.agents.limits import parse_json
@@ -24,6 +25,7 @@ from arena.errors import ArenaError, UnreadableAgent
 from arena.evaluation.imported.boards import rate_file
 from arena.evaluation.imported.options import RateOptions
 from arena.games.names import parse_name
+from arena.games.options import parse_options
 from arena.games.registry import game_ids, load_game
 from arena.games.speech import quote, tidy_speech
 from arena.matchmaking.cron import Cron
@@ -157,12 +159,21 @@ def test_the_depth_of_json_is_measured_whatever_its_strings_hold(document, wrapp
 
 @seeded
 @given(
-    st.sampled_from([b"", b"PK\3\4", b"PK\5\6", b"\x80\2", b"\x08\7\x12", b"{", *LOOKALIKES]),
+    st.sampled_from([b"", b"PK\3\4", b"PK\5\6", b"\x80\2", b"\x08\7\x12", b"{", *LOOKALIKES])
+    | st.sampled_from([b"\x81\xa5float", b"\x89HDFmodel_config", b"\x80\4\x8c\7obs_rms"]),
     st.binary(max_size=60),
 )
 def test_telling_a_files_format(start, rest):
     with explained:
         assert detect("model", start + rest)
+
+
+@seeded
+@given(jumbled("..", ",", "none", "+", "99999"))
+def test_an_order_of_actions(text):
+    with explained:
+        order = parse_options(CheckpointOptions, {"action_order": text}, subject="it").action_order
+        assert not order or max(order) >= 0
 
 
 @seeded

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from arena.agents.checkpoints.agent import NetworkAgent
 from arena.agents.hosting import Hosting
 from arena.agents.loading import load_agent
 from arena.agents.spec import AgentSpec
@@ -130,3 +131,8 @@ def faults_of(record):
 
 def errors_of(record):
     return " ".join(note.get("error", "") for note in record.notes.values())
+
+
+def plain_agent(model, game, encoder, *_, **__):
+    """In place of `network_agent`, it shows a value head in a game that cannot be searched."""
+    return NetworkAgent(model, game, encoder)

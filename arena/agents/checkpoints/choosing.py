@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 
 from arena.agents.checkpoints.memory import remembered
+from arena.agents.checkpoints.options import UNUSED
 from arena.agents.checkpoints.reading import Reading
 from arena.games.arrays import Array, Bools, Floats, Keys
 from arena.games.decisions import Decisions
@@ -25,6 +26,9 @@ def action_scores(reading: Reading, outputs: Floats, space: Discrete, legal: Boo
         for group in groups[1:]:
             scores = combine(scores[:, :, None], group[:, None]).reshape(len(outputs), -1)
     elif order := reading.action_order:
+        if UNUSED in order:
+            scores = scores[:, np.array(order) != UNUSED]
+            order = [action for action in order if action != UNUSED]
         free = legal[:, order].any(axis=1, keepdims=True)
         unlisted = np.where(free, 0 if odds else -np.inf, 1).astype(np.float32)
         listed, scores = scores, np.repeat(unlisted, space.count, axis=1)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from arena.agents.checkpoints.boards import PLANES
 from arena.agents.checkpoints.fitting import Fit, channels_first, frame_shape
+from arena.agents.checkpoints.options import UNUSED
 from arena.agents.checkpoints.reading import Reading
 from arena.agents.checkpoints.request import Request
 
@@ -47,7 +48,8 @@ def describe(reading: Reading, fit: Fit, *, normalised: bool, encoder: str | Non
     seen += [f"with a one-hot seat{' in front' * feed.identity_first}"] * bool(feed.identities)
     given = [OUTPUTS[reading.output] + " for each choice" * reading.factored]
     if reading.action_order != sorted(reading.action_order):
-        given.append(f"for the actions {_joined(reading.action_order):.60}")
+        listed = _joined(reading.action_order).replace(str(UNUSED), "none")
+        given.append(f"for the actions {listed:.60}")
     if reading.continuous:
         given.append(SQUASHES[reading.squash])
     if search := reading.search:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from arena.agents.checkpoints.bundle import Archive, Bundle, Folder
 from arena.agents.checkpoints.formats import FORMATS
+from arena.agents.checkpoints.keras import KERAS_WEIGHTS, KERAS_WEIGHTS_ADVICE
+from arena.agents.checkpoints.saved import open_pickle
 from arena.errors import BadInput, MissingOption, UnreadableAgent
 
 LEGACY_TORCH = b"\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19"
@@ -24,9 +26,13 @@ COMPANIONS = {
 }
 """What PyMARL, on-policy MAPPO and RLlib save beside a policy."""
 SB3_MEMBERS = {"data", "policy.pth"}
+HDF5 = b"\x89HDF"
+# A map, perhaps in a list, and the start of its first key.
+MSGPACK_START = re.compile(rb"[\x91-\x9f]?(?:[\x81-\x8f]|\xde..)(?:[\xa1-\xbf]|\xd9.)[\w~]", re.S)
+MATRIX_NAME = re.compile(r"(?:^|[.,/_])(?:kernel|weights?|w)(?:\.npy)?$")
 LOOKALIKES = {
     b"version https://git-lfs": "a Git LFS pointer (fetch the real file with `git lfs pull`)",
-    b"\x89HDF": "an HDF5 file (export a Keras model to ONNX)",
+    HDF5: f"an HDF5 file without a model's layers ({KERAS_WEIGHTS_ADVICE})",
     b"\x89PNG": "a PNG image",
     b"\xff\xd8\xff": "a JPEG image",
     b"%PDF": "a PDF document",
@@ -57,15 +63,20 @@ def detect(name: str, data: bytes) -> str:
         return _detect_zip(name, data)
     if ONNX_START.match(data):
         return "onnx"
+    if data.startswith(HDF5) and (b"model_config" in data or Path(name).name == KERAS_WEIGHTS):
+        return "keras"
+    if MSGPACK_START.match(data) and b"float" in data:
+        return "msgpack"
     if data.startswith(b"\x80") and data[1:2] in b"\2\3\4\5":
         if LEGACY_TORCH in data[:32]:
             return "state_dict"
         if b"obs_rms" in data or b"VecNormalize" in data or b"RunningMeanStd" in data:
-            return "statistics"
+            return "pickle" if _holds_weights(name, data) else "statistics"
         return "pickle"
     if data[:1024].lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith((b"{", b"[")):
         statistics = JSON_STATISTICS.search(data) and not WRAPPED_TABLE.search(data)
-        return "statistics" if statistics else "table"
+        # A Keras config may have a variance among the settings of its layers.
+        return "statistics" if statistics and b'"class_name"' not in data else "table"
     for start, words in LOOKALIKES.items():
         if data.startswith(start):
             return words
@@ -78,6 +89,15 @@ def detect(name: str, data: bytes) -> str:
     return "python" if ENTRY_POINT.search(data) or name.endswith(".py") else "plain text"
 
 
+def _holds_weights(name: str, data: bytes) -> bool:
+    try:
+        tensors = open_pickle(data, name).tensors
+    except Exception:
+        # Whichever reader gets it says what is wrong with it.
+        return False
+    return any(MATRIX_NAME.search(key) and array.ndim > 1 for key, array in tensors.items())
+
+
 def _detect_zip(name: str, data: bytes) -> str:
     try:
         names = Archive(data, name).names
@@ -87,14 +107,14 @@ def _detect_zip(name: str, data: bytes) -> str:
     inner = {each.partition("/")[2] for each in names}
     if set(names) >= SB3_MEMBERS or (inner >= SB3_MEMBERS and len(folders) == 1):
         return "sb3"
-    if "model.weights.h5" in names:
-        return "a Keras model (export it to ONNX)"
+    if KERAS_WEIGHTS in names:
+        return "keras"
     if "archive_format" in inner or "serialized_exported_program.json" in names:
         return "torch_export"
     if "data.pkl" in inner:
         return "torchscript" if "constants.pkl" in inner else "state_dict"
     if names and all(each.endswith(".npy") for each in names):
-        if any("mean" in each for each in names):
+        if any("mean" in each for each in names) and not any(map(MATRIX_NAME.search, names)):
             return "statistics"
         return "npz"
     return "archive"

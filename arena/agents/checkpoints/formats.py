@@ -12,6 +12,8 @@ class Format:
     runs_code: bool = False
     needs_child: bool = False
     """It does not reduce to arrays, so a child process goes on running it."""
+    fragile: bool = False
+    """A damaged file can crash or hang its parser, so even a user's own is read in a child."""
     incidental: bool = False
     """Such a file is often only notes or data beside the model."""
 
@@ -21,6 +23,8 @@ FORMATS = {
     "onnx": Format("ONNX files", "graphs.onnx_graph:read_onnx", needs_child=True),
     "state_dict": Format("state dicts", "weights:read_torch_file"),
     "safetensors": Format("safetensors", "weights:read_safetensors"),
+    "keras": Format("Keras models", "keras.reader:read_keras", fragile=True),
+    "msgpack": Format("Flax msgpack files", "jax.packed:read_msgpack"),
     "pickle": Format("pickles of arrays", "weights:read_pickle", incidental=True),
     "npz": Format("NumPy archives", "weights:read_npz", incidental=True),
     "torch_export": Format(

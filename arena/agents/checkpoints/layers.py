@@ -193,6 +193,10 @@ def _output_shape(layer: Layer, arrays: Mapping[str, Array], given: list[Shape])
         case "permute":
             whole = sorted(sizes) == list(range(len(shape)))
             return tuple(shape[axis] for axis in sizes) if whole else None
+        case "pad":
+            sound = len(shape) == 3 and len(sizes) == 4
+            padded = (shape[-2] + sum(sizes[2:]), shape[-1] + sum(sizes[:2])) if sound else ()
+            return (shape[0], *padded) if sound else None
         case "max_pool" | "mean_pool":
             sound = len(shape) == 3 and len(sizes) == 2 and all(sizes)
             return (shape[0], *_slid(shape[1:], sizes, layer.stride)) if sound else None

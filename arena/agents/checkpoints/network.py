@@ -128,6 +128,8 @@ def _step(layer: Layer, own: Mapping[str, torch.Tensor]) -> Step:
             return lambda x: x.reshape(len(x), *sizes)
         case "permute":
             return lambda x: x.permute(0, *(axis + 1 for axis in sizes))
+        case "pad":
+            return lambda x: functional.pad(x, sizes)
         case "max_pool":
             return lambda x: functional.max_pool2d(x, sizes, layer.stride)
         case "mean_pool":

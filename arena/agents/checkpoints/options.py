@@ -42,6 +42,9 @@ StackAxis = Literal["channels", "new"]
 StackPadding = Literal["zeros", "repeat"]
 
 MOST_FRAMES = 64
+MOST_OUTPUTS = 2**17
+UNUSED = -1
+"""In an action order, an output that stands for none of the game's actions."""
 ALIASES = {"leakyrelu": "leaky_relu", "swish": "silu", "identity": "none"}
 
 
@@ -78,8 +81,11 @@ def _planes(names: list[str]) -> list[str]:
 
 
 def _each_once(actions: list[int]) -> list[int]:
-    if len(set(actions)) < len(actions):
+    used = [action for action in actions if action != UNUSED]
+    if len(set(used)) < len(used):
         raise ValueError("It lists an action twice")
+    if actions and not used:
+        raise ValueError("It lists no action")
     return actions
 
 
@@ -107,9 +113,27 @@ def _outputs(value: Any) -> Any:
     return [each for row in value for each in row] if nested else value
 
 
+def _order(value: Any) -> Any:
+    """Takes `0..8` for a run of actions, and `none` for an output that is no action."""
+    if not isinstance(listed := _moves(value), list):
+        return listed
+    order: list[Any] = []
+    for each in listed:
+        run = re.fullmatch(r"(\d{1,5})\.\.(\d{1,5})", str(each))
+        if run and int(run[1]) <= int(run[2]) and len(order) <= MOST_OUTPUTS:
+            order += range(int(run[1]), int(run[2]) + 1)
+        else:
+            order.append(UNUSED if each == "none" else each)
+    return order
+
+
 Planes = Annotated[list[str], Field(max_length=64), AfterValidator(_planes)]
 ActionIds = list[Annotated[int, Field(ge=0)]]
-ActionOrder = Annotated[ActionIds, Field(max_length=2**17), AfterValidator(_each_once)]
+ActionOrder = Annotated[
+    list[Annotated[int, Field(ge=UNUSED)]],
+    Field(max_length=MOST_OUTPUTS),
+    AfterValidator(_each_once),
+]
 Code = Annotated[str, Field(pattern=r"^.+\.py:[A-Za-z_][\w.]*$")]
 """A name in a Python file, as in `net.py:Net`."""
 
@@ -133,7 +157,7 @@ class CheckpointOptions(Options):
     last_action: Literal["one_hot", "none"] | None = None
     encoder: Code | None = None
     output: Output | Literal["factored", "joint"] | None = None
-    action_order: Annotated[ActionOrder | None, BeforeValidator(_moves)] = None
+    action_order: Annotated[ActionOrder | None, BeforeValidator(_order)] = None
     search: Literal["puct"] | None = None
     simulations: int | None = Field(None, ge=1)
     exploration: float | None = Field(None, gt=0)

@@ -41,6 +41,7 @@ Operation = Literal[
     "flatten",
     "reshape",
     "permute",
+    "pad",
     "max_pool",
     "mean_pool",
     "softmax",
@@ -103,7 +104,8 @@ class Layer(StrictModel):
     stride: int = Field(1, ge=1, le=64)
     padding: list[Annotated[int, Field(ge=0, le=64)]] = Field([], max_length=4)
     sizes: list[Count] = Field([], max_length=4)
-    """The start and stop of a `slice`, the new shape, the new order of axes, or a pool's window."""
+    """The start and stop of a `slice`, the new shape, the new order of axes, a pool's window, or
+    the zeros that `pad` adds to the left, right, top and bottom."""
     epsilon: float = Field(1e-5, ge=0)
 
 

@@ -17,6 +17,7 @@ KNOWN_SPACES = files("arena.games") / "known_spaces.json"
 """For each game, its roles' numbers of inputs and of actions. Loading them all would take long."""
 NARROWING = ("view", "layout", "planes", "rows", "cells", "agent_id", "last_action", "action_order")
 MOST_SUGGESTIONS = 4
+MOST_SPARE_OUTPUTS = 2
 
 
 def misfit(request: Request, shape: Sequence[int | None], actions: int | None) -> IncompatibleAgent:
@@ -58,6 +59,13 @@ def _option_remedies(
             break
     if request.continuous and actions and actions / 2 in request.action_sizes:
         remedies.append("If it gives means and then log deviations, set output=gaussian.")
+    count = action_size(request.roles[0])
+    spare = 0 if request.continuous else (actions or 0) - count
+    if 0 < spare <= MOST_SPARE_OUTPUTS and _would_fit(request, options, shape, None):
+        remedies.append(
+            f"If its first {count} outputs are the game's actions, set "
+            f"action_order=0..{count - 1}{',none' * spare}."
+        )
     return remedies
 
 

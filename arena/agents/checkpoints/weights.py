@@ -36,6 +36,8 @@ def read_safetensors(request: Request, data: bytes) -> Checkpoint:
     arrays, metadata = rebuilt.read_safetensors(data)
     if rebuilt.VERSION_KEY in metadata:
         return rebuilt.read_rebuilt(arrays, metadata, request.options)
+    # JaxMARL joins its keys with commas.
+    arrays = {key.replace(",", "."): array for key, array in arrays.items()}
     saved = Saved("safetensors", unwrapped(arrays), metadata=metadata, in_order=False)
     return read_saved(request, saved)
 
@@ -55,7 +57,8 @@ def read_saved(request: Request, saved: Saved, read: Read = read_layout) -> Chec
     """
     _adopt_statistics(request, saved)
     member, listed = request.options.member or 0, len(request.assumptions)
-    for scopes in list(_teams(request, saved))[:MOST_TEAMS_TRIED]:
+    teams = list(_teams(request, saved))[:MOST_TEAMS_TRIED]
+    for scopes in teams:
         if member >= len(scopes):
             continue
         try:
@@ -68,9 +71,14 @@ def read_saved(request: Request, saved: Saved, read: Read = read_layout) -> Chec
             checkpoint.reading.members = len(scopes)
             checkpoint.reading.details["part"] = scopes[member][:-1]
             return checkpoint
-    if member:
-        raise BadInput(f"{request.name} holds no actor number {member}. Count from member=0.")
-    return read(request, saved)
+    absent = BadInput(f"{request.name} holds no actor number {member}. Count from member=0.")
+    if member and teams:
+        raise absent
+    checkpoint = read(request, saved)
+    # A layout may find several actors in one set of tensors.
+    if member and "part" not in checkpoint.reading.details:
+        raise absent
+    return checkpoint
 
 
 def _teams(request: Request, saved: Saved) -> Iterator[list[str]]:

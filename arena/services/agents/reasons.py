@@ -11,7 +11,11 @@ HARMLESS = re.compile(
     r"|Its budget of [\d,]+ calls or [\d,]+ tokens is spent\. [\w ]+\."
 )
 HTTP_STATUS = re.compile(r"https?://\S+ answered (\d{3})\b")
-WEIGHTS = re.compile(r".*\.(bin|ckpt|csv|data|json|npz|onnx|pkl|pt[2h]?|safetensors|zip)", re.I)
+WEIGHTS = re.compile(
+    r".*\.(bin|ckpt|csv|data|flax|h5|hdf5|json|keras|msgpack|npz|onnx|pickle|pkl|pt[2h]?"
+    r"|safetensors|ya?ml|zip)",
+    re.I,
+)
 
 
 def reason_for(viewer: Viewer, agent: Agent, reason: str | None) -> str | None:

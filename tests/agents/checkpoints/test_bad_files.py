@@ -14,7 +14,7 @@ from safetensors.torch import save_file
 
 from arena.errors import ArenaError, BadInput, MissingOption, UnreadableAgent
 from tests.support.checkpoints import connect_four_sb3, connect_four_state_dict, mlp
-from tests.support.file_agents import UPLOAD, load, play
+from tests.support.file_agents import UPLOAD, Spaces, load, play, role, vector
 
 
 def zipped(members, compression=zipfile.ZIP_DEFLATED):
@@ -39,7 +39,9 @@ def members_of(path):
         (b"<!doctype html>", "HTML"),
         (zipped({"notes.txt": "words"}), "in the zip archive.*notes.txt is plain text"),
         (zipped({"notes.txt": "words"})[:-9], "damaged zip"),
-        (zipped({"config.json": "{}", "model.weights.h5": ""}), "a Keras model"),
+        (zipped({"config.json": "{}", "model.weights.h5": ""}), "as Keras models do.*damaged"),
+        (b"\x89HDF\r\n", "HDF5 file without a model's layers"),
+        (b"\x81\xa6params\x81\xa7float32", "as Flax msgpack files do.*damaged"),
         (pickle.dumps([1]), "holds no weights"),
         (b'{"a": ', "not valid JSON"),
         (b"[1, 2]", "no object of information states"),
@@ -128,12 +130,12 @@ def test_an_upload_s_options_name_only_its_own_files(tmp_path):
             load(upload, hosting=UPLOAD, normalize=name)
 
 
-def damaged(data, generator):
+def damaged(data, generator, reach=700):
     if generator.random() < 0.2:
         return data[: generator.randrange(len(data))]
     data = bytearray(data)
     for _ in range(generator.randint(1, 3)):
-        data[generator.randrange(min(len(data), 700))] = generator.randrange(256)
+        data[generator.randrange(min(len(data), reach))] = generator.randrange(256)
     return bytes(data)
 
 
@@ -164,3 +166,44 @@ def test_damage_never_gives_a_traceback(kind, tmp_path):
         except ArenaError:
             refused += 1
     assert refused > 10
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("archive", "name"),
+    [
+        ("keras/2.15.zip", "nested.keras"),
+        ("keras/3.16.zip", "dqn.keras"),
+        ("jax/models.zip", "ippo.state.msgpack"),
+        ("jax/models.zip", "ippo.frozen.pkl"),
+        ("jax/models.zip", "ippo_rnn.safetensors"),
+    ],
+)
+@pytest.mark.usefixtures("keras_without_a_child")
+def test_damage_to_a_keras_or_jax_file_never_gives_a_traceback(archive, name, tmp_path):
+    path, game, generator = tmp_path / name, Spaces(role(vector(6), 3)), random.Random(0)
+    path.write_bytes(sound := members_of(Path(__file__).parent / "libraries" / archive)[name])
+    options = {"activation": "tanh"} if archive.startswith("jax") else {}
+    load(path, game, **options)
+    members, refused = members_of(path) if name.endswith(".keras") else {}, 0
+    for _ in range(60):
+        data = damaged(whole := members.get("config.json", sound), generator, reach=len(whole))
+        path.write_bytes(zipped(members | {"config.json": data}, 0) if members else data)
+        try:
+            load(path, game, **options)
+        except ArenaError:
+            refused += 1
+    assert refused > 10
+
+
+def test_damaged_hdf5_is_read_in_a_child_since_it_can_crash_or_hang(tmp_path, monkeypatch):
+    path, game, generator = tmp_path / "model.h5", Spaces(role(vector(6), 3)), random.Random(0)
+    monkeypatch.setattr("h5py.File", lambda *_: pytest.fail("It was opened in this process."))
+    path.write_bytes(
+        sound := members_of(Path(__file__).parent / "libraries/keras/2.15.zip")["dqn.h5"]
+    )
+    assert load(path, game).profile.format == "keras"
+    for mark in (b"TREE", b"HEAP", b"SNOD", b"GCOL"):
+        path.write_bytes(sound.replace(mark, generator.randbytes(4)))
+        with pytest.raises(UnreadableAgent, match="damaged"):
+            load(path, game)
