@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from arena.errors import BadInput
@@ -54,18 +54,21 @@ def export_format(suffix: str) -> str:
 
 def _csv(board: Leaderboard) -> str:
     """Every field at full precision, with an interval as two columns."""
-    rows = [_csv_row(entry) for entry in board.entries]
-    blank = _csv_row(LeaderboardEntry(name=""))  # So that an empty board has a header too.
-    fields = dict.fromkeys(name for row in [blank, *rows] for name in row)
+    blank = entry_row(LeaderboardEntry(name=""))  # So that an empty board has a header too.
+    return csv_table([entry_row(entry) for entry in board.entries], blank)
+
+
+def csv_table(rows: Sequence[Mapping[str, object]], first_fields: Iterable[str]) -> str:
+    fields = dict.fromkeys([*first_fields, *(name for row in rows for name in row)])
     output = io.StringIO()
     writer = csv.DictWriter(output, list(fields), lineterminator="\n")
     writer.writeheader()
-    writer.writerows(rows)
+    writer.writerows(map(_inert_row, rows))
     return output.getvalue()
 
 
-def _csv_row(entry: LeaderboardEntry) -> dict[str, object]:
-    row = entry_row(entry)
+def _inert_row(cells: Mapping[str, object]) -> dict[str, object]:
+    row = dict(cells)
     for field, value in row.items():
         if isinstance(value, str):
             # A spreadsheet runs a cell that starts like a formula, and may split cells at ";".
