@@ -110,7 +110,7 @@ def _saved_spec(model: Any, folder: Path) -> AgentSpec:
     path, options = folder / f"{type(model).__name__}.zip", {}
     model.save(path)
     normaliser = model.get_vec_normalize_env()
-    if normaliser is not None and normaliser.norm_obs:
+    if normaliser is not None:
         options["normalize"] = str(folder / "vecnormalize.pkl")
         normaliser.save(options["normalize"])
     return AgentSpec("file", str(path), options)

@@ -23,24 +23,6 @@ from net import Net  # your class
 model = Net()
 model.load_state_dict({weights})"""
 SAFETENSORS = "from safetensors.torch import load_file\nsaved = load_file({name!r})"
-SB3 = """\
-from {library} import {algorithm}
-
-class Actor(torch.nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.policy = {algorithm}.load({{name!r}}, device="cpu").policy
-
-    def forward(self, observation):
-{forward}
-
-model = Actor()"""
-SB3_ACTOR_CRITIC = """\
-features = self.policy.extract_features(observation)
-features = features[0] if isinstance(features, tuple) else features
-return self.policy.action_net(self.policy.mlp_extractor.forward_actor(features))"""
-SB3_Q_VALUES = "return self.policy.q_net(observation)"
-SB3_ACTION = "return self.policy._predict(observation, deterministic=True)"
 EXPORT = """\
 import torch
 {loading}
@@ -49,16 +31,6 @@ torch.onnx.export(
     model.eval(), (example,), "policy.onnx",
     dynamic_shapes=[{{0: "batch"}}], external_data=False,
 )"""
-
-
-def export_advice(
-    request: Request, problem: str, loading: str, shape: Sequence[int] = (), options: str = ""
-) -> UnreadableAgent:
-    lines = _export_lines(request, loading.format(name=request.name), shape)
-    return UnreadableAgent(
-        f"{request.name} {problem}. Export it to ONNX where its code can be imported, and use "
-        f"policy.onnx{f' with {options}' if options else ''}:\n\n{lines}"
-    )
 
 
 def _export_lines(request: Request, loading: str, shape: Sequence[int]) -> str:
@@ -132,23 +104,3 @@ def _state_dict_loading(request: Request, saved: Saved, key: str) -> str:
             f"{{k[{len(prefix)}:]: v for k, v in {weights}.items() if k.startswith({prefix!r})}}"
         )
     return STATE_DICT.format(opening=opening.format(name=request.name), weights=weights)
-
-
-def sb3_advice(request: Request, problem: str, algorithm: str, shape: list[int]) -> UnreadableAgent:
-    if algorithm == "RecurrentPPO":
-        return UnreadableAgent(
-            f"{request.name} is a RecurrentPPO zip, which Arena cannot rebuild. Export its actor "
-            "to ONNX, from (observation, h, c) to (logits, h, c); docs/checkpoints.md shows how."
-        )
-    forward, options = SB3_ACTION, "squash=rescale" if request.continuous else ""
-    if algorithm in ("PPO", "A2C", "TRPO", "MaskablePPO"):
-        forward, options = SB3_ACTOR_CRITIC, ""
-    elif algorithm == "DQN":
-        forward, options = SB3_Q_VALUES, "output=q_values"
-    core = algorithm in ("PPO", "A2C", "DQN", "SAC", "TD3", "YourAlgorithm")
-    loading = SB3.format(
-        library="stable_baselines3" if core else "sb3_contrib",
-        algorithm=algorithm,
-        forward=indent(forward, " " * 8),
-    )
-    return export_advice(request, problem, loading, shape, options)

@@ -4,6 +4,8 @@ import io
 import posixpath
 import zipfile
 from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from arena.agents.limits import MEGABYTE, current_limits
@@ -28,6 +30,10 @@ class Bundle(ABC):
     def option_path(self, path: str) -> Path | None:
         """Where that file is on disk, if it is."""
         return None
+
+    def neighbours(self, patterns: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        """A user's own files near the model, as an option would name them, with their starts."""
+        return iter(())
 
 
 class Folder(Bundle):
@@ -57,6 +63,13 @@ class Folder(Bundle):
         """A user's own is looked for from the working directory, then beside the model."""
         given = Path(path).expanduser()
         return given.absolute() if not self._isolated and given.is_file() else self.path / path
+
+    def neighbours(self, patterns: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        for pattern in () if self._isolated else patterns:
+            for path in filter(Path.is_file, sorted(self.path.glob(pattern))):
+                name = str(path.relative_to(self.path))
+                with suppress(OSError), path.open("rb") as file:
+                    yield name if self.option_path(name) == path else str(path), file.read(4096)
 
 
 class Archive(Bundle):

@@ -27,6 +27,7 @@ class Feeder:
     ) -> None:
         self._feed, self._source, self._view = feed, view, encoded_view(view, feed)
         self._mean, self._std = arrays.get("mean"), arrays.get("std")
+        self._clip = arrays.get("clip", feed.clip)
         names = [role.name for role in seats]
         places = [names[:seat].count(name) for seat, name in enumerate(names)]
         self._places = np.array(range(len(seats)) if feed.identities == len(seats) else places)
@@ -69,8 +70,8 @@ class Feeder:
 
     def _normalise(self, frames: Array) -> Array:
         scaled: Array = (frames.reshape(len(frames), -1) - self._mean) / self._std
-        if self._feed.clip:
-            scaled = scaled.clip(-self._feed.clip, self._feed.clip)
+        if self._clip is not None:
+            scaled = scaled.clip(-self._clip, self._clip)
         return scaled.astype(np.float32).reshape(frames.shape)
 
     def _stack(self, decisions: Decisions, frames: Array) -> Array:

@@ -19,7 +19,7 @@ class Format:
 
 
 FORMATS = {
-    "sb3": Format("Stable-Baselines3 zips", "sb3:read_sb3"),
+    "sb3": Format("Stable-Baselines3 zips", "sb3.reader:read_sb3"),
     "onnx": Format("ONNX files", "graphs.onnx_graph:read_onnx", needs_child=True),
     "state_dict": Format("state dicts", "weights:read_torch_file"),
     "safetensors": Format("safetensors", "weights:read_safetensors"),

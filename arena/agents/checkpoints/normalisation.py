@@ -20,7 +20,10 @@ EPSILON = 1e-8
 
 
 def normalisation(request: Request, fit: Fit) -> tuple[dict[str, Array], float | None]:
-    """The arrays `mean` and `std`, flat, for one frame or the whole stack; and the clip."""
+    """The arrays `mean` and `std`, flat, for one frame or the whole stack; and the clip.
+
+    Where only some inputs are clipped, the array `clip` holds the limit of each.
+    """
     options = request.options
     fields = _fields(request)
     if fields is None:
@@ -32,6 +35,32 @@ def normalisation(request: Request, fit: Fit) -> tuple[dict[str, Array], float |
                 "like, set normalize=FILE, or obs_mean= and obs_var=."
             )
         return {}, None
+    clip = _clip(request, fields)
+    if not options.obs_clip and _numbers(fields, "clip_obs", "clip") is None:
+        request.assume("Normalised values are not clipped. Set obs_clip=10 for VecNormalize's way.")
+    keyed = _by_key(fields)
+    if keyed and fit.view.parts:
+        return _joined(request, fit, keyed, clip), None
+    observed = [each for key, each in keyed.items() if "mask" not in key.lower()]
+    if keyed and not observed:
+        return {}, None
+    if len(observed) > 1:
+        raise _other_keys(request, fit, keyed)
+    moments = _moments(observed[0] if keyed else fields)
+    mean, std = np.broadcast_arrays(*(_flat(request, fit, each) for each in moments))
+    return {"mean": mean.copy(), "std": std.copy()}, clip if math.isfinite(clip) else None
+
+
+def normalise_part(request: Request, key: str, values: Array) -> Array:
+    """For a part of a Dict that is no part of the view, such as the mask."""
+    fields = _fields(request) or {}
+    if key not in (keyed := _by_key(fields)):
+        return values
+    (mean, std), clip = _moments(keyed[key]), _clip(request, fields)
+    return np.asarray((values - mean.ravel()) / std.ravel()).clip(-clip, clip)
+
+
+def _moments(fields: dict[str, Any]) -> tuple[Array, Array]:
     mean, variance = _numbers(fields, "mean"), _numbers(fields, "var", "variance")
     std, epsilon = _numbers(fields, "std"), _numbers(fields, "epsilon")
     if variance is not None and (variance >= 0).all():
@@ -41,12 +70,44 @@ def normalisation(request: Request, fit: Fit) -> tuple[dict[str, Array], float |
             "Normalisation needs a finite mean and a variance that is not negative. Give a "
             "VecNormalize file, a JSON or .npz file with mean and var, or obs_mean= and obs_var=."
         )
-    saved_clip = _numbers(fields, "clip_obs", "clip")
-    clip = options.obs_clip or (math.inf if saved_clip is None else saved_clip.item())
-    if not options.obs_clip and saved_clip is None:
-        request.assume("Normalised values are not clipped. Set obs_clip=10 for VecNormalize's way.")
-    mean, std = np.broadcast_arrays(_flat(request, fit, mean), _flat(request, fit, std))
-    return {"mean": mean.copy(), "std": std.copy()}, clip if math.isfinite(clip) else None
+    return mean, std
+
+
+def _clip(request: Request, fields: dict[str, Any]) -> float:
+    saved = _numbers(fields, "clip_obs", "clip")
+    return request.options.obs_clip or (math.inf if saved is None else saved.item())
+
+
+def _by_key(fields: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """The statistics of each part of a Dict that has some."""
+    running = _mapping(fields.get("obs_rms") or {})
+    parts = {} if "mean" in running else running
+    return {str(key): fields | _mapping(part) for key, part in parts.items()}
+
+
+def _joined(
+    request: Request, fit: Fit, keyed: dict[str, dict[str, Any]], clip: float
+) -> dict[str, Array]:
+    """In the order of the view's parts. One without statistics is not clipped either."""
+    sizes = dict(fit.view.parts)
+    if any(key not in sizes and "mask" not in key.lower() for key in keyed):
+        raise _other_keys(request, fit, keyed)
+    columns = []
+    for key, size in sizes.items():
+        mean, std = _moments(keyed[key]) if key in keyed else (np.zeros(size), np.ones(size))
+        if not mean.size == std.size == size:
+            raise _other_keys(request, fit, keyed)
+        columns.append([mean.ravel(), std.ravel(), np.full(size, clip if key in keyed else np.inf)])
+    return dict(zip(("mean", "std", "clip"), np.concatenate(columns, axis=1), strict=True))
+
+
+def _other_keys(request: Request, fit: Fit, keyed: dict[str, dict[str, Any]]) -> IncompatibleAgent:
+    saved = ", ".join(f"{key} ({_moments(each)[0].size})" for key, each in keyed.items())
+    parts = ", ".join(f"{key} ({size})" for key, size in fit.view.parts)
+    return IncompatibleAgent(
+        f"The normalisation statistics are for a Dict of {saved}, but the {fit.feed.view} view of "
+        f"{request.game} has {parts or 'no keys'}. Use those that were saved with this model."
+    )
 
 
 def _fields(request: Request) -> dict[str, Any] | None:
@@ -87,9 +148,7 @@ def _parse(data: bytes, name: str) -> dict[str, Any]:
         }
     fields = _mapping(read_pickle(data) if data.startswith(b"\x80") else parse_json(data))
     running = _mapping(fields.get("obs_rms") or {})
-    if "mean" not in running and len(running) == 1:
-        running = _mapping(*running.values())
-    return fields | running
+    return fields | running if "mean" in running else fields
 
 
 def _mapping(value: Any) -> dict[str, Any]:

@@ -73,6 +73,7 @@ def _fits(reading: Reading, feed: Feed, role: Role, seats: Sequence[Role], *, pa
 
 def check_statistics(feed: Feed, arrays: Mapping[str, Array]) -> None:
     shapes = {arrays[name].shape if name in arrays else None for name in ("mean", "std")}
+    shapes |= {arrays["clip"].shape} if "clip" in arrays else set()
     sizes = (1, math.prod(feed.shape), feed.observed_size, feed.observed_size // feed.frame_stack)
     if len(shapes) > 1 or shapes.pop() not in (None, *((size,) for size in sizes)):
         raise UnreadableAgent(

@@ -1,0 +1,1 @@
+"""Rebuilds a Stable-Baselines3 zip from its JSON and its weights."""
