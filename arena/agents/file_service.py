@@ -30,7 +30,12 @@ class Service:
         """Nothing of the file's has run yet, so this answer can be believed."""
         body = request.body
         with refusing_damage("The file"):
-            self._found = find_model(Path(body["source"]), body["model"], isolated=body["isolated"])
+            self._found = find_model(
+                Path(body["source"]),
+                body["model"],
+                isolated=body["isolated"],
+                module=body["module"],
+            )
         yield Message({"kind": self._found.kind, "name": self._found.name})
 
     def read(self, request: Message) -> Iterator[Message]:

@@ -65,6 +65,7 @@ class _Loader:
             raise UnreadableAgent(f"{self.source.name} does not exist. Check its path.")
         self.source = self.source.resolve() if hosting.isolated else self.source
         self.wanted = str(spec.options["model"]) if spec.options.get("model") else None
+        self.module = bool(spec.options.get("module"))
         self.started: list[AgentChildren] = []
 
     def load(self) -> tuple[Agent, int]:
@@ -86,7 +87,7 @@ class _Loader:
             children, kind, name = self._start()
         else:
             with refusing_damage(self.source.name):
-                found = find_model(self.source, self.wanted, isolated=False)
+                found = find_model(self.source, self.wanted, isolated=False, module=self.module)
             kind, name = found.kind, found.name
         format = FORMATS[kind]
         if format.runs_code:
@@ -100,7 +101,7 @@ class _Loader:
         if found and not (format.needs_child or format.fragile):
             checkpoint = read_checkpoint(found, self.game.name, roles, options)
         else:
-            children = children or self._start()[0]
+            children = children or self._start(echo=self.module)[0]
             checkpoint = self._read_in_child(children, name, roles, options)
         model: Model
         if children and format.needs_child:
@@ -128,6 +129,7 @@ class _Loader:
             "source": str(self.source),
             "model": self.wanted,
             "isolated": isolated,
+            "module": self.module,
         }
         found = children.load(Message(find)).body
         return children, found["kind"], found["name"]

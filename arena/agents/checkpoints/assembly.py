@@ -131,7 +131,9 @@ def _variants(
 ) -> tuple[list[Variant], bool]:
     """Every reading that fits, the chosen one first; and whether that choice is a mere guess."""
     shared = fit.feed.model_dump(include={"clip", "divisor"})
-    others = [each for each in fits_of(request, fit.feed.shape) if each.role.name == fit.role.name]
+    shapes = [fit.feed.shape, *request.other_shapes]
+    others = [each for shape in shapes for each in fits_of(request, shape)]
+    others = [each for each in others if each.role.name == fit.role.name]
     if request.options.planes:
         others = [each for each in others if each.feed.by_column == fit.feed.by_column]
     feeds: dict[tuple[tuple[str, str], ...], Feed] = {}

@@ -35,7 +35,13 @@ def import_named(bundle: Bundle, option: str, value: str) -> tuple[ModuleType, A
     try:
         exec(compile(source, module.__file__, "exec", dont_inherit=True), vars(module))
     except (Exception, SystemExit) as error:
-        raise UnreadableAgent(f"{Path(file).name} could not be imported. {report(error)}") from None
+        problem = f"{Path(file).name} could not be imported. {report(error)}"
+        if isinstance(error, ModuleNotFoundError):
+            problem += (
+                f" It needs {error.name}, which is neither installed here nor beside it. Remove "
+                "that import if play does not need it, or put the file beside this one."
+            )
+        raise UnreadableAgent(problem) from None
     try:
         return module, attrgetter(name)(module)
     except AttributeError:

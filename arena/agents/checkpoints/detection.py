@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from arena.agents.checkpoints.bundle import Archive, Bundle, Folder
@@ -25,6 +25,7 @@ COMPANIONS = {
     *("rllib_checkpoint.json", "metadata.json"),
 }
 """What PyMARL, on-policy MAPPO and RLlib save beside a policy."""
+MODULE_WEIGHTS = ("state_dict", "safetensors")
 SB3_MEMBERS = {"data", "policy.pth"}
 HDF5 = b"\x89HDF"
 # A map, perhaps in a list, and the start of its first key.
@@ -120,17 +121,26 @@ def _detect_zip(name: str, data: bytes) -> str:
     return "archive"
 
 
-def find_model(source: Path, wanted: str | None, *, isolated: bool) -> Found:
-    return _search(Folder(source, isolated=isolated), wanted)
+def find_model(source: Path, wanted: str | None, *, isolated: bool, module: bool = False) -> Found:
+    """With `module`, the weights of a class that an option names."""
+    found = _search(Folder(source, isolated=isolated), wanted, module=module)
+    if module and found.kind not in MODULE_WEIGHTS:
+        raise BadInput(
+            f"module= goes with weights from torch.save or safetensors, but {found.name} is one of "
+            f"the {FORMATS[found.kind].title}. Give the weights as the agent, or leave out module."
+        )
+    return replace(found, kind="module") if module else found
 
 
-def _search(bundle: Bundle, wanted: str | None, within: str = "") -> Found:
+def _search(bundle: Bundle, wanted: str | None, within: str = "", *, module: bool) -> Found:
     kinds = {name: detect(name, bundle.read(name) or b"") for name in bundle.names}
     models = [name for name, kind in kinds.items() if kind in FORMATS]
     archives = [name for name, kind in kinds.items() if kind == "archive"]
     if len(archives) == 1 and not within and set(map(kinds.get, models)) <= {"pickle", "npz"}:
         inner = Archive(bundle.read(archives[0]) or b"", archives[0], bundle)
-        return _search(inner, wanted, within=f"the zip archive {archives[0]}")
+        return _search(inner, wanted, within=f"the zip archive {archives[0]}", module=module)
+    if module:
+        models = [name for name in models if kinds[name] in MODULE_WEIGHTS] or models
     if not models:
         raise _no_model(kinds, within)
     if wanted and wanted not in models:

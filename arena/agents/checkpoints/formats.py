@@ -31,7 +31,11 @@ FORMATS = {
         "torch.export files", "graphs.torch_graph:read_exported", runs_code=True, needs_child=True
     ),
     "torchscript": Format(
-        "TorchScript files", "graphs.torch_graph:read_script", runs_code=True, needs_child=True
+        "TorchScript files", "graphs.torch_script:read_script", runs_code=True, needs_child=True
+    ),
+    # No file is told to be this: `module=` makes it of a state dict.
+    "module": Format(
+        "PyTorch classes (module=)", "module_file:read_module", runs_code=True, needs_child=True
     ),
     "table": Format("JSON policy tables", "tables:read_table", incidental=True),
     "python": Format("Python agents", "", runs_code=True, needs_child=True, incidental=True),

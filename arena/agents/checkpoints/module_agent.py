@@ -8,15 +8,14 @@ import torch
 
 from arena.agents.base import Agent
 from arena.agents.checkpoints.bundle import Folder
+from arena.agents.checkpoints.graphs.probing import probe_module
 from arena.agents.checkpoints.graphs.reader import read_graph
-from arena.agents.checkpoints.graphs.torch_graph import probe_module
 from arena.agents.checkpoints.models import ForeignModel
 from arena.agents.checkpoints.options import CheckpointOptions
 from arena.agents.checkpoints.reading import Checkpoint
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.search import network_agent
 from arena.agents.spec import AgentSpec
-from arena.errors import IncompatibleAgent
 from arena.games.arrays import Array
 from arena.games.contract import Game
 from arena.games.decisions import Decisions
@@ -47,11 +46,6 @@ def load_module(spec: AgentSpec, game: Game) -> Agent:
         borrowed.enter_context(_evaluating(module))
         graph = probe_module(request, module, "module", device)
         checkpoint = read_graph(request, graph)
-        if checkpoint.reading.state_size:
-            raise IncompatibleAgent(
-                f"{spec.name} takes recurrent state. Export it to ONNX, or call it from a "
-                "function that keeps the state in `memory`."
-            )
         checkpoint.reading.assumptions += request.assumptions
         model = ModuleModel(checkpoint, kept := ExitStack())
         agent = network_agent(model, game)

@@ -39,7 +39,8 @@ def read_checkpoint(
     request = Request(found.bundle, found.name, game, roles, options)
     if found.kind != "table" and not (options.normalize or options.obs_mean is not None):
         _adopt_statistics(request, found.statistics)
-    with refusing_damage(f"{found.name}, which starts as {FORMATS[found.kind].title} do,"):
+    subject = f"{found.name}, which starts as {FORMATS[found.kind].title} do,"
+    with refusing_damage(f"{found.name} with {options.module}" if options.module else subject):
         module, _, function = FORMATS[found.kind].reader.partition(":")
         read = getattr(import_module(f"{__package__}.{module}"), function)
         checkpoint: Checkpoint = read(request, found.data)

@@ -26,7 +26,7 @@ def misfit(request: Request, shape: Sequence[int | None], actions: int | None) -
     found += f" and has {actions} actions" if actions else ""
     remedies = _option_remedies(request, shape, actions)
     size = math.prod(n or 1 for n in shape)
-    if games := _games_that_fit(request, size, actions):
+    if games := games_that_fit(request, size, actions):
         remedies.insert(0, f"It would fit {' or '.join(games)}.")
     else:
         remedies.insert(0, "Enter it in the game it was trained on.")
@@ -76,7 +76,7 @@ def _would_fit(
     return any(actions is None or actions in head_sizes(fit.role, options) for fit in fits)
 
 
-def _games_that_fit(request: Request, inputs: int, actions: int | None) -> list[str]:
+def games_that_fit(request: Request, inputs: int, actions: int | None) -> list[str]:
     known: dict[str, list[list[int]]] = json.loads(KNOWN_SPACES.read_text())
     return [
         game for game, roles in known.items() if game != request.game and [inputs, actions] in roles

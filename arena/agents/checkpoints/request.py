@@ -33,6 +33,8 @@ class Request:
     """An input that the model was really given."""
     bounds: tuple[float, float] | None = None
     """The least and the most that its input was declared to hold."""
+    other_shapes: list[tuple[int, ...]] = field(default_factory=list)
+    """That its input may have too, as a convolution's may with rows and columns swapped."""
     candidates: "list[Fit] | None" = None
     """Kept by `fitting.candidates`."""
 

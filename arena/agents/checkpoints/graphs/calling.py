@@ -28,8 +28,10 @@ def trial_inputs(fit: Fit, wires: Sequence[Wire], *, all_legal: bool) -> list[Ar
     observations: Array
     if view.binary:
         observations = random.random(shape) < 0.25
-    elif view.high == 255:
-        observations = random.integers(0, 256, shape)
+    elif view.high == 255 or view.planes:
+        observations = random.integers(
+            int(view.low) if view.planes else 0, int(view.high) + 1, shape
+        )
     else:
         observations = random.uniform(-1, 1, shape).clip(view.low, view.high)
     legal = random.random((TRIAL_ROWS, action_size(fit.role))) < (1 if all_legal else 0.7)
@@ -53,7 +55,9 @@ def _supply(wires: Sequence[Wire], observations: Array, legal: Array, states: Ar
                 values = states[:, used : (used := used + math.prod(wire.shape))]
             case _:
                 values = np.full(len(observations), wire.source == "ones")
-        inputs.append(values.reshape(len(values), *wire.shape).astype(wire.port.dtype, copy=False))
+        # An observation comes in the shape of its reading, which may be another than the wire's.
+        shape = values.shape[1:] if wire.source == "observation" else wire.shape
+        inputs.append(values.reshape(len(values), *shape).astype(wire.port.dtype, copy=False))
     return inputs
 
 
