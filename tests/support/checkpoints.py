@@ -36,7 +36,7 @@ def sharpen(module, seed=0):
 
 
 def sb3_model(algorithm, observation_space, action_space, policy="MlpPolicy", seed=0, **settings):
-    if algorithm.__name__ in ("DQN", "SAC", "TD3", "DDPG"):
+    if algorithm.__name__ in ("DQN", "SAC", "TD3", "DDPG", "QRDQN", "TQC", "CrossQ"):
         settings["buffer_size"] = 1
     model = algorithm(policy, SpacesOnly(observation_space, action_space), device="cpu", **settings)
     sharpen(model.policy, seed)

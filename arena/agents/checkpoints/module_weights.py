@@ -30,7 +30,8 @@ def open_weights(name: str, data: bytes, module: torch.nn.Module) -> Saved:
     """What is named as the module's tensors are, and so not an optimiser's moments, say."""
     if detect(name, data) == "safetensors":
         return Saved("safetensors", read_safetensors(data)[0], in_order=False)
-    file, tensors = TorchFile(data, name), {}
+    file = TorchFile(data, name)
+    tensors: dict[str, Array] = {}
     endings = {"weight", *(key.rpartition(".")[2] for key in module.state_dict())}
     for path, value in walk(file.content):
         found = dict(_pickled_state(value)) if is_module(value) else members(value)
@@ -68,7 +69,7 @@ def load_weights(request: Request, module: torch.nn.Module, saved: Saved) -> Non
     module.load_state_dict(own, strict=True)
 
 
-def _bare[T](tensors: Mapping[str, T]) -> dict[str, T]:
+def _bare(tensors: Mapping[str, Any]) -> dict[str, Any]:
     return {WRAPPER_PREFIX.sub("", k): v for k, v in tensors.items() if not k.endswith(COUNTER)}
 
 

@@ -1,20 +1,21 @@
 """Each zip is saved by Stable-Baselines3, and compared with what its own policy gives."""
 
-import re
 import shutil
 import textwrap
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 from gymnasium import spaces
-from sb3_contrib import MaskablePPO, RecurrentPPO
+from sb3_contrib import ARS, QRDQN, TQC, TRPO, CrossQ, MaskablePPO, RecurrentPPO
+from scipy.stats import ks_2samp
 from stable_baselines3 import A2C, DQN, PPO, SAC, TD3
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import nn
 
 from arena.errors import BadInput, IncompatibleAgent, MissingOption, UnreadableAgent
+from arena.games.keys import derive
 from arena.games.spaces import View
 from tests.support.checkpoints import BOARD, connect_four_sb3, sb3_model
 from tests.support.file_agents import (
@@ -55,6 +56,7 @@ def own_probabilities(model, observations, legal):
         (PPO, {}),
         (A2C, {"activation_fn": nn.ELU, "net_arch": {"pi": [16, 8, 8, 8, 8, 8, 8], "vf": [4]}}),
         (PPO, {"net_arch": []}),
+        (TRPO, {}),
         (MaskablePPO, {"activation_fn": nn.LeakyReLU}),
         (PPO, {"activation_fn": nn.GELU}),
         (PPO, {"activation_fn": nn.SiLU}),
@@ -145,12 +147,19 @@ def test_the_default_cnn_takes_a_pixel_view(algorithm, settings, tmp_path):
         (PPO, {}),
         (SAC, {}),
         (TD3, {}),
+        (TQC, {}),
+        (CrossQ, {"policy_kwargs": {"net_arch": [8, 8], "batch_norm_eps": 0.1}}),
+        (ARS, {}),
+        (ARS, {"policy": "LinearPolicy"}),
         (SAC, {"use_sde": True}),
         (PPO, {"use_sde": True, "policy_kwargs": {"squash_output": True}}),
     ],
 )
 def test_continuous_actions_are_clipped_or_squashed_as_predict_does(algorithm, settings, tmp_path):
     model = sb3_model(algorithm, NUMBERS, spaces.Box(-0.5, 2, (3,)), **settings)
+    for name, buffer in model.policy.named_buffers():
+        if ".ra_" in name:
+            buffer.uniform_(0.5, 2)
     game = Spaces(role(vector(5), box(3, -0.5, 2)))
     agent = load(saved(model, tmp_path), game, mode="greedy")
     expected = model.predict(OBSERVATIONS, deterministic=True)[0]
@@ -158,7 +167,7 @@ def test_continuous_actions_are_clipped_or_squashed_as_predict_does(algorithm, s
     assert not len(play(agent, game).faults)
 
 
-@pytest.mark.parametrize("algorithm", [PPO, SAC])
+@pytest.mark.parametrize("algorithm", [PPO, SAC, TQC])
 def test_sampled_continuous_actions_have_the_policy_s_distribution(algorithm, tmp_path):
     model = sb3_model(algorithm, NUMBERS, spaces.Box(-3, 3, (2,)))
     agent = load(saved(model, tmp_path), Spaces(role(vector(5), box(2, -3, 3))))
@@ -171,6 +180,102 @@ def test_sampled_continuous_actions_have_the_policy_s_distribution(algorithm, tm
     )
     assert abs(np.corrcoef(found.T)[0, 1]) < 0.03
     assert (agent.act(asked(same)).actions == found).all()
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "settings"),
+    [
+        (PPO, {}),
+        (A2C, {"full_std": False, "use_expln": True, "squash_output": True}),
+        (SAC, {"use_expln": True, "clip_mean": 0.3}),
+        (TQC, {"net_arch": [], "clip_mean": 0}),
+    ],
+)
+def test_state_dependent_noise_has_the_policy_s_distribution(algorithm, settings, tmp_path):
+    settings = {"net_arch": [4]} | settings
+    model = sb3_model(
+        algorithm, NUMBERS, spaces.Box(-9, 9, (2,)), use_sde=True, policy_kwargs=settings
+    )
+    actor = getattr(model.policy, "actor", model.policy)
+    actor.log_std.data = torch.linspace(-2, 1, actor.log_std.numel()).view_as(actor.log_std)
+    agent = load(saved(model, tmp_path), Spaces(role(vector(5), box(2, -9, 9))))
+    (tmp_path / "rebuilt").write_bytes(agent.rebuilt())
+    agent = load(tmp_path / "rebuilt", Spaces(role(vector(5), box(2, -9, 9))))
+    same = np.repeat(OBSERVATIONS[:1] / 2, 20_000, axis=0)
+    torch.manual_seed(0)
+    actor.reset_noise(len(same))
+    found, expected = agent.act(asked(same)).actions, model.predict(same)[0]
+    assert expected.std(axis=0).min() > 0.1
+    for ours, theirs in zip(found.T, expected.T, strict=True):
+        assert ks_2samp(ours.round(4), theirs.round(4)).statistic < 0.02
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "settings", "changes"),
+    [
+        (PPO, {}, []),
+        (PPO, {"sde_sample_freq": 2}, [2, 4]),
+        (SAC, {}, [1, 2, 3, 4]),
+        (SAC, {"train_freq": 8, "sde_sample_freq": 3}, [3]),
+        (SAC, {"train_freq": (1, "episode")}, []),
+    ],
+)
+def test_a_draw_of_noise_lasts_as_long_as_in_training(algorithm, settings, changes, tmp_path):
+    model = sb3_model(algorithm, NUMBERS, spaces.Box(-99, 99, (2,)), use_sde=True, **settings)
+    agent, memory = load(saved(model, tmp_path), Spaces(role(vector(5), box(2, -99, 99)))), {}
+    decisions = asked(OBSERVATIONS, memory=memory)
+    steps = [agent.act(replace(decisions, keys=derive(decisions.keys, n))) for n in range(5)]
+    assert [n for n in range(1, 5) if (steps[n].actions != steps[n - 1].actions).any()] == changes
+
+
+def test_qrdqn_is_greedy_on_the_mean_of_its_quantiles(tmp_path):
+    model = sb3_model(QRDQN, board(), COLUMNS, policy_kwargs={"n_quantiles": 5})
+    agent, decisions = load(saved(model, tmp_path)), positions(moves=4)
+    expected = model.quantile_net(torch.tensor(decisions.observations)).mean(dim=1).detach()
+    np.testing.assert_allclose(agent.policy_outputs(decisions), expected, atol=1e-4)
+    own = model.predict(decisions.observations, deterministic=True)[0]
+    assert agent.act(decisions).actions.tolist() == own.tolist()
+
+
+def test_ars_plays_its_best_action(tmp_path):
+    model, decisions = sb3_model(ARS, board(), COLUMNS), positions(moves=4)
+    found = load(saved(model, tmp_path)).act(decisions).actions
+    assert found.tolist() == model.predict(decisions.observations)[0].tolist()
+
+
+def assert_follows_lstm(agent, model):
+    state, memory = tuple(torch.zeros(2, model.policy.lstm_actor.num_layers, 3, 8)), {}
+    for moves in (0, 2, 4):
+        boards = positions(moves=moves).observations[:3]
+        own, state = model.policy.get_distribution(torch.tensor(boards), state, torch.zeros(3))
+        found = agent.probabilities(asked(boards, 7, memory=memory))
+        np.testing.assert_allclose(found, own.distribution.probs.detach(), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"n_lstm_layers": 3, "shared_lstm": True, "enable_critic_lstm": False},
+        {"enable_critic_lstm": False, "net_arch": [], "lstm_kwargs": {"bias": False}},
+    ],
+)
+def test_recurrent_ppo_keeps_its_state(settings, tmp_path):
+    settings = {"lstm_hidden_size": 8} | settings
+    model = sb3_model(RecurrentPPO, board(), COLUMNS, "MlpLstmPolicy", policy_kwargs=settings)
+    assert_follows_lstm(load(saved(model, tmp_path)), model)
+    with pytest.raises(IncompatibleAgent, match="remembers turns"):
+        load(tmp_path / "model.zip", search="puct")
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_search_gets_the_critic(shared, tmp_path):
+    settings = {"net_arch": {"pi": [8], "vf": [6, 4]}, "share_features_extractor": shared}
+    model = sb3_model(MaskablePPO, board(), COLUMNS, policy_kwargs=settings)
+    agent, decisions = load(saved(model, tmp_path), search="puct", simulations=4), positions()
+    expected = model.policy.predict_values(torch.tensor(decisions.observations)).detach()
+    np.testing.assert_allclose(agent.network.outputs(decisions)[:, 7:], expected, atol=1e-4)
+    assert not len(play(agent).faults)
 
 
 def test_other_action_bounds_are_asked_about(tmp_path):
@@ -227,8 +332,13 @@ def with_custom_extractor():
 def test_what_cannot_be_rebuilt_is_told_to_export(tmp_path):
     with pytest.raises(UnreadableAgent, match=r"(?s)custom feature extractor.*onnx\.export"):
         load(saved(with_custom_extractor(), tmp_path))
-    with pytest.raises(UnreadableAgent, match=r"RecurrentPPO.*ONNX"):
-        load(saved(sb3_model(RecurrentPPO, board(), COLUMNS, "MlpLstmPolicy"), tmp_path))
+
+
+def export_as_advised(model, folder):
+    with pytest.raises(UnreadableAgent) as refusal:
+        load(saved(model, folder))
+    exec(textwrap.dedent(str(refusal.value).split("\n\n", 1)[1]), {"__name__": "export"})
+    return load("policy.onnx")
 
 
 @pytest.mark.slow
@@ -236,30 +346,24 @@ def test_what_cannot_be_rebuilt_is_told_to_export(tmp_path):
 def test_the_export_lines_work_as_printed(tmp_path, monkeypatch):
     model, decisions = with_custom_extractor(), positions()
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(UnreadableAgent) as refusal:
-        load(saved(model, tmp_path))
-    exec(textwrap.dedent(str(refusal.value).split("\n\n", 1)[1]), {"__name__": "export"})
-    with load("policy.onnx") as agent:
+    with export_as_advised(model, tmp_path) as agent:
+        assert agent.profile.details["batching"].startswith("batched")
         found = agent.probabilities(decisions)
     expected = own_probabilities(model, decisions.observations, decisions.legal)
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
+    settings = {"features_extractor_class": Doubling, "lstm_hidden_size": 8}
+    model = sb3_model(RecurrentPPO, board(), COLUMNS, "MlpLstmPolicy", policy_kwargs=settings)
+    with export_as_advised(model, tmp_path) as agent:
+        assert_follows_lstm(agent, model)
 
-@pytest.mark.slow
-@pytest.mark.filterwarnings("ignore")
-def test_the_manual_s_recurrent_export_works_as_printed(tmp_path, monkeypatch):
-    manual = (Path(__file__).parents[3] / "docs" / "checkpoints.md").read_text()
-    model, memory = sb3_model(RecurrentPPO, board(), COLUMNS, "MlpLstmPolicy"), {}
-    monkeypatch.chdir(saved(model, tmp_path).parent)
-    exec(re.search(r"class Actor[^`]*", manual)[0], {**globals(), "__name__": "export"})
-    state = tuple(torch.zeros(2, 1, 3, 256))
-    with load("policy.onnx") as agent:
-        assert agent.profile.details["batching"].startswith("batched")
-        for moves in (0, 2, 4):
-            boards = positions(moves=moves).observations[:3]
-            own, state = model.policy.get_distribution(torch.tensor(boards), state, torch.zeros(3))
-            found = agent.probabilities(asked(boards, 7, memory=memory))
-            np.testing.assert_allclose(found, own.distribution.probs.detach(), atol=1e-5)
+    space = spaces.Dict({"observation": board(), "action_mask": board((7,))})
+    settings = {"activation_fn": nn.CELU}
+    model = sb3_model(PPO, space, COLUMNS, "MultiInputPolicy", policy_kwargs=settings)
+    given = {"observation": decisions.observations, "action_mask": decisions.legal.astype(np.int8)}
+    with export_as_advised(model, tmp_path) as agent:
+        found = agent.probabilities(decisions)
+    np.testing.assert_allclose(found, own_probabilities(model, given, decisions.legal), atol=1e-5)
 
 
 def test_an_upload_is_parsed_elsewhere_and_comes_back_whole(tmp_path, monkeypatch):

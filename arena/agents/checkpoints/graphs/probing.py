@@ -167,7 +167,9 @@ class _Probe:
                 "to another. Make `forward` take the state and return the next one."
             )
         others = {key: value for key, value in form.arguments.items() if key not in forward.states}
-        unstarted = self._outputs(replace(form, arguments=others)) if forward.has_own_start else None
+        unstarted = (
+            self._outputs(replace(form, arguments=others)) if forward.has_own_start else None
+        )
         if unstarted and not _same(first, unstarted):
             raise IncompatibleAgent(
                 f"{name} does not start its recurrent state at zero, as Arena does. Make `forward` "

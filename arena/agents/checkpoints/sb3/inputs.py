@@ -136,9 +136,11 @@ def part_layers(
     """The layer that gives each part. An image has its channels first, and all else is flat."""
     if not (inputs.by_key or inputs.mask):
         return dict.fromkeys(inputs.parts, INPUT)
-    sizes = fit.view.parts if inputs.by_key else [(*inputs.parts, inputs.whole.size)]
+    sizes = (
+        dict(fit.view.parts) if inputs.by_key else dict.fromkeys(inputs.parts, inputs.whole.size)
+    )
     layers, start = {}, 0
-    for key, size in sizes:
+    for key, size in sizes.items():
         layer = builder.apply("slice", INPUT, sizes=[start, start := start + size])
         if any(f".extractors.{key}.cnn." in name for name in model.tensors):
             layer = _image(request, inputs, key, builder, layer)

@@ -57,7 +57,7 @@ class Space:
         """As a network gets it, so with choices one-hot."""
         if choices := self.choices:
             return [sum(choices)]
-        sides = self.fields.get("_shape", self.fields.get("shape"))
+        sides = self.fields["_shape" if "_shape" in self.fields else "shape"]
         return [int(_numbers(side)) for side in sides] or [1]
 
     @property
