@@ -79,6 +79,11 @@ class _Loader:
                     error.add_note(children.log.text())
             if isinstance(error, AgentFault):
                 raise UnreadableAgent(str(error)) from None
+            if self.module and self.limits.cite("load_seconds") in str(error):
+                raise UnreadableAgent(
+                    f"{error} If the file that module= names trains or plays at its top level, "
+                    "put that under `if __name__ == '__main__':`."
+                ) from None
             raise
 
     def _load(self) -> tuple[Agent, int]:

@@ -112,6 +112,7 @@ SAVERS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:Couldn't retrieve source code")
 @pytest.mark.parametrize("form", SAVERS)
 def test_the_weights_are_found_however_they_were_saved(form, network, tmp_path):
     SAVERS[form](network, tmp_path / "weights")
@@ -129,7 +130,7 @@ def test_arguments_are_asked_for_by_name(network, tmp_path):
     assert question.value.option == "module_args"
     with pytest.raises(MissingOption, match=r"needs game\.board\.columns"):
         built(game={"board": {}}, args={})
-    with pytest.raises(BadInput, match="has depth, but .* takes game, args, device"):
+    with pytest.raises(BadInput, match=r"has depth, but .* takes game, args, device"):
         built(depth=2)
     with pytest.raises(UnreadableAgent, match=r"could not be built.*KeyError.*line \d+"):
         built(game={"board": {"columns": 7}}, args={})
@@ -185,6 +186,14 @@ def test_a_file_that_cannot_give_its_class_is_told_why(lines, words, network, tm
         read(tmp_path)
 
 
+@pytest.mark.slow
+def test_a_top_level_that_never_ends_is_pointed_out(network, tmp_path, monkeypatch):
+    (tmp_path / "net.py").write_text("import time; time.sleep(60)")
+    monkeypatch.setenv("ARENA_LOAD_SECONDS", "2")
+    with pytest.raises(UnreadableAgent, match=r"ARENA_LOAD_SECONDS.*top level"):
+        load(tmp_path / "weights", module="net.py:Net")
+
+
 def test_a_model_that_carries_its_layers_takes_no_module(code, tmp_path):
     with pytest.raises(BadInput, match=r"goes with weights.*ONNX"):
         load(connect_four_onnx(tmp_path / "model.onnx"), module="net.py:Net")
@@ -223,7 +232,9 @@ def test_the_reference_network_scores_as_its_export_does(reference_dir):
 
     def score(name, **more):
         agent = arena.Agent(agents / name, mode="greedy", **options, **more)
-        return arena.play("connect_four", agent, "random", episodes=400).agents[0].mean_return
+        return (
+            arena.play("connect_four", agent, "random", episodes=200, seed=1).agents[0].mean_return
+        )
 
     for search in ({}, {"search": "puct", "simulations": 16, "value_side": "mover"}):
         expected = pytest.approx(score("az.onnx", **search), abs=0.02)

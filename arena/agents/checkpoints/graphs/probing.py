@@ -226,8 +226,9 @@ class _Probe:
             found += f". Its first weight, {name}, has shape {tuple(weight.shape)}"
             if weight.ndim > 2:
                 found += f", which takes {weight.shape[1]} channels"
-            elif games := games_that_fit(request, weight.shape[1], None):
-                remedy += f" (that many inputs fit {' or '.join(games)})"
+            last = [each for each in self.parameters.values() if each.ndim > 1][-1]
+            if weight.ndim == 2 and (games := games_that_fit(request, weight.shape[1], len(last))):
+                remedy += f" (its sizes fit {' or '.join(games)})"
         remedy += ", or give the function that makes its input, as encoder=encode.py:encode."
         if not forward.cores and any(map(STATE_NAME.search, forward.masks)):
             remedy = "No GRU or LSTM in it tells the size of its state: use ONNX or torch.export."
