@@ -26,6 +26,10 @@ _ratings = ConcurrencyLimit(2, "Other files are being rated just now.")
 # A browser sends a field that was left empty as an empty string.
 Blank = BeforeValidator(lambda value: value or None)
 NoBlanks = BeforeValidator(lambda values: [value for value in values if value])
+# A page takes several labels in one box, one to a line.
+Lines = BeforeValidator(
+    lambda values: [line for value in values for line in str(value).splitlines() if line.strip()]
+)
 
 
 class AgentForm(BaseModel):
@@ -82,12 +86,16 @@ class ResultsForm(BaseModel):
     winner: Annotated[str | None, Blank] = None
     first_score: Annotated[str | None, Blank] = None
     second_score: Annotated[str | None, Blank] = None
-    draw: Annotated[list[str], NoBlanks] = Field([], description="Further labels for a draw.")
+    draw: Annotated[list[str], Lines] = Field([], description="Further labels for a draw.")
+    skip: Annotated[list[str], Lines] = Field([], description="Results whose rows are left out.")
+    win_labels: Annotated[str | None, Blank] = Field(
+        None, description="The labels for a win by each agent, such as `H,A`; or `names`."
+    )
     decimal: Annotated[Literal[".", ","] | None, Blank] = None
 
     def rate(self, viewer: Viewer) -> Leaderboard:
         viewer.require_member("rate a file of results")
-        given = {name: value for name, value in self if name not in ("file", "draw")}
-        options = RateOptions(**given, draw_labels=tuple(self.draw))
+        given = {name: value for name, value in self if name not in ("file", "draw", "skip")}
+        options = RateOptions(**given, draw_labels=tuple(self.draw), skip_labels=tuple(self.skip))
         with _ratings.taken():
             return rate_file(self.file.file.read(), self.file.filename or "results", options)

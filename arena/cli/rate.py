@@ -40,15 +40,32 @@ def rate(
         list[str] | None,
         typer.Option(metavar="LABEL", help="A further label for a draw.", rich_help_panel=_COLUMNS),
     ] = None,
+    skip: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="LABEL",
+            help="Leave out rows with this result; in a table, the row or column of this name.",
+            rich_help_panel=_COLUMNS,
+        ),
+    ] = None,
+    win_labels: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FIRST,SECOND",
+            help="The labels for a win by each agent, such as H,A; or: names.",
+            rich_help_panel=_COLUMNS,
+        ),
+    ] = None,
     decimal: Annotated[
         Literal[".", ","] | None, typer.Option(help="The decimal mark.", rich_help_panel=_COLUMNS)
     ] = None,
     encoding: Annotated[
         str | None,
-        typer.Option(help="If not Unicode or Windows-1252: cp1251, ...", rich_help_panel=_COLUMNS),
+        typer.Option(help="If not recognised: cp1251, utf-16-le, ...", rich_help_panel=_COLUMNS),
     ] = None,
     anchor: Annotated[
-        str | None, typer.Option(metavar="NAME=ELO", help="Shift Elo to give NAME this rating.")
+        list[str] | None,
+        typer.Option(metavar="NAME=ELO", help="Shift Elo to give NAME this rating."),
     ] = None,
     resamples: Annotated[
         int | None,
@@ -69,6 +86,13 @@ def rate(
         raise BadInput(
             "A table holds either payoffs or tasks. Give --payoffs or --tasks, not both."
         )
+    # Typer would keep the last of several values and drop the rest without a word.
+    anchors = set(map(_parse_anchor, anchor or ()))
+    if len(anchors) > 1:
+        raise BadInput(
+            "Only one --anchor can be held: it shifts every rating alike, and the games set the "
+            "gaps between agents. Keep the anchor whose rating you trust most."
+        )
     options = RateOptions(
         kind="payoffs" if payoffs else "tasks" if tasks else "games",
         first=first,
@@ -77,10 +101,12 @@ def rate(
         first_score=first_score,
         second_score=second_score,
         draw_labels=tuple(draw or ()),
+        skip_labels=tuple(skip or ()),
+        win_labels=win_labels,
         encoding=encoding,
         decimal=decimal,
         rescale_tasks=not raw_scores,
-        anchor=None if anchor is None else _parse_anchor(anchor),
+        anchor=next(iter(anchors), None),
         resamples=resamples,
     )
     exports = export or []

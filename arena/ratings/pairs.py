@@ -63,6 +63,21 @@ class PairTotals:
         return cls._accumulate(agents, first, second, ones, ones, scores, scores**2, exact)
 
     @classmethod
+    def from_counts(
+        cls,
+        agents: int,
+        first: ArrayLike,
+        second: ArrayLike,
+        wins: Floats,
+        losses: Floats,
+        draws: Floats,
+    ) -> Self:
+        """Add up counts of single games, seen from `first`'s side."""
+        games, exact = wins + losses + draws, np.zeros(len(wins), dtype=np.bool_)
+        sums, squares = wins + draws / 2, wins + draws / 4
+        return cls._accumulate(agents, first, second, games, games, sums, squares, exact)
+
+    @classmethod
     def _accumulate(
         cls,
         agents: int,

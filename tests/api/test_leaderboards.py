@@ -45,6 +45,9 @@ def test_a_board_can_be_exported(arena, format_, start):
 
 def test_results_played_elsewhere_are_rated(arena):
     board = arena.call("POST", "/ratings", 200, files={"file": ("games.csv", RESULTS)})
+    files = {"file": ("games.csv", RESULTS + b"a,b,who\na,b,void\n")}
+    skipping = arena.call("POST", "/ratings", 200, files=files, data={"skip": ["who", "void"]})
+    assert skipping["entries"] == board["entries"]
     assert [entry["elo"] for entry in board["entries"]] == pytest.approx([95.42, -95.42], abs=0.01)
     problem = arena.call(
         "POST", "/ratings", 422, files={"file": ("games.csv", RESULTS + b"a,b,who\n")}

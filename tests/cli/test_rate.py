@@ -29,6 +29,15 @@ def test_json_is_one_document_and_exports_are_saved(tmp_path):
     assert b"| 1191 |" in (tmp_path / "a.md").read_bytes()
 
 
+def test_a_question_is_answered_by_the_options_that_it_names(tmp_path):
+    (tmp_path / "codes.csv").write_text("a,b,result\nx,y,H\nx,y,A\nx,y,H\nx,y,void\nx,y,dnf\n")
+    assert "--win-labels" in rate("codes.csv", status=2).err
+    assert "--skip void" in rate("codes.csv --win-labels H,A", status=2).err
+    board = rate("codes.csv --win-labels H,A --skip void --skip DNF --json").json
+    assert {each["name"]: round(each["elo"]) for each in board["entries"]} == {"x": 60, "y": -60}
+    assert "2 rows with a label to skip were left out (lines 5 and 6)." in board["notes"]
+
+
 def test_the_table_shows_markup_as_text_and_no_control_character():
     table = rate("games.csv").out
     assert "[red]Zoë" in table
@@ -54,6 +63,9 @@ def test_a_narrow_ascii_terminal_keeps_the_ratings_whole():
         ("games.csv --export absent/a.csv", "no folder"),
         ("games.csv --anchor b", "NAME=ELO"),
         ("games.csv --anchor c=0", "no game in"),
+        ("games.csv --anchor b=0 --anchor c=100", "Only one --anchor"),
+        ("games.csv --skip left --draw left", "both --draw and --skip"),
+        ("games.csv --win-labels left", "not two different labels"),
         ("games.csv --first left", "--second"),
         ("games.csv --winner victor", "no column 'victor'"),
         ("games.csv --encoding klingon", "no encoding"),

@@ -65,10 +65,27 @@ def test_every_layout_gives_the_same_result(text):
     assert_clean_result(rate(text))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "cp1252"])
 @pytest.mark.parametrize("layout", ["arena", "json lines", "pgn"])
 def test_every_encoding_gives_the_same_result(layout, encoding):
     assert_clean_result(rate(SAME_RESULTS[layout], encoding))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("name", ["€bot", "Müller", "×±§¶©®", "½"])
+@pytest.mark.parametrize("above", [0, 2000])
+def test_names_are_not_judged_as_a_language(name, encoding, above):
+    board = rate("a,b,winner\n" + "x,y,a\n" * above + f"Zoë,{name},tie\n", encoding)
+    assert {"Zoë", name} <= {entry.name for entry in board.entries}
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("layout", ["arena", "json lines", "pgn"])
+def test_utf_16_without_its_mark_is_asked_for_its_encoding(layout, encoding):
+    with pytest.raises(BadInput, match="--encoding"):
+        rate(SAME_RESULTS[layout], encoding)
+    options = RateOptions(encoding=encoding, resamples=0)
+    assert_clean_result(rate(SAME_RESULTS[layout], encoding, options))
 
 
 def test_other_columns_labels_and_encodings_can_be_named():
@@ -158,6 +175,10 @@ def test_public_files_match_their_published_ratings(reference_dir):
         assert len({entry.pool for entry in board.entries}) == expected["connected_pools"]
         rated = [entries[name] for name in expected["agents"]]
         assert [entry.elo for entry in rated] == pytest.approx(expected["elo"], abs=1e-3)
+        if expected["file"].endswith(".pgn"):
+            # The published errors are by games. These come in pairs, whose errors have their test.
+            assert any("56 of the 56 games come in pairs" in note for note in board.notes)
+            continue
         errors = np.array([(entry.elo_interval[1] - entry.elo) / 1.959964 for entry in rated])
         # Arena's floor under the noise may only widen an interval.
         ratios = errors / expected["se_sandwich"]

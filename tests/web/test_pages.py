@@ -301,6 +301,9 @@ def test_a_file_of_results_is_rated(admin):
     results = "model_a,model_b,winner\n" + "ash,birch,model_a\n" * 75 + "ash,birch,model_b\n" * 25
     rows = admin.submit(form, files={"file": ("games.csv", results)}).one(id="rated").rows
     assert [row[:3] for row in rows] == [["1", "ash", "95"], ["2", "birch", "−95"]]
+    files = {"file": ("games.csv", results + "ash,birch,void\nash,birch,timed out\n")}
+    page = admin.submit(form, files=files, skip="void\r\ntimed out")
+    assert "2 rows with a label to skip were left out" in page.one(id="rated").text
     table = "agent,sums,maps\nash,0.9,0.2\nbirch,0.1,0.7\n"
     page = admin.submit(form, files={"file": ("tasks.csv", table)}, kind="tasks")
     assert [cell.text for cell in page.one(class_="heat").all("th", scope="col")] == [

@@ -7,8 +7,15 @@ import numpy as np
 
 from arena.errors import BadInput
 from arena.evaluation.competitive import RESAMPLES, competitive_board, cycle_notes, describe_cycle
+from arena.evaluation.imported.columns import is_games_header
 from arena.evaluation.imported.games import read_games
-from arena.evaluation.imported.grid import Grid, antisymmetric_payoffs, read_grid, require_complete
+from arena.evaluation.imported.grid import (
+    Grid,
+    antisymmetric_payoffs,
+    is_grid_header,
+    read_grid,
+    require_complete,
+)
 from arena.evaluation.imported.options import RateOptions
 from arena.evaluation.imported.table import Table, read_table
 from arena.evaluation.leaderboard import (
@@ -39,13 +46,22 @@ def read_results_file(path: Path) -> bytes:
 
 def rate_file(data: bytes, file_name: str, options: RateOptions | None = None) -> Leaderboard:
     """Raises `BadInput`, naming the line and the cause, for a file that cannot be read safely."""
-    options = options or RateOptions()
-    table = read_table(data, file_name, options.encoding)
+    given = options or RateOptions()
+
+    def is_header(cells: list[str], following: list[str]) -> bool:
+        if given.kind == "games":
+            return is_games_header(cells, given)
+        return is_grid_header(cells, following)
+
+    return rate_table(read_table(data, file_name, given.encoding, is_header), given)
+
+
+def rate_table(table: Table, options: RateOptions) -> Leaderboard:
     if options.kind == "games":
         return _games_board(table, options)
     if options.anchor:
         raise BadInput("An anchor shifts Elo, which needs a list of games. Leave out --anchor.")
-    grid = read_grid(table, options.decimal, square=options.kind == "payoffs")
+    grid = read_grid(table, options)
     if options.kind == "payoffs":
         return _payoffs_board(grid)
     return _tasks_board(grid, options.rescale_tasks)

@@ -1,11 +1,12 @@
 """Finding the header of a list of games, and the columns that say who played and who won."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from arena.errors import BadInput
+from arena.evaluation.imported.delimited import HEADER_SEARCH_ROWS
 from arena.evaluation.imported.options import RateOptions
-from arena.evaluation.imported.table import HEADER_SEARCH_ROWS, Row, Table
+from arena.evaluation.imported.table import Row, Table
 
 Pair = tuple[str, str]
 
@@ -22,11 +23,14 @@ _SIDES = [
 _NAME_WORDS = ["", "model", "agent", "player", "p", "team", "name", "bot", "engine", "policy"]
 _SCORE_WORDS = ["score", "points", "goals", "return", "reward", "winner"]
 _RESULT_HEADINGS = ["winner", "result", "outcome", "score"]
+_WINS_AND_LOSSES = [("wins", "losses"), ("win", "loss"), ("won", "lost"), ("w", "l")]
+_DRAW_HEADINGS = ["draws", "ties", "draw", "tie", "drawn", "tied", "d", "t"]
+_GAMES_HEADINGS = ["games", "played", "ngames", "numgames", "total", "count"]
 
 
 @dataclass(frozen=True)
 class Columns:
-    """With neither `winner` nor `scores`, the first agent is the one that won."""
+    """With no `winner`, `scores` or `counts`, the first agent is the one that won."""
 
     header: Row
     names: tuple[int, int]
@@ -34,11 +38,23 @@ class Columns:
     """The words that tell the two name columns apart, such as "home" and "away"."""
     winner: int | None = None
     scores: tuple[int, int] | None = None
+    counts: tuple[int, ...] = ()
+    """The first agent's wins, its losses, and perhaps the draws."""
+    games: int | None = None
+    """How many games the row stands for."""
+
+    @property
+    def results(self) -> tuple[int, ...]:
+        return (self.winner,) if self.winner is not None else self.scores or self.counts
 
 
 def squeezed(text: str) -> str:
     """A heading or label without its letter case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", text.casefold())
+
+
+def is_games_header(cells: list[str], options: RateOptions) -> bool:
+    return bool(_layouts(Row(0, cells), options))
 
 
 def find_columns(table: Table, options: RateOptions) -> Columns:
@@ -69,8 +85,9 @@ def find_columns(table: Table, options: RateOptions) -> Columns:
     raise table.error(
         header,
         f"the headings {headings} do not show who played and who won. Use a header such as "
-        "model_a,model_b,winner, or name the columns with --first and --second, and --winner or "
-        "--first-score and --second-score. For a table of numbers, add --payoffs or --tasks.",
+        "model_a,model_b,winner or player1,player2,wins,losses,draws; or name the columns with "
+        "--first and --second, and --winner or --first-score and --second-score. "
+        "For a table of numbers, add --payoffs or --tasks.",
     )
 
 
@@ -87,6 +104,9 @@ def _layouts(header: Row, options: RateOptions) -> list[Columns]:
     def located(pairs: list[Pair]) -> list[tuple[int, int]]:
         present = [pair for pair in pairs if pair[0] != pair[1] and set(pair) <= set(headings)]
         return [(headings.index(first), headings.index(second)) for first, second in present]
+
+    def first_of(wanted: list[str]) -> list[int]:
+        return [headings.index(heading) for heading in wanted if heading in headings][:1]
 
     known = {
         (first + ending, second + ending): sides
@@ -109,12 +129,23 @@ def _layouts(header: Row, options: RateOptions) -> list[Columns]:
                 score_headings = [(squeezed(options.first_score), squeezed(options.second_score))]
             scores = [] if options.winner else located(score_headings)
             winners = [h for h in results if h in headings and h not in pair]
-            if scores and (options.first_score or winners[:1] != ["winner"]):
-                layouts.append(Columns(header, names, sides, scores=scores[0]))
+            counts = located(
+                _spellings(pair, ["wins"]) + _spellings(sides, ["wins"]) + _WINS_AND_LOSSES
+            )
+            # Beside a result, wins and losses are the players' records. A score follows from them.
+            stated = options.winner or options.first_score or set(winners) - {"score"}
+            repeats = next(iter(first_of(["count"])), None)
+            layout = Columns(header, names, sides, games=repeats)
+            if counts and not stated and pair[0] not in ("winner", "winnername"):
+                games = next(iter(first_of(_GAMES_HEADINGS)), None)
+                tally = (*counts[0], *first_of(_DRAW_HEADINGS))
+                layouts.append(replace(layout, counts=tally, games=games))
+            elif scores and (options.first_score or winners[:1] != ["winner"]):
+                layouts.append(replace(layout, scores=scores[0]))
             elif winners and not options.first_score:
-                layouts.append(Columns(header, names, sides, winner=headings.index(winners[0])))
+                layouts.append(replace(layout, winner=headings.index(winners[0])))
             elif pair[0] in ("winner", "winnername"):
-                layouts.append(Columns(header, names, sides))
+                layouts.append(layout)
     return layouts
 
 
@@ -123,7 +154,7 @@ def _choose(table: Table, layouts: list[Columns], body: list[Row]) -> Columns:
 
     def merit(layout: Columns) -> tuple[bool, bool]:
         named = not all(row.cell(layout.names[0]).isdigit() for row in body[:HEADER_SEARCH_ROWS])
-        return named, layout.winner is not None or layout.scores is not None
+        return named, bool(layout.results)
 
     best, *others = sorted(layouts, key=merit, reverse=True)
     header = best.header
@@ -135,7 +166,7 @@ def _choose(table: Table, layouts: list[Columns], body: list[Row]) -> Columns:
             "Choose with --first and --second.",
         )
     headings = [squeezed(cell) for cell in header.cells]
-    for column in (*best.names, *(best.scores or ()), best.winner):
+    for column in (*best.names, *best.results, best.games):
         if column is not None and headings.count(headings[column]) > 1:
             raise table.error(
                 header, f"two columns are headed {header.cell(column)!r}. Rename one."

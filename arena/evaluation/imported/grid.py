@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 
 from arena.errors import BadInput
-from arena.evaluation.imported.numbers import DecimalMark, NumberReader
-from arena.evaluation.imported.options import MOST_AGENTS
-from arena.evaluation.imported.table import Row, Table, is_summary
+from arena.evaluation.imported.numbers import NumberReader
+from arena.evaluation.imported.options import MOST_AGENTS, RateOptions
+from arena.evaluation.imported.summaries import find_summaries, named_like_summary
+from arena.evaluation.imported.table import Row, Table
 from arena.evaluation.leaderboard import name_some
 from arena.ratings.pairs import Bools, Floats
 
@@ -32,7 +33,13 @@ class Grid:
     notes: list[str]
 
 
-def read_grid(table: Table, decimal: DecimalMark | None, *, square: bool) -> Grid:
+def is_grid_header(cells: list[str], following: list[str]) -> bool:
+    return any(cells[1:]) and any(cell and _is_number(cell) for cell in following[1:])
+
+
+def read_grid(table: Table, options: RateOptions) -> Grid:
+    square, decimal = options.kind == "payoffs", options.decimal
+    skip = {label.casefold() for label in options.skip_labels}
     indent = min(next(i for i, cell in enumerate([*row.cells, "x"]) if cell) for row in table.rows)
     rows = [Row(row.line, row.cells[indent:]) for row in table.rows]
     header, headings = _header(table, rows)
@@ -41,16 +48,27 @@ def read_grid(table: Table, decimal: DecimalMark | None, *, square: bool) -> Gri
     agents = {row.cell(0).casefold() for row in below} & {h.casefold() for h in headings}
 
     def holds_data(name: str, cells: Iterable[str]) -> bool:
+        if name.casefold() in skip:
+            return False
         if square and name.casefold() in agents:
             return True
-        return not is_summary(name) and any(_NUMERAL.match(cell) for cell in cells)
+        return not (square and named_like_summary(name)) and any(map(_NUMERAL.match, cells))
 
     body = [row for row in below if holds_data(row.cell(0), row.cells[1:])]
     kept = [c for c, h in enumerate(headings, 1) if holds_data(h, (row.cell(c) for row in body))]
-    lines = {row.line for row in body}
-    left_out = [f"line {row.line}" for row in below if row.line not in lines]
-    left_out += [f"column {h!r}" for c, h in enumerate(headings, 1) if c not in kept]
+    if max(len(body), len(kept)) > 2 * MOST_AGENTS:
+        raise _too_large(table)
     doubts = [] if square else _doubts_about_names(table, header, headings, body)
+    if not square:
+        body, kept = _without_summaries(table, header, headings, body, kept, options)
+        if names := [row.cell(0) for row in body if named_like_summary(row.cell(0))]:
+            doubts.append(
+                f"Rated as agents, since they do not sum up the other rows: {name_some(names)}. "
+                "--skip NAME leaves a row out."
+            )
+    lines = {row.line for row in body}
+    left_out = [f"{table.unit} {row.line}" for row in below if row.line not in lines]
+    left_out += [f"column {h!r}" for c, h in enumerate(headings, 1) if c not in kept]
     headings = [headings[column - 1] for column in kept]
     body = [Row(row.line, [row.cell(column) for column in (0, *kept)]) for row in body]
     _require_distinct(table, [(header, heading) for heading in headings])
@@ -58,7 +76,7 @@ def read_grid(table: Table, decimal: DecimalMark | None, *, square: bool) -> Gri
     if not (body and kept):
         raise table.error(header, "no row of numbers follows. Add one for each agent.")
     if max(len(body), len(keys)) > MOST_AGENTS:
-        raise BadInput(f"{table.file_name} has over {MOST_AGENTS:,} rows or columns. Split it up.")
+        raise _too_large(table)
     _require_distinct(table, [(row, row.cell(0)) for row in body])
     if square:
         _require_square(table, header, headings, body)
@@ -71,7 +89,8 @@ def read_grid(table: Table, decimal: DecimalMark | None, *, square: bool) -> Gri
         ]
     numbers = NumberReader.for_cells(table, (c for row in body for c in row.cells[1:]), decimal)
     values = np.array([[numbers.read(row, 1 + column) for column in order] for row in body])
-    notes = [f"Totals and remarks were left out: {name_some(left_out)}."] if left_out else []
+    what = "Totals, remarks and names to skip" if skip else "Totals and remarks"
+    notes = [f"{what} were left out: {name_some(left_out)}."] if left_out else []
     names, columns = [row.cell(0) for row in body], [headings[column] for column in order]
     return Grid(table, body, names, columns, values, table.notes + notes + doubts)
 
@@ -119,6 +138,39 @@ def require_complete(grid: Grid) -> None:
             f"{grid.agents[row]} has no score on {grid.columns[column]}. "
             "Fill it in, or remove that agent or task.",
         )
+
+
+def _too_large(table: Table) -> BadInput:
+    return BadInput(f"{table.file_name} has over {MOST_AGENTS:,} rows or columns. Split it up.")
+
+
+def _without_summaries(
+    table: Table,
+    header: Row,
+    headings: list[str],
+    body: list[Row],
+    kept: list[int],
+    options: RateOptions,
+) -> tuple[list[Row], list[int]]:
+    """The rows and columns of a table of tasks that were not worked out from the others."""
+    names, tasks = [row.cell(0) for row in body], [headings[column - 1] for column in kept]
+    if not (body and kept and any(map(named_like_summary, names + tasks))):
+        return body, kept
+    cells = [[row.cell(column) for column in kept] for row in body]
+    numbers = NumberReader.for_cells(table, chain.from_iterable(cells), options.decimal)
+    values = np.array([[numbers.read(row, column) for column in kept] for row in body])
+    rows = find_summaries(names, values, cells)
+    agents = [row for row in range(len(body)) if row not in rows]
+    by_task = list(zip(*(cells[row] for row in agents), strict=True))
+    columns = find_summaries(tasks, values[agents].T, by_task)
+    for column, task in enumerate(tasks):
+        if named_like_summary(task) and column not in columns:
+            raise table.error(
+                header,
+                f"the column {task!r} is named like a summary, but does not follow from the "
+                f"others. Leave it out with --skip {task!r}; if it is a task, rename it.",
+            )
+    return [body[row] for row in agents], [c for i, c in enumerate(kept) if i not in columns]
 
 
 def _header(table: Table, rows: list[Row]) -> tuple[Row, list[str]]:

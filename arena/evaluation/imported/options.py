@@ -20,6 +20,10 @@ class RateOptions:
     first_score: str | None = None
     second_score: str | None = None
     draw_labels: tuple[str, ...] = ()
+    skip_labels: tuple[str, ...] = ()
+    """Results whose rows are left out; in a table of numbers, names of rows and columns."""
+    win_labels: str | None = None
+    """The labels for a win by each agent, as `FIRST,SECOND`; or `names`."""
     encoding: str | None = None
     decimal: DecimalMark | None = None
     rescale_tasks: bool = True

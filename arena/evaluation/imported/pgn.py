@@ -1,4 +1,4 @@
-"""Who played whom in a PGN file, and how it ended. The moves are skipped, not checked."""
+"""Who played whom in a PGN file, from which opening, and how it ended. No move is checked."""
 
 import re
 from collections.abc import Iterator
@@ -10,6 +10,20 @@ _TOKEN = re.compile(
     rf"{_TAG}|\{{[^{{}}]*\}}|;[^\n]*|^%[^\n]*|(?<![^\s)}}])(?P<end>1-0|0-1|1/2-1/2|\*)(?!\S)",
     re.MULTILINE,
 )
+# Inside a cell of CSV the quotes of a tag are doubled.
+_FIRST_TAG = re.compile(r'^[ \t]*\[[ \t]*\w+[ \t]+"[^"\n][^\n]{0,1000}?"[ \t]*\]', re.MULTILINE)
+_MOVE = re.compile(r"\b[a-hKQRBNO][\w=-]+")
+_USUAL_START = "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq -"
+
+OPENING_PLIES = 8
+
+
+class Opening(NamedTuple):
+    round: tuple[str, str] | None
+    """The event and its round."""
+    position: str
+    """Empty for the usual start."""
+    moves: tuple[str, ...]
 
 
 class PgnGame(NamedTuple):
@@ -17,30 +31,43 @@ class PgnGame(NamedTuple):
     white: str
     black: str
     result: str
+    opening: Opening
 
 
-def looks_like_pgn(text: str) -> bool:
-    return re.search(rf"^[ \t]*{_TAG}", text[:10_000], re.MULTILINE) is not None
+def first_tag_line(text: str) -> int | None:
+    tag = _FIRST_TAG.search(text, 0, 10_000)
+    return text.count("\n", 0, tag.start()) + 1 if tag else None
 
 
 def read_pgn(text: str) -> Iterator[PgnGame]:
     """A game ends at its result, or where a tag comes for the second time."""
     tags: dict[str, str] = {}
-    line, counted = 1, 0
+    moves: list[str] = []
+    line, counted, read = 1, 0, 0
     for token in _TOKEN.finditer(text):
+        if tags and len(moves) < OPENING_PLIES:
+            moves += _MOVE.findall(text, read, min(token.start(), read + 40 * OPENING_PLIES))
+        read = token.end()
         tag = (token["tag"] or "").casefold()
         if tags and (token["end"] or tag in tags.keys() & {"event", "white", "black", "result"}):
-            yield _game(line, tags, token["end"] or "*")
-            tags = {}
+            yield _game(line, tags, moves, token["end"] or "*")
+            tags, moves = {}, []
         if tag:
             if not tags:
                 line, counted = line + text.count("\n", counted, token.start()), token.start()
             tags[tag] = re.sub(r'\\(["\\])', r"\1", token["value"])
     if tags:
-        yield _game(line, tags, "*")
+        yield _game(line, tags, moves, "*")
 
 
-def _game(line: int, tags: dict[str, str], ending: str) -> PgnGame:
+def _game(line: int, tags: dict[str, str], moves: list[str], ending: str) -> PgnGame:
     white, black = tags.get("white", ""), tags.get("black", "")
     # "?" is PGN for an unknown player, and all unknown players are not one agent.
-    return PgnGame(line, white, black, "*" if "?" in (white, black) else tags.get("result", ending))
+    result = "*" if "?" in (white, black) else tags.get("result", ending)
+    number, position = tags.get("round", "").strip("?- "), " ".join(tags.get("fen", "").split()[:4])
+    opening = Opening(
+        (tags.get("event", ""), number) if number else None,
+        "" if position == _USUAL_START else position,
+        tuple(moves[:OPENING_PLIES]),
+    )
+    return PgnGame(line, white, black, result, opening)

@@ -1,29 +1,23 @@
 """A results file of any format, as rows of text that remember their line."""
 
-import csv
-import io
 import json
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import charset_normalizer
 
 from arena.errors import BadInput
-from arena.evaluation.imported.pgn import looks_like_pgn, read_pgn
+from arena.evaluation.imported.delimited import HeaderTest, find_header, split_rows
+from arena.evaluation.imported.pgn import Opening, first_tag_line, read_pgn
 
-# A title and its notes may push the header this far down.
-HEADER_SEARCH_ROWS = 50
-
-# In order of preference: a comma inside a cell is far more common than any of the others.
-_DELIMITERS = "\t;|,"
 # Brackets and commas of an array, and whole lines of comment.
 _BETWEEN_OBJECTS = r"(?:[\s,\[\]\ufeff\x1a]|(?:#|//|```).*)*+"
-_SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average", "avg", "median"}
 _FORMATS = "CSV, TSV, JSON Lines or PGN"
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 class Row(NamedTuple):
@@ -40,101 +34,120 @@ class Table:
     file_name: str
     rows: list[Row]
     """Without the blank ones."""
-    delimiter: str | None
-    notes: list[str]
+    delimiter: str | None = None
+    notes: list[str] = field(default_factory=list)
+    unit: str = "line"
+    """What `Row.line` counts."""
+    openings: list[Opening] = field(default_factory=list)
+    """In PGN, one for each row below the header."""
+
+    def __post_init__(self) -> None:
+        if not self.rows:
+            raise BadInput(f"{self.file_name} is empty. Give a file of results as {_FORMATS}.")
 
     def error(self, row: Row, problem: str) -> BadInput:
-        return BadInput(f"{self.file_name}, line {row.line}: {problem}")
+        place = f", {self.unit} {row.line}" if row.line else ""
+        return BadInput(f"{self.file_name}{place}: {problem}")
 
 
-def read_table(data: bytes, file_name: str, encoding: str | None = None) -> Table:
+def read_table(data: bytes, file_name: str, encoding: str | None, is_header: HeaderTest) -> Table:
     """The format is told from the content, since names such as `results.txt` say nothing."""
     text, notes = _decode(data, file_name, encoding)
     text = re.sub(r"\r\r?\n|\r", "\n", text).lstrip("\ufeff")
-    delimiter = None
+    if re.match(r"\s*+.*?\0", text):
+        raise _not_text(file_name, encoding)
     if re.match(rf'{_BETWEEN_OBJECTS}\{{\s*["}}]', text):
-        rows = _json_rows(text, file_name)
-    elif looks_like_pgn(text):
-        games = [_row(game.line, [game.white, game.black, game.result]) for game in read_pgn(text)]
-        rows = [Row(1, ["White", "Black", "Result"]), *games]
-    else:
-        delimiter = max(_DELIMITERS, key=lambda delimiter: _regularity(text, delimiter))
-        rows = list(_delimited_rows(text, delimiter, file_name))
-    if not rows:
-        raise BadInput(f"{file_name} is empty. Give a file of results as {_FORMATS}.")
-    return Table(file_name, rows, delimiter, notes)
+        return Table(file_name, _record_rows(_json_records(text, file_name), 1), notes=notes)
+    delimiter, header_line = find_header(
+        text, lambda cells, following: is_header(_row(0, cells).cells, _row(0, following).cells)
+    )
+    tag_line = first_tag_line(text)
+    if tag_line and (header_line is None or tag_line < header_line):
+        games = list(read_pgn(text))
+        rows = [Row(1, ["White", "Black", "Result"])]
+        rows += [_row(game.line, [game.white, game.black, game.result]) for game in games]
+        return Table(file_name, rows, notes=notes, openings=[game.opening for game in games])
+    split = (_row(line, cells) for line, cells in split_rows(text, delimiter, file_name))
+    return Table(file_name, [row for row in split if row.cells], delimiter, notes)
 
 
-def is_summary(name: str) -> bool:
-    """Whether a row or column is one that a spreadsheet's author worked out from the others."""
-    return name.casefold().rstrip(":") in _SUMMARIES
+def table_of_values(name: str, header: Iterable[Any], body: Iterable[Iterable[Any]]) -> Table:
+    """Rows that are already in memory. A missing value is None."""
+    rows = (_row(number, map(_text, values)) for number, values in enumerate([header, *body]))
+    return Table(name, [row for row in rows if row.cells], unit="row")
+
+
+def table_of_records(name: str, records: Iterable[Mapping[Any, Any]]) -> Table:
+    return Table(name, _record_rows(enumerate(records, 1), 0), unit="row")
 
 
 def _decode(data: bytes, file_name: str, encoding: str | None) -> tuple[str, list[str]]:
-    """Unicode in any form, or else what Excel writes on Western Windows.
-
-    Statistical detectors are not used: on short files they misread even valid UTF-8.
-    """
-    for codec in [encoding] if encoding else [json.detect_encoding(data), "cp1252"]:
+    if encoding:
         try:
-            text = data.decode(codec)
+            return data.decode(encoding), []
         except LookupError as error:
-            raise BadInput(f"There is no encoding {codec!r}. Try utf-8 or cp1251.") from error
-        except ValueError:
-            continue
-        if "\0" not in text:
-            note = "The file was read as Windows-1252. If names look wrong, give its --encoding."
-            return text, [note] if codec == "cp1252" and not encoding else []
-    raise BadInput(
-        f"{file_name} is not text in {encoding or 'Unicode or Windows-1252'}. Save it as "
-        f"{_FORMATS} in UTF-8, or give its --encoding."
+            raise BadInput(f"There is no encoding {encoding!r}. Try utf-8 or cp1251.") from error
+        except ValueError as error:
+            raise _not_text(file_name, encoding) from error
+    # Names are not prose, and judging them as language misreads even valid UTF-8. With a sample
+    # of one byte, the library takes the first of these encodings that fits the whole file.
+    match = charset_normalizer.from_bytes(
+        data, steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise _not_text(file_name, encoding)
+    note = "The file was read as Windows-1252. If names look wrong, give its --encoding."
+    return str(match), [note] if match.encoding == "cp1252" else []
+
+
+def _not_text(file_name: str, encoding: str | None) -> BadInput:
+    return BadInput(
+        f"{file_name} is not text in {encoding or 'UTF-8 or Windows-1252'}. Save it as "
+        f"{_FORMATS} in UTF-8, or give its --encoding, such as utf-16-le or cp1251."
     )
 
 
-@lru_cache(maxsize=4096)
+def _text(value: Any) -> str:
+    if isinstance(value, float):
+        # A column of whole numbers turns into floats as soon as one of them is missing.
+        return "" if value != value else str(value).removesuffix(".0")
+    return "" if value is None or isinstance(value, list | dict) else str(value)
+
+
 def _tidy(cell: str) -> str:
     visible = re.sub(r"[\ufeff\u200b\x1a]|\x1b\[[\d;]*m", "", cell)
     return unicodedata.normalize("NFC", " ".join(visible.split()))
 
 
-def _row(line: int, cells: list[str]) -> Row:
-    tidy = [_tidy(cell) for cell in cells]
+# Names and labels come again and again; transcripts do not, and must not stay in memory.
+_tidy_short = lru_cache(maxsize=4096)(_tidy)
+
+
+def _row(line: int, cells: Iterable[str]) -> Row:
+    tidy = [_tidy_short(cell) if len(cell) < 200 else _tidy(cell) for cell in cells]
     while tidy and not tidy[-1]:
         tidy.pop()
     return Row(line, tidy)
 
 
-def _regularity(text: str, delimiter: str) -> int:
-    """How many of the first rows this delimiter splits into the same number of cells."""
-    reader = csv.reader(io.StringIO(text[:100_000]), delimiter=delimiter, skipinitialspace=True)
-    widths = Counter(map(len, islice(filter(None, reader), 4 * HEADER_SEARCH_ROWS)))
-    return max((rows for width, rows in widths.items() if width > 1), default=0)
-
-
-def _delimited_rows(text: str, delimiter: str, file_name: str) -> Iterator[Row]:
-    # Strict, because an unclosed quote would otherwise swallow the rest of the file in silence.
-    unpadded = re.sub(rf'" +(?={re.escape(delimiter)}|$)', '"', text, flags=re.MULTILINE)
-    reader = csv.reader(
-        io.StringIO(unpadded), delimiter=delimiter, skipinitialspace=True, strict=True
-    )
-    line = 1
-    try:
-        for cells in reader:
-            if (row := _row(line, cells)).cells:
-                yield row
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise BadInput(
-            f"{file_name}, line {line}: the row cannot be read ({error}). Close any open "
-            "quotation mark, and remove columns of very long text."
-        ) from error
-
-
-def _json_rows(text: str, file_name: str) -> list[Row]:
-    """Objects one after another, or in one array. Their keys become the header."""
-    decoder, separators = json.JSONDecoder(), re.compile(_BETWEEN_OBJECTS)
+def _record_rows(records: Iterable[tuple[int, Mapping[Any, Any]]], header_line: int) -> list[Row]:
+    """The records' keys become the header."""
     columns: dict[str, int] = {}
-    rows, line, start, end = [], 1, 0, 0
+    rows = []
+    for line, record in records:
+        cells = {
+            columns.setdefault(_tidy_short(str(key)).casefold(), len(columns)): _text(value)
+            for key, value in record.items()
+            if value is not None and not isinstance(value, list | dict)
+        }
+        rows.append(_row(line, [cells.get(column, "") for column in range(len(columns))]))
+    return [Row(header_line, list(columns)), *rows] if rows else []
+
+
+def _json_records(text: str, file_name: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Objects one after another, or in one array."""
+    decoder, separators = json.JSONDecoder(), re.compile(_BETWEEN_OBJECTS)
+    line, start, end = 1, 0, 0
     while (gap := separators.match(text, end)) and gap.end() < len(text):
         line += text.count("\n", start, gap.end())
         start = gap.end()
@@ -147,10 +160,4 @@ def _json_rows(text: str, file_name: str) -> list[Row]:
                 f"{file_name}, line {line}: this is not a complete JSON object. Write one game a "
                 'line, such as {"model_a": "x", "model_b": "y", "winner": "model_a"}.'
             )
-        cells = {
-            columns.setdefault(_tidy(key).casefold(), len(columns)): str(value)
-            for key, value in record.items()
-            if isinstance(value, str | int | float)
-        }
-        rows.append(_row(line, [cells.get(column, "") for column in range(len(columns))]))
-    return [Row(1, list(columns)), *rows]
+        yield line, record
