@@ -46,6 +46,7 @@ SAME_RESULTS = {
         "model_a,model_b,winner_model_a,winner_model_b", "{a},{b},{r}", ("1,0", "0,0", "0,1")
     ),
     "decimal commas": written("a;b;score_a;score_b", "{a};{b};{r}", ("1,5;1,25", "0,5;,5", "−1;0")),
+    "a NUL after a name": CLEAN.replace("Max", "Max\0", 1),
     "tabs": CLEAN.replace(",", "\t"),
     "padding": written('"model_a" , "model_b" , "winner"', '"{a}" , {b} , {r} '),
     "letter case": CLEAN.replace("model", "MODEL").replace("tie", "Tie").replace("Max", "MAX", 1),

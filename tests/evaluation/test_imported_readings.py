@@ -103,6 +103,7 @@ def test_counts_are_rated_as_the_games_that_they_count(header, row):
     ("rows", "message"),
     [
         ("x,y,0.6,0.4,", "not a count"),
+        ("x,y,n/a,4,", "the wins or the losses are missing"),
         ("x,y,-1,4,", "not a count"),
         ("x,y,1e30,4,", "not a count"),
         ("x,y,3,4,10", "add up to 7, not to the 10"),

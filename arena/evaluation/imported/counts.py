@@ -4,7 +4,7 @@ import math
 from collections import Counter
 
 from arena.evaluation.imported.columns import Columns
-from arena.evaluation.imported.numbers import NumberReader
+from arena.evaluation.imported.numbers import NumberReader, is_missing
 from arena.evaluation.imported.options import RateOptions
 from arena.evaluation.imported.table import Row, Table
 
@@ -23,6 +23,8 @@ def read_tallies(
     for row in body:
         wins, losses, draws = [*(_count(numbers, row, c) for c in columns.counts), 0][:3]
         played = wins + losses + draws
+        if played and any(is_missing(row.cell(column)) for column in columns.counts[:2]):
+            raise table.error(row, "the wins or the losses are missing. Write 0 if there are none.")
         if columns.games is not None and _count(numbers, row, columns.games) not in (0, played):
             raise table.error(
                 row,

@@ -68,7 +68,7 @@ def read_labels(
     fitting: list[tuple[_Reading, list[float]]] = []
     reached: list[tuple[int, _Reading]] = []
     for way, reading in enumerate(readings):
-        scores = []
+        scores: list[float] = []
         for row in body:
             if (found := score(way, row.cell(winner), *map(row.cell, columns.names))) is None:
                 reached.append((len(scores), reading))

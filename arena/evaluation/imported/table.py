@@ -115,7 +115,7 @@ def _text(value: Any) -> str:
 
 
 def _tidy(cell: str) -> str:
-    visible = re.sub(r"[\ufeff\u200b\x1a]|\x1b\[[\d;]*m", "", cell)
+    visible = re.sub(r"[\0\ufeff\u200b\x1a]|\x1b\[[\d;]*m", "", cell)
     return unicodedata.normalize("NFC", " ".join(visible.split()))
 
 
