@@ -12,7 +12,7 @@ from arena.evaluation.display import Column, board_title, display_columns, metri
 from arena.evaluation.leaderboard import Leaderboard
 
 # What a narrow terminal gives up, in this order, so that no number is cut short.
-_DISPENSABLE = ("Alpha-Rank", "Mean return", "Nash weight")
+_DISPENSABLE = ("Alpha-Rank", "Mean return", "Nash weight", "Rank range")
 
 
 def print_leaderboard(board: Leaderboard, console: Console | None = None) -> None:

@@ -110,12 +110,18 @@ def plan_match(
         blocks=math.ceil(episodes / len(seating)),
         shard_blocks=max(shard_episodes // len(seating), 1),
         seating=seating,
-        shared_deals=not game.hidden_information or all(each.forgetful for each in profiles),
+        shared_deals=may_repeat_deals(game, profiles),
         opening_length=opening_length,
         talkers=[agent for agent, each in enumerate(profiles) if each.view == TEXT_VIEW],
         exact=all(profile.deterministic for profile in profiles)
         and not (game.has_chance or opening_length),
     )
+
+
+def may_repeat_deals(game: Game, profiles: Sequence[Profile]) -> bool:
+    """An agent that remembers a deal would know its secrets, and the dice to come, next time."""
+    revealing = game.has_chance or game.hidden_information
+    return not revealing or all(each.forgetful for each in profiles)
 
 
 def _fill_seats(game: Game, profiles: Sequence[Profile]) -> list[int]:

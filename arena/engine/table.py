@@ -196,8 +196,11 @@ class Table:
         )
 
     def _metrics(self, ended: Ints) -> dict[str, Floats]:
-        metrics = {}
+        """A default move is not the agent's behaviour, so a fault voids the episode's metrics for
+        that seat, and its joint ones."""
+        metrics, faulted = {}, self._offending
         for name, values in (self.batch.metrics(ended) if len(ended) else {}).items():
             metrics[name] = np.full((self.size, *values.shape[1:]), np.nan)
             metrics[name][ended] = values
+            metrics[name][faulted if values.ndim == 2 else faulted.any(axis=1)] = np.nan
         return metrics

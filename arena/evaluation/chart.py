@@ -43,7 +43,7 @@ def chart_style() -> Iterator[None]:
 def draw_chart(board: Leaderboard, image_format: Literal["svg", "png"]) -> bytes:
     from matplotlib.figure import Figure
 
-    rated = [entry for entry in board.entries if entry.rank is not None]
+    rated = [entry for entry in board.entries if entry.estimate(board.ranked_by)[0] is not None]
     every_pool = [list(entries) for _, entries in groupby(rated, key=lambda entry: entry.pool)]
     pools = every_pool[:_MOST_PANELS] or [[]]
     rows = [max(len(pool), 2) for pool in pools]

@@ -15,6 +15,7 @@ from arena.evaluation.leaderboard import (
     LeaderboardEntry,
     Payoffs,
     RankedBy,
+    incomplete_notes,
     name_some,
     rank_entries,
     unplayed_notes,
@@ -22,16 +23,15 @@ from arena.evaluation.leaderboard import (
 from arena.ratings.alpha_rank import alpha_rank
 from arena.ratings.cycles import clear_wins, cyclicity, strongest_cycle
 from arena.ratings.elo import EloFit, fit_elo
+from arena.ratings.incomplete import decided_field
 from arena.ratings.means import mean_interval
 from arena.ratings.nash import CancelCheck, bootstrap_intervals, nash_averages
-from arena.ratings.pairs import ESTABLISHED_BLOCKS, Z95, Floats, PairTotals
+from arena.ratings.pairs import ESTABLISHED_BLOCKS, Z95, Bools, Floats, PairTotals
 
 RESAMPLES = 200
 
 # Below this, the part of the results that Elo misses is not worth a reader's attention.
 _NOTABLE_CYCLICITY = 0.1
-# Of a score in 0..1. It stands in for a pair that has not met.
-_MOST_VARIANCE = 0.25
 
 
 @dataclass(frozen=True)
@@ -79,10 +79,19 @@ def competitive_board(
     results, pools = totals.select(shown), fit.pool[shown]
     # From a score in 0..1 to the unit of the payoffs.
     scale = bounds[1] - bounds[0] if chips else 1.0
+    # Elo's guess at the unplayed pairs, by which the ladder chooses whom everyone must meet too.
+    predicted = fit.expected_scores()[np.ix_(shown, shown)] - 0.5
+    guessed = np.where(results.played, results.advantage(), predicted)
+    established = np.array([not entry.provisional for entry in entries], dtype=np.bool_)
     for pool in np.unique(pools[pools >= 0]):
         members = np.flatnonzero(pools == pool)
-        own = [entries[i] for i in members]
-        _add_nash(own, results.select(members), scale, chips, resamples, check)
+        among = np.ix_(members, members)
+        decided = decided_field(guessed[among], results.played[among], established[members])
+        for i in members[~decided]:
+            entries[i].flags.append("incomplete")
+        if len(field := members[decided]):
+            own, advantage = [entries[i] for i in field], guessed[np.ix_(field, field)]
+            _add_nash(own, results.select(field), advantage, scale, chips, resamples, check)
 
     measure: RankedBy = "nash" if chips else "elo"
     board = Leaderboard(game=game, ranked_by=measure, entries=rank_entries(entries, measure))
@@ -156,19 +165,16 @@ def _shift_to_anchor(
 def _add_nash(
     entries: list[LeaderboardEntry],
     results: PairTotals,
+    advantage: Floats,
     scale: float,
     chips: bool,
     resamples: int,
     check: CancelCheck | None,
 ) -> None:
-    advantage = results.advantage()
     nash, shares = nash_averages(advantage), alpha_rank(scale * advantage)
-    unplayed = ~results.played & ~np.eye(results.agents, dtype=np.bool_)
     for i, entry in enumerate(entries):
         entry.nash = scale * float(nash.averages[i])
         entry.nash_weight, entry.alpha_rank = float(nash.weights[i]), float(shares[i])
-        if nash.weights[unplayed[i]].any():
-            entry.flags.append("filled")
 
     variance = results.advantage_variance()
     if resamples:
@@ -176,7 +182,7 @@ def _add_nash(
             advantage, variance, results.played, resamples=resamples, check=check
         ).T
     elif chips:
-        margin = Z95 * np.sqrt(np.where(unplayed, _MOST_VARIANCE, variance) @ nash.weights**2)
+        margin = Z95 * np.sqrt(variance @ nash.weights**2)
         low, high = nash.averages - margin, np.minimum(nash.averages + margin, 0.0)
     else:
         return
@@ -193,10 +199,17 @@ def _payoffs(names: list[str], results: PairTotals, pools: list[int], scale: flo
     same_pool = (pool[:, None] == pool) & (pool >= 0)
     return Payoffs(
         agents=names,
-        matrix=(scale * results.advantage()).tolist(),
+        matrix=known_cells(scale * results.advantage(), results.played),
         episodes=results.episodes.tolist(),
         filled=int(np.triu(same_pool & ~results.played, 1).sum()),
     )
+
+
+def known_cells(payoffs: Floats, played: Bools) -> list[list[float | None]]:
+    """With null for each pair that has not met."""
+    known = played | np.eye(len(played), dtype=np.bool_)
+    cells: list[list[float | None]] = np.ma.masked_array(payoffs, ~known).tolist()
+    return cells
 
 
 def _cycle_report(
@@ -257,9 +270,7 @@ def _notes(board: Leaderboard) -> list[str]:
     if filled := board.payoffs.filled:
         pairs = "1 pair has" if filled == 1 else f"{filled:,} pairs have"
         notes.append(
-            f"{pairs} not met, and Nash averages and Alpha-Rank count such a pair as even. "
-            "Agents whose Nash average rests on one are flagged as filled."
+            f"{pairs} not met. No Nash average rests on such a pair, and Alpha-Rank takes the "
+            "result that Elo predicts for it."
         )
-        if filled > np.count_nonzero(board.payoffs.episodes or []) / 2:
-            notes[-1] += " That is most pairs, so both measures say little here."
-    return notes
+    return notes + incomplete_notes(board.entries)

@@ -11,7 +11,10 @@ MEASURE_NAMES: dict[RankedBy, str] = {
     "elo": "Elo",
     "nash": "Nash average",
     "mean_return": "Mean return",
+    "alpha_rank": "Alpha-Rank",
 }
+
+_FORMS = {"elo": "z.0f", "alpha_rank": ".3f"}
 
 INCONCLUSIVE = "inconclusive"
 """Stands for a lower bound of zero on exploitability."""
@@ -47,6 +50,11 @@ def board_title(board: Leaderboard) -> str:
     return " as ".join(filter(None, [board.game, board.role]))
 
 
+def rank_range(entry: LeaderboardEntry) -> str:
+    """Such as "2 to 5": a dash would be read as a minus, or as a date."""
+    return " to ".join(map(str, dict.fromkeys(entry.rank_range or ())))
+
+
 def display_columns(board: Leaderboard) -> list[Column]:
     """The ranking measure comes first, and columns with nothing in them are left out."""
     entries = board.entries
@@ -62,16 +70,16 @@ def display_columns(board: Leaderboard) -> list[Column]:
         columns.insert(0, column("Pool", lambda entry: entry.pool, "d"))
     for measure in sorted(MEASURE_NAMES, key=lambda measure: measure != board.ranked_by):
         estimates = [entry.estimate(measure) for entry in entries]
-        form = "z.0f" if measure == "elo" else _form([value for value, _ in estimates])
+        form = _FORMS.get(measure) or _form([value for value, _ in estimates])
         columns.append(Column(MEASURE_NAMES[measure], [_number(v, form) for v, _ in estimates]))
         if measure == board.ranked_by:
             columns.append(Column("95% interval", [_range(span, form) for _, span in estimates]))
+            columns.append(Column("Rank range", [rank_range(entry) for entry in entries]))
     columns += _side_columns([entry.measures for entry in entries])
     columns.append(Column("Exploitability", [_exploitability(entry) for entry in entries]))
     remarks = [", ".join([*entry.flags, *["provisional"] * entry.provisional]) for entry in entries]
     columns += [
         column("Nash weight", lambda entry: entry.nash_weight, ".3f"),
-        column("Alpha-Rank", lambda entry: entry.alpha_rank, ".3f"),
         column("Episodes", lambda entry: entry.episodes, ",d"),
         column("Faults", lambda entry: entry.fault_rate or None, ".2%"),
         Column("Remarks", remarks, numeric=False),

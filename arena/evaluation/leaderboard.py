@@ -1,7 +1,8 @@
 """The leaderboard document, and how its entries are ranked."""
 
-from bisect import bisect_right, insort
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -12,8 +13,11 @@ if TYPE_CHECKING:
     from arena.ratings.nash import TaskAverages
 
 Interval = tuple[float, float]
-RankedBy = Literal["elo", "nash", "mean_return"]
-Flag = Literal["unplayed", "undefeated", "winless", "placed", "exact", "anchor", "filled"]
+RankedBy = Literal["elo", "nash", "mean_return", "alpha_rank"]
+# Only boards that release 0.1.0 stored have "filled": a Nash average took an unplayed pair as even.
+Flag = Literal[
+    "unplayed", "undefeated", "winless", "placed", "exact", "anchor", "incomplete", "filled"
+]
 # Each says that the results set no finite Elo.
 PLACED_FLAGS: frozenset[Flag] = frozenset({"undefeated", "winless", "placed"})
 
@@ -48,6 +52,9 @@ class LeaderboardEntry(_Document):
     name: str
     agent_id: str | None = None
     rank: int | None = None
+    """Its place in its pool, in the order of the estimates. A provisional agent has none."""
+    rank_range: tuple[int, int] | None = None
+    """The best and the worst place that the intervals allow."""
     episodes: int | None = None
     mean_return: float | None = None
     interval: Interval | None = None
@@ -69,6 +76,8 @@ class LeaderboardEntry(_Document):
     flags: list[Flag] = []
 
     def estimate(self, measure: RankedBy) -> tuple[float | None, Interval | None]:
+        if measure == "alpha_rank":
+            return self.alpha_rank, None
         return getattr(self, measure), getattr(self, _INTERVAL_OF[measure])
 
 
@@ -78,7 +87,7 @@ class Payoffs(_Document):
     agents: list[str] = []
     matrix: list[list[float | None]] = []
     episodes: list[list[int]] | None = None
-    """The episodes behind each cell. Off the diagonal, 0 marks a cell that was filled in."""
+    """The episodes behind each cell. A pair that has not met has 0 here, and null in `matrix`."""
     filled: int = 0
     """How many pairs of one pool have not met."""
     tasks: list[str] | None = None
@@ -134,37 +143,48 @@ class Leaderboard(_Document):
         remedy = f"Choose from {roles}." if roles else "It has one board: leave the role out."
         raise NotFound(f"{self.game} has no role {role!r}. {remedy}")
 
-    def reranked(self, measure: RankedBy) -> "Leaderboard":
-        """The same board, ordered and ranked by another of its measures."""
-        entries = rank_entries(self.entries, measure)
-        return self.model_copy(update={"ranked_by": measure, "entries": entries})
+    def reranked(self, measure: RankedBy | None = None) -> "Leaderboard":
+        """The same board, ordered and ranked by one of its measures; by default, by its own."""
+        measure = measure or self.ranked_by
+        return self.model_copy(
+            update={
+                "ranked_by": measure,
+                "entries": rank_entries(self.entries, measure),
+                "other_roles": [board.reranked(measure) for board in self.other_roles],
+                "held_out": [board.reranked(measure) for board in self.held_out],
+            }
+        )
 
 
 def rank_entries(entries: Iterable[LeaderboardEntry], measure: RankedBy) -> list[LeaderboardEntry]:
-    """Sort pool by pool, best first, with agents that have no estimate last and unranked.
+    """Sort pool by pool, best first, with agents that have no estimate last.
 
-    Rank is 1 plus the number of agents of the same pool whose interval lies wholly above.
+    A provisional agent keeps its place in that order, but has no rank and moves nobody's.
     """
-    rated: list[tuple[LeaderboardEntry, float, Interval]] = []
-    unrated = []
-    for entry in sorted(entries, key=lambda entry: (entry.name, entry.agent_id or "")):
-        value, interval = entry.estimate(measure)
-        if value is None:
-            unrated.append(entry.model_copy(update={"rank": None}))
-        else:
-            rated.append((entry, value, interval or (value, value)))
+    ordered = sorted(entries, key=lambda entry: (entry.name, entry.agent_id or ""))
+    ordered = [entry.model_copy(update={"rank": None, "rank_range": None}) for entry in ordered]
+    rated = [entry for entry in ordered if entry.estimate(measure)[0] is not None]
+    # Rounding must neither order nor separate agents that are level. Most Alpha-Ranks are all
+    # but zero, so those are level if they read the same.
+    largest = max((abs(entry.estimate(measure)[0] or 0.0) for entry in rated), default=0.0)
+    rounding = 1e-3 if measure == "alpha_rank" else 1e-8 * largest or 1e-12
 
-    # Rounding must neither order nor separate agents that are level.
-    rounding = 1e-8 * max((abs(value) for _, value, _ in rated), default=0.0) or 1e-12
-    rated.sort(key=lambda row: (row[0].pool or 0, -round(row[1] / rounding), _tie_break(row[0])))
-    lows: dict[int | None, list[float]] = {}
-    for entry, _, (low, _) in rated:
-        insort(lows.setdefault(entry.pool, []), low - rounding)
-    ranked = []
-    for entry, _, (_, high) in rated:
-        above = len(lows[entry.pool]) - bisect_right(lows[entry.pool], high)
-        ranked.append(entry.model_copy(update={"rank": 1 + above}))
-    return ranked + unrated
+    def steps(entry: LeaderboardEntry) -> list[int]:
+        value, interval = entry.estimate(measure)
+        return [round((each or 0.0) / rounding) for each in (value, *(interval or (value, value)))]
+
+    rated.sort(key=lambda entry: (entry.pool or 0, -steps(entry)[0], _tie_break(entry)))
+    for _, pool in groupby(rated, key=lambda entry: entry.pool or 0):
+        established = [entry for entry in pool if not entry.provisional]
+        rows = [steps(entry) for entry in established]
+        values, lows, highs = (sorted(row[column] for row in rows) for column in range(3))
+        for entry, (value, low, high) in zip(established, rows, strict=True):
+            entry.rank = 1 + len(rows) - bisect_right(values, value)
+            if entry.estimate(measure)[1]:
+                surely_above = len(rows) - bisect_right(lows, high)
+                perhaps_above = len(rows) - bisect_right(highs, low) - (high > low)
+                entry.rank_range = (1 + surely_above, 1 + perhaps_above)
+    return rated + [entry for entry in ordered if entry.estimate(measure)[0] is None]
 
 
 def _tie_break(entry: LeaderboardEntry) -> float:
@@ -181,6 +201,15 @@ def name_some(names: Sequence[str], limit: int = 5) -> str:
 def unplayed_notes(entries: Iterable[LeaderboardEntry]) -> list[str]:
     names = [entry.name for entry in entries if "unplayed" in entry.flags]
     return [f"No rated games yet for {name_some(names)}."] if names else []
+
+
+def incomplete_notes(entries: Iterable[LeaderboardEntry]) -> list[str]:
+    names = [entry.name for entry in entries if "incomplete" in entry.flags]
+    note = (
+        f"There is no Nash average or Alpha-Rank for {name_some(names)}, since it would rest on "
+        "a pair that has not met. The other agents' are worked out among themselves."
+    )
+    return [note] if names else []
 
 
 def task_entries(names: Iterable[str], averages: "TaskAverages") -> list[TaskEntry]:

@@ -20,6 +20,8 @@ def entry_row(entry: LeaderboardEntry) -> dict[str, Any]:
         elif field == "exploitability":
             row[field] = value and value.value
             row[f"{field}_is_lower_bound"] = value and value.lower_bound
+        elif field == "rank_range":
+            row["rank_best"], row["rank_worst"] = value or (None, None)
         elif field.endswith("interval"):
             stem = field.removesuffix("_interval").replace("interval", "mean_return")
             row |= interval_cells(stem, value)

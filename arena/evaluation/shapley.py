@@ -13,6 +13,7 @@ from arena.engine.plan import MatchPlan, plan_match
 from arena.engine.shard import play_shard
 from arena.engine.tally import Sums
 from arena.errors import AgentUnavailable, BadInput
+from arena.evaluation.fixtures import match_seed
 from arena.evaluation.leaderboard import Estimate
 from arena.evaluation.play import Progress, default_episodes, fresh_seed, loaded
 from arena.evaluation.scenarios.coalitions import MOST_MEMBERS, coalition_weight, stand_in
@@ -50,7 +51,8 @@ def shapley(
 ) -> Contributions:
     """Too few agents are repeated to fill the seats; `absent` names the house agent that stands in.
 
-    Every coalition plays the same deals, so a member that acts as the stand-in does gets exactly 0.
+    Unless a member could remember them, every coalition plays the same deals, so that one who
+    acts as the stand-in does gets exactly 0.
     """
     if game.zero_sum or game.seats > MOST_MEMBERS or len(specs) > game.seats:
         raise BadInput(
@@ -72,7 +74,8 @@ def shapley(
                 member if here else substitute
                 for member, here in zip(members, present, strict=True)
             ]
-            values[present] = _block_returns(game, plan, team)
+            own_seed = seed if plan.shared_deals else match_seed(seed, present)
+            values[present] = _block_returns(game, plan.model_copy(update={"seed": own_seed}), team)
             if progress:
                 progress(len(values) * plan.episodes, len(coalitions) * plan.episodes)
 
@@ -110,5 +113,8 @@ def _block_returns(game: Game, plan: MatchPlan, team: Sequence[Agent]) -> Floats
         record = play_shard(game, plan, shard, team)
         if record.outage:
             raise AgentUnavailable(record.outage.reason)
-        returns.append(record.returns.reshape(-1, plan.block_size * game.seats).mean(axis=1))
+        # The whole team gets the minimum, or a member would be credited with its default moves.
+        faulted = record.offending.any(axis=1, keepdims=True)
+        ranked = np.where(faulted, np.minimum(record.returns, game.min_return), record.returns)
+        returns.append(ranked.reshape(-1, plan.block_size * game.seats).mean(axis=1))
     return np.concatenate(returns)

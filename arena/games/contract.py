@@ -171,6 +171,7 @@ class Game(ABC):
     """The size of a win counts, not only who won."""
     unit: str = "points"
     has_chance: bool = False
+    """Whether anything is random: by chance events, or drawn from the deal's key."""
     hidden_information: bool = False
     simultaneous: bool = False
     has_speech: bool = False

@@ -22,6 +22,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from arena.ratings.elo import ELO_PER_LOGIT, find_pools, fit_elo, gap_variances, recentred
+from arena.ratings.incomplete import LEAST_WEIGHT
 from arena.ratings.nash import nash_averages
 from arena.ratings.pairs import ESTABLISHED_BLOCKS, Z95, Bools, Floats, Ints, PairTotals
 
@@ -34,8 +35,6 @@ _PATIENCE = 25
 _SLOW_BACKLOG = 4
 # A probe plays a rival e times less for each of these Elo points that it is further away.
 _PROBE_REACH = 200
-# A Nash weight below this is rounding.
-_LEAST_WEIGHT = 1e-6
 # Matches aim this far past their target, so that noise seldom calls for one more.
 _OVERSHOOT = 0.1
 # A pair's variance is only estimated, so one match adds at most this many times its blocks.
@@ -287,7 +286,7 @@ class _Planner:
         rated &= self.fit.pool == np.bincount(self.fit.pool[rated]).argmax()
         weights = np.zeros(self.totals.agents)
         weights[rated] = nash_averages(payoffs[np.ix_(rated, rated)]).weights
-        needed = self.pairable & (weights > _LEAST_WEIGHT)
+        needed = self.pairable & (weights > LEAST_WEIGHT)
         by_weight = np.broadcast_to(weights, needed.shape)
         while (unmet := needed & (self.booked == 0) & self.not_backlogged()).any():
             yield self.book(*_best(by_weight / self.cost, unmet))
@@ -296,7 +295,7 @@ class _Planner:
 
         # With variance below target / weight in each cell, the weighted sum is below target.
         # The weights move with the cells among the mixture itself, so those get the full target.
-        share = np.where((weights > _LEAST_WEIGHT)[:, None], 1.0, weights)
+        share = np.where((weights > LEAST_WEIGHT)[:, None], 1.0, weights)
         block_variance = self.totals.advantage_variance() * self.totals.blocks
         required = block_variance * share * (Z95 / self.policy.chip_margin) ** 2
         while True:

@@ -4,6 +4,7 @@ An agent's Nash average is its payoff against the hardest mixture of the pool, s
 copies of a weak or a favourable opponent changes nothing.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
@@ -11,9 +12,10 @@ from itertools import product
 import numpy as np
 from scipy import linalg
 from scipy.optimize import linprog
+from scipy.special import ndtri
 
 from arena.ratings.means import TAIL
-from arena.ratings.pairs import Bools, Floats
+from arena.ratings.pairs import Z95, Bools, Floats
 
 # For payoffs scaled to at most 1: anything smaller is rounding.
 _NEGLIGIBLE = 1e-9
@@ -82,6 +84,20 @@ def separating_tasks(scores: Floats) -> Bools:
     """
     differ: Bools = np.ptp(scores, axis=0) > 0
     return differ if differ.any() else ~differ
+
+
+def beyond_noise(scores: Floats, lows: Floats, highs: Floats) -> Bools:
+    """The tasks (columns) on which the 95% intervals of some two agents lie apart.
+
+    Among many equal agents some always would, so the intervals are first widened until that has
+    a chance of 5% over all pairs together (Bonferroni).
+    """
+    pairs = max(math.comb(len(scores), 2), 1)
+    widening = max(ndtri(1 - TAIL / pairs) / (math.sqrt(2) * Z95), 1.0)
+    highest_low = (scores - widening * (scores - lows)).max(axis=0)
+    lowest_high = (scores + widening * (highs - scores)).min(axis=0)
+    apart: Bools = highest_low > lowest_high + _NEGLIGIBLE
+    return apart
 
 
 def skill_intervals(

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from sqlalchemy import delete, select
 
+from arena.services.ladders.opening import republish_outdated
 from arena.services.site import Site
 from arena.store import identity
 from arena.store.blobs import explained
@@ -41,6 +42,7 @@ def tidy_arena(site: Site) -> None:
         db.execute(delete(KeyedRequest).where(KeyedRequest.created_at < now() - KEEP_KEYS))
         long_failed = (Job.status == Status.FAILED) & (Job.run_at < now() - KEEP_FAILED_JOBS)
         db.execute(delete(Job).where(long_failed))
+        republish_outdated(db)
     _shorten_streams(site)
     _remove_orphans(site)
 

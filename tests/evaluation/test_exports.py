@@ -42,7 +42,9 @@ def test_markdown_renders_names_as_they_are(board):
     html = MarkdownIt("commonmark").enable("table").render(text_of(board, "md"))
     page = ElementTree.fromstring(f"<body>{html}</body>")
     assert [row[1].text for row in page.find("table/tbody")] == SHOWN
-    assert [paragraph.text for paragraph in page.findall("p")] == board.notes
+    assert [paragraph.text for paragraph in page.findall("p")] == [
+        note.replace("\n", " ") for note in board.notes
+    ]
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,12 @@
+import csv
 import json
 
 import numpy as np
 import pytest
 
 from arena.evaluation.competitive import Entrant, competitive_board
+from arena.evaluation.display import display_columns
+from arena.evaluation.exports import export_board
 from arena.evaluation.leaderboard import Leaderboard, LeaderboardEntry, rank_entries
 from arena.ratings.pairs import PairTotals
 
@@ -72,7 +75,7 @@ def test_pools_sweeps_and_idle_agents_are_flagged_and_explained():
     assert (entries["x"].rank, entries["y"].rank, entries["x"].nash_weight) == (1, 2, 1)
     assert (entries["u"].provisional, entries["a"].provisional) == (True, False)
     assert "undefeated" in entries["u"].flags
-    assert "filled" in entries["b"].flags
+    assert ("incomplete" in entries["u"].flags, entries["u"].nash) == (True, None)
     assert board.payoffs.filled == 2
     for phrase in ("games yet for z", "2 pools", "no finite Elo for u", "2 pairs have not met"):
         assert phrase in " ".join(board.notes)
@@ -124,7 +127,46 @@ def test_the_order_of_agents_and_results_moves_nothing(seed):
     assert shuffled == board_of(names, *results, resamples=10)
 
 
-def test_rank_counts_the_intervals_wholly_above():
-    spans = {"a": (90, 110), "b": (70, 95), "c": (60, 80), "d": (0, 59)}
-    entries = [LeaderboardEntry(name=n, elo=sum(s) / 2, elo_interval=s) for n, s in spans.items()]
-    assert [entry.rank for entry in rank_entries(entries, "elo")] == [1, 1, 2, 4]
+def ranks(spans, provisional=()):
+    entries = [
+        LeaderboardEntry(name=n, elo=sum(s) / 2, elo_interval=s, provisional=n in provisional)
+        for n, s in spans.items()
+    ]
+    return [(entry.name, entry.rank, entry.rank_range) for entry in rank_entries(entries, "elo")]
+
+
+def test_rank_follows_the_estimates_and_its_range_the_intervals():
+    spans = {"a": (90, 110), "b": (70, 95), "c": (60, 80), "d": (0, 59), "wide": (-900, 100)}
+    assert ranks(spans) == [
+        ("a", 1, (1, 3)),
+        ("b", 2, (1, 4)),
+        ("c", 3, (2, 4)),
+        ("d", 4, (4, 5)),
+        ("wide", 5, (1, 5)),
+    ]
+
+
+def test_equal_estimates_share_a_rank():
+    spans = {"a": (5, 5), "b": (5 + 1e-12, 5 + 1e-12), "c": (1, 1)}
+    assert ranks(spans) == [("a", 1, (1, 1)), ("b", 1, (1, 1)), ("c", 3, (3, 3))]
+
+
+def test_a_provisional_agent_keeps_its_place_but_has_no_rank_and_moves_none():
+    spans = {"a": (90, 110), "new": (-400, 500), "c": (0, 20)}
+    assert ranks(spans, ["new"]) == [("a", 1, (1, 1)), ("new", None, None), ("c", 2, (2, 2))]
+
+
+def test_a_winless_agent_is_ranked_last():
+    board = board_of(list("abcz"), *LADDER, (2, 3, 25, 0))
+    assert [(e.name, e.rank) for e in board.entries] == [("a", 1), ("b", 2), ("c", 3), ("z", 4)]
+
+
+def test_a_short_tournament_is_exported_in_order_without_ranks():
+    board = board_of(["weak", "strong"], (0, 1, 1, 5))
+    rows = list(csv.DictReader(export_board(board, "csv").content.decode().splitlines()))
+    assert [(row["name"], row["rank"], row["rank_best"]) for row in rows] == [
+        ("strong", "", ""),
+        ("weak", "", ""),
+    ]
+    assert "Rank" not in [column.heading for column in display_columns(board)]
+    assert b"strong" in export_board(board, "svg").content

@@ -39,7 +39,7 @@ def test_a_dilemma_shows_own_return_the_others_and_the_games_metrics():
         defector.measures["others_return"].value < 20 < 60 <= saint.measures["others_return"].value
     )
     assert [each.metrics["cooperation_rate"].value for each in (defector, saint)] == [0, 1]
-    assert sum(entry.nash_weight for entry in board.entries) == pytest.approx(1)
+    assert [entry.nash for entry in board.entries] == [None] * 3
     assert "others_return_low" in export_board(board, "csv").content.decode()
 
 
@@ -103,7 +103,9 @@ def test_shapley_values_sum_to_the_gain_and_an_idle_partner_gets_zero(game, team
     )
     assert (report["absent"], shares[1]) == ("idle", 0)
     assert shares[0] > 0
-    played = play(load_game(game), [parse_spec(name) for name in team], episodes=12, seed=2)
+    played = play(
+        load_game(game), [parse_spec(name) for name in team], episodes=12, seed=2, rotate=True
+    )
     mean = sum(agent.mean_return for agent in played.agents) / len(team)
     assert report["team_return"]["value"] == pytest.approx(mean)
 
@@ -128,7 +130,7 @@ def test_each_role_has_its_own_board_of_those_that_fit_it(tmp_path):
 
 def test_a_tournament_of_only_the_second_role_is_no_failure():
     board = run("tournament", "simple_tag(max_cycles=2)", "evade", "--episodes", 2, "--json").json
-    assert (board["entries"], board["other_roles"][0]["entries"][0]["rank"]) == ([], 1)
+    assert (board["entries"], board["other_roles"][0]["entries"][0]["name"]) == ([], "evade")
 
 
 @pytest.mark.slow
@@ -155,7 +157,7 @@ def test_the_overall_board_is_unmoved_by_a_repeated_kind_of_game():
         {e.name: e.nash for e in once.entries}
     )
     assert once.payoffs.tasks == ["prisoners_dilemma(rounds=1)", "prisoners_dilemma"]
-    assert 0 < once.entries[0].nash < 1
+    assert 0 < once.entries[1].nash < 1
 
 
 @pytest.mark.slow

@@ -14,7 +14,7 @@ from arena import __version__
 from arena.exploitability.league.run import run_league
 from arena.games.registry import load_game
 from arena.services.backups import restore
-from arena.services.housekeeping import blobs_in_use
+from arena.services.housekeeping import blobs_in_use, tidy_arena
 from arena.services.ladders.opening import request_publication
 from arena.services.site import Site
 from arena.services.tournaments.schedules import start_due_tournaments
@@ -217,3 +217,16 @@ def test_it_holds_no_path_of_the_machine_that_wrote_it(folder, kept):
     files = [path for path in folder.rglob("*") if path.is_file()]
     everything = [json.dumps(kept).encode(), *(each for path in files for each in contents(path))]
     assert [found for data in everything for found in LOCAL_PATH.findall(data)] == []
+
+
+def test_its_leaderboards_are_ranked_anew_and_its_tournaments_stay(old, kept):
+    tidy_arena(old.site)
+    old.work()
+    entries = old.get("/leaderboards/connect_four")["entries"]
+    assert [(each["provisional"], each["rank"]) for each in entries] == [(True, None)] * 6
+    tournaments = [each for each in kept["answers"] if each["path"].startswith("/tournaments/")]
+    assert all_losses(old, tournaments) == []
+    exported = old.get(f"{tournaments[0]['path']}/leaderboard")["entries"]
+    assert [each["rank"] for each in exported] == [None] * 3
+    tidy_arena(old.site)
+    assert old.work() == 0

@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from typing import Literal
 
 from arena.api.pages.filters import digits_for
-from arena.evaluation.display import MEASURE_NAMES
-from arena.evaluation.leaderboard import Interval, Leaderboard, LeaderboardEntry, RankedBy
-
-Measure = Literal[RankedBy, "alpha_rank"]
-Ranked = tuple[LeaderboardEntry, int | None, float | None, Interval | None]
-"""An entry with its rank, value and interval."""
+from arena.evaluation.display import rank_range
+from arena.evaluation.leaderboard import (
+    Interval,
+    Leaderboard,
+    LeaderboardEntry,
+    RankedBy,
+    rank_entries,
+)
 
 ROWS_PER_PAGE = 50
 LEADERS = 5
-LABELS: dict[str, str] = dict(MEASURE_NAMES.items(), alpha_rank="Alpha-Rank")
 CAVEATS = {
     "elo": "Elo predicts who beats whom from one number each. It misleads when agents beat each "
     "other in a cycle, and it rewards beating many similar opponents.",
@@ -47,8 +48,8 @@ class Bar:
 @dataclass(frozen=True)
 class Row:
     entry: LeaderboardEntry
-    rank: int | None
     tied: bool
+    rank_range: str
     value: float | None
     interval: Interval | None
     bar: Bar | None
@@ -56,14 +57,16 @@ class Row:
 
 @dataclass(frozen=True)
 class Table:
-    measure: Measure
-    measures: list[Measure]
+    measure: RankedBy
+    measures: list[RankedBy]
     """All that this board has."""
     caveat: str
     digits: int
     rows: list[Row]
     found: int
     """How many rows match the search, on all pages."""
+    ranked: int
+    """How many agents have a rank."""
     page: int
     pages: int
     pooled: bool
@@ -72,7 +75,7 @@ class Table:
 
 def lay_out(
     board: Leaderboard,
-    by: Measure | None = None,
+    by: RankedBy | None = None,
     *,
     search: str = "",
     page: int = 1,
@@ -80,7 +83,7 @@ def lay_out(
     only: str | None = None,
 ) -> Table:
     """Without a `size`, every row is on one page. Given an agent's id, `only` its row is kept."""
-    candidates: list[Measure] = [board.ranked_by, "elo", "nash", "alpha_rank"]
+    candidates: list[RankedBy] = [board.ranked_by, "elo", "nash", "alpha_rank"]
     measures = [
         measure
         for measure in dict.fromkeys(candidates)
@@ -88,8 +91,8 @@ def lay_out(
         or any(getattr(entry, measure) is not None for entry in board.entries)
     ]
     measure = by if by in measures else board.ranked_by
-    ranked = _ranked(board, measure)
-    found = [each for each in ranked if search.casefold() in each[0].name.casefold()]
+    ranked = rank_entries(board.entries, measure)
+    found = [each for each in ranked if search.casefold() in each.name.casefold()]
     size = size or max(len(found), 1)
     pages = max(math.ceil(len(found) / size), 1)
     page = min(max(page, 1), pages)
@@ -99,56 +102,35 @@ def lay_out(
         measure=measure,
         measures=measures,
         caveat=TASK_NASH_CAVEAT if measure == "nash" and by_task else CAVEATS[measure],
-        digits=0 if measure == "elo" else digits_for(value for _, _, value, _ in ranked),
-        rows=_rows([each for each in on_page if only in (None, each[0].agent_id)], ranked),
+        digits=0 if measure == "elo" else digits_for(getattr(each, measure) for each in ranked),
+        rows=_rows([each for each in on_page if only in (None, each.agent_id)], ranked, measure),
         found=len(found),
+        ranked=sum(each.rank is not None for each in ranked),
         page=page,
         pages=pages,
         pooled=len({entry.pool for entry in board.entries} - {None}) > 1,
     )
 
 
-def _rows(shown: list[Ranked], ranked: list[Ranked]) -> list[Row]:
+def _rows(
+    shown: list[LeaderboardEntry], ranked: list[LeaderboardEntry], measure: RankedBy
+) -> list[Row]:
     """Ties and axes are those of the whole board."""
-    sharing = Counter((entry.pool, rank) for entry, rank, _, _ in ranked)
+    sharing = Counter((entry.pool, entry.rank) for entry in ranked)
     ends: dict[int | None, list[float]] = defaultdict(list)
-    for entry, _, value, interval in ranked:
+    for entry in ranked:
+        value, interval = entry.estimate(measure)
         if value is not None:
             # A newcomer's wide interval runs off the axis rather than squeezing the others.
             ends[entry.pool] += interval if interval and not entry.provisional else [value]
     axes = {pool: (min(values), max(values)) for pool, values in ends.items()}
-    return [
-        Row(
-            entry,
-            rank,
-            tied=sharing[entry.pool, rank] > 1,
-            value=value,
-            interval=interval,
-            bar=None if value is None else place_bar(value, interval, axes[entry.pool]),
-        )
-        for entry, rank, value, interval in shown
-    ]
-
-
-def _ranked(board: Leaderboard, measure: Measure) -> list[Ranked]:
-    if measure != "alpha_rank":
-        entries = (board if measure == board.ranked_by else board.reranked(measure)).entries
-        return [(entry, entry.rank, *entry.estimate(measure)) for entry in entries]
-
-    rated = [entry for entry in board.entries if entry.alpha_rank is not None]
-    rated.sort(key=lambda entry: (entry.pool or 0, -_shown_mass(entry)))
-    masses = [(entry.pool, _shown_mass(entry)) for entry in rated]
-    pools = [pool for pool, _ in masses]
-    ranks = [1 + masses.index((pool, mass)) - pools.index(pool) for pool, mass in masses]
-    return [
-        *((entry, rank, entry.alpha_rank, None) for entry, rank in zip(rated, ranks, strict=True)),
-        *((entry, None, None, None) for entry in board.entries if entry.alpha_rank is None),
-    ]
-
-
-def _shown_mass(entry: LeaderboardEntry) -> float:
-    """Agents whose Alpha-Ranks read the same share a rank."""
-    return round(entry.alpha_rank or 0.0, 3)
+    rows = []
+    for entry in shown:
+        value, interval = entry.estimate(measure)
+        bar = None if value is None else place_bar(value, interval, axes[entry.pool])
+        tied = sharing[entry.pool, entry.rank] > 1
+        rows.append(Row(entry, tied, rank_range(entry), value, interval, bar))
+    return rows
 
 
 def place_bar(value: float, interval: Interval | None, axis: Interval) -> Bar:

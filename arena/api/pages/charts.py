@@ -6,9 +6,9 @@ from fastapi import APIRouter, Query, Response
 
 from arena.api.context import CurrentSite
 from arena.api.pages import plots
-from arena.api.pages.boards import LABELS
 from arena.api.pages.rendering import LONGEST_PAGE
 from arena.errors import NotFound
+from arena.evaluation.display import MEASURE_NAMES
 from arena.services.exploits.reports import list_reports
 from arena.services.games import find_game
 from arena.services.ladders.history import histories
@@ -30,7 +30,7 @@ def history(
         board, points = get_leaderboard(db, rules), histories(db, rules, agent)
     names = {entry.agent_id: entry.name for entry in board.entries}
     named = {names.get(key, key): line for key, line in points.items() if line}
-    return _svg_image(plots.plot_history(named, LABELS[board.ranked_by]))
+    return _svg_image(plots.plot_history(named, MEASURE_NAMES[board.ranked_by]))
 
 
 @router.get("/exploitability.svg")

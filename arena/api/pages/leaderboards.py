@@ -6,11 +6,11 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from arena.api.context import CurrentSite
-from arena.api.pages.boards import LEADERS, ROWS_PER_PAGE, Measure, Table, lay_out
+from arena.api.pages.boards import LEADERS, ROWS_PER_PAGE, Table, lay_out
 from arena.api.pages.filters import url
 from arena.api.pages.heat_maps import heat_map
 from arena.api.pages.rendering import render
-from arena.evaluation.leaderboard import Leaderboard
+from arena.evaluation.leaderboard import Leaderboard, RankedBy
 from arena.games.contract import Game
 from arena.games.registry import held_out_games
 from arena.services.games import find_game, list_games, open_games
@@ -58,7 +58,7 @@ def show_leaderboard(
     request: Request,
     site: CurrentSite,
     name: str,
-    by: Measure | None = None,
+    by: RankedBy | None = None,
     role: str | None = None,
     q: str = "",
     page: int = 1,
@@ -88,7 +88,7 @@ def show_leaderboard(
         search=q,
         charted=charted if board is main else [],
         chart_version=_chart_version(board),
-        json_url=url("api/v1/leaderboards", game.name, role=role),
+        json_url=url("api/v1/leaderboards", game.name, by=by and table.measure, role=role),
     )
 
 

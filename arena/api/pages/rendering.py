@@ -8,7 +8,7 @@ from arena import __version__
 from arena.api.context import CSRF_FIELD, csrf_token
 from arena.api.pages import boards, filters, heat_maps
 from arena.api.pages.drawings import drawing_files
-from arena.evaluation.display import side_measure_name
+from arena.evaluation.display import MEASURE_NAMES, side_measure_name
 from arena.games.registry import load_game
 from arena.services.access import NOBODY
 from arena.services.paging import Paging
@@ -37,7 +37,7 @@ templates.globals.update(
     drawing_files=drawing_files,
     place_bar=boards.place_bar,
     shade=heat_maps.shade,
-    measure_labels=boards.LABELS,
+    measure_labels=MEASURE_NAMES,
     side_measure_name=side_measure_name,
     estimate_digits=boards.estimate_digits,
 )

@@ -18,7 +18,8 @@ ExportFormat = Literal["json", "csv", "md", "tex", "svg", "png"]
 def board_response(
     board: Leaderboard, format: ExportFormat, by: RankedBy | None = None
 ) -> Response:
-    board = board.reranked(by) if by else board
+    # A table is ranked as the page is, even if an earlier release stored the board.
+    board = board.reranked(by) if by or format != "json" else board
     if format == "json":
         return Response(to_json(board), media_type="application/json")
     export = export_board(board, format)

@@ -45,7 +45,7 @@ def export_leaderboard(
     board = get_tournament(tournament_id, site).leaderboard
     if board is None:
         raise Conflict("The tournament has not begun, so it has no leaderboard. Try again soon.")
-    return board_response(board.for_role(role), format)
+    return board_response(board.for_role(role), format, board.ranked_by)
 
 
 @router.post("/tournaments/{tournament_id}/cancel")

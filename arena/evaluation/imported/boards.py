@@ -6,7 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from arena.errors import BadInput
-from arena.evaluation.competitive import RESAMPLES, competitive_board, cycle_notes, describe_cycle
+from arena.evaluation.competitive import (
+    RESAMPLES,
+    competitive_board,
+    cycle_notes,
+    describe_cycle,
+    known_cells,
+)
 from arena.evaluation.imported.columns import is_games_header
 from arena.evaluation.imported.games import read_games
 from arena.evaluation.imported.grid import (
@@ -23,6 +29,7 @@ from arena.evaluation.leaderboard import (
     Leaderboard,
     LeaderboardEntry,
     Payoffs,
+    incomplete_notes,
     name_some,
     rank_entries,
     task_entries,
@@ -31,7 +38,9 @@ from arena.evaluation.leaderboard import (
 from arena.ratings.alpha_rank import alpha_rank
 from arena.ratings.cycles import table_cyclicity
 from arena.ratings.elo import find_pools
+from arena.ratings.incomplete import decided_field
 from arena.ratings.nash import nash_averages, rescale_tasks, separating_tasks, task_averages
+from arena.ratings.pairs import Bools, Floats
 
 _MOST_AGENTS_TO_RESAMPLE = 100
 _NO_INTERVALS = "The table does not say how many games lie behind it, so there are no intervals."
@@ -98,32 +107,26 @@ def _payoffs_board(grid: Grid) -> Leaderboard:
     filled = 0
     for pool in range(pools.max() + 1):
         members = np.flatnonzero(pools == pool)
-        among = np.ix_(members, members)
-        nash, shares = nash_averages(payoffs[among]), alpha_rank(payoffs[among])
-        blank = ~known[among] & ~np.eye(len(members), dtype=np.bool_)
-        filled += int(blank.sum()) // 2
-        for place, agent in enumerate(members.tolist()):
-            entries[agent] = LeaderboardEntry(
-                name=grid.agents[agent],
-                mean_return=payoffs[agent, known[agent]].mean(),
-                nash=nash.averages[place],
-                nash_weight=nash.weights[place],
-                alpha_rank=shares[place],
-                pool=pool,
-                flags=["filled"] if nash.weights[blank[place]].any() else [],
-            )
+        own, met = payoffs[np.ix_(members, members)], known[np.ix_(members, members)]
+        filled += int(np.triu(~met, 1).sum())
+        means = np.array([row[seen].mean() for row, seen in zip(own, met, strict=True)])
+        for agent, mean in zip(members.tolist(), means, strict=True):
+            entries[agent] = LeaderboardEntry(name=grid.agents[agent], mean_return=mean, pool=pool)
+        guessed = np.where(met, own, means[:, None] - means)
+        _add_nash([entries[agent] for agent in members], guessed, met)
 
     entries = rank_entries(entries, "nash")
     names = [entry.name for entry in entries]
     order = [grid.agents.index(name) for name in names]
-    payoffs = payoffs[np.ix_(order, order)]
+    payoffs, known = payoffs[np.ix_(order, order)], known[np.ix_(order, order)]
     cycles = CycleReport(
-        cyclicity=table_cyclicity(payoffs, known[np.ix_(order, order)]),
+        cyclicity=table_cyclicity(payoffs, known),
         strongest=describe_cycle(names, payoffs, significant=None),
     )
     notes = [*grid.notes, reading, _NO_INTERVALS, *unplayed_notes(entries), *cycle_notes(cycles)]
     if filled:
-        notes.append(f"Pairs that are blank both ways ({filled}) are counted as even.")
+        notes.append(f"Pairs that are blank both ways ({filled}) are taken as not played.")
+    notes += incomplete_notes(entries)
     if pools.max() > 0:
         notes.append("No cell connects the pools, so each is rated and ranked by itself.")
     return Leaderboard(
@@ -131,9 +134,22 @@ def _payoffs_board(grid: Grid) -> Leaderboard:
         ranked_by="nash",
         notes=notes,
         entries=entries,
-        payoffs=Payoffs(agents=names, matrix=payoffs.tolist(), filled=filled),
+        payoffs=Payoffs(agents=names, matrix=known_cells(payoffs, known), filled=filled),
         cycles=cycles,
     )
+
+
+def _add_nash(entries: list[LeaderboardEntry], guessed: Floats, known: Bools) -> None:
+    field = decided_field(guessed, known, established=np.ones(len(known), dtype=np.bool_))
+    for entry in compress(entries, ~field):
+        entry.flags.append("incomplete")
+    if field.any():
+        among = np.ix_(field, field)
+        nash, shares = nash_averages(guessed[among]), alpha_rank(guessed[among])
+        complete = not np.triu(~known[among], 1).any()
+        for place, entry in enumerate(compress(entries, field)):
+            entry.nash, entry.nash_weight = float(nash.averages[place]), float(nash.weights[place])
+            entry.alpha_rank = float(shares[place]) if complete else None
 
 
 def _tasks_board(grid: Grid, rescale: bool) -> Leaderboard:

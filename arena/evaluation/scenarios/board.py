@@ -22,7 +22,7 @@ from arena.evaluation.scenarios.coalitions import coalition_weights, stand_in
 from arena.evaluation.scenarios.exam import Exam
 from arena.games.contract import Game, Kind
 from arena.games.house import Scenario
-from arena.ratings.nash import CancelCheck, skill_intervals, task_averages
+from arena.ratings.nash import CancelCheck, beyond_noise, skill_intervals, task_averages
 from arena.ratings.pairs import ESTABLISHED_BLOCKS, Z95
 
 Crossed = Mapping[tuple[str, ...], Sums]
@@ -54,7 +54,10 @@ def scenario_board(
             and (not exams[key].results or any(s.name in exams[key].results for s in scenarios))
         }
         board = _role_board(game, fitting, exams, scenarios, crossed, notes)
-        _add_nash(board, resamples, check)
+        # The hardest mixture levels all who are best somewhere, and among those who never
+        # retaliate that is a defector.
+        if game.kind is not Kind.MIXED_MOTIVE:
+            _add_nash(board, resamples, check)
         board.role = role if len(by_role) > 1 else None
         boards.append(board)
     boards[0].other_roles = boards[1:]
@@ -108,6 +111,8 @@ def _role_board(
         f"Ranked by mean return over {len(scenarios)} equally weighted scenarios: "
         f"{name_some([scenario.name for scenario in scenarios], limit=16)}."
     ]
+    if game.kind is Kind.MIXED_MOTIVE:
+        method.append("There is no Nash average, which would put a defector level with the best.")
     if weights:
         method.append(f"In Shapley contributions, {stand_in(game)} plays for absent members.")
     return Leaderboard(
@@ -165,7 +170,7 @@ def _add_nash(board: Leaderboard, resamples: int, check: CancelCheck | None) -> 
     means = np.array([[cell.value for cell in row] for row in cells])
     ends = np.array([[cell.interval or (cell.value,) * 2 for cell in row] for row in cells])
     # Rescaled, a scenario that tells no two agents apart would be the hardest, and all noise.
-    separating = ends[..., 0].max(axis=0) > ends[..., 1].min(axis=0) + 1e-9
+    separating = beyond_noise(means, ends[..., 0], ends[..., 1])
     if not separating.any():
         return
     means, errors = means[:, separating], np.ptp(ends[:, separating], axis=2) / (2 * Z95)

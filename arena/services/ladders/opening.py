@@ -1,5 +1,7 @@
 """Opens a game's ladder, with its house agents, when the game is first used."""
 
+from sqlalchemy import select
+
 from arena.agents.house import house_profile
 from arena.agents.spec import AgentSpec
 from arena.games.contract import Game
@@ -44,3 +46,10 @@ def request_publication(
     db: Transaction, game_key: str, priority: Priority = Priority.BOOKKEEPING, *, delay: float = 0.0
 ) -> None:
     jobs.enqueue(db, JobKind.PUBLISH, game_key, priority=priority, delay=delay)
+
+
+def republish_outdated(db: Transaction) -> None:
+    """A ladder at rest would keep the ranks and Nash averages of release 0.1.0 for ever."""
+    outdated = Ladder.board.contains('"rank":') & ~Ladder.board.contains('"rank_range":')
+    for game_key in db.scalars(select(Ladder.game).where(outdated)).all():
+        request_publication(db, game_key, Priority.BACKGROUND)
