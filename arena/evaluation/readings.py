@@ -39,7 +39,7 @@ DROP_ERRORS, CLEAR_ERRORS = 2.0, 3.5
 LEAST_DEVIATIONS, LEAST_SHARE = 0.25, 0.2
 """Playing better means gaining this many standard deviations of an episode's return, or this share
 of all that was left to gain. Less than that happens to untrained networks by accident."""
-MOST_LISTED = 12
+MOST_LISTED = 24
 ONE_POSITION = "give your own model's outputs at a position, as position=3,3,4,outputs=0.1,0.7,…"
 TWO_POSITIONS = (
     "give its outputs at a second position too, with the other player to move, as "

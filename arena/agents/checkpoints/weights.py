@@ -23,6 +23,8 @@ STATISTIC_NAME = re.compile(
     r"(?:\b|_)(?:obs|observations?|state_preprocessor)[._](?:\w+[._])?(mean|var|variance|std)\.$"
 )
 """As in `obs_mean`, `obs_rms.var`, or skrl's `state_preprocessor.running_variance`."""
+SEAT_NAMES = ("adversary", "agent")
+"""PettingZoo's names for the seats of the particle games, which it lists alphabetically."""
 MOST_TEAMS_TRIED = 8
 
 Read = Callable[[Request, Saved], Checkpoint]
@@ -94,7 +96,7 @@ def _teams(request: Request, saved: Saved) -> Iterator[list[str]]:
             stem = re.sub(r"[\W_]*\d+", "", child)
             if (stem != child or stem in seats) and not CRITIC_NAME.search(parent + child):
                 # Seats of several roles go by several names.
-                kind = "" if stem in seats or stem == "agent" else stem
+                kind = "" if stem in seats or stem in SEAT_NAMES else stem
                 kinds.setdefault((kind, frozenset(inner)), []).append(child)
         for (_, parts), names in kinds.items():
             if not any("." in key or "," in key for key in parts):

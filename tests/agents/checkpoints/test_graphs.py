@@ -152,7 +152,7 @@ def test_a_mask_that_marks_illegal_actions_is_noticed(tmp_path):
 
 
 def test_what_does_not_fit_is_named(tmp_path):
-    with pytest.raises(IncompatibleAgent, match=r"\(3, 3, 2\), but connect_four.*\(6, 7, 2\)"):
+    with pytest.raises(IncompatibleAgent, match=r"\(3, 3, 2\) and has 9 .*\(6, 7, 2\).* fit tic_"):
         read(tic_tac_toe_onnx(tmp_path / "model"))
     with pytest.raises(IncompatibleAgent, match=r"has 9 actions, but.*7 actions"):
         read(export_onnx(mlp(84, 9), (ONE_BOARD,), tmp_path / "model"))

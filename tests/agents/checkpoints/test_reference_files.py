@@ -110,4 +110,8 @@ def test_the_spread_policies_match_on_their_stored_observations(folder, manifest
 )
 def test_the_spread_policies_are_asked_nothing(name, game, folder):
     with open_agent(AgentSpec("file", str(folder / name)), load_game(game)) as opened:
-        assert opened.readings[0].read_as == opened.agent.profile.read_as
+        best = opened.readings[0]
+        (taken,) = [s for s in opened.readings if s.read_as == opened.agent.profile.read_as]
+    assert taken.options["action_order"] == "0,1,2,3,4"
+    assert taken.options.get("squash", "clip") == "clip"
+    assert taken.mean_return > best.interval[0]
