@@ -29,14 +29,14 @@ class Work(Document):
     reason: str | None = None
 
 
-class AskedOption(BaseModel):
+class AskedOption(Document):
     name: str
     choices: list[str]
     readings: list[dict[str, Any]] = []
     """The ways to read the file, best first. Give one's `options` to `change_agent`."""
 
 
-class GameEntry(BaseModel):
+class GameEntry(Document):
     game: str
     read_as: str = ""
 

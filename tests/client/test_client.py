@@ -82,9 +82,8 @@ def test_options_and_the_files_they_name_travel(client, tmp_path):
     (statistics := tmp_path / "stats.json").write_text(
         json.dumps({"mean": [0] * 18, "var": [1] * 18})
     )
-    entry = client.wait(
-        client.submit("tic_tac_toe", Agent(path, activation="relu", normalize=statistics))
-    )
+    agent = Agent(path, activation="relu", output="logits", normalize=statistics)
+    entry = client.wait(client.submit("tic_tac_toe", agent))
     assert [file["name"] for file in entry.files] == ["actor.safetensors", "stats.json"]
 
 

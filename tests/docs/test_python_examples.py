@@ -35,7 +35,7 @@ def test_a_game_becomes_an_environment():
 
 
 def test_the_first_python_agent_plays_leftmost():
-    exec(example("python-agents.md", "def act("), names := {})
+    exec(example("python-agents.md", "legal_actions):\n    return legal_actions[0]"), names := {})
     checked = arena.check("connect_four", names["act"], after=[0] * 6, trial=False)
     assert checked.action == 1
 

@@ -34,7 +34,8 @@ def test_a_fitting_shape_is_no_proof(mine_first):
     assert means == sorted(means, reverse=True)
     assert readings[0]["options"]["planes"].startswith("mine,")
     assert readings[0]["interval"][0] > 0.5
-    assert readings[-1]["options"] == {"view": "openspiel"}
+    (usual,) = [each for each in readings if each["options"] == {"view": "openspiel"}]
+    assert usual["interval"][1] < readings[0]["interval"][0]
     assert option_text(readings[0]["options"]) in ended.err
 
     for options in ("planes=mine,theirs,empty", option_text(readings[0]["options"])):
@@ -42,6 +43,14 @@ def test_a_fitting_shape_is_no_proof(mine_first):
         assert (np.argmax(report.probabilities), report.readings) == (6, [])
     report = arena.check("connect_four", f"{mine_first},view=openspiel", after=STACKED, trial=False)
     assert np.argmax(report.probabilities) == 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_untrained_policy_is_not_asked_for_playing_greedily(seed):
+    torch.manual_seed(seed)
+    network = nn.Sequential(nn.Linear(84, 64), nn.Tanh(), nn.Linear(64, 7))
+    report = arena.check("connect_four", arena.Agent(network, mode="greedy"), trial=False)
+    assert max(report.probabilities) == 1
 
 
 @pytest.mark.parametrize("command", ["play", "tournament", "compare", "exploit"])

@@ -70,7 +70,8 @@ def test_a_module_that_does_not_fit_is_explained_and_left_in_training():
 
 
 def test_a_module_takes_continuous_actions():
-    result = arena.play("simple_spread(continuous_actions=true)", mlp(18, 5), episodes=2, seed=0)
+    network = arena.Agent(mlp(18, 5), squash="clip")
+    result = arena.play("simple_spread(continuous_actions=true)", network, episodes=2, seed=0)
     assert result.episodes >= 2
     assert not any(result.agents[0].faults.values())
 

@@ -147,6 +147,10 @@ class NetworkAgent(Agent):
             ]
         if len(found) == 1:
             return []
+        is_policy = reading.output in ("logits", "probabilities") and not reading.guessed
+        if is_policy and reading.mode == "greedy" and not self._moves_like_values():
+            # Played greedily, even an untrained policy is far better under some reading, by luck.
+            found = [(options, changes | {"mode": "sample"}) for options, changes in found]
         agents = [(options, self.read_as(**changes)) for options, changes in found]
         return [Readings(agents, guessed=reading.guessed)]
 

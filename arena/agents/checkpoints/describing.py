@@ -8,6 +8,7 @@ from arena.agents.checkpoints.options import UNUSED
 from arena.agents.checkpoints.reading import Reading
 from arena.agents.checkpoints.request import Request
 
+MOST_ACTIONS_LISTED = 20
 OUTPUTS = {
     "logits": "logits",
     "probabilities": "probabilities",
@@ -49,7 +50,8 @@ def describe(reading: Reading, fit: Fit, *, normalised: bool, encoder: str | Non
     given = [OUTPUTS[reading.output] + " for each choice" * reading.factored]
     if reading.action_order != sorted(reading.action_order):
         listed = _joined(reading.action_order).replace(str(UNUSED), "none")
-        given.append(f"for the actions {listed:.60}")
+        short = len(reading.action_order) <= MOST_ACTIONS_LISTED
+        given.append(f"for the actions {listed}" if short else "in the order of action_order")
     if reading.continuous:
         given.append(SQUASHES[reading.squash])
     if search := reading.search:
