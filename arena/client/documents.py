@@ -11,9 +11,13 @@ if TYPE_CHECKING:
     from arena.library.results import Result
 
 
-class Document(BaseModel):
+class Part(BaseModel):
+    """Keeps the fields that it does not name."""
+
     model_config = ConfigDict(extra="allow", serialize_by_alias=True)
 
+
+class Document(Part):
     route: ClassVar[str]
     id: str
 
@@ -29,14 +33,14 @@ class Work(Document):
     reason: str | None = None
 
 
-class AskedOption(Document):
+class AskedOption(Part):
     name: str
     choices: list[str]
     readings: list[dict[str, Any]] = []
     """The ways to read the file, best first. Give one's `options` to `change_agent`."""
 
 
-class GameEntry(Document):
+class GameEntry(Part):
     game: str
     read_as: str = ""
 
