@@ -64,6 +64,18 @@ class AgentUnavailable(ArenaError):
     """The agent cannot play on, through no fault of its own: an outage, or a spent budget."""
 
 
+class BudgetSpent(AgentUnavailable):
+    """Its owner has to raise the budget."""
+
+
+class PromptRefused(AgentUnavailable):
+    """The provider will not answer one decision, such as for a filter, though it answers others."""
+
+    def __init__(self, message: str, ticket: int = 0, note: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.ticket, self.note = ticket, note or {}
+
+
 class ServerUnavailable(ArenaError):
     """A client could not get an answer from the server, or not in time."""
 

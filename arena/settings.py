@@ -33,6 +33,9 @@ class Settings(BaseSettings):
     ladder_elo_margin: float = Field(
         15, gt=0, description="The ladder rests when every Elo interval is within this."
     )
+    grace_seconds: float = Field(
+        3600, ge=0, description="How long a tournament waits for an agent's provider or budget."
+    )
     lease_seconds: float = Field(30, gt=0, description="How long a silent worker keeps its job.")
     llm_threads: int = Field(16, ge=1, description="How many LLM jobs a worker runs at once.")
     stall_seconds: float = Field(1800, gt=0, description="How long a job may make no progress.")

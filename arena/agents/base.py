@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import BaseModel
@@ -49,6 +49,13 @@ class AgentFault(Exception):
     def __init__(self, fault: Fault, reason: str) -> None:
         super().__init__(reason)
         self.fault = fault
+
+
+class Allowance(NamedTuple):
+    decisions: float
+    """How many more its budget can probably pay for."""
+    refusal: str
+    """What to say if that is too few."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +103,10 @@ class Agent(ABC):
 
     def played(self, decisions: Decisions, actions: Array) -> None:  # noqa: B027
         """The moves of turns that it watched, or gave only probabilities for."""
+
+    def allowance(self) -> Allowance | None:
+        """None for an agent without a budget."""
+        return None
 
     def readings(self) -> Sequence[Readings]:
         """What a trial has to settle before it plays, in order. They last while it is open."""

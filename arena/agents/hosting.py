@@ -5,15 +5,43 @@ from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address
 from typing import Protocol
 
+from arena.errors import BudgetSpent
+
+
+@dataclass(frozen=True)
+class Account:
+    budget_calls: int
+    budget_tokens: int
+    calls: int = 0
+    """With those in flight."""
+    tokens: int = 0
+    reserved: int = 0
+    """The tokens that calls in flight may yet spend."""
+
+    def grant(self, tokens: int, least: int) -> int | None:
+        """What may be reserved for a call; None if it must wait for those in flight."""
+        left = self.budget_tokens - self.tokens
+        if self.calls >= self.budget_calls or left < max(least, 1):
+            raise BudgetSpent(self.refusal("is spent"))
+        return min(tokens, left) if self.reserved + min(tokens, left) <= left else None
+
+    def refusal(self, trouble: str) -> str:
+        return (
+            f"Its budget of {self.budget_calls:,} calls or {self.budget_tokens:,} tokens "
+            f"{trouble}. Raise budget_calls or budget_tokens to play on."
+        )
+
 
 class Meter(Protocol):
     """Counts what an agent has spent, across every thread and worker that runs it."""
 
-    def reserve_call(self, *, max_calls: int, max_tokens: int) -> bool:
-        """Count one call and return True, or return False if either budget is spent."""
+    def account(self) -> Account: ...
 
-    def charge(self, usage: Mapping[str, float]) -> None:
-        """Add a finished call's `input_tokens`, `output_tokens`, `seconds` and `cost`."""
+    def reserve(self, tokens: int, least: int) -> int | None:
+        """Count one call as `Account.grant` allows it. Raises `AgentUnavailable` if none may."""
+
+    def settle(self, reserved: int, usage: Mapping[str, float] | None) -> None:
+        """Add its tokens, seconds and cost. Without a usage, the call was not billed."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from arena.agents.base import Agent, AgentFault, Profile, Readings
+from arena.agents.base import Agent, AgentFault, Allowance, Profile, Readings
 from arena.errors import BadInput, IncompatibleAgent
 from arena.games.arrays import Array, Floats, Ints
 from arena.games.contract import Game
@@ -103,6 +103,9 @@ class Team(Agent):
     def played(self, decisions: Decisions, actions: Array) -> None:
         for member, rows, own in self._parts(decisions):
             member.played(own, actions[rows])
+
+    def allowance(self) -> Allowance | None:
+        return min(filter(None, (member.allowance() for member in self.members)), default=None)
 
     def readings(self) -> Sequence[Readings]:
         """Options apply to all members at once, so only what they share is tried on the team."""

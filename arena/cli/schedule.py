@@ -137,7 +137,7 @@ def _print_schedules(schedules: "list[Schedule]") -> None:
     print_table(["Id", "Name", "Game", "Format", "When", "Next"], rows, left=6)
     for each in schedules:
         if each.reason:
-            complain(f"{each.name} did not start last time: {each.reason}")
+            complain(f"{each.name}: {each.reason}")
 
 
 def _next_run(schedule: "Schedule") -> str:

@@ -108,7 +108,8 @@ class Client:
     def wait(self, work: WorkT, *, timeout: float | None = None) -> WorkT:
         """A submission once it is admitted, or a match or tournament once it has finished.
 
-        Raises an `ArenaError` with the reason if it is not admitted, fails or is cancelled.
+        A match that is `waiting` for its agent is given with its result so far. Raises an
+        `ArenaError` with the reason if it has none, is not admitted, fails or is cancelled.
         """
         started, pause = monotonic(), FIRST_POLL_SECONDS
         while (work := self.refresh(work)).status in UNDER_WAY:
@@ -122,8 +123,9 @@ class Client:
             pause = min(pause * 1.5, LONGEST_POLL_SECONDS)
         if isinstance(work, Submission) and not work.admitted:
             raise _why_not_admitted(work)
-        if work.status in ("failed", "cancelled"):
-            ending = "failed" if work.status == "failed" else "was cancelled"
+        endings = {"failed": "failed", "cancelled": "was cancelled", "waiting": "has to wait"}
+        has_result = work.status == "waiting" and isinstance(work, Match) and work.episodes_done
+        if (ending := endings.get(work.status)) and not has_result:
             raise ArenaError(f"{self.page(work)} {ending}. {work.reason or ''}".strip())
         return work
 
@@ -169,6 +171,15 @@ class Client:
             agents, game=game, name=name, format=format, episodes=episodes, seed=seed
         )
         return self._fetch(Tournament, "POST", "/tournaments", json=terms)
+
+    def standings(self, tournament: Tournament | str) -> list[dict[str, Any]]:
+        """A row for each entrant of a tournament, or of its id: place, name, owner and points."""
+        path = f"{_path(Tournament.route, tournament)}/standings"
+        return list(self._connection.call("GET", path)["items"])
+
+    def resume(self, match: Match | str) -> Match:
+        """Go on with a tournament's match that Arena failed to play, or that was cancelled."""
+        return self._fetch(Match, "POST", f"{_path(Match.route, match)}/resume")
 
     def cancel(self, work: Match | Tournament) -> None:
         """Stop a match or a tournament."""

@@ -71,7 +71,7 @@ class Submission(Work):
 
 
 class Match(Work):
-    """`queued`, `running`, `finished`, `failed` or `cancelled`."""
+    """`queued`, `running`, `waiting` for an agent, `finished`, `failed` or `cancelled`."""
 
     route = "/matches"
     game: str

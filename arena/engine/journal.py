@@ -18,6 +18,8 @@ class Move:
     fault: int = 0
     speech: str | None = None
     note: Json | None = None
+    refused: bool = False
+    """It is no move: the provider would not answer, and the block was dropped."""
 
 
 class Journal(Protocol):

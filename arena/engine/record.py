@@ -8,9 +8,9 @@ import json
 import zipfile
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from numba import njit
@@ -21,7 +21,7 @@ from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys
 from arena.games.contract import Game
 from arena.games.decisions import Fault
 
-RECORD_FORMAT = 1
+RECORD_FORMAT = 2
 ARRAYS = ("lengths", "actions", "returns", "finished", "faults")
 
 Moment = tuple[int, int, int]
@@ -54,6 +54,8 @@ class Episode:
 class Outage:
     agent: int
     reason: str
+    cause: Literal["provider", "budget", "refusals"] = "provider"
+    """Whether it cannot be reached, cannot pay, or has had too many prompts refused."""
 
 
 @dataclass(frozen=True)
@@ -75,16 +77,31 @@ class Record:
     moves: int
     seconds: float = 0.0
     outage: Outage | None = None
-    """Why the unfinished episodes are void. Without one, they wait for a person."""
+    """Why it stopped early. Without one, any open episodes wait for a person."""
+    dropped: dict[int, int] = field(default_factory=dict)
+    """The blocks that were given up, each with the agent whose provider refused a prompt."""
 
     def __len__(self) -> int:
         return len(self.lengths)
 
     @cached_property
+    def _blocks_over(self) -> Bools:
+        over = np.asarray(self.finished.reshape(-1, self.plan.block_size).all(axis=1))
+        return np.asarray(over | np.isin(np.arange(len(over)), list(self.dropped)))
+
+    @property
+    def complete(self) -> bool:
+        return bool(self._blocks_over.all())
+
+    @cached_property
     def counted(self) -> Bools:
-        """By episode: whether its whole block was finished."""
-        whole = self.finished.reshape(-1, self.plan.block_size).all(axis=1)
-        return np.repeat(whole, self.plan.block_size)
+        """By episode: whether its block comes before the first that is open, and was not dropped.
+
+        Short games finish first, so counting every finished block would favour them.
+        """
+        counted = np.logical_and.accumulate(self._blocks_over)
+        counted[list(self.dropped)] = False
+        return np.repeat(counted, self.plan.block_size)
 
     @cached_property
     def offending(self) -> Bools:
@@ -136,6 +153,7 @@ class Record:
             "moves": self.moves,
             "seconds": self.seconds,
             "outage": self.outage and [self.outage.agent, self.outage.reason],
+            "dropped": sorted(self.dropped.items()),
             "speech": [[*moment, words] for moment, words in sorted(self.speech.items())],
             "notes": [[*moment, self.notes[moment]] for moment in sorted(self.notes)],
         }
@@ -166,6 +184,7 @@ class Record:
             moves=header["moves"],
             seconds=header["seconds"],
             outage=header["outage"] and Outage(*header["outage"]),
+            dropped=dict(header.get("dropped", [])),
             speech={(e, turn, seat): words for e, turn, seat, words in header["speech"]},
             notes={(e, turn, seat): note for e, turn, seat, note in header["notes"]},
             **{name: members.pop(name) for name in ARRAYS},

@@ -9,16 +9,21 @@ from typing import Any
 import numpy as np
 
 from arena.agents.base import Agent, AgentFault
-from arena.engine.journal import Journal, to_answers, to_moves
+from arena.engine.journal import Journal, Move, to_answers, to_moves
+from arena.engine.pacing import Pacer
 from arena.engine.plan import MatchPlan
 from arena.engine.record import Outage, Record
 from arena.engine.table import Table
-from arena.errors import AgentUnavailable
+from arena.engine.tally import Tally
+from arena.errors import AgentUnavailable, BudgetSpent, PromptRefused
 from arena.games.arrays import Ints
 from arena.games.contract import Game
 from arena.games.decisions import Answers
 
 IDLE_SECONDS = 0.25
+BLOCKS_PER_DROP = 50
+"""At most one block in this many is dropped, so that an endpoint cannot drop its losses."""
+REFUSALS = f"Its provider refuses prompts in more than one block in {BLOCKS_PER_DROP}."
 
 Observer = Callable[[Table], None]
 """Called after each exchange, and now and then while waiting. It may raise to stop the shard."""
@@ -32,10 +37,16 @@ def play_shard(
     *,
     observer: Observer | None = None,
     journal: Journal | None = None,
+    droppable: Sequence[int] = (),
 ) -> Record:
-    """Play until every episode is over, waits for a person, or is void."""
+    """Play until every episode is over or waits for a person, or an agent cannot play on.
+
+    `droppable` is how many blocks each agent's provider may refuse; by default, none.
+    """
     started = time.perf_counter()
-    exchange = _Exchange(Table(game, plan, shard), [agent.quickest() for agent in agents], journal)
+    exchange = _Exchange(
+        Table(game, plan, shard), [agent.quickest() for agent in agents], journal, droppable
+    )
     try:
         while exchange.advance():
             if observer:
@@ -43,15 +54,28 @@ def play_shard(
     finally:
         for promise in exchange.promises:
             promise.cancel()
+        exchange.pacer.close()
     record = exchange.table.record()
     return replace(record, outage=exchange.outage, seconds=time.perf_counter() - started)
+
+
+def droppable_blocks(plan: MatchPlan, so_far: Tally) -> list[int]:
+    """For the next shard of a match that stands alone."""
+    return [plan.blocks // BLOCKS_PER_DROP - agent.dropped_blocks for agent in so_far.agents]
 
 
 class _Exchange:
     """Between one table and its agents, which are named by their index."""
 
-    def __init__(self, table: Table, agents: Sequence[Agent], journal: Journal | None) -> None:
+    def __init__(
+        self,
+        table: Table,
+        agents: Sequence[Agent],
+        journal: Journal | None,
+        droppable: Sequence[int],
+    ) -> None:
         self.table, self.agents, self.journal = table, agents, journal
+        self.droppable, self.pacer = droppable or [0] * len(agents), Pacer(table, agents)
         self.memories: list[dict[str, Any]] = [{} for _ in agents]
         moves = () if journal is None else journal.recall()
         self.recalled = {(move.ticket, move.turn): move for move in moves}
@@ -61,6 +85,12 @@ class _Exchange:
     def advance(self) -> bool:
         """Ask what is pending and take what has come; False when nothing more can happen."""
         pending = self.table.take_pending()
+        if not self.outage:
+            opened = self.pacer.release()
+            if isinstance(opened, Outage):
+                self.outage = opened
+            elif len(opened):
+                pending = np.concatenate([opened, pending])
         if not len(pending) and not self.promises:
             return False
         for agent, tickets in self._calls(pending):
@@ -85,9 +115,13 @@ class _Exchange:
 
     def _ask(self, index: int, tickets: Ints) -> None:
         tickets = self._replay_known_moves(index, self.table.pursue_goals(tickets))
-        if not len(tickets) or (self.outage and self.outage.agent == index):
+        agent, table = self.agents[index], self.table
+        if self.outage and (self.outage.agent == index or agent.profile.slow):
             return
-        agent = self.agents[index]
+        if table.dropped:
+            tickets = tickets[~np.isin(table.blocks_of(tickets), list(table.dropped))]
+        if not len(tickets := self.pacer.hold_back(index, tickets)):
+            return
         try:
             reply = agent.act(
                 self.table.decisions(tickets, agent.profile.view, self.memories[index])
@@ -122,7 +156,11 @@ class _Exchange:
         if opening.any():
             agent.played(watched.select(opening[known]), table.play_opening(tickets[opening]))
         for move in filter(None, moves):
+            if move.refused:
+                table.drop(move.ticket, move.note or {})
+                continue
             table.submit(answers := to_answers(move))
+            self.pacer.count(index, answers.tickets)
             agent.played(watched.select(watched.tickets == move.ticket), answers.actions)
         return tickets[~known]
 
@@ -132,12 +170,30 @@ class _Exchange:
             if index is not None:
                 try:
                     self._accept(promise.result())
+                except PromptRefused as refusal:
+                    self._drop(index, refusal)
                 except AgentUnavailable as trouble:
                     self._suspend(index, trouble)
 
+    def _drop(self, index: int, refusal: PromptRefused) -> None:
+        table, ticket = self.table, refusal.ticket
+        known = int(table.blocks_of(np.array(ticket))) in table.dropped
+        if not known and list(table.dropped.values()).count(index) >= self.droppable[index]:
+            self._suspend(index, refusal)
+            return
+        if self.journal is not None:
+            turn = int(table.turns[ticket // table.game.seats])
+            self.journal.store([Move(ticket, turn, 0, note=refusal.note, refused=True)])
+        table.drop(ticket, refusal.note)
+
     def _suspend(self, index: int, trouble: AgentUnavailable) -> None:
         """Ask this agent nothing more, but take the answers under way: they are paid for."""
-        self.outage = self.outage or Outage(index, str(trouble))
+        outage = Outage(
+            index, str(trouble), "budget" if isinstance(trouble, BudgetSpent) else "provider"
+        )
+        if isinstance(trouble, PromptRefused):
+            outage = Outage(index, f"{REFUSALS} {trouble}", "refusals")
+        self.outage = self.outage or outage
         for promise, owner in list(self.promises.items()):
             if owner == index and promise.cancel():
                 del self.promises[promise]

@@ -9,7 +9,7 @@ from arena.engine.pursuits import Pursuits
 from arena.engine.record import Moment, Record, sort_by_episode
 from arena.engine.tickets import issue_tickets, split_tickets
 from arena.engine.vetting import vet
-from arena.games.arrays import Array, Floats, Ints, Json
+from arena.games.arrays import Array, Bools, Floats, Ints, Json
 from arena.games.contract import Game
 from arena.games.decisions import Answers, Decisions
 from arena.games.keys import derive
@@ -32,6 +32,7 @@ class Table:
             self.batch.seat_talkers(np.isin(self.occupants, plan.talkers).reshape(size, -1))
         self.turns = np.zeros(size, dtype=np.int64)
         self.finished = np.zeros(size, dtype=np.bool_)
+        self.dropped: dict[int, int] = {}
         self.moves = 0
         sampling = plan.keys(shard, SAMPLING_STREAM)
         self._seat_keys = derive(sampling[:, None], np.arange(game.seats)).ravel()
@@ -58,6 +59,20 @@ class Table:
 
     def split(self, tickets: Ints) -> tuple[Ints, Ints]:
         return split_tickets(tickets, self.game.seats)
+
+    def blocks_of(self, tickets: Ints) -> Ints:
+        return tickets // (self.game.seats * self.plan.block_size)
+
+    def blocks_over(self) -> Bools:
+        """By block: whether it is finished or dropped."""
+        over = np.asarray(self.finished.reshape(-1, self.plan.block_size).all(axis=1))
+        over[list(self.dropped)] = True
+        return over
+
+    def drop(self, ticket: int, note: Json) -> None:
+        """Gives up the block of a decision that its agent's provider will not answer."""
+        self._notes[self._moment(ticket)] = note
+        self.dropped.setdefault(int(self.blocks_of(np.array(ticket))), int(self.occupants[ticket]))
 
     def decisions(self, tickets: Ints, view: str | None, memory: dict[str, Any]) -> Decisions:
         episodes, seats = self.split(tickets)
@@ -193,6 +208,7 @@ class Table:
             speech=dict(self._speech),
             notes=dict(self._notes),
             moves=self.moves,
+            dropped=dict(self.dropped),
         )
 
     def _metrics(self, ended: Ints) -> dict[str, Floats]:

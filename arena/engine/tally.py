@@ -60,6 +60,8 @@ class AgentTally(BaseModel):
     draws: int = 0
     losses: int = 0
     faulted_seats: int = 0
+    dropped_blocks: int = 0
+    """Those in which its provider refused a prompt."""
     faults: dict[str, int] = {}
     first_error: str | None = None
     usage: dict[str, float] = {}
@@ -77,6 +79,7 @@ class AgentTally(BaseModel):
             draws=self.draws + other.draws,
             losses=self.losses + other.losses,
             faulted_seats=self.faulted_seats + other.faulted_seats,
+            dropped_blocks=self.dropped_blocks + other.dropped_blocks,
             faults=_add_counts(self.faults, other.faults),
             first_error=self.first_error or other.first_error,
             usage=_add_counts(self.usage, other.usage),
@@ -94,6 +97,10 @@ class Tally(BaseModel):
     metrics: dict[str, Sums] = {}
     pentanomial: list[int] = [0] * 5
     """Blocks by the first agent's wins less losses, from -2 to 2, where a block is a pair."""
+
+    @property
+    def dropped_blocks(self) -> int:
+        return sum(agent.dropped_blocks for agent in self.agents)
 
     @classmethod
     def empty(cls, agents: int) -> Self:
@@ -155,6 +162,7 @@ def tally_record(game: Game, record: Record) -> Tally:
                 draws=draws,
                 losses=losses,
                 faulted_seats=int((record.offending & held).sum()),
+                dropped_blocks=list(record.dropped.values()).count(agent),
                 faults={
                     Fault(kind).label: count for kind, count in Counter(kinds.tolist()).items()
                 },

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from arena.agents.base import Profile
 from arena.agents.spec import AgentSpec, distinct_names
 from arena.engine.plan import MatchPlan, plan_match
-from arena.engine.shard import play_shard
+from arena.engine.shard import droppable_blocks, play_shard
 from arena.engine.tally import Tally, tally_record
 from arena.errors import BadInput
 from arena.evaluation.play import Progress, describe_outage, fresh_seed, loaded
@@ -110,7 +110,7 @@ def compare(
         profiles = [agent.profile for agent in agents]
         plan = plan_comparison(game, profiles, max_episodes=max_episodes, seed=seed)
         for shard in range(plan.shards):
-            record = play_shard(game, plan, shard, agents)
+            record = play_shard(game, plan, shard, agents, droppable=droppable_blocks(plan, tally))
             tally += tally_record(game, record)
             comparison = judge(game, names, tally, terms)
             if progress:

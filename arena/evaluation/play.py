@@ -18,7 +18,7 @@ from arena.agents.spec import AgentSpec, distinct_names
 from arena.engine.judging import judge_moves, require_judge
 from arena.engine.plan import MatchPlan, plan_match
 from arena.engine.record import Outage, Record
-from arena.engine.shard import Observer, play_shard
+from arena.engine.shard import Observer, droppable_blocks, play_shard
 from arena.engine.tally import Tally, tally_record
 from arena.engine.warm_up import warm_up
 from arena.evaluation.distinct import count_distinct
@@ -149,7 +149,9 @@ def play_match(
     outcome = Outcome(Tally.empty(plan.agent_count))
     for shard in range(plan.shards):
         observer = _reporter(progress, plan, shard) if progress else None
-        outcome.add(_outcome(game, play_shard(game, plan, shard, agents, observer=observer), keep))
+        droppable = droppable_blocks(plan, outcome.tally)
+        record = play_shard(game, plan, shard, agents, observer=observer, droppable=droppable)
+        outcome.add(_outcome(game, record, keep))
         if outcome.outage:
             break
     outcome.tally.void_episodes = plan.episodes - outcome.tally.episodes
@@ -158,7 +160,10 @@ def play_match(
 
 
 def describe_outage(outage: Outage, names: Sequence[str]) -> str:
-    return f"{names[outage.agent]} could not play on, so its open blocks are void: {outage.reason}"
+    return (
+        f"{names[outage.agent]} could not play on, so the blocks from the first unfinished one on "
+        f"are void: {outage.reason}"
+    )
 
 
 def _add_best_moves(game: Game, record: Record, result: Result) -> None:
@@ -196,6 +201,9 @@ def _play_in_processes(
                 ended.append(end)
                 if progress:
                     progress(outcome.tally.episodes, plan.episodes)
+                if outcome.outage:
+                    outcome.tally.void_episodes = plan.episodes - outcome.tally.episodes
+                    break
         finally:
             pool.shutdown(cancel_futures=True)
     outcome.tally.seconds = max(ended) - min(started)

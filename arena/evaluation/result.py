@@ -22,6 +22,8 @@ class AgentResult(BaseModel):
     draws: int | None
     losses: int | None
     faults: dict[str, int]
+    dropped_blocks: int = 0
+    """Void, since its provider refused a prompt in them."""
     first_error: str | None
     usage: dict[str, float]
     metrics: dict[str, float | None]
@@ -30,7 +32,8 @@ class AgentResult(BaseModel):
 class Result(BaseModel):
     game: str
     version: int
-    seed: int
+    seed: int | None
+    """Null on a server while more of its deals may yet be played."""
     episodes: int
     distinct_episodes: int
     void_episodes: int
@@ -66,7 +69,11 @@ def summarise(
             _agent_result(game, name, agent, exact=plan.exact)
             for name, agent in zip(names, tally.agents, strict=True)
         ],
-        notes=[*notes, *_repetition_notes(game, plan, tally.episodes, distinct_episodes)],
+        notes=[
+            *notes,
+            *_dropped_notes(names, tally),
+            *_repetition_notes(game, plan, tally.episodes, distinct_episodes),
+        ],
     )
 
 
@@ -100,10 +107,20 @@ def _agent_result(game: Game, name: str, tally: AgentTally, *, exact: bool) -> A
         draws=tally.draws if competitive else None,
         losses=tally.losses if competitive else None,
         faults={fault.label: tally.faults.get(fault.label, 0) for fault in Fault},
+        dropped_blocks=tally.dropped_blocks,
         first_error=tally.first_error,
         usage=tally.usage,
         metrics={name: sums.mean for name, sums in tally.metrics.items()},
     )
+
+
+def _dropped_notes(names: Sequence[str], tally: Tally) -> list[str]:
+    return [
+        f"{count:,} {'block was' if count == 1 else 'blocks were'} dropped, since the provider of "
+        f"{name} refused a prompt."
+        for name, agent in zip(names, tally.agents, strict=True)
+        if (count := agent.dropped_blocks)
+    ]
 
 
 def _repetition_notes(game: Game, plan: MatchPlan, episodes: int, distinct: int) -> list[str]:

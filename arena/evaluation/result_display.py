@@ -19,10 +19,11 @@ def result_columns(result: Result) -> list[Column]:
 
 def result_summary(result: Result) -> list[str]:
     metrics = {name: value for name, value in result.metrics.items() if value is not None}
+    seed = "" if result.seed is None else f" Seed {result.seed}."
     void = f", {result.void_episodes:,} void" if result.void_episodes else ""
     return [
         f"{result.episodes:,} episodes ({result.distinct_episodes:,} distinct{void}), "
-        f"{result.moves:,} moves in {result.seconds:.2f} s. Seed {result.seed}.",
+        f"{result.moves:,} moves in {result.seconds:.2f} s.{seed}",
         *(f"{side_measure_name(name)}: {value:.3f}" for name, value in metrics.items()),
     ]
 

@@ -11,7 +11,7 @@ from arena.errors import BadInput
 Format = Literal["round_robin", "swiss", "knockout", "gauntlet"]
 
 _POINTS = "A match gives 1 point to the higher mean score, and half a point each if level."
-_WALKOVER = "A match that an agent cannot play goes to its opponent."
+_WALKOVER = "A match that an agent fails to play to its end counts as lost, and withdraws it."
 
 RULES: dict[Format, str] = {
     "round_robin": (
@@ -20,8 +20,8 @@ RULES: dict[Format, str] = {
     ),
     "swiss": (
         "Each round pairs agents with similar points who have not met, for as many rounds as a "
-        f"knockout would take. {_POINTS} With an odd number, pairing runs from the top and the "
-        "one left over gets a bye, worth 1 point. Rematches and second byes are a last resort. "
+        f"knockout would take. {_POINTS} With an odd number, the lowest-placed agent that has "
+        "not had a bye gets one, worth 1 point. Rematches are a last resort. "
         f"{_WALKOVER} Ties are broken by the points of all "
         "opponents (Buchholz), then by mean score; agents still level share a rank."
     ),
@@ -46,7 +46,9 @@ class Outcome(NamedTuple):
     first: str
     second: str | None
     score: float | None = None
-    """`first`'s mean score in 0..1; None for a bye, or a match that could not be played."""
+    """`first`'s mean score in 0..1; None for a bye or a walkover."""
+    failed: tuple[str, ...] = ()
+    """In a walkover, who failed to play: either of them, or both."""
 
 
 Rounds = Sequence[Sequence[Outcome]]
@@ -75,7 +77,7 @@ class Draw:
     """A tournament's fixed terms. A `seed` draws the seeding; without one it is as entered.
 
     `rounds` always holds an `Outcome` for every pairing of each finished round, byes included,
-    in any order.
+    in any order. Whoever has failed a match is withdrawn, whatever becomes of them later.
     """
 
     format: Format
@@ -111,7 +113,7 @@ class Draw:
             return count * (count - 1) // 2
         return count // 2 * self.total_rounds if self.format == "swiss" else count - 1
 
-    def next_round(self, rounds: Rounds, withdrawn: Collection[str] = ()) -> list[Pairing]:
+    def next_round(self, rounds: Rounds) -> list[Pairing]:
         """The pairings to play now, all at once; none when the tournament is over.
 
         After withdrawals, a knockout's round may hold nothing but byes.
@@ -119,26 +121,26 @@ class Draw:
         if len(rounds) >= self.total_rounds:
             return []
         if self.format == "knockout":
-            return self._knockout_round(rounds, withdrawn)
+            return self._knockout_round(rounds)
+        withdrawn = _withdrawn(rounds)
         present = [entrant for entrant in self.seeding if entrant not in withdrawn]
         if len(present) < 2:
             return []
         if self.format == "swiss":
-            return _swiss_round(present, rounds, withdrawn)
+            return _swiss_round(present, rounds, self.standings(rounds))
         if self.format == "round_robin":
             return [Pairing(*pair) for pair in combinations(present, 2)]
-        challenger = self.entrants[0]
-        return [Pairing(challenger, other) for other in present[1:] if challenger == present[0]]
+        return [Pairing(present[0], other) for other in present[1:]]
 
-    def standings(self, rounds: Rounds, withdrawn: Collection[str] = ()) -> list[Standing]:
+    def standings(self, rounds: Rounds) -> list[Standing]:
         """Best first. Agents that no tie-break separates share a rank, in seeding order."""
-        results = _results_by_entrant(self.entrants, rounds, withdrawn)
+        results, withdrawn = _results_by_entrant(self.entrants, rounds), _withdrawn(rounds)
         points = {entrant: sum(r.points for r in own) for entrant, own in results.items()}
         table = [
             _standing(entrant, seed, results[entrant], points, entrant in withdrawn)
             for seed, entrant in enumerate(self.seeding, start=1)
         ]
-        through = self._advancing(rounds, withdrawn) if self.format == "knockout" else []
+        through = self._advancing(rounds) if self.format == "knockout" else []
 
         def merit(row: Standing) -> tuple[float, ...]:
             score = -1.0 if row.mean_score is None else round(row.mean_score, 12)
@@ -153,13 +155,13 @@ class Draw:
         merits = [merit(row) for row in table]
         return [replace(row, rank=1 + merits.index(merit(row))) for row in table]
 
-    def _advancing(self, rounds: Rounds, withdrawn: Collection[str]) -> list[str]:
+    def _advancing(self, rounds: Rounds) -> list[str]:
         if not rounds:
             return self.seeding
         seeds = {entrant: seed for seed, entrant in enumerate(self.seeding)}
         winners = []
         for outcome in rounds[-1]:
-            first, second = _points(outcome, withdrawn)
+            first, second = _points(outcome)
             if outcome.second is None or first > second:
                 winners.append(outcome.first)
             elif second > first:
@@ -168,13 +170,13 @@ class Draw:
                 winners.append(min(outcome.first, outcome.second, key=seeds.__getitem__))
         return winners
 
-    def _knockout_round(self, rounds: Rounds, withdrawn: Collection[str]) -> list[Pairing]:
+    def _knockout_round(self, rounds: Rounds) -> list[Pairing]:
         # The usual bracket: seed s opens against the seed that is as far from the bottom.
         bracket = [0]
         for _ in range(self.total_rounds):
             bracket = [seed for top in bracket for seed in (top, 2 * len(bracket) - 1 - top)]
         seeding = self.seeding
-        alive = set(self._advancing(rounds, withdrawn)) - set(withdrawn)
+        alive = set(self._advancing(rounds)) - _withdrawn(rounds)
         width = 2 ** (len(rounds) + 1)
         pairings = []
         for start in range(0, len(bracket), width):
@@ -191,28 +193,30 @@ class _Result(NamedTuple):
     score: float | None
 
 
-def _points(outcome: Outcome, withdrawn: Collection[str]) -> tuple[float, float]:
+def _withdrawn(rounds: Rounds) -> set[str]:
+    return {entrant for outcomes in rounds for outcome in outcomes for entrant in outcome.failed}
+
+
+def _points(outcome: Outcome) -> tuple[float, float]:
     if outcome.second is None:
         return 1.0, 0.0
     if outcome.score is None:
-        present = [outcome.first not in withdrawn, outcome.second not in withdrawn]
-        return present[0] / max(sum(present), 1), present[1] / max(sum(present), 1)
+        return float(outcome.failed == (outcome.second,)), float(outcome.failed == (outcome.first,))
     first = 0.5 if abs(outcome.score - 0.5) < 1e-12 else float(outcome.score > 0.5)
     return first, 1 - first
 
 
-def _results_by_entrant(
-    entrants: Collection[str], rounds: Rounds, withdrawn: Collection[str]
-) -> dict[str, list[_Result]]:
+def _results_by_entrant(entrants: Collection[str], rounds: Rounds) -> dict[str, list[_Result]]:
     results: dict[str, list[_Result]] = {entrant: [] for entrant in entrants}
     for number, outcomes in enumerate(rounds, start=1):
         for outcome in outcomes:
-            first, second, score = outcome
-            points = _points(outcome, withdrawn)
-            results.setdefault(first, []).append(_Result(number, second, points[0], score))
+            first, second, score, failed = outcome
+            points = _points(outcome)
+            # A walkover is a score too, or one good match and a withdrawal would top the table.
+            scores = points if failed else (score, None if score is None else 1 - score)
+            results.setdefault(first, []).append(_Result(number, second, points[0], scores[0]))
             if second is not None:
-                rest = None if score is None else 1 - score
-                results.setdefault(second, []).append(_Result(number, first, points[1], rest))
+                results.setdefault(second, []).append(_Result(number, first, points[1], scores[1]))
     return results
 
 
@@ -238,23 +242,25 @@ def _standing(
     )
 
 
-def _swiss_round(present: list[str], rounds: Rounds, withdrawn: Collection[str]) -> list[Pairing]:
-    results = _results_by_entrant(present, rounds, withdrawn)
+def _swiss_round(present: list[str], rounds: Rounds, standings: list[Standing]) -> list[Pairing]:
+    results = _results_by_entrant(present, rounds)
     met = {entrant: {result.opponent for result in results[entrant]} for entrant in present}
+    byes = []
+    if len(present) % 2:
+        lowest_first = [row for row in reversed(standings) if not row.withdrawn]
+        byes = [Pairing(min(lowest_first, key=lambda row: row.byes).entrant, None)]
+        present = [entrant for entrant in present if entrant != byes[0].first]
     order = sorted(present, key=lambda entrant: -sum(result.points for result in results[entrant]))
     if not rounds:  # The top half meets the bottom half, so that favourites meet late.
         half = len(order) // 2
-        folded = [entrant for top in range(half) for entrant in (order[top], order[half + top])]
-        order = folded + order[2 * half :]
-
-    return _without_rematches(order, met) or _without_rematches(order, {})
+        order = [entrant for top in range(half) for entrant in (order[top], order[half + top])]
+    return [*(_without_rematches(order, met) or _without_rematches(order, {})), *byes]
 
 
 def _without_rematches(order: list[str], met: dict[str, set[str | None]]) -> list[Pairing]:
     """Pair each with the nearest below that leaves the rest pairable; nothing if none does."""
     leader, *others = order
-    # A bye counts as meeting None, so that nobody has two.
-    for other in [*others, None] if len(order) % 2 else others:
+    for other in others:
         if other in met.get(leader, ()):
             continue
         rest = [entrant for entrant in others if entrant != other]

@@ -28,6 +28,7 @@ class Table(DeclarativeBase):
         datetime: Moment,
         Json: JSON(none_as_null=True),
         list[Json]: JSON(none_as_null=True),
+        list[str]: JSON(none_as_null=True),
     }
 
 
@@ -49,12 +50,25 @@ class Status(StrEnum):
 
     QUEUED = "queued"
     RUNNING = "running"
+    WAITING = "waiting"
+    """A match for its agent; a tournament for a match that has to be resumed."""
     FINISHED = "finished"
     FAILED = "failed"
     CANCELLED = "cancelled"
 
 
-OPEN = (Status.QUEUED, Status.RUNNING)
+UNDER_WAY = (Status.QUEUED, Status.RUNNING)
+OPEN = (*UNDER_WAY, Status.WAITING)
+
+
+class Outcome(StrEnum):
+    """How a match ended."""
+
+    PLAYED = "played"
+    WALKOVER = "walkover"
+    ERROR = "error"
+    """Arena's own failure."""
+    CANCELLED = "cancelled"
 
 
 class Origin(StrEnum):
@@ -134,11 +148,15 @@ class Agent(Identified, Table):
     """Counts changes of options, so that workers load the agent afresh."""
     status: Mapped[str]
     reason: Mapped[str | None]
+    stoppage: Mapped[str | None]
+    """`provider` or `budget`, if that paused it and no person did."""
     missing_option: Mapped[Json | None]
     log: Mapped[str] = mapped_column(default="", deferred=True)
     calls: Mapped[int] = mapped_column(default=0)
     input_tokens: Mapped[int] = mapped_column(default=0)
     output_tokens: Mapped[int] = mapped_column(default=0)
+    reserved_tokens: Mapped[int] = mapped_column(default=0)
+    reserved_until: Mapped[datetime | None]
     seconds: Mapped[float] = mapped_column(default=0.0)
     cost: Mapped[float] = mapped_column(default=0.0)
 
@@ -167,6 +185,8 @@ class Entry(Table):
     trial: Mapped[Json | None] = mapped_column(deferred=True)
     rebuilt: Mapped[str | None]
     """The blob of validated arrays that workers run in place of the upload."""
+    settled_at: Mapped[datetime | None]
+    """For an LLM: since when the ladder plays it only within its owner's allowance."""
 
     agent: Mapped[Agent] = relationship(back_populates="entries")
 
@@ -234,6 +254,10 @@ class Match(Identified, Table):
     """Of a comparison."""
     status: Mapped[str] = mapped_column(default=Status.QUEUED)
     reason: Mapped[str | None]
+    outcome: Mapped[str | None]
+    failed: Mapped[list[str] | None]
+    """The ids of the agents against whom it was a walkover."""
+    stoppage: Mapped[Json | None]
     shards_done: Mapped[int] = mapped_column(default=0)
     tally: Mapped[Json]
     distinct_episodes: Mapped[int | None]

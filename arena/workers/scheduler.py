@@ -1,4 +1,4 @@
-"""The tick: recovers lost jobs and starts due tournaments. Any number may run at once."""
+"""The tick: recovers lost jobs, starts due tournaments and wakes matches. Many may run at once."""
 
 import logging
 import threading
@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from arena.errors import StoreUnavailable
 from arena.services import housekeeping, jobs, stranded, workers
 from arena.services.matches.human import close_deserted
+from arena.services.matches.stoppages import review_waiting
 from arena.services.site import Site
 from arena.services.tournaments.schedules import start_due_tournaments
 from arena.store.columns import now
@@ -67,6 +68,7 @@ def run_due_work(site: Site) -> None:
     with site.database.writing() as db:
         start_due_tournaments(db, site, now())
         close_deserted(db)
+    review_waiting(site)
 
 
 @contextmanager

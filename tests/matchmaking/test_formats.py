@@ -18,16 +18,15 @@ def favourite_wins(first, second):
 def run(draw, score=favourite_wins, fails=None):
     """Play to the end. `fails` maps an entrant to the round, from 0, in which it breaks."""
     rounds, withdrawn = [], set()
-    while pairings := draw.next_round(rounds, withdrawn):
+    while pairings := draw.next_round(rounds):
         assert withdrawn.isdisjoint(entrant for pairing in pairings for entrant in pairing)
-        withdrawn |= {entrant for entrant, when in (fails or {}).items() if when == len(rounds)}
-        rounds.append(
-            [
-                Outcome(a, b, None if b is None or {a, b} & withdrawn else score(a, b))
-                for a, b in reversed(pairings)
-            ]
-        )
-    return rounds, draw.standings(rounds, withdrawn)
+        broken = {entrant for entrant, when in (fails or {}).items() if when <= len(rounds)}
+        rounds.append([])
+        for a, b in reversed(pairings):
+            failed = tuple(each for each in (a, b) if b and each in broken)
+            rounds[-1].append(Outcome(a, b, None if b is None or failed else score(a, b), failed))
+            withdrawn.update(failed)
+    return rounds, draw.standings(rounds)
 
 
 def ranks(standings):
@@ -54,7 +53,7 @@ def test_failures_stall_nothing(kind, seed):
     entrants = field(rng.randint(2, 12))
     fails = {entrant: rng.randrange(3) for entrant in entrants if rng.random() < 0.4}
     draw = Draw(kind, entrants, seed)
-    rounds, standings = run(draw, lambda a, b: rng.choice([0, 0.5, 1, None]), fails)
+    rounds, standings = run(draw, lambda a, b: rng.choice([0, 0.5, 1]), fails)
     assert 1 <= len(rounds) <= draw.total_rounds
     assert sorted(row.entrant for row in standings) == entrants
     if kind in ("swiss", "knockout"):
@@ -92,6 +91,28 @@ def test_a_swiss_pairs_winners_and_gives_the_last_the_bye():
     assert {outcome[:2] for outcome in rounds[0]} == {("a", "c"), ("b", "d"), ("e", None)}
     assert {outcome[:2] for outcome in rounds[1]} == {("a", "b"), ("e", "c"), ("d", None)}
     assert max(row.byes for row in standings) == 1
+
+
+@pytest.mark.parametrize("count", [3, 5, 7, 9, 17])
+def test_the_swiss_bye_always_goes_to_the_lowest_placed_without_one(count):
+    for seed in range(80):
+        rng, draw = random.Random(seed), Draw("swiss", field(count), seed)
+        rounds, _ = run(draw, lambda a, b, rng=rng: rng.choice([0.1, 0.4, 0.5, 0.7, 0.9]))
+        for number, outcomes in enumerate(rounds):
+            without = [row.entrant for row in draw.standings(rounds[:number]) if not row.byes]
+            assert [each.first for each in outcomes if each.second is None] == without[-1:]
+
+
+def test_a_walkover_is_lost_by_whoever_failed_and_by_both_if_both_did():
+    outcomes = [Outcome("a", "b", None, ("a",)), Outcome("c", "d", None, ("c", "d"))]
+    rows = {row.entrant: row for row in Draw("knockout", list("acdb")).standings([outcomes])}
+    assert {name: row.points for name, row in rows.items()} == {"a": 0, "b": 1, "c": 0, "d": 0}
+    assert (rows["b"].rank, rows["b"].withdrawn, rows["a"].withdrawn) == (1, False, True)
+
+
+def test_one_good_match_and_a_withdrawal_do_not_win_a_gauntlet():
+    outcomes = [Outcome("new", "x", 0.9), *(Outcome("new", n, None, ("new",)) for n in "yz")]
+    assert ranks(Draw("gauntlet", ["new", *"xyz"]).standings([outcomes]))[2] == ("new", 3)
 
 
 def test_a_round_robin_breaks_a_cycle_by_mean_score():

@@ -14,6 +14,7 @@ from sqlalchemy import update
 from arena.api.app import create_app
 from arena.services import jobs
 from arena.services.attempt import Attempt
+from arena.services.matches.stoppages import review_waiting
 from arena.services.tokens import issue_token
 from arena.store.columns import now
 from arena.store.jobs import QUEUES
@@ -92,6 +93,7 @@ class LocalArena(Api):
     def work(self, most=2000):
         """Run jobs until none is left; a job's error is the test's. Returns how many ran."""
         for done in range(most):
+            review_waiting(self.site)
             if (lease := self.claim()) is None:
                 return done
             commit = jobs.HANDLERS[lease.kind].run(Attempt(self.site, lease))

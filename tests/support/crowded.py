@@ -4,13 +4,16 @@ import json
 from contextlib import contextmanager
 from itertools import count
 
-from sqlalchemy import update
+from sqlalchemy import select, update
 
 from arena.services.agents.warm import unload_idle
+from arena.services.attempt import Attempt
 from arena.services.matches.conclude import match_failed
 from arena.services.site import Site
 from arena.services.tokens import issue_token
+from arena.services.tournaments.advance import advance
 from arena.settings import Settings
+from arena.store.jobs import JobKind, Lease
 from arena.store.tables import Job, Report
 from tests.support.arenas import ADMIN_TOKEN, LocalArena
 from tests.support.endpoint import Endpoint, Says, always, first_legal, refusal
@@ -102,6 +105,18 @@ class Crowded:
             job_id = db.scalar(failed.returning(Job.id))
             match_failed(db, match_id, "A test said so.")
         return job_id
+
+    def stuck_match(self):
+        terms = {"name": "Stuck", "game": GAME, "agents": ["house/random", "house/cfr"]}
+        tournament = self.arena.post("/tournaments", **terms)["id"]
+        site = self.arena.site
+        with site.database.writing() as db:
+            job = db.scalars(select(Job).filter_by(subject=tournament)).one()
+        commit = advance(Attempt(site, Lease(job.id, 0, JobKind.ADVANCE, tournament, 0)))
+        with site.database.writing() as db:
+            commit(db)
+        [match] = self.arena.get("/matches", tournament=tournament)["items"]
+        return self.arena.post(f"/matches/{match['id']}/cancel", 200)["id"]
 
     def token(self):
         return self.owner.post("/account/tokens", label=RUDE)["id"]

@@ -66,6 +66,7 @@ API = {
     "GET /live": Rule(ANYONE),
     "GET /matches/{match_id}": Rule(ANYONE, "/matches/{void_match}"),
     "POST /matches/{match_id}/cancel": Rule(OWNER, "/matches/{open_match}/cancel"),
+    "POST /matches/{match_id}/resume": Rule(ADMINISTRATORS, "/matches/{stuck_match}/resume"),
     "GET /matches/{match_id}/episodes": Rule(ANYONE, "/matches/{match}/episodes"),
     "GET /matches/{match_id}/episodes.{suffix}": Rule(ANYONE, "/matches/{match}/episodes.jsonl"),
     "GET /matches/{match_id}/episodes/{number}": Rule(ANYONE, "/matches/{match}/episodes/0"),
@@ -84,6 +85,9 @@ API = {
     "GET /tournaments/{tournament_id}": Rule(ANYONE, "/tournaments/{tournament}"),
     "GET /tournaments/{tournament_id}/leaderboard": Rule(
         ANYONE, "/tournaments/{tournament}/leaderboard?format=svg"
+    ),
+    "GET /tournaments/{tournament_id}/standings": Rule(
+        ANYONE, "/tournaments/{tournament}/standings"
     ),
     "POST /tournaments/{tournament_id}/cancel": Rule(
         ADMINISTRATORS, "/tournaments/{open_tournament}/cancel"
@@ -154,6 +158,7 @@ PAGES = {
     "POST /comparisons": Rule(MEMBERS, body=COMPARISON),
     "GET /matches/{match_id}": Rule(ANYONE, "/matches/{match}"),
     "POST /matches/{match_id}/cancel": Rule(OWNER, "/matches/{open_match}/cancel"),
+    "POST /matches/{match_id}/resume": Rule(ADMINISTRATORS, "/matches/{stuck_match}/resume"),
     "GET /play": Rule(ANYONE, "/play?game={game}"),
     "POST /play": Rule(MEMBERS, body=MATCH),
     "GET /play/{match_id}": Rule(ANYONE, "/play/{seat}"),

@@ -11,7 +11,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from arena.errors import AgentUnavailable
+from arena.errors import AgentUnavailable, PromptRefused
 
 T = TypeVar("T")
 WIDENING = 0.25
@@ -78,6 +78,9 @@ class Lane:
             return
         try:
             result = task.step()
+        except PromptRefused as refusal:
+            task.future.set_exception(refusal)
+            return
         except Exception as failure:
             self.fail(failure)
             task.future.set_exception(self._failure)

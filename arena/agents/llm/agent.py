@@ -7,20 +7,19 @@ import time
 from concurrent.futures import Future
 from contextlib import closing
 
-from arena.agents.base import Agent, Profile
+from arena.agents.base import Agent, Allowance, Profile
 from arena.agents.endpoints.options import public_url
 from arena.agents.endpoints.queue import Lane, Lanes, Task
 from arena.agents.hosting import Hosting
 from arena.agents.llm.backoff import Backoff
-from arena.agents.llm.budget import LocalMeter, reserve_call
+from arena.agents.llm.budget import Budget
 from arena.agents.llm.conversation import Conversation
 from arena.agents.llm.options import LlmOptions, validate_llm
 from arena.agents.llm.prompt import answer_schema, prompt_version
 from arena.agents.llm.protocols import Completion
 from arena.agents.llm.provider import Provider, TransientFailure
 from arena.agents.spec import AgentSpec
-from arena.errors import AgentUnavailable, IncompatibleAgent
-from arena.games.arrays import Json
+from arena.errors import AgentUnavailable, IncompatibleAgent, PromptRefused
 from arena.games.contract import Game
 from arena.games.decisions import Answers, Decisions, TextTurn
 from arena.games.spaces import TEXT_VIEW
@@ -28,6 +27,9 @@ from arena.games.spaces import TEXT_VIEW
 SHOWN_OPTIONS = {"api", "temperature", "max_tokens", "reasoning_effort", "json_schema"}
 CHARACTERS_PER_TOKEN = 4
 WARNING_INTERVAL_SECONDS = 30
+PROMPT_TRIES = 3
+"""Of a prompt that the provider refuses, before its block is given up."""
+RESERVATION_SECONDS = 0.1
 PROBE_SECONDS = 20.0
 PROBE_TOKENS = 16
 
@@ -67,7 +69,7 @@ class LlmAgent(Agent):
     def __init__(self, model: str, options: LlmOptions, game: Game, hosting: Hosting) -> None:
         self.options, self.game = options, game
         self.provider = Provider(model, options, hosting)
-        self.meter = hosting.meter or LocalMeter()
+        self.budget = Budget(options, hosting.meter)
         self._lanes = Lanes(self.provider.client.origin, options.concurrency)
         self._lock = threading.Lock()
         self._warned_at = -math.inf
@@ -94,6 +96,9 @@ class LlmAgent(Agent):
         lane.submit(tasks)
         return [task.future for task in tasks]
 
+    def allowance(self) -> Allowance:
+        return self.budget.allowance()
+
     def warn(self, failure: TransientFailure) -> None:
         """At once, so that a mistyped URL is not a silent minute; but not for every call."""
         with self._lock:
@@ -108,28 +113,55 @@ class LlmAgent(Agent):
 
 
 class _Caller:
-    """Makes the calls of one conversation. A call that is retried counts once in the budget."""
+    """Makes the calls of one conversation. Each that a provider may bill counts in the budget."""
 
     def __init__(self, agent: LlmAgent, lane: Lane, conversation: Conversation) -> None:
         self.agent, self.lane, self.conversation = agent, lane, conversation
         self._backoff: Backoff | None = None
+        self._refusals = 0
 
     def call(self) -> Answers | None:
-        agent, options, messages = self.agent, self.agent.options, self.conversation.messages
-        if self._backoff is None:
-            reserve_call(agent.meter, options)
-            self._backoff = Backoff(options.retry_seconds)
-        schema = answer_schema(self.conversation.turn) if options.json_schema else None
-        started = time.monotonic()
-        try:
-            completion = agent.provider.complete(messages, schema, seconds=options.timeout)
-        except TransientFailure as failure:
-            self._back_off(failure, self._backoff, started)
+        agent, options, conversation = self.agent, self.agent.options, self.conversation
+        sent = _estimate(options.system or "", *(each["content"] for each in conversation.messages))
+        if (reserved := agent.budget.reserve(sent)) is None:
+            self.lane.stopped.wait(RESERVATION_SECONDS)
             return None
-        self._backoff = None
-        usage = _usage(options, messages, completion, time.monotonic() - started)
-        agent.meter.charge(usage)
-        return self.conversation.take_reply(completion, {"calls": 1, **usage})
+        self._backoff = self._backoff or Backoff(options.retry_seconds)
+        schema = answer_schema(conversation.turn) if options.json_schema else None
+        started, usage = time.monotonic(), None
+        reply: Completion | TransientFailure
+        try:
+            try:
+                reply = agent.provider.complete(
+                    conversation.messages, schema, seconds=options.timeout
+                )
+            except TransientFailure as failure:
+                reply = failure
+            if billed := reply.billed if isinstance(reply, TransientFailure) else reply:
+                unseen = agent.budget.likely_reply() if billed is not reply else 0
+                usage = _usage(options, sent, billed, time.monotonic() - started, unseen)
+                conversation.add_usage({"calls": 1, **usage})
+        finally:
+            agent.budget.settle(reserved, sent, usage)
+        if not isinstance(reply, TransientFailure):
+            self._backoff = None
+            if answers := conversation.take_reply(reply):
+                agent.budget.decided()
+            return answers
+        if reply.about_prompt:
+            self._count_refusal(reply)
+        else:
+            self._back_off(reply, self._backoff, started)
+        return None
+
+    def _count_refusal(self, failure: TransientFailure) -> None:
+        self._refusals += 1
+        if self._refusals >= PROMPT_TRIES:
+            log.warning("%s That prompt was tried %d times.", failure, PROMPT_TRIES)
+            conversation = self.conversation
+            raise PromptRefused(
+                str(failure), conversation.ticket, conversation.refused(str(failure))
+            )
 
     def _back_off(self, failure: TransientFailure, backoff: Backoff, started: float) -> None:
         """The pause holds this call's place at the endpoint, which eases the load on it."""
@@ -149,14 +181,16 @@ class _Caller:
 
 
 def _usage(
-    options: LlmOptions, messages: list[Json], completion: Completion, seconds: float
+    options: LlmOptions, estimate: int, completion: Completion, seconds: float, unseen: int
 ) -> dict[str, float]:
-    """Tokens that an endpoint does not count are estimated, so that the budget still binds."""
+    """Tokens that an endpoint does not count are estimated, so that the budget still binds.
+
+    `estimate` is for the prompt, and `unseen` for a reply that never came.
+    """
     sent, received = completion.input_tokens, completion.output_tokens
-    if sent is None:
-        sent = _estimate(options.system or "", *(message["content"] for message in messages))
+    sent = estimate if sent is None else sent
     if received is None:
-        received = _estimate(completion.text, completion.reasoning)
+        received = _estimate(completion.text, completion.reasoning) or unseen
     usage = {"input_tokens": sent, "output_tokens": received, "seconds": round(seconds, 4)}
     cost = options.cost(sent, received)
     return usage if cost is None else {**usage, "cost": cost}

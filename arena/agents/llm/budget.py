@@ -1,34 +1,98 @@
-"""Keeps an agent within the calls and tokens that it may spend."""
+"""Keeps an agent within the calls and tokens that it may spend.
 
+A call's tokens are reserved before it is made, so calls in flight cannot pass the budget together.
+"""
+
+import math
 import threading
 from collections.abc import Mapping
+from dataclasses import replace
 
-from arena.agents.hosting import Meter
+from arena.agents.base import Allowance
+from arena.agents.hosting import Account, Meter
 from arena.agents.llm.options import LlmOptions
-from arena.errors import AgentUnavailable
+
+UNSEEN_REPLY_TOKENS = 32_000
+"""Reserved for a reply while none has been seen, or all that is left if that is less."""
+UNSEEN_CALL_TOKENS = 2_000
+"""What a call is then taken to cost, in judging how many the budget covers."""
+HEADROOM = 1.5
+"""Over the longest reply so far."""
 
 
 class LocalMeter:
     """Counts for as long as the agent is loaded."""
 
-    def __init__(self) -> None:
+    def __init__(self, options: LlmOptions) -> None:
         self._lock = threading.Lock()
-        self._calls, self._tokens = 0, 0.0
+        self._account = Account(options.budget_calls, options.budget_tokens)
 
-    def reserve_call(self, *, max_calls: int, max_tokens: int) -> bool:
+    def account(self) -> Account:
+        return self._account
+
+    def reserve(self, tokens: int, least: int) -> int | None:
         with self._lock:
-            allowed = self._calls < max_calls and self._tokens < max_tokens
-            self._calls += allowed
-            return allowed
+            account = self._account
+            if (granted := account.grant(tokens, least)) is not None:
+                self._account = replace(
+                    account, calls=account.calls + 1, reserved=account.reserved + granted
+                )
+            return granted
 
-    def charge(self, usage: Mapping[str, float]) -> None:
+    def settle(self, reserved: int, usage: Mapping[str, float] | None) -> None:
         with self._lock:
-            self._tokens += usage["input_tokens"] + usage["output_tokens"]
+            account = self._account
+            self._account = replace(
+                account,
+                calls=account.calls - (usage is None),
+                tokens=account.tokens + _total(usage or {}),
+                reserved=account.reserved - reserved,
+            )
 
 
-def reserve_call(meter: Meter, options: LlmOptions) -> None:
-    if not meter.reserve_call(max_calls=options.budget_calls, max_tokens=options.budget_tokens):
-        raise AgentUnavailable(
-            f"Its budget of {options.budget_calls:,} calls or {options.budget_tokens:,} tokens is "
-            "spent. Raise budget_calls or budget_tokens to play on."
-        )
+class Budget:
+    """Learns what this agent's calls cost, in order to reserve enough and no more."""
+
+    def __init__(self, options: LlmOptions, meter: Meter | None) -> None:
+        self._meter = meter or LocalMeter(options)
+        self._ceiling = options.max_tokens or UNSEEN_REPLY_TOKENS
+        self._lock = threading.Lock()
+        self._longest: int | None = None
+        """The most tokens that a call has cost beyond the estimate of its prompt."""
+        self._calls = self._decisions = 0
+
+    def reserve(self, prompt_tokens: int) -> int | None:
+        """The tokens reserved for one call; None if it must wait for those in flight."""
+        if self._longest is None:
+            return self._meter.reserve(prompt_tokens + self._ceiling, prompt_tokens)
+        tokens = prompt_tokens + math.ceil(HEADROOM * self._longest)
+        return self._meter.reserve(tokens, tokens)
+
+    def settle(self, reserved: int, prompt_tokens: int, usage: Mapping[str, float] | None) -> None:
+        """None for a call that no provider bills."""
+        if usage is not None:
+            with self._lock:
+                self._longest = max(self._longest or 0, _total(usage) - prompt_tokens)
+                self._calls += 1
+        self._meter.settle(reserved, usage)
+
+    def likely_reply(self) -> int:
+        """In tokens, for a call that was abandoned."""
+        return self._longest or 0
+
+    def decided(self) -> None:
+        with self._lock:
+            self._decisions += 1
+
+    def allowance(self) -> Allowance:
+        account = self._meter.account()
+        known = account.tokens and account.calls
+        per_call = account.tokens / account.calls if known else UNSEEN_CALL_TOKENS
+        affordable = (account.budget_tokens - account.tokens) / per_call
+        calls = max(min(account.budget_calls - account.calls, affordable), 0)
+        per_decision = max(self._calls / self._decisions, 1) if self._decisions else 1
+        return Allowance(calls / per_decision, account.refusal("cannot pay for another block"))
+
+
+def _total(usage: Mapping[str, float]) -> int:
+    return int(usage.get("input_tokens", 0) + usage.get("output_tokens", 0))

@@ -29,9 +29,11 @@ class Conversation:
         self._attempts: list[Json] = []
         self._usage: Counter[str] = Counter()
 
-    def take_reply(self, completion: Completion, usage: Mapping[str, float]) -> Answers | None:
-        """The answer; or None, with the re-prompt added to the messages."""
+    def add_usage(self, usage: Mapping[str, float]) -> None:
         self._usage.update(usage)
+
+    def take_reply(self, completion: Completion) -> Answers | None:
+        """The answer; or None, with the re-prompt added to the messages."""
         parsed = read_reply(
             completion.text, self.turn, truncated=completion.truncated, excerpt=self._client.excerpt
         )
@@ -58,13 +60,20 @@ class Conversation:
         ]
         return None
 
-    def _answers(self, parsed: ParsedReply) -> Answers:
-        note: Json = {
+    def refused(self, reason: str) -> Json:
+        """The note of a decision that the provider would not answer."""
+        return self._note() | {"refused": reason}
+
+    def _note(self) -> Json:
+        return {
             "prompt": self._question,
             "prompt_version": prompt.PROMPT_VERSION,
             "attempts": self._attempts,
             "usage": dict(self._usage),
         }
+
+    def _answers(self, parsed: ParsedReply) -> Answers:
+        note = self._note()
         if parsed.fault:
             note["error"] = parsed.problem
         return Answers(

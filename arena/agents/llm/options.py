@@ -51,6 +51,9 @@ class LlmOptions(EndpointOptions):
     budget_tokens: int = Field(
         10_000_000, ge=0, le=LARGEST_BUDGET, description="It pauses after this many tokens in all."
     )
+    ladder_calls: int = Field(
+        0, ge=0, le=LARGEST_BUDGET, description="What a ladder may spend once it is rated there."
+    )
     input_price: float | None = Field(None, ge=0, le=1e9, description="Per million input tokens.")
     output_price: float | None = Field(None, ge=0, le=1e9, description="Per million output tokens.")
 

@@ -19,10 +19,10 @@ MOST_TOKENS = 10**9
 @dataclass(frozen=True)
 class Completion:
     text: str
-    reasoning: str
-    truncated: bool
-    input_tokens: int | None
-    output_tokens: int | None
+    reasoning: str = ""
+    truncated: bool = False
+    input_tokens: int | None = None
+    output_tokens: int | None = None
 
 
 class ChatProtocol(ABC):

@@ -17,9 +17,22 @@ TRANSIENT_STATUSES = (408, 409, 425, 429)
 class TransientFailure(Exception):
     """The provider failed in a way that may pass."""
 
-    def __init__(self, reason: str, *, retry_after: float = 0, swamped: bool = False) -> None:
+    def __init__(
+        self,
+        reason: str,
+        *,
+        retry_after: float = 0,
+        swamped: bool = False,
+        about_prompt: bool = False,
+        billed: Completion | None = None,
+    ) -> None:
+        """`about_prompt` is for a filter, say, which other prompts pass.
+
+        `billed` is what came of a call that may be charged for: an empty reply, if nothing did.
+        """
         super().__init__(reason)
         self.retry_after, self.swamped = retry_after, swamped
+        self.about_prompt, self.billed = about_prompt, billed
 
 
 class Provider:
@@ -38,7 +51,7 @@ class Provider:
                 raise AgentUnavailable(str(failure)) from None
             if failure.cause is Cause.STALLED:
                 reason = f"{failure} If it is only slow, raise timeout or lower concurrency."
-                raise TransientFailure(reason, swamped=True) from None
+                raise TransientFailure(reason, swamped=True, billed=Completion("")) from None
             raise TransientFailure(str(failure)) from None
         if reply.status != 200:
             raise self._refusal(reply)

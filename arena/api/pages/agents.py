@@ -45,11 +45,12 @@ class ChangeForm(BaseModel):
     api_key: str | None = Field(None, repr=False)
     budget_calls: int | None = None
     budget_tokens: int | None = None
+    ladder_calls: int | None = None
 
     def change(self) -> AgentChange:
         options = parse_json_options(self.options)
         options |= self.model_dump(
-            include={"api_key", "budget_calls", "budget_tokens"}, exclude_none=True
+            include={"api_key", "budget_calls", "budget_tokens", "ladder_calls"}, exclude_none=True
         )
         if self.outputs:
             options |= {"position": self.position, "outputs": self.outputs}

@@ -11,14 +11,14 @@ from arena.api.pages.filters import url
 from arena.api.pages.rendering import is_refresh, redirect, render
 from arena.games.decisions import Fault
 from arena.services.games import open_games
-from arena.services.matches import conclude, downloads, episodes, read, requests
+from arena.services.matches import conclude, downloads, episodes, read, requests, stoppages
 from arena.services.matches.episodes import EpisodeListing
 from arena.services.matches.human import has_seat
 from arena.services.matches.probabilities import askable_agents
 from arena.services.matches.read import MatchFilter
 from arena.services.matches.replays import get_replay, has_begun
 from arena.services.matches.requests import ComparisonRequest, MatchRequest
-from arena.store.tables import OPEN
+from arena.store.tables import OPEN, UNDER_WAY
 
 router = APIRouter()
 
@@ -92,6 +92,13 @@ def cancel_match(match_id: str, site: CurrentSite, viewer: CurrentViewer) -> Res
     return redirect("matches", match_id)
 
 
+@router.post("/matches/{match_id}/resume")
+def resume_match(match_id: str, site: CurrentSite, viewer: CurrentViewer) -> Response:
+    with site.database.writing() as db:
+        stoppages.resume_match(db, match_id, viewer)
+    return redirect("matches", match_id)
+
+
 @router.get("/matches/{match_id}")
 def show_match(
     request: Request,
@@ -106,7 +113,7 @@ def show_match(
         if match.status in OPEN and has_seat(db, match_id, viewer):
             return redirect("play", match_id)
         listing = episodes.list_episodes(db, site, match_id, showing)
-        live = match.status in OPEN and showing.episode is None
+        live = match.status in UNDER_WAY and showing.episode is None
         number = showing.episode
         if number is None and not live:
             first = listing.items or episodes.list_episodes(db, site, match_id, FIRST_EPISODE).items

@@ -24,9 +24,8 @@ class Meeting:
 
 def results_by_entrant(tournament: TournamentDocument) -> dict[str, list[Meeting]]:
     results: dict[str, list[Meeting]] = {tag.name: [] for tag in tournament.agents}
-    withdrawn = _withdrawn(tournament)
     for pairing in tournament.pairings:
-        for side in _sides(pairing, withdrawn):
+        for side in _sides(pairing):
             results[side.entrant].append(side)
     return results
 
@@ -36,21 +35,16 @@ def bracket(tournament: TournamentDocument) -> list[list[list[Meeting]]]:
     rounds = Draw("knockout", [tag.name for tag in tournament.agents]).total_rounds
     openers = [pairing for pairing in tournament.pairings if pairing.round == 1]
     starts = {name: slot for slot, each in enumerate(openers) for name in (each.first, each.second)}
-    withdrawn = _withdrawn(tournament)
     slots: list[list[list[Meeting]]] = [
         [[] for _ in range(2**left)] for left in reversed(range(rounds))
     ]
     for pairing in tournament.pairings:
         earlier = pairing.round - 1
-        slots[earlier][starts[pairing.first] // 2**earlier] = _sides(pairing, withdrawn)
+        slots[earlier][starts[pairing.first] // 2**earlier] = _sides(pairing)
     return slots
 
 
-def _withdrawn(tournament: TournamentDocument) -> set[str]:
-    return {standing.entrant for standing in tournament.standings if standing.withdrawn}
-
-
-def _sides(pairing: Pairing, withdrawn: set[str]) -> list[Meeting]:
+def _sides(pairing: Pairing) -> list[Meeting]:
     def side(entrant: str, opponent: str | None, score: float | None) -> Meeting:
         verdict: Verdict
         if pairing.match_id is None and opponent is None:
@@ -58,7 +52,7 @@ def _sides(pairing: Pairing, withdrawn: set[str]) -> list[Meeting]:
         elif not pairing.decided:
             verdict = "open"
         elif score is None:
-            verdict = "walkover" if withdrawn & {entrant, opponent} == {opponent} else "unplayed"
+            verdict = "walkover" if pairing.failed == [opponent] else "unplayed"
         else:
             verdict = "draw" if abs(score - 0.5) < ROUNDING else "win" if score > 0.5 else "loss"
         return Meeting(entrant, opponent, pairing.match_id, score, verdict)

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import Annotated
 from zoneinfo import available_timezones
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from arena.api.context import CurrentSite, CurrentViewer
 from arena.api.pages.choices import choices_for
 from arena.api.pages.fields import posted, queried
 from arena.api.pages.filters import url
 from arena.api.pages.rendering import redirect, render
-from arena.api.pages.tournaments import render_terms_form, with_challenger_first
+from arena.api.pages.tournaments import render_terms_form
 from arena.evaluation.fixtures import HOUSE_PREFIX
 from arena.services.access import Viewer
 from arena.services.agents.read import get_agent
@@ -51,9 +51,7 @@ def create_schedule(
     body: Annotated[ScheduleRequest, posted(ScheduleRequest)],
     site: CurrentSite,
     viewer: CurrentViewer,
-    challenger: Annotated[str, Form()] = "",
 ) -> Response:
-    body = with_challenger_first(body, challenger, site, viewer)
     with site.database.writing() as db:
         schedules.create_schedule(db, site, body, viewer)
     return redirect("schedules")
@@ -78,13 +76,15 @@ def edit_form(
     with site.database.reading() as db:
         schedule = schedules.get_schedule(db, schedule_id, viewer)
         if game and game != find_game(db, schedule.game).name:
-            schedule.game, schedule.agents = game, None
+            schedule.game, schedule.agents, schedule.challenger = game, None, None
         entrants = _entrants(db, schedule.agents or [], viewer)
+        challengers = _entrants(db, [schedule.challenger] if schedule.challenger else [], viewer)
     return render_terms_form(
         request,
         choices_for(site, viewer, schedule.game),
         schedule=schedule,
         entrants=entrants,
+        challengers=challengers,
         timezones=sorted(available_timezones()),
         json_url=url("api/v1/schedules", schedule_id),
     )
@@ -96,13 +96,14 @@ def edit_schedule(
     body: Annotated[ScheduleRequest, posted(ScheduleRequest)],
     site: CurrentSite,
     viewer: CurrentViewer,
-    challenger: Annotated[str, Form()] = "",
 ) -> Response:
     """The form holds every term, so an empty seed or field of entrants clears the old one."""
-    body = with_challenger_first(body, challenger, site, viewer)
     with site.database.writing() as db:
         old = schedules.get_schedule(db, schedule_id, viewer)
         old.agents = old.agents and list(map(key_of, old.agents))
+        # The form always names one, which a list of entrants need not have done.
+        if body.format != "gauntlet" or body.challenger == next(iter(old.agents or []), None):
+            body.challenger = None
         # Unchanged terms are not checked again: a paused entrant must not block a new time.
         changes = {
             name: new for name, new in body if name != "paused" and new != getattr(old, name)

@@ -1,8 +1,8 @@
 """Tournaments: the list, each one's standings, and the form that starts one."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from arena.api.context import CurrentSite, CurrentViewer
 from arena.api.pages.boards import lay_out
@@ -13,9 +13,7 @@ from arena.api.pages.heat_maps import heat_map
 from arena.api.pages.pairings import bracket, results_by_entrant
 from arena.api.pages.rendering import LONGEST_PAGE, redirect, render
 from arena.matchmaking.formats import RULES
-from arena.services.access import Viewer
 from arena.services.matches.read import MatchFilter, list_matches
-from arena.services.site import Site
 from arena.services.tournaments import read, schedules, start
 from arena.services.tournaments.read import TournamentFilter
 from arena.services.tournaments.start import TournamentRequest
@@ -25,22 +23,12 @@ router = APIRouter()
 
 UPCOMING = 5
 
-Terms = TypeVar("Terms", bound=TournamentRequest)
-
 
 def render_terms_form(request: Request, choices: Choices, **schedule_terms: Any) -> Response:
     """One form serves a tournament and, given `timezones`, a schedule."""
     return render(
         request, "tournaments/terms.html", choices=choices, formats=RULES, **schedule_terms
     )
-
-
-def with_challenger_first(terms: Terms, challenger: str, site: Site, viewer: Viewer) -> Terms:
-    """A gauntlet is run by its first entrant, and ticked boxes have no order."""
-    if terms.format == "gauntlet" and challenger:
-        field = terms.agents or [tag.id for tag in choices_for(site, viewer, terms.game).agents]
-        terms.agents = list(dict.fromkeys([challenger, *field]))
-    return terms
 
 
 @router.get("/tournaments")
@@ -76,9 +64,7 @@ def start_tournament(
     body: Annotated[TournamentRequest, posted(TournamentRequest)],
     site: CurrentSite,
     viewer: CurrentViewer,
-    challenger: Annotated[str, Form()] = "",
 ) -> Response:
-    body = with_challenger_first(body, challenger, site, viewer)
     with site.database.writing() as db:
         tournament_id = start.start_tournament(db, site, body, viewer).id
     return redirect("tournaments", tournament_id)

@@ -15,6 +15,7 @@ from arena.services.matches import (
     read,
     replays,
     requests,
+    stoppages,
 )
 from arena.services.matches.episodes import EpisodeFilter, EpisodeListing, EpisodeSummary
 from arena.services.matches.human import MoveRequest, SeatRequest, SeatView
@@ -69,6 +70,13 @@ def get_match(match_id: str, site: CurrentSite, viewer: CurrentViewer) -> MatchD
 def cancel_match(match_id: str, site: CurrentSite, viewer: CurrentViewer) -> MatchDocument:
     with site.database.writing() as db:
         return read.describe_match(db, conclude.cancel_match(db, match_id, viewer), viewer)
+
+
+@router.post("/matches/{match_id}/resume")
+def resume_match(match_id: str, site: CurrentSite, viewer: CurrentViewer) -> MatchDocument:
+    """Go on with a tournament's match that Arena failed to play, or that was cancelled."""
+    with site.database.writing() as db:
+        return read.describe_match(db, stoppages.resume_match(db, match_id, viewer), viewer)
 
 
 @router.get("/matches/{match_id}/episodes")

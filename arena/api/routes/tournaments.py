@@ -1,14 +1,16 @@
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 
 from arena.api.context import CurrentSite, CurrentViewer
 from arena.api.routes.leaderboards import ExportFormat, board_response
 from arena.errors import Conflict
+from arena.evaluation.exports import EXPORT_FORMATS, csv_table
 from arena.evaluation.leaderboard import Leaderboard
 from arena.services.paging import Page
 from arena.services.tournaments import read, start
 from arena.services.tournaments.read import TournamentDocument, TournamentFilter, TournamentSummary
+from arena.services.tournaments.standings import Place, Standings, get_standings
 from arena.services.tournaments.start import TournamentRequest
 
 router = APIRouter(tags=["tournaments"])
@@ -46,6 +48,22 @@ def export_leaderboard(
     if board is None:
         raise Conflict("The tournament has not begun, so it has no leaderboard. Try again soon.")
     return board_response(board.for_role(role), format, board.ranked_by)
+
+
+@router.get("/tournaments/{tournament_id}/standings", response_model=Standings)
+def export_standings(
+    tournament_id: str, site: CurrentSite, format: Literal["json", "csv"] = "json"
+) -> Standings | Response:
+    """Each entrant's place, points and owner. With `format=csv`, as a file to download."""
+    with site.database.reading() as db:
+        standings = get_standings(db, tournament_id)
+    if format == "json":
+        return standings
+    return Response(
+        csv_table([each.model_dump() for each in standings.items], Place.model_fields),
+        media_type=EXPORT_FORMATS["csv"][0],
+        headers={"Content-Disposition": 'attachment; filename="standings.csv"'},
+    )
 
 
 @router.post("/tournaments/{tournament_id}/cancel")

@@ -22,6 +22,7 @@ OPERATIONAL_OPTIONS = (
     "budget_tokens",
     "concurrency",
     "input_price",
+    "ladder_calls",
     "output_price",
     "retry_seconds",
     "timeout",
@@ -55,6 +56,7 @@ def change_agent(
         _republish(db, agent)
     if change.options:
         _amend(site, agent, change.options)
+        _republish(db, agent)
     if change.status == "paused" and not agent.admitted:
         raise Conflict(f"{agent.name} is {agent.status}; only an admitted agent can be paused.")
     if change.status in ("paused", "retired"):
@@ -64,12 +66,21 @@ def change_agent(
     elif not agent.admitted and (change.status or change.options):
         request_admission(db, agent)
     elif change.status:
+        # So that a shard which met the pause goes on, as does a match that waits for a change.
+        agent.revision += 1
         set_status(db, agent, AgentStatus.ACTIVE, None)
     return agent
 
 
-def set_status(db: Transaction, agent: Agent, status: AgentStatus, reason: str | None) -> None:
-    agent.status, agent.reason = status, reason
+def set_status(
+    db: Transaction,
+    agent: Agent,
+    status: AgentStatus,
+    reason: str | None,
+    *,
+    stoppage: str | None = None,
+) -> None:
+    agent.status, agent.reason, agent.stoppage = status, reason, stoppage
     _republish(db, agent)
 
 

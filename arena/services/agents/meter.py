@@ -1,32 +1,67 @@
 """Counts an LLM's calls, tokens and cost in the database."""
 
 from collections.abc import Mapping
+from datetime import timedelta
 
-from sqlalchemy import update
-
+from arena.agents.hosting import Account
+from arena.agents.llm.options import LlmOptions
+from arena.errors import AgentUnavailable
 from arena.services.site import Site
-from arena.store.tables import Agent
+from arena.store.columns import now
+from arena.store.database import Transaction, fetch
+from arena.store.tables import Agent, AgentStatus
+
+RESERVATION_SLACK = timedelta(minutes=1)
+
+
+def option_of(agent: Agent, name: str) -> float:
+    return float(agent.options.get(name, LlmOptions.model_fields[name].default))
+
+
+def account_of(agent: Agent) -> Account:
+    """A reservation lapses once its call must have ended, in case its worker died."""
+    held = agent.reserved_until is not None and agent.reserved_until > now()
+    return Account(
+        int(option_of(agent, "budget_calls")),
+        int(option_of(agent, "budget_tokens")),
+        agent.calls,
+        agent.input_tokens + agent.output_tokens,
+        agent.reserved_tokens if held else 0,
+    )
 
 
 class StoredMeter:
-    """A budget that holds across every worker."""
+    """A budget that holds across every worker. It and the agent's status are read at each call."""
 
     def __init__(self, site: Site, agent_id: str) -> None:
         self.database, self.agent_id = site.database, agent_id
 
-    def reserve_call(self, *, max_calls: int, max_tokens: int) -> bool:
-        within = (Agent.calls < max_calls) & (Agent.input_tokens + Agent.output_tokens < max_tokens)
-        reservation = update(Agent).where(Agent.id == self.agent_id, within)
-        counted = reservation.values(calls=Agent.calls + 1).returning(Agent.id)
-        return bool(self.database.persist(lambda db: db.scalar(counted)))
+    def account(self) -> Account:
+        return self.database.persist(lambda db: account_of(fetch(db, Agent, self.agent_id)))
 
-    def charge(self, usage: Mapping[str, float]) -> None:
-        amounts = {
-            "input_tokens": Agent.input_tokens + int(usage.get("input_tokens", 0)),
-            "output_tokens": Agent.output_tokens + int(usage.get("output_tokens", 0)),
-            "seconds": Agent.seconds + usage.get("seconds", 0.0),
-            "cost": Agent.cost + usage.get("cost", 0.0),
-        }
+    def reserve(self, tokens: int, least: int) -> int | None:
+        def count(db: Transaction) -> int | None:
+            agent = fetch(db, Agent, self.agent_id, lock=True)
+            if agent.status not in (AgentStatus.ACTIVE, AgentStatus.CHECKING):
+                raise AgentUnavailable(agent.reason or f"It is {agent.status}.")
+            account = account_of(agent)
+            if (granted := account.grant(tokens, least)) is not None:
+                lasting = timedelta(seconds=option_of(agent, "timeout")) + RESERVATION_SLACK
+                agent.calls, agent.reserved_tokens = agent.calls + 1, account.reserved + granted
+                agent.reserved_until = now() + lasting
+            return granted
+
+        return self.database.persist(count)
+
+    def settle(self, reserved: int, usage: Mapping[str, float] | None) -> None:
+        def charge(db: Transaction) -> None:
+            agent, used = fetch(db, Agent, self.agent_id, lock=True), usage or {}
+            agent.calls -= usage is None
+            agent.reserved_tokens = max(agent.reserved_tokens - reserved, 0)
+            agent.input_tokens += int(used.get("input_tokens", 0))
+            agent.output_tokens += int(used.get("output_tokens", 0))
+            agent.seconds += used.get("seconds", 0.0)
+            agent.cost += used.get("cost", 0.0)
+
         # The reply is paid for, and must not be lost because the database is away.
-        charge = update(Agent).where(Agent.id == self.agent_id).values(amounts)
-        self.database.persist(lambda db: db.execute(charge))
+        self.database.persist(charge)

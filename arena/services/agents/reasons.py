@@ -2,13 +2,14 @@
 
 import re
 
+from arena.engine.shard import REFUSALS
 from arena.services.access import Viewer
 from arena.store.tables import Agent
 
 # Arena's own sentences. Any other may quote an address, a raw reply or a line of code.
 HARMLESS = re.compile(
     r"(Paused|Retired|Cancelled) by [\w.-]+\.|It is \w+\."
-    r"|Its budget of [\d,]+ calls or [\d,]+ tokens is spent\. [\w ]+\."
+    r"|Its budget of [\d,]+ calls or [\d,]+ tokens [a-z ]+\. [\w ]+\."
 )
 HTTP_STATUS = re.compile(r"https?://\S+ answered (\d{3})\b")
 WEIGHTS = re.compile(
@@ -27,6 +28,8 @@ def public_reason(agent: Agent, reason: str) -> str:
     only_weights = all(WEIGHTS.fullmatch(file["name"]) for file in agent.files)
     if agent.kind == "file" and not only_weights:
         summary = "Its file could not be run."
+    elif reason.startswith(REFUSALS):
+        summary = REFUSALS
     elif agent.kind in ("llm", "remote"):
         status = HTTP_STATUS.match(reason)
         summary = f"Its endpoint {f'answered {status[1]}' if status else 'could not be used'}."

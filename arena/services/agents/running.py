@@ -1,5 +1,6 @@
 """Turns a stored agent into one that plays."""
 
+import hashlib
 import shutil
 import tempfile
 from contextlib import suppress
@@ -14,7 +15,7 @@ from arena.games.contract import Game
 from arena.services.agents.addresses import address_policy
 from arena.services.agents.meter import StoredMeter
 from arena.services.site import Site
-from arena.store.tables import Agent, Entry
+from arena.store.tables import Agent, Entry, Json
 
 
 def options_with_key(site: Site, agent: Agent) -> dict[str, Any]:
@@ -48,6 +49,14 @@ def load_entry(site: Site, entry: Entry, game: Game) -> Player:
     return load_stored(site, agent, stored_spec(site, agent), game)
 
 
+def runs_own_code(entry: Entry) -> bool:
+    """Whether its owner's code or endpoint takes part in loading it, and so may be at fault."""
+    agent = entry.agent
+    if agent.kind != "file":
+        return agent.kind != "house"
+    return any(file["name"].endswith(".py") for file in agent.files) and not entry.rebuilt
+
+
 def stored_spec(site: Site, agent: Agent) -> AgentSpec:
     options = options_with_key(site, agent)
     if agent.kind == "file":
@@ -64,6 +73,8 @@ def load_stored(site: Site, agent: Agent, spec: AgentSpec, game: Game) -> Player
 def _unpacked(site: Site, agent: Agent) -> Path:
     """The upload's files under their own names, by which one may refer to another."""
     folder = site.settings.data_dir.resolve() / "cache" / "agents" / agent.id
+    if folder.is_dir() and not all(_is_intact(folder, file) for file in agent.files):
+        shutil.rmtree(folder, ignore_errors=True)
     if not folder.is_dir():
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
@@ -74,3 +85,10 @@ def _unpacked(site: Site, agent: Agent) -> Path:
             with suppress(OSError):  # Another worker was quicker.
                 draft.rename(folder)
     return folder
+
+
+def _is_intact(folder: Path, file: Json) -> bool:
+    """A damaged copy would otherwise play, or fail, in the agent's name."""
+    with suppress(OSError), (folder / file["name"]).open("rb") as content:
+        return bool(hashlib.file_digest(content, "sha256").hexdigest() == file["blob"])
+    return False

@@ -7,6 +7,7 @@ from sqlalchemy import select
 
 from arena.agents.base import Profile
 from arena.engine.plan import MatchPlan, plan_match
+from arena.engine.tally import Tally
 from arena.evaluation.fixtures import Played
 from arena.evaluation.next_matches import Booking, Contender, next_matches
 from arena.evaluation.play import fresh_seed
@@ -14,13 +15,18 @@ from arena.games.contract import Game
 from arena.matchmaking.ladder import LadderPolicy
 from arena.services.access import ADMINISTRATOR
 from arena.services.entries import agent_id_of, find_entry, key_of, listed
+from arena.services.ladders.allowances import newly_settled
 from arena.services.ladders.results import fixture_of
-from arena.services.matches.create import create_match, ladder_priority, profiles_of, queue_shards
+from arena.services.matches.create import (
+    create_match,
+    profiles_of,
+    queue_remaining,
+)
 from arena.services.site import Site
 from arena.services.workers import live_workers
 from arena.store.columns import now
 from arena.store.database import Transaction
-from arena.store.tables import OPEN, Entry, Match, Origin, Status
+from arena.store.tables import OPEN, UNDER_WAY, Entry, Match, Origin, Outcome
 
 MATCHES_PER_WORKER = 2
 # A large board is slow to publish, so each publication books more.
@@ -31,7 +37,7 @@ COOLING_OFF = timedelta(minutes=10)
 
 
 def matches_under_way(db: Transaction, game_key: str) -> Sequence[Match]:
-    broken = Match.status.in_([Status.FAILED, Status.CANCELLED]) & Match.distinct_episodes.is_(None)
+    broken = Match.outcome.in_([Outcome.ERROR, Outcome.CANCELLED])
     recent = broken & (Match.updated_at > now() - COOLING_OFF)
     query = select(Match).filter_by(game=game_key, origin=Origin.LADDER)
     return db.scalars(query.where(Match.status.in_(OPEN) | recent)).all()
@@ -44,7 +50,7 @@ def room_for_matches(
     room = max(MATCHES_PER_WORKER * max(len(live_workers(db)), 2), entries // ENTRIES_PER_MATCH)
     # Scenarios are booked whatever the results, so there is nothing to gain by waiting for them.
     room *= 1 if game.head_to_head else SCENARIOS_AT_ONCE
-    return room - sum(match.status in OPEN and not match.slow for match in under_way)
+    return room - sum(match.status in UNDER_WAY and not match.slow for match in under_way)
 
 
 def choose_bookings(
@@ -55,22 +61,38 @@ def choose_bookings(
     under_way: Sequence[Match],
     *,
     room: int,
-) -> list[Booking]:
+    limits: dict[str, int],
+) -> tuple[list[Booking], list[str]]:
+    """With the LLMs whose ratings are now settled. `limits` has the blocks left to each."""
     if not site.settings.ladder or room <= 0:
-        return []
+        return [], []
     active = {entry.agent_id for entry in listed(entries) if entry.agent.plays_unasked}
     contenders = {
-        key_of(entry.agent_id): Contender(
-            Profile.model_validate(entry.profile), entry.agent_id in active
+        (key := key_of(entry.agent_id)): Contender(
+            Profile.model_validate(entry.profile), entry.agent_id in active and limits.get(key) != 0
         )
         for entry in sorted(entries, key=lambda entry: entry.agent.created_at)
     }
     booked = []
     for match in under_way:
         plan = MatchPlan(**match.plan)
-        booked.append(Booking(fixture_of(match.agents, plan, match.scenario), plan.blocks))
+        counted = Tally(**match.tally).blocks if match.stoppage else 0
+        booked.append(
+            Booking(fixture_of(match.agents, plan, match.scenario), plan.blocks - counted)
+        )
     policy = LadderPolicy(elo_margin=site.settings.ladder_elo_margin)
-    return next_matches(game, contenders, results, booked, wanted=room, policy=policy)
+    wanted = next_matches(game, contenders, results, booked, wanted=room, policy=policy)
+    settled = newly_settled(
+        entries, results, [*booked, *wanted], limits, all_planned=len(wanted) < room
+    )
+    # An LLM that has only now had its fill is no longer at the ladder's disposal either.
+    left, bookings = limits | dict.fromkeys(settled, 0), []
+    for fixture, blocks in wanted:
+        limited = [key for key in fixture.agents if key in left]
+        if blocks := min([blocks, *(left[key] for key in limited)]):
+            left |= {key: left[key] - blocks for key in limited}
+            bookings.append(Booking(fixture, blocks))
+    return bookings, settled
 
 
 def book(db: Transaction, game: Game, booking: Booking) -> Match | None:
@@ -92,5 +114,5 @@ def book(db: Transaction, game: Game, booking: Booking) -> Match | None:
     match = create_match(
         db, entries, plan, origin=Origin.LADDER, rated=True, scenario=fixture.scenario
     )
-    queue_shards(db, match, entries, ladder_priority(match))
+    queue_remaining(db, match)
     return match

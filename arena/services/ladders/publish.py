@@ -18,6 +18,7 @@ from arena.services.exploits.reports import (
     lacking_exact_reports,
     queue_exact_report,
 )
+from arena.services.ladders.allowances import affordable_blocks
 from arena.services.ladders.booking import (
     book,
     choose_bookings,
@@ -76,9 +77,10 @@ def publish(attempt: Attempt) -> Commit:
         wanted = [entry for entry in shown if site.settings.ladder or entry.agent.kind != "house"]
         unmeasured = lacking_exact_reports(db, standing.game, wanted)
         room = room_for_matches(db, standing.game, under_way, entries=len(shown))
+        limits = affordable_blocks(db, shown, standing.results, under_way)
     board = standing.board()
-    bookings = choose_bookings(
-        site, standing.game, standing.entries, standing.results, under_way, room=room
+    bookings, settled = choose_bookings(
+        site, standing.game, standing.entries, standing.results, under_way, room=room, limits=limits
     )
     text = board.model_dump_json()
 
@@ -89,7 +91,11 @@ def publish(attempt: Attempt) -> Commit:
         for entry in unmeasured:
             queue_exact_report(db, entry)
         booked = [book(db, standing.game, booking) for booking in bookings]
-        if len(booked) == room and any(match is None or match.slow for match in booked):
+        for agent_id in settled:
+            db.get_one(Entry, (agent_id, game_key)).settled_at = now()
+        # What an LLM could not take, or took without using a worker, leaves room for others.
+        slow = any(match is None or match.slow for match in booked)
+        if settled or (slow and (len(booked) == room or limits)):
             request_publication(db, game_key)
         elif standing.results:
             jobs.enqueue(db, JobKind.BOOTSTRAP, game_key, priority=Priority.BACKGROUND, delay=0.5)

@@ -23,8 +23,10 @@ def played(agents: list[Json], plan: Json, scenario: str | None, tally: Json) ->
 
 def rated_results(db: Transaction, game_key: str) -> list[Played]:
     query = select(Match.agents, Match.plan, Match.scenario, Match.tally).order_by(Match.id)
-    rows = db.execute(query.filter_by(game=game_key, status=Status.FINISHED, rated=True))
-    return _once_each((row.plan["seed"], played(*row)) for row in rows)
+    # What an open match had played when it stopped counts, whether or not it has gone on since.
+    counts = (Match.status == Status.FINISHED) | Match.stoppage.is_not(None)
+    rows = db.execute(query.filter_by(game=game_key, rated=True).where(counts))
+    return _once_each((row.plan["seed"], played(*row)) for row in rows if row.tally["blocks"])
 
 
 def _once_each(results: Iterable[tuple[int, Played]]) -> list[Played]:

@@ -8,8 +8,9 @@ from arena.engine.tally import Tally, tally_record
 from arena.games.contract import Game
 from arena.services.attempt import Attempt
 from arena.services.matches import events
+from arena.services.matches.create import stored_total
 from arena.store.database import Transaction, fetch
-from arena.store.tables import OPEN, Json, Match, Status
+from arena.store.tables import UNDER_WAY, Json, Match, Status
 
 LIVE_SECONDS = 0.25
 # However long a replay takes to build, watching costs a tenth of the time at most.
@@ -52,16 +53,19 @@ class Broadcast:
 
         def show(db: Transaction) -> None:
             self.match = show_frames(db, match_id=self.match.id, frames=frames)
-            if so_far and so_far.episodes > self.episodes_told and self.match.status in OPEN:
-                self.episodes_told = so_far.episodes
-                events.add_progress(db, self.match, Tally(**self.match.tally) + so_far)
+            if so_far and so_far.episodes > self.episodes_told and self.match.status in UNDER_WAY:
+                self.episodes_told, total = so_far.episodes, stored_total(db, self.match) + so_far
+                # A shard that runs again comes through the episodes that it had already.
+                if total.episodes > Tally(**self.match.tally).episodes:
+                    self.match.tally = total.model_dump()
+                    events.add_progress(db, self.match, total)
 
         self.attempt.persist(show)
 
 
 def show_frames(db: Transaction, *, match_id: str, frames: list[Json]) -> Match:
     match = fetch(db, Match, match_id, lock=True)
-    if match.status in OPEN:
+    if match.status in UNDER_WAY:
         match.status = Status.RUNNING
         events.add_frames(db, match, frames)
     return match

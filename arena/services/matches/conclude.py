@@ -1,54 +1,93 @@
-"""How a match ends: finished, failed or cancelled."""
+"""How a match ends: played, as a walkover, by Arena's failure or cancelled. It keeps its score."""
+
+from collections.abc import Iterator
 
 from sqlalchemy import func, select
 
+from arena.engine.plan import MatchPlan
 from arena.engine.record import Record
-from arena.engine.tally import Tally
+from arena.engine.tally import Tally, tally_record
 from arena.errors import Conflict
+from arena.evaluation.compare import Terms, judge
 from arena.evaluation.distinct import count_distinct
 from arena.games.arrays import Keys
+from arena.games.registry import load_game
 from arena.services.access import Viewer
 from arena.services.attempt import Attempt, Commit
 from arena.services.ladders.opening import request_publication
 from arena.services.matches.create import ladder_priority
 from arena.services.matches.events import add_event
+from arena.services.matches.journal import read_moves, resume
 from arena.store import jobs
 from arena.store.database import Transaction, fetch
 from arena.store.jobs import JobKind, Priority
-from arena.store.tables import OPEN, Match, Origin, Shard, Status
+from arena.store.tables import OPEN, Job, Match, Origin, Outcome, Shard, Status
 
 # A publication reads every result. Waiting a few times as long as that takes lets a burst of
 # matches share one, and leaves the workers most of their time to play.
 PUBLICATION_SECONDS_PER_MATCH = 0.001
 
 
-def conclude(attempt: Attempt) -> Commit:
-    """Adds the shards up in their own order, so that not even rounding depends on the workers."""
-    site, match_id = attempt.site, attempt.lease.subject
+def sum_up(attempt: Attempt, match: Match) -> tuple[Tally, int]:
+    """What counts of a match, and how many distinct episodes that has.
+
+    Shards are added in their own order, so that not even rounding depends on the workers, and
+    only up to the first that is missing. Of that one, a slow match's journal gives the beginning.
+    """
+    site, plan = attempt.site, MatchPlan(**match.plan)
     with site.database.reading() as db:
-        shards = db.scalars(select(Shard).filter_by(match_id=match_id).order_by(Shard.number)).all()
-    first, *others = (Tally(**shard.tally) for shard in shards)
-    total = sum(others, first)
+        rows = db.scalars(select(Shard).filter_by(match_id=match.id).order_by(Shard.number)).all()
+        shards = [row for number, row in enumerate(rows) if row.number == number]
+        moves = read_moves(db, match.id, len(shards))
+    total = sum((Tally(**shard.tally) for shard in shards), Tally.empty(plan.agent_count))
+    begun = [resume(game := load_game(match.game), plan, len(shards), moves)[0]] if moves else []
+    total = sum((tally_record(game, record) for record in begun), total)
 
-    def fingerprints(blob: str) -> Keys:
-        attempt.check()
-        return Record.from_bytes(site.blobs.get(blob)).fingerprints()
+    def fingerprints() -> Iterator[Keys]:
+        for blob in filter(None, (shard.blob for shard in shards)):
+            attempt.check()
+            yield Record.from_bytes(site.blobs.get(blob)).fingerprints()
+        yield from (record.fingerprints() for record in begun)
 
-    distinct = count_distinct(fingerprints(shard.blob) for shard in shards if shard.blob)
+    # A comparison that has its answer leaves nothing undone.
+    if match.terms is None or begun:
+        total.void_episodes = plan.episodes - total.episodes
+    return total, count_distinct(fingerprints())
+
+
+def conclude(attempt: Attempt) -> Commit:
+    """Also for a match that was cancelled or has failed, whose score so far is kept."""
+    with attempt.site.database.reading() as db:
+        seen = fetch(db, Match, attempt.lease.subject)
+    total, distinct = sum_up(attempt, seen)
 
     def commit(db: Transaction) -> None:
-        match = fetch(db, Match, match_id, lock=True)
+        match = fetch(db, Match, seen.id, lock=True)
+        # It may have been reopened since this job was asked for.
+        if (match.status, match.shards_done) != (seen.status, seen.shards_done):
+            return
+        if match.status in OPEN and not is_played_out(match, total):
+            return
+        match.tally, match.distinct_episodes = total.model_dump(), distinct
         if match.status in OPEN:
-            match.tally, match.distinct_episodes = total.model_dump(), distinct
-            end_match(db, match, Status.FINISHED if total.episodes else Status.FAILED, match.reason)
+            end_match(db, match, Status.FINISHED, None, Outcome.PLAYED)
 
     return commit
+
+
+def is_played_out(match: Match, total: Tally) -> bool:
+    if match.shards_done == MatchPlan(**match.plan).shards:
+        return True
+    if match.terms is None:
+        return False
+    verdict = judge(load_game(match.game), ["new", "old"], total, Terms(**match.terms))
+    return verdict.decision != "undecided"
 
 
 def match_failed(db: Transaction, match_id: str, reason: str) -> None:
     match = fetch(db, Match, match_id, lock=True)
     if match.status in OPEN:
-        end_match(db, match, Status.FAILED, f"Arena could not play it: {reason}")
+        end_match(db, match, Status.FAILED, f"Arena could not play it: {reason}", Outcome.ERROR)
 
 
 def cancel_match(db: Transaction, match_id: str, viewer: Viewer) -> Match:
@@ -56,25 +95,35 @@ def cancel_match(db: Transaction, match_id: str, viewer: Viewer) -> Match:
     match = fetch(db, Match, match_id, lock=True)
     viewer.require_owner(match.requester_id, "cancel a match")
     if match.status in OPEN:
-        end_match(db, match, Status.CANCELLED, f"Cancelled by {viewer.name}.")
+        end_match(db, match, Status.CANCELLED, f"Cancelled by {viewer.name}.", Outcome.CANCELLED)
     elif match.status != Status.CANCELLED:
         raise Conflict(f"The match has already {match.status}, so there is nothing to cancel.")
     return match
 
 
-def end_match(db: Transaction, match: Match, status: Status, reason: str | None) -> None:
-    """The match must be locked."""
-    match.status, match.reason = status, reason
+def end_match(
+    db: Transaction, match: Match, status: Status, reason: str | None, outcome: Outcome
+) -> None:
+    """The match must be locked. One that was cancelled is not rated: its score had been seen."""
+    was_counted = match.rated and match.stoppage is not None
+    match.status, match.reason, match.outcome, match.stoppage = status, reason, outcome, None
     add_event(db, match, "end", {"status": status, "reason": reason})
     if status != Status.FINISHED:
-        jobs.withdraw(db, [JobKind.PLAY, JobKind.CONCLUDE], match.id)
+        jobs.withdraw(db, [JobKind.PLAY], match.id)
+    if match.distinct_episodes is None and not _failed_to_conclude(db, match):
+        jobs.enqueue(db, JobKind.CONCLUDE, match.id, priority=Priority.BOOKKEEPING)
     if match.tournament_id:
         jobs.enqueue(db, JobKind.ADVANCE, match.tournament_id, priority=Priority.BOOKKEEPING)
     # Behind the matches that were booked with it, so that one publication serves them all.
     if match.origin == Origin.LADDER:
         request_publication(db, match.game, ladder_priority(match))
-    elif match.rated and status == Status.FINISHED:
+    elif was_counted or (match.rated and status == Status.FINISHED):
         soon = Priority.TOURNAMENT if match.tournament_id else Priority.BOOKKEEPING
         results = select(func.count()).where(Match.game == match.game, Match.status == status)
         delay = (db.scalar(results) or 0) * PUBLICATION_SECONDS_PER_MATCH
         request_publication(db, match.game, soon, delay=delay)
+
+
+def _failed_to_conclude(db: Transaction, match: Match) -> bool:
+    job = select(Job.id).filter_by(kind=JobKind.CONCLUDE, subject=match.id, status=Status.FAILED)
+    return db.scalar(job) is not None

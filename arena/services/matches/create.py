@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from sqlalchemy import select
+
 from arena.agents.base import Profile
 from arena.engine.plan import MatchPlan
 from arena.engine.tally import Tally
@@ -11,7 +13,15 @@ from arena.services.workers import serves
 from arena.store import jobs
 from arena.store.database import Transaction
 from arena.store.jobs import JobKind, Priority
-from arena.store.tables import Entry, Match, Origin, Participant
+from arena.store.tables import Entry, Match, Origin, Participant, Shard
+
+PRIORITIES = {
+    Origin.HUMAN: Priority.ADMISSION,
+    Origin.REQUEST: Priority.REQUEST,
+    Origin.COMPARISON: Priority.REQUEST,
+    Origin.TOURNAMENT: Priority.TOURNAMENT,
+    Origin.EXPLOIT: Priority.NEWCOMER,
+}
 
 
 def create_match(
@@ -45,16 +55,31 @@ def create_match(
     return match
 
 
-def queue_shards(
-    db: Transaction,
-    match: Match,
-    entries: Sequence[Entry],
-    priority: Priority,
-    shards: Sequence[int] | None = None,
-) -> None:
-    parts = range(MatchPlan(**match.plan).shards) if shards is None else shards
-    queue = queue_for(db, entries)
+def queue_remaining(db: Transaction, match: Match) -> None:
+    """The shards that have not been played, or else the job that concludes it.
+
+    A comparison is judged after each shard, and an endpoint's shards would compete for its budget
+    and its concurrency, so theirs go one at a time.
+    """
+    played = set(db.scalars(select(Shard.number).filter_by(match_id=match.id)))
+    missing = [shard for shard in range(MatchPlan(**match.plan).shards) if shard not in played]
+    if not missing:
+        jobs.enqueue(db, JobKind.CONCLUDE, match.id, priority=Priority.BOOKKEEPING)
+        return
+    queue = queue_for(db, entries_of(db, match))
+    parts = missing[:1] if goes_in_order(match, queue) else missing
+    priority = PRIORITIES.get(Origin(match.origin), ladder_priority(match))
     jobs.enqueue(db, JobKind.PLAY, match.id, priority=priority, parts=parts, queue=queue)
+
+
+def goes_in_order(match: Match, queue: str) -> bool:
+    return match.terms is not None or (match.slow and queue == "llm")
+
+
+def stored_total(db: Transaction, match: Match) -> Tally:
+    """Of the shards that have been played."""
+    tallies = db.scalars(select(Shard.tally).filter_by(match_id=match.id).order_by(Shard.number))
+    return sum((Tally(**each) for each in tallies), Tally.empty(len(match.agents)))
 
 
 def ladder_priority(match: Match) -> Priority:

@@ -43,12 +43,6 @@ def add_progress(db: Transaction, match: Match, tally: Tally) -> None:
     )
 
 
-def latest_progress(db: Transaction, match: Match) -> Json | None:
-    query = select(Event.data).filter_by(match_id=match.id, kind="progress")
-    data = db.scalar(query.order_by(Event.number.desc()).limit(1))
-    return json.loads(data) if data else None
-
-
 def sample_frames(game: Game, record: Record, first: int, *, follow: bool) -> list[Json]:
     """The public frames of one episode so far; with `follow`, of the next once it is over."""
     shown = []

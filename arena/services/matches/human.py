@@ -20,7 +20,7 @@ from arena.services.entries import find_entry
 from arena.services.games import game_for
 from arena.services.ladders.opening import open_ladder
 from arena.services.matches.conclude import end_match
-from arena.services.matches.create import create_match, entries_of, profiles_of, queue_shards
+from arena.services.matches.create import create_match, profiles_of, queue_remaining
 from arena.services.matches.endings import episode_ending
 from arena.services.matches.journal import read_moves, resume, write_moves
 from arena.services.matches.read import MatchDocument, describe_match
@@ -29,8 +29,7 @@ from arena.services.quotas import require_work_allowance
 from arena.services.site import Site
 from arena.store.columns import now
 from arena.store.database import Transaction, fetch, upsert
-from arena.store.jobs import Priority
-from arena.store.tables import OPEN, Agent, AgentStatus, Entry, Match, Origin, Status
+from arena.store.tables import OPEN, Agent, AgentStatus, Entry, Match, Origin, Outcome, Status
 
 HUMAN_ID = "human"
 LONGEST_ABSENCE = timedelta(days=1)
@@ -100,7 +99,7 @@ def take_seat(db: Transaction, site: Site, request: SeatRequest, viewer: Viewer)
         db, entries, plan, origin=Origin.HUMAN, rated=False, requester_id=viewer.id
     )
     match.agents = [{"id": HUMAN_ID, "name": viewer.name}, *match.agents[1:]]
-    queue_shards(db, match, entries, Priority.ADMISSION)
+    queue_remaining(db, match)
     return match
 
 
@@ -143,7 +142,7 @@ def play_move(db: Transaction, match_id: str, request: MoveRequest, viewer: View
         db, match.id, 0, [Move(seat, request.turn, request.action, speech=request.say or None)]
     )
     match.updated_at = now()
-    queue_shards(db, match, entries_of(db, match), Priority.ADMISSION)
+    queue_remaining(db, match)
 
 
 def has_seat(db: Transaction, match_id: str, viewer: Viewer) -> bool:
@@ -163,7 +162,7 @@ def close_deserted(db: Transaction) -> None:
     idle = Match.status.in_(OPEN) & (Match.updated_at < now() - LONGEST_ABSENCE)
     query = select(Match).where(Match.origin == Origin.HUMAN, idle)
     for match in db.scalars(query.with_for_update(skip_locked=True)).all():
-        end_match(db, match, Status.CANCELLED, "Nobody moved for a day.")
+        end_match(db, match, Status.CANCELLED, "Nobody moved for a day.", Outcome.CANCELLED)
 
 
 def _own_seat(

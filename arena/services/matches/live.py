@@ -9,7 +9,7 @@ from arena.services.access import Viewer
 from arena.services.matches.read import MatchDocument, describe_match
 from arena.store.columns import now
 from arena.store.database import Transaction
-from arena.store.tables import OPEN, Match, Origin, Status
+from arena.store.tables import UNDER_WAY, Match, Origin, Status
 
 MOST_LISTED = 30
 RECENT_CANDIDATES = 200
@@ -30,7 +30,7 @@ def live_matches(db: Transaction, viewer: Viewer, *, recent: int = 6) -> LiveMat
     attended = (Match.origin != Origin.HUMAN) | (Match.updated_at > now() - LONGEST_THOUGHT)
     running = select(Match).filter_by(status=Status.RUNNING).where(attended).limit(MOST_LISTED)
     playing = db.scalars(running.order_by(Match.slow.desc(), Match.updated_at.desc())).all()
-    unfinished = db.scalar(select(func.count()).where(Match.status.in_(OPEN), attended)) or 0
+    unfinished = db.scalar(select(func.count()).where(Match.status.in_(UNDER_WAY), attended)) or 0
     finished = select(Match.id, Match.game).where(
         Match.status == Status.FINISHED, Match.origin != Origin.EXPLOIT
     )

@@ -3,117 +3,145 @@
 from contextlib import ExitStack
 from functools import partial
 
+from sqlalchemy import select
+
 from arena.agents.base import Agent as Player
 from arena.engine.plan import MatchPlan
 from arena.engine.record import Outage
-from arena.engine.shard import play_shard
+from arena.engine.shard import BLOCKS_PER_DROP, play_shard
 from arena.engine.tally import Tally, tally_record
-from arena.errors import ArenaError, StoreUnavailable
-from arena.evaluation.compare import Terms, judge
-from arena.evaluation.play import describe_outage
+from arena.errors import AgentUnavailable, ArenaError, StoreUnavailable
 from arena.games.contract import Game
 from arena.games.registry import load_game
-from arena.services.agents.change import set_status
-from arena.services.agents.reasons import public_reason
+from arena.services.agents.running import runs_own_code
 from arena.services.agents.warm import borrow
 from arena.services.attempt import Attempt, Commit, nothing
 from arena.services.matches import events
 from arena.services.matches.broadcast import Broadcast, show_frames
-from arena.services.matches.create import entries_of, queue_shards
+from arena.services.matches.conclude import is_played_out, sum_up
+from arena.services.matches.create import (
+    entries_of,
+    goes_in_order,
+    queue_for,
+    queue_remaining,
+    stored_total,
+)
 from arena.services.matches.journal import OpenSeat, ShardJournal, clear_journal
+from arena.services.matches.stoppages import has_withdrawn, stop
 from arena.store import jobs
 from arena.store.database import Transaction, fetch
 from arena.store.jobs import JobKind, Priority
-from arena.store.tables import OPEN, Agent, AgentStatus, Entry, Json, Match, Shard
+from arena.store.tables import UNDER_WAY, AgentStatus, Entry, Json, Match, Participant, Shard
 
 
 def play(attempt: Attempt) -> Commit:
     site, shard = attempt.site, attempt.lease.part
     with site.database.reading() as db:
         match = fetch(db, Match, attempt.lease.subject)
-        if match.status not in OPEN or db.get(Shard, (match.id, shard)) is not None:
+        if match.status not in UNDER_WAY or db.get(Shard, (match.id, shard)) is not None:
             return nothing
         entries = entries_of(db, match)
+        droppable = [_droppable(db, match, entry) for entry in entries]
     game, plan = load_game(match.game), MatchPlan(**match.plan)
     broadcast = Broadcast(attempt, game, match)
     with ExitStack() as stack:
         players = _seat(attempt, stack, game, entries)
         if isinstance(players, Outage):
-            void = Tally.empty(plan.agent_count)
-            void.void_episodes = len(plan.episodes_of(shard))
-            return partial(_store, match_id=match.id, shard=shard, tally=void, outage=players)
-        journal = ShardJournal(attempt) if match.slow else None
-        record = play_shard(game, plan, shard, players, observer=broadcast.observe, journal=journal)
+            return _stopping(attempt, match, entries, players, [])
+        record = play_shard(
+            game,
+            plan,
+            shard,
+            players,
+            observer=broadcast.observe,
+            journal=ShardJournal(attempt) if match.slow else None,
+            droppable=droppable,
+        )
     frames = broadcast.frames(record)
-    if not record.finished.all() and record.outage is None:
+    if record.outage and not record.complete:
+        if entries[record.outage.agent].agent.kind == "file":
+            # No process could be started for it, which is this machine's trouble.
+            raise AgentUnavailable(record.outage.reason)
+        return _stopping(attempt, match, entries, record.outage, frames)
+    if not record.complete:
         return partial(show_frames, match_id=match.id, frames=frames)
     return partial(
         _store,
         match_id=match.id,
         shard=shard,
         tally=tally_record(game, record),
-        outage=record.outage,
         blob=site.blobs.put(record.to_bytes()),
         frames=frames,
     )
 
 
+def _droppable(db: Transaction, match: Match, entry: Entry) -> int:
+    """A ladder's matches are short, so the share is of all its matches in the game."""
+    if entry.agent.kind != "llm":
+        return 0
+    own = select(Match.id, Match.agents, Match.tally).filter_by(game=match.game).join(Participant)
+    blocks, dropped = MatchPlan(**match.plan).blocks, 0
+    for row in db.execute(
+        own.where(Participant.agent_id == entry.agent_id, Match.rated == match.rated)
+    ):
+        # What this match has dropped so far in the open shard is in its journal, and counts there.
+        tally = stored_total(db, match) if row.id == match.id else Tally(**row.tally)
+        blocks += 0 if row.id == match.id else tally.blocks
+        seated = zip(row.agents, tally.agents, strict=True)
+        dropped += sum(each.dropped_blocks for tag, each in seated if tag["id"] == entry.agent_id)
+    return blocks // BLOCKS_PER_DROP - dropped
+
+
 def _seat(
     attempt: Attempt, stack: ExitStack, game: Game, entries: list[Entry]
 ) -> list[Player] | Outage:
+    absent = [n for n, entry in enumerate(entries) if entry.agent.status != AgentStatus.ACTIVE]
+    if absent:
+        index = max(absent, key=lambda n: has_withdrawn(entries[n].agent))
+        return Outage(index, entries[index].agent.reason or f"It is {entries[index].agent.status}.")
     players: list[Player] = []
     for index, entry in enumerate(entries):
-        if entry.agent.status != AgentStatus.ACTIVE:
-            return Outage(index, entry.agent.reason or f"It is {entry.agent.status}.")
         try:
             if entry.agent.kind == "human":
                 players.append(OpenSeat(reads_text=True))
             else:
                 players.append(stack.enter_context(borrow(attempt.site, entry, game)))
         except ArenaError as error:
-            if isinstance(error, StoreUnavailable) or entry.agent.kind == "house":
+            # What Arena alone runs loaded at admission, so its failing now is Arena's.
+            if isinstance(error, StoreUnavailable | AgentUnavailable) or not runs_own_code(entry):
                 raise
             return Outage(index, str(error))
     return players
 
 
+def _stopping(
+    attempt: Attempt, seen: Match, entries: list[Entry], outage: Outage, frames: list[Json]
+) -> Commit:
+    total, distinct = sum_up(attempt, seen)
+
+    def commit(db: Transaction) -> None:
+        match = show_frames(db, match_id=seen.id, frames=frames)
+        if match.status in UNDER_WAY:
+            match.tally, match.distinct_episodes = total.model_dump(), distinct
+            stop(db, attempt.site, match, outage, revision=entries[outage.agent].agent.revision)
+
+    return commit
+
+
 def _store(
-    db: Transaction,
-    *,
-    match_id: str,
-    shard: int,
-    tally: Tally,
-    outage: Outage | None,
-    blob: str | None = None,
-    frames: list[Json] | None = None,
+    db: Transaction, *, match_id: str, shard: int, tally: Tally, blob: str, frames: list[Json]
 ) -> None:
-    match = show_frames(db, match_id=match_id, frames=frames or [])
-    if match.status not in OPEN:
+    match = show_frames(db, match_id=match_id, frames=frames)
+    if match.status not in UNDER_WAY:
         return
     db.add(Shard(match_id=match.id, number=shard, blob=blob, tally=tally.model_dump()))
-    if match.slow and blob:
+    if match.slow:
         clear_journal(db, match.id, shard)
-    total = Tally(**match.tally) + tally
+    # A slow match's tally already holds the beginning of this shard.
+    total = stored_total(db, match) if match.slow else Tally(**match.tally) + tally
     match.tally, match.shards_done = total.model_dump(), match.shards_done + 1
     events.add_progress(db, match, total)
-    if outage:
-        _pause(db, match, outage)
-    if match.shards_done == MatchPlan(**match.plan).shards or _is_decided(match, total, outage):
+    if is_played_out(match, total):
         jobs.enqueue(db, JobKind.CONCLUDE, match.id, priority=Priority.BOOKKEEPING)
-    elif match.terms is not None:
-        queue_shards(db, match, entries_of(db, match), Priority.REQUEST, shards=[shard + 1])
-
-
-def _is_decided(match: Match, total: Tally, outage: Outage | None) -> bool:
-    if match.terms is None:
-        return False
-    verdict = judge(load_game(match.game), ["new", "old"], total, Terms(**match.terms))
-    return outage is not None or verdict.decision != "undecided"
-
-
-def _pause(db: Transaction, match: Match, outage: Outage) -> None:
-    agent = fetch(db, Agent, match.agents[outage.agent]["id"], lock=True)
-    public = Outage(outage.agent, public_reason(agent, outage.reason))
-    match.reason = describe_outage(public, [tag["name"] for tag in match.agents])
-    if agent.status == AgentStatus.ACTIVE:
-        set_status(db, agent, AgentStatus.PAUSED, outage.reason)
+    elif goes_in_order(match, queue_for(db, entries_of(db, match)) if match.slow else "cpu"):
+        queue_remaining(db, match)

@@ -15,11 +15,10 @@ from arena.services.access import Viewer
 from arena.services.entries import agent_id_of
 from arena.services.games import find_game
 from arena.services.matches.endings import match_ending
-from arena.services.matches.events import latest_progress
 from arena.services.paging import Page, Paging, paginate
 from arena.services.waiting import why_waiting
 from arena.store.database import Transaction, fetch
-from arena.store.tables import OPEN, Agent, Match, Origin, Participant, Status
+from arena.store.tables import OPEN, Agent, Match, Origin, Outcome, Participant, Status
 
 
 class NameTag(BaseModel):
@@ -32,6 +31,9 @@ class MatchDocument(BaseModel):
     game: str
     status: Status
     reason: str | None
+    outcome: Outcome | None = Field(description="How it ended. `error` is Arena's own failure.")
+    failed: list[str] = Field(description="The agents against whom it was a walkover.")
+    waits_until: datetime | None = Field(description="When a match that waits becomes a walkover.")
     origin: Origin
     rated: bool
     agents: list[NameTag]
@@ -94,21 +96,29 @@ def describe_match(db: Transaction, match: Match, viewer: Viewer) -> MatchDocume
         for index, agent in enumerate(result.agents):
             if agent.first_error and not may_inspect(db, match.agents[index]["id"], viewer):
                 agent.first_error = None
-    episodes_done, mean_returns = _running_score(db, match, tally)
+    # Any other match may yet be resumed, or asked for again, on the same deals.
+    shown = match.outcome in (Outcome.PLAYED, Outcome.WALKOVER) or (over and viewer.admin)
+    if result and not shown:
+        result.seed = None
     return MatchDocument(
         id=match.id,
         game=game.name,
         status=Status(match.status),
         reason=match.reason if over else match.reason or why_waiting(db, match.id),
+        outcome=Outcome(match.outcome) if match.outcome else None,
+        failed=match.failed or [],
+        waits_until=match.stoppage["until"]
+        if match.status == Status.WAITING and match.stoppage
+        else None,
         origin=Origin(match.origin),
         rated=match.rated,
         agents=[NameTag(**tag) for tag in match.agents],
         scenario=match.scenario,
         tournament_id=match.tournament_id,
         episodes=plan.episodes,
-        episodes_done=episodes_done,
-        mean_returns=mean_returns,
-        seed=plan.seed if result or (over and viewer.admin) else None,
+        episodes_done=tally.episodes,
+        mean_returns=[agent.returns.mean for agent in tally.agents],
+        seed=plan.seed if shown else None,
         created_at=match.created_at,
         ended_at=match.updated_at if over else None,
         cancellable=not over and viewer.manages(match.requester_id),
@@ -116,14 +126,6 @@ def describe_match(db: Transaction, match: Match, viewer: Viewer) -> MatchDocume
         comparison=None if match.terms is None else judge(game, names, tally, Terms(**match.terms)),
         ending=match_ending(game, result) if result else None,
     )
-
-
-def _running_score(db: Transaction, match: Match, tally: Tally) -> tuple[int, list[float | None]]:
-    """A slow shard can take hours, so its episodes count before its tally is stored."""
-    progress = latest_progress(db, match) if match.slow and match.status in OPEN else None
-    if progress and progress["episodes"] > tally.episodes:
-        return progress["episodes"], [agent["mean_return"] for agent in progress["agents"]]
-    return tally.episodes, [agent.returns.mean for agent in tally.agents]
 
 
 def require_match(db: Transaction, match_id: str) -> None:

@@ -17,12 +17,11 @@ from arena.services.ladders.opening import open_ladder
 from arena.services.matches.create import (
     create_match,
     profiles_of,
-    queue_shards,
+    queue_remaining,
 )
 from arena.services.quotas import require_work_allowance
 from arena.services.site import Site
 from arena.store.database import Transaction
-from arena.store.jobs import Priority
 from arena.store.tables import Entry, Match, Origin
 
 Seed = Annotated[int, Field(ge=0, le=2**63 - 1)]
@@ -63,7 +62,7 @@ def request_match(db: Transaction, site: Site, request: MatchRequest, viewer: Vi
     match = create_match(
         db, entries, plan, origin=Origin.REQUEST, rated=rated, requester_id=viewer.id
     )
-    queue_shards(db, match, entries, Priority.REQUEST)
+    queue_remaining(db, match)
     return match
 
 
@@ -81,7 +80,7 @@ def request_comparison(
         db, entries, plan, origin=Origin.COMPARISON, rated=False, requester_id=viewer.id
     )
     match.terms = request.model_dump(include=set(Terms.model_fields))
-    queue_shards(db, match, entries, Priority.REQUEST, shards=[0])
+    queue_remaining(db, match)
     return match
 
 

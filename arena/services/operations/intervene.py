@@ -1,35 +1,29 @@
 """An operator retries or cancels a job, and with it whatever the job was for."""
 
-from sqlalchemy import delete, select
+from sqlalchemy import select
 
-from arena.engine.plan import MatchPlan
-from arena.engine.tally import Tally
 from arena.errors import Conflict
 from arena.services.access import Viewer
 from arena.services.agents.submit import request_admission
 from arena.services.exploits.reports import cancel_report
 from arena.services.matches.conclude import cancel_match
-from arena.services.matches.create import entries_of, queue_shards
-from arena.services.matches.events import add_progress
+from arena.services.matches.stoppages import reopen, resume_match
 from arena.services.operations.read import JobDocument, describe_job
 from arena.services.tournaments.start import STOPPED, cancel_tournament
 from arena.store import jobs
 from arena.store.database import Transaction, fetch
-from arena.store.jobs import JobKind, Priority
+from arena.store.jobs import JobKind
 from arena.store.tables import (
+    OPEN,
     Agent,
     AgentStatus,
-    Event,
     Job,
     Match,
+    Outcome,
     Report,
-    Shard,
     Status,
     Tournament,
 )
-
-# In these formats, no pairing depends on an earlier result.
-FIXED_DRAWS = ("round_robin", "gauntlet")
 
 
 def retry_job(db: Transaction, job_id: str, viewer: Viewer) -> JobDocument:
@@ -42,7 +36,7 @@ def retry_job(db: Transaction, job_id: str, viewer: Viewer) -> JobDocument:
     jobs.release(db, job)
     db.flush()
     if job.kind in (JobKind.PLAY, JobKind.CONCLUDE):
-        _retry_match(db, fetch(db, Match, job.subject), Priority(job.priority))
+        _retry_match(db, job, viewer)
     elif job.kind == JobKind.ADVANCE:
         _retry_tournament(db, fetch(db, Tournament, job.subject, lock=True))
     elif job.kind == JobKind.ADMIT:
@@ -71,7 +65,8 @@ def cancel_job(db: Transaction, job_id: str, viewer: Viewer) -> JobDocument:
 
 def _cancel_subject(db: Transaction, job: Job, viewer: Viewer, reason: str) -> None:
     if job.kind in (JobKind.PLAY, JobKind.CONCLUDE):
-        cancel_match(db, job.subject, viewer)
+        if fetch(db, Match, job.subject).status in OPEN:
+            cancel_match(db, job.subject, viewer)
     elif job.kind == JobKind.ADVANCE:
         cancel_tournament(db, job.subject, viewer)
     elif job.kind == JobKind.EXPLOIT:
@@ -82,33 +77,18 @@ def _cancel_subject(db: Transaction, job: Job, viewer: Viewer, reason: str) -> N
             agent.status, agent.reason = AgentStatus.REJECTED, f"{reason} Resume it to try again."
 
 
-def _retry_match(db: Transaction, match: Match, priority: Priority) -> None:
+def _retry_match(db: Transaction, job: Job, viewer: Viewer) -> None:
+    match = fetch(db, Match, job.subject)
+    if job.kind == JobKind.CONCLUDE and match.outcome == Outcome.CANCELLED:
+        return
     if match.tournament_id:
-        # An `advance` that is under way takes this match for lost, and must not commit.
-        db.execute(delete(Job).filter_by(kind=JobKind.ADVANCE, subject=match.tournament_id))
-        _readmit(db, fetch(db, Tournament, match.tournament_id, lock=True), match)
+        if fetch(db, Tournament, match.tournament_id).status == Status.FAILED:
+            raise Conflict("Its tournament has failed. Retry the tournament's own job first.")
+        resume_match(db, match.id, viewer)
+        return
     match = fetch(db, Match, match.id, lock=True)
-    _require(match.status == Status.FAILED, "match", match.status)
-    _reopen(db, match, priority)
-
-
-def _readmit(db: Transaction, tournament: Tournament, match: Match) -> None:
-    if tournament.status == Status.FAILED:
-        raise Conflict("Its tournament has failed. Retry the tournament's own job first.")
-    _require(tournament.status != Status.CANCELLED, "tournament", tournament.status)
-    rounds = {pairing["match_id"]: pairing["round"] for pairing in tournament.pairings}
-    latest = max(pairing["round"] for pairing in tournament.pairings)
-    if tournament.format not in FIXED_DRAWS and rounds[match.id] < latest:
-        raise Conflict(
-            "Its tournament has drawn later rounds without this match, so it can no longer "
-            "count. Hold the tournament again, or cancel the job."
-        )
-    tournament.status, tournament.ended_at = Status.RUNNING, None
-    tournament.pairings = [
-        {**pairing, "decided": False} if pairing["match_id"] == match.id else pairing
-        for pairing in tournament.pairings
-    ]
-    jobs.enqueue(db, JobKind.ADVANCE, tournament.id, priority=Priority.BOOKKEEPING)
+    _require(match.outcome == Outcome.ERROR, "match", match.status)
+    reopen(db, match)
 
 
 def _retry_tournament(db: Transaction, tournament: Tournament) -> None:
@@ -116,21 +96,7 @@ def _retry_tournament(db: Transaction, tournament: Tournament) -> None:
     tournament.status, tournament.reason, tournament.ended_at = Status.RUNNING, None, None
     stopped = select(Match).filter_by(tournament_id=tournament.id, reason=STOPPED)
     for match in db.scalars(stopped.with_for_update(key_share=True)).all():
-        _reopen(db, match, Priority.TOURNAMENT)
-
-
-def _reopen(db: Transaction, match: Match, priority: Priority) -> None:
-    match.status, match.reason = Status.RUNNING if match.shards_done else Status.QUEUED, None
-    # A stream has one `end`, and it comes last.
-    db.execute(delete(Event).filter_by(match_id=match.id, kind="end"))
-    add_progress(db, match, Tally(**match.tally))
-    played = set(db.scalars(select(Shard.number).filter_by(match_id=match.id)))
-    missing = [shard for shard in range(MatchPlan(**match.plan).shards) if shard not in played]
-    if not missing:
-        jobs.enqueue(db, JobKind.CONCLUDE, match.id, priority=Priority.BOOKKEEPING)
-    # A comparison goes a shard at a time, so the job that failed is all that it lacks.
-    elif match.terms is None:
-        queue_shards(db, match, entries_of(db, match), priority, shards=missing)
+        reopen(db, match)
 
 
 def _require(condition: bool, noun: str, status: str) -> None:

@@ -25,7 +25,7 @@ from arena.services.access import ADMINISTRATOR
 from arena.services.attempt import Attempt, Commit, nothing
 from arena.services.entries import agent_id_of, find_entry, key_of
 from arena.services.ladders.results import played
-from arena.services.matches.create import create_match, profiles_of, queue_shards
+from arena.services.matches.create import create_match, profiles_of, queue_remaining
 from arena.services.tournaments.read import Pairing
 from arena.store import jobs
 from arena.store.columns import now
@@ -33,14 +33,13 @@ from arena.store.database import Transaction, fetch
 from arena.store.jobs import JobKind, Priority
 from arena.store.tables import (
     OPEN,
-    Agent,
-    AgentStatus,
     Entry,
     Match,
     Origin,
     Status,
     Tournament,
 )
+from arena.store.tables import Outcome as MatchOutcome
 
 
 @dataclass(frozen=True)
@@ -64,18 +63,18 @@ def advance(attempt: Attempt) -> Commit:
             tag["name"]: db.get_one(Entry, (tag["id"], tournament.game))
             for tag in tournament.entrants
         }
-        withdrawn = [name for name, e in entries.items() if e.agent.status != AgentStatus.ACTIVE]
     game = load_game(tournament.game)
     pairings = [_scored(game, Pairing(**stored), matches) for stored in tournament.pairings]
     rounds = _rounds(pairings)
-    waiting = any(match.status in OPEN for match in matches.values())
+    withdrawn = sorted({name for each in pairings for name in each.failed})
+    waiting = not all(each.decided for each in pairings)
+    unplayed = [matches[each.match_id] for each in pairings if each.match_id and not each.decided]
+    stuck = [match for match in unplayed if match.status not in OPEN]
     draw = Draw(tournament.format, list(entries), tournament.seed)  # type: ignore[arg-type]
-    planned = [] if waiting else _next_round(game, draw, entries, rounds, withdrawn)
+    planned = [] if waiting else _next_round(game, draw, entries, rounds)
     over = not waiting and not planned
 
-    standings = (
-        [asdict(row) for row in draw.standings(rounds, withdrawn)] if game.head_to_head else []
-    )
+    standings = [asdict(row) for row in draw.standings(rounds)] if game.head_to_head else []
     finished = [matches[key] for key in sorted(matches) if matches[key].status == Status.FINISHED]
     board = build_board(
         game,
@@ -89,7 +88,8 @@ def advance(attempt: Attempt) -> Commit:
         row = fetch(db, Tournament, tournament.id, lock=True)
         if row.status not in OPEN:
             return
-        row.status, row.ended_at = (Status.FINISHED, now()) if over else (Status.RUNNING, None)
+        row.status = Status.FINISHED if over else Status.WAITING if stuck else Status.RUNNING
+        row.ended_at, row.reason = now() if over else None, _why_stuck(stuck)
         row.standings, row.leaderboard = standings, board.model_dump(mode="json")
         number = max((each.round for each in pairings), default=0) + 1
         fresh = [_arrange(db, game, row, number, each) for each in planned]
@@ -101,15 +101,33 @@ def advance(attempt: Attempt) -> Commit:
 
 
 def _scored(game: Game, paired: Pairing, matches: dict[str, Match]) -> Pairing:
+    """Only a match that was played, or a walkover, decides it; and then for good."""
     match = matches.get(paired.match_id or "")
-    if match is None or match.status in OPEN:
+    if match is None or paired.decided:
         return paired
-    paired.decided = True
-    if match.status == Status.FINISHED:
+    if match.outcome == MatchOutcome.WALKOVER:
+        sides = dict(
+            zip((tag["id"] for tag in match.agents), (paired.first, paired.second), strict=False)
+        )
+        paired.failed = [
+            name for key, name in sides.items() if name and key in (match.failed or [])
+        ]
+    elif match.outcome == MatchOutcome.PLAYED:
         returns = Tally(**match.tally).agents[0].returns
         paired.score = returns.scaled(game.min_return, game.max_return).mean
         paired.mean_return = returns.mean
+    paired.decided = match.outcome in (MatchOutcome.PLAYED, MatchOutcome.WALKOVER)
     return paired
+
+
+def _why_stuck(stuck: Sequence[Match]) -> str | None:
+    if not stuck:
+        return None
+    names = [" v ".join(tag["name"] for tag in match.agents) for match in stuck]
+    return (
+        f"It waits for {name_some(names)}, which Arena failed to play or which was cancelled. "
+        "Its standings are not final until an administrator has resumed that, on the match's page."
+    )
 
 
 def _rounds(pairings: Sequence[Pairing]) -> list[list[Outcome]]:
@@ -117,7 +135,7 @@ def _rounds(pairings: Sequence[Pairing]) -> list[list[Outcome]]:
     for each in pairings:
         outcomes = rounds.setdefault(each.round, [])
         if each.decided:
-            outcomes.append(Outcome(each.first, each.second, each.score))
+            outcomes.append(Outcome(each.first, each.second, each.score, tuple(each.failed)))
     return list(rounds.values())
 
 
@@ -126,17 +144,16 @@ def _next_round(
     draw: Draw,
     entries: dict[str, Entry],
     rounds: list[list[Outcome]],
-    withdrawn: list[str],
 ) -> list[_Planned]:
     keys = {name: key_of(entry.agent_id) for name, entry in entries.items()}
     if game.head_to_head:
         return [
             _Planned(first, second, pairing(game, keys[first], keys[second]) if second else None)
-            for first, second in draw.next_round(rounds, withdrawn)
+            for first, second in draw.next_round(rounds)
         ]
     if rounds:
         return []
-    present = sorted(set(entries) - set(withdrawn))
+    present = sorted(entries)
     roles = dict(
         zip(present, (p.roles for p in profiles_of([entries[n] for n in present])), strict=True)
     )
@@ -166,10 +183,13 @@ def _arrange(
         decided=True,
         score=None,
     )
-    known = [db.get(Agent, agent_id_of(key)) for key in fixture.agents] if fixture else []
-    if fixture is None or any(agent and agent.status != AgentStatus.ACTIVE for agent in known):
+    if fixture is None:
         return unplayed
-    entries = [find_entry(db, game, key, ADMINISTRATOR) for key in fixture.agents]
+    # Even for an agent that cannot play just now: its match decides what comes of that.
+    entries = [
+        db.get(Entry, (agent_id_of(key), game.key)) or find_entry(db, game, key, ADMINISTRATOR)
+        for key in fixture.agents
+    ]
     plan = plan_match(
         game,
         profiles_of(entries),
@@ -188,5 +208,5 @@ def _arrange(
         tournament_id=tournament.id,
         scenario=fixture.scenario,
     )
-    queue_shards(db, match, entries, Priority.TOURNAMENT)
+    queue_remaining(db, match)
     return unplayed.model_copy(update={"match_id": match.id, "decided": False})

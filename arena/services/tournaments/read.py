@@ -13,7 +13,7 @@ from arena.services.matches.read import NameTag
 from arena.services.paging import Page, Paging, paginate
 from arena.services.waiting import why_waiting
 from arena.store.database import Transaction, fetch
-from arena.store.tables import OPEN, Status, Tournament
+from arena.store.tables import OPEN, Match, Status, Tournament
 
 SCENARIO_RULES = (
     "Each entrant plays every scenario of the game, and is ranked by its mean return over them. "
@@ -30,6 +30,7 @@ class Pairing(BaseModel):
     decided: bool
     score: float | None = Field(description="The first's mean score, from 0 to 1.")
     mean_return: float | None = None
+    failed: list[str] = Field([], description="In a walkover, who failed to play.")
 
 
 class TournamentSummary(BaseModel):
@@ -67,8 +68,18 @@ def get_tournament(db: Transaction, tournament_id: str) -> TournamentDocument:
     details: dict[str, object] = {"pairings": row.pairings, "leaderboard": row.leaderboard}
     if row.status in OPEN:
         playing = [each["match_id"] for each in row.pairings if not each["decided"]]
-        details["reason"] = why_waiting(db, row.id, *playing[:500])
+        details["reason"] = row.reason or why_waiting(db, row.id, *playing[:500]) or _grace(db, row)
     return TournamentDocument.model_validate({**dict(summarise_tournament(row)), **details})
+
+
+def _grace(db: Transaction, row: Tournament) -> str | None:
+    match = db.scalar(select(Match).filter_by(tournament_id=row.id, status=Status.WAITING).limit(1))
+    if match is None or not match.stoppage:
+        return None
+    until = datetime.fromisoformat(match.stoppage["until"])
+    return (
+        f"{match.reason} That match waits until {until:%Y-%m-%d %H:%M} UTC, and is then a walkover."
+    )
 
 
 def list_tournaments(db: Transaction, wanted: TournamentFilter) -> Page[TournamentSummary]:

@@ -6,16 +6,20 @@ from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import select
 
 from arena.errors import ArenaError, BadInput, StoreUnavailable
+from arena.evaluation.fixtures import match_seed
+from arena.evaluation.leaderboard import name_some
 from arena.matchmaking.cron import Cron
 from arena.matchmaking.formats import Format
 from arena.services.access import ADMINISTRATOR, Viewer
+from arena.services.entries import key_of, ladder_entries, newest_versions
+from arena.services.games import find_game
 from arena.services.matches.requests import Seed
 from arena.services.paging import Page, Paging, paginate
 from arena.services.site import Site
 from arena.services.tournaments.start import TournamentRequest, check_terms, start_tournament
 from arena.store.columns import now
 from arena.store.database import Transaction, fetch
-from arena.store.tables import Agent, AgentStatus, Schedule
+from arena.store.tables import Agent, AgentStatus, Schedule, Tournament
 
 RUNS_SHOWN = 5
 
@@ -33,6 +37,7 @@ class ScheduleChange(BaseModel):
     game: str | None = None
     format: Format | None = None
     agents: list[str] | None = None
+    challenger: str | None = None
     episodes: int | None = Field(None, ge=1)
     seed: Seed | None = None
     cron: str | None = Field(None, max_length=200)
@@ -44,13 +49,15 @@ class ScheduleDocument(ScheduleRequest):
     id: str
     when: str
     next_runs: list[datetime]
-    reason: str | None = Field(description="Why its last due time started nothing.")
+    reason: str | None = Field(
+        description="Why its last due time started nothing, or left an entrant out."
+    )
 
 
 def create_schedule(
     db: Transaction, site: Site, request: ScheduleRequest, viewer: Viewer
 ) -> Schedule:
-    check_terms(db, site, request, viewer)
+    _check(db, site, request, viewer)
     schedule = Schedule()
     _apply(schedule, request)
     db.add(schedule)
@@ -65,12 +72,16 @@ def change_schedule(
     schedule = fetch(db, Schedule, schedule_id, lock=True)
     changes = change.model_dump(exclude_unset=True)
     if nulls := [
-        name for name in changes if changes[name] is None and name not in ("agents", "seed")
+        name
+        for name in changes
+        if changes[name] is None and name not in ("agents", "challenger", "seed")
     ]:
         raise BadInput(f"A schedule's {nulls[0]} cannot be null. Leave it out to keep it.")
     request = _request_of(schedule).model_copy(update=changes)
+    if changes.get("agents") and "challenger" not in changes:
+        request.challenger = None
     if changes.keys() & TournamentRequest.model_fields.keys():
-        check_terms(db, site, request, viewer)
+        _check(db, site, request, viewer)
     _apply(schedule, request)
     return schedule
 
@@ -115,14 +126,22 @@ def start_due_tournaments(db: Transaction, site: Site, moment: datetime) -> None
         schedule.next_due, schedule.reason = _first(cron.next_runs(moment)), None
         try:
             with db.begin_nested():
-                tournament = start_tournament(
-                    db, site, _without_absentees(db, schedule), ADMINISTRATOR
-                )
+                request, schedule.reason = _next_run(db, schedule, due_at)
+                tournament = start_tournament(db, site, request, ADMINISTRATOR)
                 tournament.schedule_id, tournament.due_at = schedule.id, due_at
         except StoreUnavailable:
             raise
         except ArenaError as error:
-            schedule.reason = str(error)
+            schedule.reason = f"Its last tournament could not start. {error}"
+
+
+def _check(db: Transaction, site: Site, request: ScheduleRequest, viewer: Viewer) -> None:
+    """Also names the challenger of a gauntlet of everyone, which would otherwise change."""
+    _, entries = check_terms(db, site, request, viewer)
+    if request.format != "gauntlet":
+        request.challenger = None
+    elif not request.agents:
+        request.challenger = key_of(entries[0].agent_id)
 
 
 def _apply(schedule: Schedule, request: ScheduleRequest) -> None:
@@ -139,14 +158,41 @@ def _request_of(schedule: Schedule) -> ScheduleRequest:
     return ScheduleRequest.model_validate({**schedule.terms, **timing})
 
 
-def _without_absentees(db: Transaction, schedule: Schedule) -> ScheduleRequest:
-    """An entrant that has been paused or retired since must not stop the others' tournament."""
+def _next_run(
+    db: Transaction, schedule: Schedule, due_at: datetime | None
+) -> tuple[ScheduleRequest, str | None]:
+    """Its terms, with each entrant's newest version; and a word on any that sit it out."""
     request = _request_of(schedule)
+    game = find_game(db, request.game)
+    if request.seed is not None:
+        # A finished tournament shows its deals, so no two may share them.
+        request.seed = match_seed(request.seed, due_at and due_at.isoformat())
+    if request.format == "gauntlet":
+        request.challenger = request.challenger or next(iter(request.agents or []), None)
+        request.challenger = request.challenger or _last_challenger(db, schedule)
+    newest = {
+        e.agent.name: e.agent for e in newest_versions(ladder_entries(db, game), lambda e: e.agent)
+    }
+
+    def current(reference: str) -> Agent | None:
+        named = db.get(Agent, reference)
+        return newest.get(named.name, named) if named and named.kind != "house" else None
+
+    if request.challenger and (challenger := current(request.challenger)):
+        request.challenger = challenger.id
+    found = {reference: current(reference) for reference in request.agents or []}
+    absent = {a.name: a.status for a in found.values() if a and a.status != AgentStatus.ACTIVE}
     if request.agents:
-        away = Agent.id.in_(request.agents) & (Agent.status != AgentStatus.ACTIVE)
-        absent = set(db.scalars(select(Agent.id).where(away)))
-        request.agents = [agent for agent in request.agents if agent not in absent]
-    return request
+        playing = (a.id if a else key for key, a in found.items() if not a or a.name not in absent)
+        request.agents = list(dict.fromkeys(playing))
+    names = name_some([f"{name} ({status})" for name, status in absent.items()])
+    return request, f"Its last tournament went without {names}." if absent else None
+
+
+def _last_challenger(db: Transaction, schedule: Schedule) -> str | None:
+    latest = select(Tournament).filter_by(schedule_id=schedule.id).order_by(Tournament.id.desc())
+    tournament = db.scalar(latest.limit(1))
+    return key_of(tournament.entrants[0]["id"]) if tournament else None
 
 
 def _first(runs: list[datetime]) -> datetime | None:

@@ -18,7 +18,7 @@ from arena.store import jobs
 from arena.store.columns import now
 from arena.store.database import Transaction, fetch
 from arena.store.jobs import JobKind, Priority
-from arena.store.tables import OPEN, Entry, Match, Status, Tournament
+from arena.store.tables import OPEN, Entry, Match, Outcome, Status, Tournament
 
 STOPPED = "Its tournament was stopped."
 
@@ -30,6 +30,7 @@ class TournamentRequest(BaseModel):
     game: str
     format: Format = "round_robin"
     agents: list[str] | None = Field(None, description="By default, all that the ladder plays.")
+    challenger: str | None = Field(None, description="A gauntlet's; by default the first agent.")
     episodes: int = Field(100, ge=1, description="For each pairing.")
     seed: Seed | None = None
 
@@ -72,6 +73,9 @@ def check_terms(
     else:
         _require_room(site, len(request.agents))
         entries = [find_entry(db, game, reference, viewer) for reference in request.agents]
+    if request.format == "gauntlet" and request.challenger:
+        first = find_entry(db, game, request.challenger, viewer)
+        entries = [first, *(entry for entry in entries if entry.agent_id != first.agent_id)]
     _require_room(site, len(entries))
     Draw(request.format, [entry.agent_id for entry in entries])
     return game, entries
@@ -105,4 +109,4 @@ def stop_tournament(db: Transaction, tournament: Tournament, status: Status, rea
     tournament.status, tournament.reason, tournament.ended_at = status, reason, now()
     unfinished = select(Match).where(Match.tournament_id == tournament.id, Match.status.in_(OPEN))
     for match in db.scalars(unfinished.with_for_update(key_share=True)).all():
-        end_match(db, match, Status.CANCELLED, STOPPED)
+        end_match(db, match, Status.CANCELLED, STOPPED, Outcome.CANCELLED)

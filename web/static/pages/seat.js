@@ -11,7 +11,7 @@ const POLL_BACKOFF = 1.3;
 
 const given = JSON.parse(document.getElementById("episode").textContent);
 const viewer = await Viewer.mount(document.querySelector("[data-viewer]"), given.drawing);
-const isOpen = (view) => ["queued", "running"].includes(view.status) && view.ending === null;
+const isOpen = (view) => ["queued", "running", "waiting"].includes(view.status) && view.ending === null;
 let byKeyboard = false;
 
 function turnPanel(turn, play, refusal) {

@@ -1,0 +1,170 @@
+"""A match whose agent cannot play on: it waits, goes on, or ends as a walkover."""
+
+from datetime import datetime, timedelta
+
+from pydantic import BaseModel
+from sqlalchemy import delete, select
+
+from arena.engine.record import Outage
+from arena.engine.tally import Tally
+from arena.errors import Conflict
+from arena.evaluation.play import describe_outage
+from arena.services.access import Viewer
+from arena.services.agents.change import set_status
+from arena.services.agents.reasons import public_reason
+from arena.services.ladders.opening import request_publication
+from arena.services.matches.conclude import end_match
+from arena.services.matches.create import queue_remaining, stored_total
+from arena.services.matches.events import add_progress
+from arena.services.site import Site
+from arena.store import jobs
+from arena.store.columns import now
+from arena.store.database import Transaction, fetch
+from arena.store.jobs import JobKind, Priority
+from arena.store.tables import (
+    OPEN,
+    Agent,
+    AgentStatus,
+    Event,
+    Job,
+    Match,
+    Origin,
+    Outcome,
+    Status,
+    Tournament,
+)
+
+LONGEST_WAIT = timedelta(days=30)
+"""Outside a tournament, where nobody else is held up."""
+TRIES_IN_GRACE = 12
+
+
+class Stoppage(BaseModel):
+    """Kept in `Match.stoppage` from the first time that it stops until it ends."""
+
+    agent_id: str
+    cause: str
+    revision: int
+    """The agent's. Refused prompts do not pause it, so a change to it is the sign to go on."""
+    episodes: int
+    until: datetime
+    """Stopping again does not put this off, unless an episode has been added meanwhile."""
+    tried_at: datetime
+
+
+def stop(db: Transaction, site: Site, match: Match, outage: Outage, *, revision: int) -> None:
+    """The match is locked and summed up. `revision` is the agent's when the shard began."""
+    agent = fetch(db, Agent, match.agents[outage.agent]["id"], lock=True)
+    # If its owner has changed it meanwhile, the trouble may be over.
+    if (
+        agent.status == AgentStatus.ACTIVE
+        and agent.revision == revision
+        and outage.cause != "refusals"
+    ):
+        set_status(db, agent, AgentStatus.PAUSED, outage.reason, stoppage=outage.cause)
+    episodes, earlier = Tally(**match.tally).episodes, match.stoppage and Stoppage(**match.stoppage)
+    unbroken = earlier and (earlier.agent_id, earlier.episodes) == (agent.id, episodes)
+    patience = (
+        timedelta(seconds=site.settings.grace_seconds) if match.tournament_id else LONGEST_WAIT
+    )
+    stoppage = Stoppage(
+        agent_id=agent.id,
+        cause=outage.cause,
+        revision=revision,
+        episodes=episodes,
+        until=earlier.until if earlier and unbroken else now() + patience,
+        tried_at=now(),
+    )
+    public = Outage(outage.agent, public_reason(agent, outage.reason))
+    match.reason = describe_outage(public, [tag["name"] for tag in match.agents])
+    match.status, match.stoppage = Status.WAITING, stoppage.model_dump(mode="json")
+    jobs.withdraw(db, [JobKind.PLAY], match.id)
+    add_progress(db, match, Tally(**match.tally))
+    if match.rated:
+        request_publication(db, match.game)
+    _review(db, site, match)
+
+
+def review_waiting(site: Site) -> None:
+    """The scheduler's duty. Looking first keeps it off the write lock while nothing is due."""
+    with site.database.reading() as db:
+        waiting = db.scalars(select(Match).filter_by(status=Status.WAITING)).all()
+        due = [match.id for match in waiting if _next_step(db, site, match)]
+    for match_id in due:
+        with site.database.writing() as db:
+            _review(db, site, fetch(db, Match, match_id, lock=True))
+
+
+def _next_step(db: Transaction, site: Site, match: Match) -> str | None:
+    if match.status != Status.WAITING or not match.stoppage:
+        return None
+    stoppage = Stoppage(**match.stoppage)
+    agent, until = db.get_one(Agent, stoppage.agent_id), stoppage.until
+    if has_withdrawn(agent):
+        nothing_to_keep = agent.status == AgentStatus.RETIRED or not match.slow
+        return "walkover" if match.tournament_id or nothing_to_keep or now() >= until else None
+    refused = stoppage.cause == "refusals" and agent.revision == stoppage.revision
+    unwanted = match.origin == Origin.LADDER and agent.on_request
+    if agent.status == AgentStatus.ACTIVE and not (refused or unwanted):
+        return "resume"
+    if now() >= until:
+        return "walkover"
+    pause = timedelta(seconds=site.settings.grace_seconds / TRIES_IN_GRACE)
+    may_pass = match.tournament_id and agent.stoppage != "budget"
+    return "retry" if may_pass and now() >= stoppage.tried_at + pause else None
+
+
+def has_withdrawn(agent: Agent) -> bool:
+    """A person has paused or retired it, as opposed to an outage."""
+    return agent.status != AgentStatus.ACTIVE and agent.stoppage is None
+
+
+def _review(db: Transaction, site: Site, match: Match) -> None:
+    if (step := _next_step(db, site, match)) is None:
+        return
+    agent = fetch(db, Agent, Stoppage(**match.stoppage or {}).agent_id, lock=True)
+    if step == "walkover":
+        absent = [db.get_one(Agent, tag["id"]) for tag in match.agents]
+        failed = [each.id for each in absent if each.id == agent.id or has_withdrawn(each)]
+        match.failed = list(dict.fromkeys(failed))
+        status = Status.FINISHED if Tally(**match.tally).episodes else Status.FAILED
+        end_match(db, match, status, match.reason, Outcome.WALKOVER)
+        return
+    if step == "retry" and agent.stoppage == "provider":
+        agent.revision += 1
+        set_status(db, agent, AgentStatus.ACTIVE, None)
+    reopen(db, match)
+
+
+def reopen(db: Transaction, match: Match) -> None:
+    """Goes on from what is stored: shards that were played, and moves that were paid for."""
+    if match.status not in OPEN:
+        # A stream has one `end`, and it comes last.
+        db.execute(delete(Event).filter_by(match_id=match.id, kind="end"))
+    match.status = Status.RUNNING if match.shards_done else Status.QUEUED
+    match.reason = match.outcome = match.distinct_episodes = None
+    kept = Tally(**match.tally).model_copy(update={"void_episodes": 0})
+    match.tally = (kept if match.slow else stored_total(db, match)).model_dump()
+    add_progress(db, match, Tally(**match.tally))
+    queue_remaining(db, match)
+
+
+def resume_match(db: Transaction, match_id: str, viewer: Viewer) -> Match:
+    """Goes on with a tournament's match that Arena failed to play, or that was cancelled."""
+    viewer.require_admin("resume a match")
+    match = fetch(db, Match, match_id)
+    if not match.tournament_id:
+        raise Conflict("Only a tournament's match can be resumed. Ask for this one again.")
+    tournament = fetch(db, Tournament, match.tournament_id, lock=True)
+    if tournament.status not in OPEN:
+        raise Conflict(f"Its tournament has {tournament.status}, so the match can no longer count.")
+    if any(each["match_id"] == match.id and each["decided"] for each in tournament.pairings):
+        raise Conflict("Its tournament has counted this match, so there is nothing to resume.")
+    match = fetch(db, Match, match_id, lock=True)
+    if match.outcome not in (Outcome.ERROR, Outcome.CANCELLED):
+        raise Conflict(f"The match is {match.status}, so there is nothing to resume.")
+    db.execute(delete(Job).filter_by(subject=match.id, status=Status.FAILED))
+    reopen(db, match)
+    tournament.status, tournament.reason = Status.RUNNING, None
+    jobs.enqueue(db, JobKind.ADVANCE, tournament.id, priority=Priority.BOOKKEEPING)
+    return match
