@@ -11,7 +11,7 @@ from arena.errors import BadInput
 Format = Literal["round_robin", "swiss", "knockout", "gauntlet"]
 
 _POINTS = "A match gives 1 point to the higher mean score, and half a point each if level."
-_WALKOVER = "A match that an agent fails to play to its end counts as lost, and withdraws it."
+_WALKOVER = "A match that an agent cannot play goes to its opponent."
 
 RULES: dict[Format, str] = {
     "round_robin": (
@@ -23,7 +23,8 @@ RULES: dict[Format, str] = {
         f"knockout would take. {_POINTS} With an odd number, the lowest-placed agent that has "
         "not had a bye gets one, worth 1 point. Rematches are a last resort. "
         f"{_WALKOVER} Ties are broken by the points of all "
-        "opponents (Buchholz), then by mean score; agents still level share a rank."
+        "opponents (Buchholz, with a bye as their average), then by mean score; agents still "
+        "level share a rank."
     ),
     "knockout": (
         "The higher mean score advances, and the higher seed if the match is level. The top seeds "
@@ -235,7 +236,8 @@ def _standing(
         losses=sum(own == 0 for own, _ in matches),
         byes=len(results) - len(matches),
         mean_score=sum(scores) / len(scores) if scores else None,
-        buchholz=sum(theirs for _, theirs in matches),
+        # A bye counts as an average opponent, or the draw that gave it would decide a tie.
+        buchholz=sum(theirs for _, theirs in matches) * len(results) / max(len(matches), 1),
         sonneborn_berger=sum(own * theirs for own, theirs in matches),
         last_round=max((result.round for result in results), default=0),
         withdrawn=withdrawn,

@@ -42,7 +42,9 @@ def test_the_best_wins_and_nobody_meets_twice(kind, count):
     assert set(met.values()) == {1}
     assert sum(None not in pair for pair in met) == draw.total_matches
     assert len(rounds) == draw.total_rounds
-    assert ranks(standings)[0] == ("00", 1)
+    # A Swiss of five can end with two unbeaten agents who have not met.
+    winners = {row.entrant for row in standings if row.rank == 1}
+    assert winners == {"00"} or (kind, count, len(winners), min(winners)) == ("swiss", 5, 2, "00")
     assert sorted(row.entrant for row in standings) == field(count)
 
 
@@ -91,6 +93,14 @@ def test_a_swiss_pairs_winners_and_gives_the_last_the_bye():
     assert {outcome[:2] for outcome in rounds[0]} == {("a", "c"), ("b", "d"), ("e", None)}
     assert {outcome[:2] for outcome in rounds[1]} == {("a", "b"), ("e", "c"), ("d", None)}
     assert max(row.byes for row in standings) == 1
+
+
+def test_a_bye_neither_wins_nor_loses_a_swiss_tie():
+    _, standings = run(Draw("swiss", list("bcdea")))
+    assert [(row.entrant, row.rank, row.byes, row.buchholz) for row in standings[:2]] == [
+        ("b", 1, 0, 3),
+        ("a", 1, 1, 3),
+    ]
 
 
 @pytest.mark.parametrize("count", [3, 5, 7, 9, 17])

@@ -64,6 +64,10 @@ def test_an_agent_that_fails_stalls_nobody(arena, endpoint, enter_llm, format_):
     agents = [enter_llm()["id"], "house/random", "house/heuristic", "house/perfect"]
     endpoint.behaviour = always(refusal(503))
     tournament = hold(arena, game="tic_tac_toe", format=format_, agents=agents)
+    assert (tournament["status"], "then a walkover" in tournament["reason"]) == ("running", True)
+    with time_machine.travel(datetime.now(UTC) + timedelta(hours=1)):
+        arena.work()
+    tournament = arena.get(f"/tournaments/{tournament['id']}")
     rows = {row["entrant"]: row for row in tournament["standings"]}
     assert tournament["status"] == "finished"
     assert (rows["talker"]["withdrawn"], rows["talker"]["points"]) == (True, 0)
@@ -180,3 +184,38 @@ def test_a_schedule_says_why_it_started_nothing_and_carries_on(arena, enter_llm)
             tick(arena.site)
             reason = arena.get(f"/schedules/{created['id']}")["reason"]
             assert (started(arena), "two entrants" in (reason or "")) == (count, not count)
+
+
+def next_run(arena, clock):
+    clock.shift(timedelta(days=1))
+    tick(arena.site)
+    arena.work()
+    return arena.get("/tournaments")["items"][0]
+
+
+def test_a_schedule_plays_the_newest_versions_and_never_the_same_deals(arena, enter_llm):
+    first = enter_llm()["id"]
+    with at(2027, 1, 1, 12) as clock:
+        schedule(arena, "@daily", game="tic_tac_toe", agents=[first, "house/random"], seed=7)
+        runs = [next_run(arena, clock)]
+        second = enter_llm()["id"]
+        runs.append(next_run(arena, clock))
+        arena.patch(f"/agents/{first}", status="retired")
+        runs.append(next_run(arena, clock))
+    assert [run["agents"][0]["id"] for run in runs] == [first, second, second]
+    assert len({run["seed"] for run in runs}) == 3
+
+
+def test_a_gauntlet_keeps_its_challenger_or_does_not_start(arena, enter_llm):
+    challenger = enter_llm("bold")["id"]
+    terms = {"game": "tic_tac_toe", "format": "gauntlet"}
+    with at(2027, 1, 1, 12) as clock:
+        path = f"/schedules/{schedule(arena, '@daily', **terms)['id']}"
+        enter_llm("aardvark")
+        run = next_run(arena, clock)
+        assert [tag["name"] for tag in run["agents"][:2]] == ["bold", "aardvark"]
+        arena.patch(path, agents=["house/random", "house/perfect"], challenger=challenger)
+        assert arena.patch(path, agents=["house/random"])["challenger"] == challenger
+        arena.patch(f"/agents/{challenger}", status="paused")
+        assert next_run(arena, clock)["id"] == run["id"]
+        assert "bold is paused" in arena.get(path)["reason"]

@@ -9,6 +9,7 @@ import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
 import psutil
 import pytest
@@ -18,7 +19,7 @@ from arena.store.jobs import MOST_FAILURES, Priority
 from arena.store.outbox import Lane, Notice
 from arena.workers.broker import Broker
 from tests.support.deployments import LEASE_SECONDS, TOURNAMENT, Deployment, has_ended
-from tests.support.endpoint import Endpoint, first_legal
+from tests.support.endpoint import Endpoint, first_legal, refusal
 from tests.support.programs import wait_for
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("faults")]
@@ -189,6 +190,39 @@ def test_postgresql_restarts_and_no_attempt_or_paid_move_is_lost(cluster, postgr
         assert (result["episodes"], result["moves"]) == (2, len(endpoint.requests))
     assert len(cluster.logged("fell silent")) == silences
     assert [r["attempt"] for r in cluster.logged("Finished") if r["job"] in job_ids] == [1, 1]
+
+
+def test_a_tournament_waits_out_a_providers_outage_and_goes_on(cluster):
+    with Endpoint() as endpoint:
+        options = {"base_url": endpoint.url, "retry_seconds": 0, "concurrency": 1}
+        agent = cluster.register("llm:scripted", name="patient", **options)["id"]
+        assert cluster.settled(f"/agents/{agent}")["status"] == "active"
+        terms = {"name": "Cup", "game": "tic_tac_toe", "episodes": 12, "seed": 2}
+        terms["agents"] = [agent, "house/random"]
+        endpoint.requests.clear()
+        whole = cluster.settled(f"/tournaments/{cluster.post('/tournaments', **terms)['id']}")
+        needed, answered = len(endpoint.requests), []
+
+        def answer_up_to(most, request):
+            if len(answered) >= most:
+                return refusal(503)
+            answered.append(request)
+            return first_legal(request)
+
+        endpoint.behaviour = partial(answer_up_to, needed * 3 // 4)
+        cup = cluster.post("/tournaments", **terms)["id"]
+        [match] = wait_for(
+            lambda: cluster.get("/matches", tournament=cup, status="waiting")["items"]
+        )
+        held_up = cluster.get(f"/tournaments/{cup}")
+        assert (held_up["matches_done"], "then a walkover" in held_up["reason"]) == (0, True)
+        assert cluster.get(f"/agents/{agent}")["status"] == "paused"
+
+        endpoint.behaviour = partial(answer_up_to, 2 * needed)
+        cluster.patch(f"/agents/{agent}", status="active")
+        assert cluster.settled(f"/tournaments/{cup}")["standings"] == whole["standings"]
+        assert cluster.get(f"/matches/{match['id']}")["outcome"] == "played"
+        assert len(answered) == needed
 
 
 def test_the_api_and_the_scheduler_are_killed(cluster, undisturbed):

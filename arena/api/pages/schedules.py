@@ -102,12 +102,16 @@ def edit_schedule(
         old = schedules.get_schedule(db, schedule_id, viewer)
         old.agents = old.agents and list(map(key_of, old.agents))
         # The form always names one, which a list of entrants need not have done.
-        if body.format != "gauntlet" or body.challenger == next(iter(old.agents or []), None):
+        if old.format == "gauntlet":
+            old.challenger = key_of(old.challenger or next(iter(old.agents or []), "")) or None
+        if body.format != "gauntlet":
             body.challenger = None
         # Unchanged terms are not checked again: a paused entrant must not block a new time.
         changes = {
             name: new for name, new in body if name != "paused" and new != getattr(old, name)
         }
+        if "agents" in changes:
+            changes["challenger"] = body.challenger
         schedules.change_schedule(db, site, schedule_id, ScheduleChange(**changes), viewer)
     return redirect("schedules")
 

@@ -76,6 +76,9 @@ def advance(attempt: Attempt) -> Commit:
 
     standings = [asdict(row) for row in draw.standings(rounds)] if game.head_to_head else []
     finished = [matches[key] for key in sorted(matches) if matches[key].status == Status.FINISHED]
+    if not game.head_to_head:
+        # Here the board is the standings, which a good start and a withdrawal must not top.
+        finished = [match for match in finished if match.outcome == MatchOutcome.PLAYED]
     board = build_board(
         game,
         {key_of(entry.agent_id): Entrant(name, entry.agent_id) for name, entry in entries.items()},

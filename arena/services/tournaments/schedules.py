@@ -77,8 +77,10 @@ def change_schedule(
         if changes[name] is None and name not in ("agents", "challenger", "seed")
     ]:
         raise BadInput(f"A schedule's {nulls[0]} cannot be null. Leave it out to keep it.")
-    request = _request_of(schedule).model_copy(update=changes)
-    if changes.get("agents") and "challenger" not in changes:
+    earlier = _request_of(schedule)
+    request = earlier.model_copy(update=changes)
+    # A gauntlet of everyone had its challenger filled in; a first list of entrants names its own.
+    if changes.get("agents") and not earlier.agents and "challenger" not in changes:
         request.challenger = None
     if changes.keys() & TournamentRequest.model_fields.keys():
         _check(db, site, request, viewer)

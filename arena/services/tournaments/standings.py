@@ -37,9 +37,11 @@ def get_standings(db: Transaction, tournament_id: str) -> Standings:
     agents = select(Agent).where(Agent.id.in_(ids.values())).options(joinedload(Agent.owner))
     owners = {agent.id: agent.owner.name if agent.owner else None for agent in db.scalars(agents)}
 
+    withdrawn = {name for pairing in tournament.pairings for name in pairing.failed}
+
     def row(name: str, place: int | None, **fields: object) -> Place:
         known = {"place": place, "name": name, "agent_id": ids[name], "owner": owners[ids[name]]}
-        return Place.model_validate(known | fields)
+        return Place.model_validate(known | {"withdrawn": name in withdrawn} | fields)
 
     items = [
         row(each.entrant, each.rank, **{name: getattr(each, name) for name in COUNTED})
