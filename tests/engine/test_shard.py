@@ -143,7 +143,7 @@ def test_in_a_dilemma_play_goes_on_and_the_offender_is_ranked_on_the_minimum():
     assert (offender.faults, offender.first_error) == ({"crash": 80}, "It fell over.")
 
 
-def test_an_outage_voids_open_blocks_and_blames_nobody():
+def test_an_outage_voids_the_blocks_from_the_first_open_one_and_blames_nobody():
     def away_from_the_third_episode(answers):
         promises = []
         for part in one_by_one(answers):
@@ -158,7 +158,8 @@ def test_an_outage_voids_open_blocks_and_blames_nobody():
     record = record_of(game, "random", Scripted(game, away_from_the_third_episode), episodes=6)
     tally = tally_record(load_game(game), record)
     assert (record.outage.agent, record.outage.reason) == (1, "The provider is down.")
-    assert (tally.episodes, tally.void_episodes) == (4, 2)
+    assert record.finished[4:].all()
+    assert (tally.episodes, tally.void_episodes) == (2, 4)
     assert [agent.faults for agent in tally.agents] == [{}, {}]
 
 

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from arena.services import jobs
+from arena.services.agents.warm import unload_idle
 from arena.services.attempt import Abandoned, Attempt
 from tests.support.endpoint import Endpoint, always, first_legal, refusal
 
@@ -62,7 +63,7 @@ def test_an_outage_pauses_the_agent_and_changes_no_rating(arena, endpoint, enter
     before = arena.board("tic_tac_toe")
     endpoint.behaviour = always(refusal(429))
     match = arena.played("tic_tac_toe", agent["id"], "house/random", episodes=200)
-    assert (match["status"], match["result"]["void_episodes"]) == ("failed", 200)
+    assert (match["status"], match["episodes_done"]) == ("waiting", 0)
     paused = arena.get(f"/agents/{agent['id']}")
     assert (paused["status"], "429" in paused["reason"]) == ("paused", True)
     assert arena.board("tic_tac_toe") == before
@@ -86,12 +87,38 @@ def test_an_endpoint_that_is_down_at_admission_waits_to_be_resumed(arena, endpoi
 def test_a_budget_holds_and_can_be_raised(arena, endpoint, enter_llm):
     agent = enter_llm(budget_calls=30)
     arena.played("tic_tac_toe", agent["id"], "house/random", episodes=40)
-    assert len(endpoint.requests) == 30
+    # A block takes at most nine calls, and none is begun that the rest would not pay for.
+    assert 30 - 9 < len(endpoint.requests) <= 30
     assert "budget" in arena.get(f"/agents/{agent['id']}")["reason"]
     arena.patch(f"/agents/{agent['id']}", status="active", options={"budget_calls": 100})
     assert (
         arena.played("tic_tac_toe", agent["id"], "house/random", episodes=2)["status"] == "finished"
     )
+
+
+def test_results_under_two_wordings_of_the_prompt_are_not_pooled(
+    arena, endpoint, enter_llm, monkeypatch
+):
+    old = enter_llm()
+    arena.played("tic_tac_toe", old["id"], "house/random", episodes=2)
+    before, calls = arena.board("tic_tac_toe"), len(endpoint.requests)
+    monkeypatch.setattr("arena.agents.llm.prompt.PROMPT_VERSION", 2)
+    unload_idle(keep=0)
+
+    match = arena.played("tic_tac_toe", old["id"], "house/random", episodes=2)
+    assert (match["episodes_done"], len(endpoint.requests)) == (0, calls)
+    assert arena.board("tic_tac_toe") == before
+    assert "Submit it again" in arena.get(f"/agents/{old['id']}")["reason"]
+    assert (
+        "new version"
+        in arena.call("PATCH", f"/agents/{old['id']}", 422, json={"options": {"system": "Win."}})[
+            "detail"
+        ]
+    )
+
+    new = enter_llm()
+    assert new["version"] == 2
+    assert arena.played("tic_tac_toe", new["id"], "house/random", episodes=2)["episodes_done"] == 2
 
 
 def test_a_shard_that_runs_again_pays_for_no_move_twice(arena, endpoint, enter_llm):

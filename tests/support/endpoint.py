@@ -1,4 +1,4 @@
-"""A scripted LLM endpoint on loopback, which speaks the OpenAI and the Anthropic protocol.
+"""A scripted LLM endpoint on loopback, which speaks OpenAI's two protocols and Anthropic's.
 
     with Endpoint(delay=0.2) as endpoint:           # Plays the first legal move.
         spec = endpoint.spec(json_schema=True)      # "llm:scripted,base_url=...,json_schema=True"
@@ -27,7 +27,7 @@ class Request:
 
     @property
     def prompt(self):
-        return self.body["messages"][-1]["content"]
+        return (self.body.get("messages") or self.body["input"])[-1]["content"]
 
     @property
     def legal(self):
@@ -43,6 +43,9 @@ class Says:
     truncated: bool = False
     reasoning: str | None = None
     counted: bool = True
+    stop: str | None = None
+    """In place of the usual stop reason."""
+    output_tokens: int = OUTPUT_TOKENS
 
 
 @dataclass(frozen=True)
@@ -120,7 +123,8 @@ class Endpoint:
         if isinstance(reply, Raw):
             return reply
         says = reply if isinstance(reply, Says) else Says(reply)
-        return Raw(body=_anthropic(says) if request.path.endswith("/messages") else _openai(says))
+        forms = {"messages": _anthropic, "responses": _responses}
+        return Raw(body=forms.get(request.path.rpartition("/")[2], _openai)(says))
 
     def close(self):
         self.closing.set()
@@ -136,19 +140,35 @@ class Endpoint:
 
 def _openai(says):
     message = {"role": "assistant", "content": says.text, "reasoning_content": says.reasoning}
-    usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
+    usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": says.output_tokens}
+    stop = says.stop or ("length" if says.truncated else "stop")
     return {
-        "choices": [{"message": message, "finish_reason": "length" if says.truncated else "stop"}],
+        "choices": [{"message": message, "finish_reason": stop}],
+        "usage": usage if says.counted else None,
+    }
+
+
+def _responses(says):
+    stop = says.stop or ("max_output_tokens" if says.truncated else None)
+    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": says.output_tokens}
+    return {
+        "status": "incomplete" if stop else "completed",
+        "incomplete_details": stop and {"reason": stop},
+        "error": None,
+        "output": [
+            {"type": "reasoning", "summary": [{"type": "summary_text", "text": says.reasoning}]},
+            {"type": "message", "content": [{"type": "output_text", "text": says.text}]},
+        ],
         "usage": usage if says.counted else None,
     }
 
 
 def _anthropic(says):
     parts = {"thinking": says.reasoning, "text": says.text}
-    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
+    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": says.output_tokens}
     return {
         "content": [{"type": kind, kind: words} for kind, words in parts.items() if words],
-        "stop_reason": "max_tokens" if says.truncated else "end_turn",
+        "stop_reason": says.stop or ("max_tokens" if says.truncated else "end_turn"),
         "usage": usage if says.counted else None,
     }
 

@@ -14,18 +14,19 @@ from arena.agents.hosting import Hosting
 from arena.agents.llm.backoff import Backoff
 from arena.agents.llm.budget import Budget
 from arena.agents.llm.conversation import Conversation
+from arena.agents.llm.failures import TransientFailure
 from arena.agents.llm.options import LlmOptions, validate_llm
 from arena.agents.llm.prompt import answer_schema, prompt_version
 from arena.agents.llm.protocols import Completion
-from arena.agents.llm.provider import Provider, TransientFailure
+from arena.agents.llm.provider import Provider, estimate_tokens
 from arena.agents.spec import AgentSpec
 from arena.errors import AgentUnavailable, IncompatibleAgent, PromptRefused
+from arena.games.arrays import Json
 from arena.games.contract import Game
 from arena.games.decisions import Answers, Decisions, TextTurn
 from arena.games.spaces import TEXT_VIEW
 
 SHOWN_OPTIONS = {"api", "temperature", "max_tokens", "reasoning_effort", "json_schema"}
-CHARACTERS_PER_TOKEN = 4
 WARNING_INTERVAL_SECONDS = 30
 PROMPT_TRIES = 3
 """Of a prompt that the provider refuses, before its block is given up."""
@@ -61,8 +62,19 @@ def probe_llm(spec: AgentSpec, hosting: Hosting) -> str:
         try:
             provider.complete(messages, schema, seconds=min(options.timeout, PROBE_SECONDS))
         except TransientFailure as failure:
-            raise AgentUnavailable(str(failure)) from None
+            # A model that thinks spends these few tokens at once, which some report as an error.
+            if not (failure.billed and failure.billed.truncated):
+                raise AgentUnavailable(_probe_failure(failure, options)) from None
     return f"{spec.source} answered in {time.monotonic() - started:.1f} s."
+
+
+def _probe_failure(failure: TransientFailure, options: LlmOptions) -> str:
+    if failure.swamped and failure.billed and options.timeout >= PROBE_SECONDS:
+        return (
+            f"It did not answer within the {PROBE_SECONDS:g} s that a connection test waits. "
+            "A model that is loading or thinking may still play, since matches wait longer."
+        )
+    return str(failure)
 
 
 class LlmAgent(Agent):
@@ -122,27 +134,26 @@ class _Caller:
 
     def call(self) -> Answers | None:
         agent, options, conversation = self.agent, self.agent.options, self.conversation
-        sent = _estimate(options.system or "", *(each["content"] for each in conversation.messages))
+        sent = agent.provider.prompt_tokens(conversation.messages)
         if (reserved := agent.budget.reserve(sent)) is None:
             self.lane.stopped.wait(RESERVATION_SECONDS)
             return None
         self._backoff = self._backoff or Backoff(options.retry_seconds)
         schema = answer_schema(conversation.turn) if options.json_schema else None
         started, usage = time.monotonic(), None
-        reply: Completion | TransientFailure
         try:
-            try:
-                reply = agent.provider.complete(
-                    conversation.messages, schema, seconds=options.timeout
-                )
-            except TransientFailure as failure:
-                reply = failure
+            reply = self._complete(schema)
             if billed := reply.billed if isinstance(reply, TransientFailure) else reply:
-                unseen = agent.budget.likely_reply() if billed is not reply else 0
+                abandoned = billed is not reply and not billed.stop_reason
+                unseen = min(agent.budget.likely_reply(), reserved - sent) if abandoned else 0
                 usage = _usage(options, sent, billed, time.monotonic() - started, unseen)
                 conversation.add_usage({"calls": 1, **usage})
+                if billed is reply:
+                    agent.budget.learn(sent, usage)
+                elif billed.interrupted:
+                    conversation.add_interruption(billed)
         finally:
-            agent.budget.settle(reserved, sent, usage)
+            agent.budget.settle(reserved, usage)
         if not isinstance(reply, TransientFailure):
             self._backoff = None
             if answers := conversation.take_reply(reply):
@@ -153,6 +164,20 @@ class _Caller:
         else:
             self._back_off(reply, self._backoff, started)
         return None
+
+    def _complete(self, schema: Json | None) -> Completion | TransientFailure:
+        provider, seconds = self.agent.provider, self.agent.options.timeout
+        try:
+            completion = provider.complete(self.conversation.messages, schema, seconds=seconds)
+        except TransientFailure as failure:
+            return failure
+        if self.conversation.may_be_unfinished(completion):
+            reason = (
+                f"{provider.client.name} sent a reply with neither an answer nor a stop reason, so "
+                "it may have been broken off. Use a server that says why each reply ended."
+            )
+            return TransientFailure(reason, about_prompt=True, billed=completion)
+        return completion
 
     def _count_refusal(self, failure: TransientFailure) -> None:
         self._refusals += 1
@@ -190,11 +215,7 @@ def _usage(
     sent, received = completion.input_tokens, completion.output_tokens
     sent = estimate if sent is None else sent
     if received is None:
-        received = _estimate(completion.text, completion.reasoning) or unseen
+        received = estimate_tokens(completion.text, completion.reasoning) or unseen
     usage = {"input_tokens": sent, "output_tokens": received, "seconds": round(seconds, 4)}
     cost = options.cost(sent, received)
     return usage if cost is None else {**usage, "cost": cost}
-
-
-def _estimate(*texts: str) -> int:
-    return math.ceil(sum(map(len, texts)) / CHARACTERS_PER_TOKEN)

@@ -12,7 +12,7 @@ from arena.agents.base import Allowance
 from arena.agents.hosting import Account, Meter
 from arena.agents.llm.options import LlmOptions
 
-UNSEEN_REPLY_TOKENS = 32_000
+UNSEEN_REPLY_TOKENS = 64_000
 """Reserved for a reply while none has been seen, or all that is left if that is less."""
 UNSEEN_CALL_TOKENS = 2_000
 """What a call is then taken to cost, in judging how many the budget covers."""
@@ -68,17 +68,20 @@ class Budget:
         tokens = prompt_tokens + math.ceil(HEADROOM * self._longest)
         return self._meter.reserve(tokens, tokens)
 
-    def settle(self, reserved: int, prompt_tokens: int, usage: Mapping[str, float] | None) -> None:
+    def settle(self, reserved: int, usage: Mapping[str, float] | None) -> None:
         """None for a call that no provider bills."""
-        if usage is not None:
-            with self._lock:
-                self._longest = max(self._longest or 0, _total(usage) - prompt_tokens)
-                self._calls += 1
+        with self._lock:
+            self._calls += usage is not None
         self._meter.settle(reserved, usage)
+
+    def learn(self, prompt_tokens: int, usage: Mapping[str, float]) -> None:
+        """From whole replies only: one that was broken off would make the next look cheap."""
+        with self._lock:
+            self._longest = max(self._longest or 0, _total(usage) - prompt_tokens)
 
     def likely_reply(self) -> int:
         """In tokens, for a call that was abandoned."""
-        return self._longest or 0
+        return min(UNSEEN_CALL_TOKENS, self._ceiling) if self._longest is None else self._longest
 
     def decided(self) -> None:
         with self._lock:

@@ -7,11 +7,11 @@ import numpy as np
 
 from arena.agents.endpoints.client import Client
 from arena.agents.llm import prompt
-from arena.agents.llm.parsing import ParsedReply, read_reply
+from arena.agents.llm.parsing import ParsedReply, read_reasoning, read_reply
 from arena.agents.llm.protocols import Completion
 from arena.games.arrays import Json
 from arena.games.contract import Game
-from arena.games.decisions import Answers, TextTurn
+from arena.games.decisions import Answers, Fault, TextTurn
 
 ATTEMPTS = 2
 KEPT_CHARACTERS = 20_000
@@ -27,18 +27,35 @@ class Conversation:
             {"role": "user", "content": prompt.full_prompt(game, self._question)}
         ]
         self._attempts: list[Json] = []
+        self._interruptions: Counter[str] = Counter()
         self._usage: Counter[str] = Counter()
 
     def add_usage(self, usage: Mapping[str, float]) -> None:
         self._usage.update(usage)
 
+    def add_interruption(self, completion: Completion) -> None:
+        self._interruptions[self._client.excerpt(completion.stop_reason)] += 1
+
+    def may_be_unfinished(self, completion: Completion) -> bool:
+        """With neither a stop reason nor an answer, nothing shows that the model had finished."""
+        if completion.stop_reason:
+            return False
+        return self._read(completion).fault in (Fault.EMPTY, Fault.UNPARSABLE)
+
+    def _read(self, completion: Completion) -> ParsedReply:
+        turn, excerpt = self.turn, self._client.excerpt
+        parsed = read_reply(completion.text, turn, truncated=completion.truncated, excerpt=excerpt)
+        if parsed.fault is Fault.EMPTY:
+            return read_reasoning(completion.reasoning, turn, excerpt=excerpt) or parsed
+        return parsed
+
     def take_reply(self, completion: Completion) -> Answers | None:
         """The answer; or None, with the re-prompt added to the messages."""
-        parsed = read_reply(
-            completion.text, self.turn, truncated=completion.truncated, excerpt=self._client.excerpt
-        )
+        parsed = self._read(completion)
         reply = self._client.scrub(completion.text)
         attempt: Json = {"reply": _abridged(reply, KEPT_CHARACTERS)}
+        if completion.stop_reason:
+            attempt["stop_reason"] = completion.stop_reason
         if self._attempts:
             attempt["prompt"] = self.messages[-1]["content"]
         if completion.reasoning:
@@ -70,6 +87,7 @@ class Conversation:
             "prompt_version": prompt.PROMPT_VERSION,
             "attempts": self._attempts,
             "usage": dict(self._usage),
+            **({"interruptions": dict(self._interruptions)} if self._interruptions else {}),
         }
 
     def _answers(self, parsed: ParsedReply) -> Answers:

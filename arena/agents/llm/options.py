@@ -13,8 +13,12 @@ from arena.agents.hosting import Hosting
 from arena.agents.spec import AgentSpec
 from arena.errors import BadInput
 
-PUBLIC_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com/v1"}
-RESERVED_FIELDS = ("model", "messages", "stream")
+PUBLIC_URLS = {
+    "openai": "https://api.openai.com/v1",
+    "responses": "https://api.openai.com/v1",
+    "anthropic": "https://api.anthropic.com/v1",
+}
+RESERVED_FIELDS = ("model", "messages", "input", "stream")
 LONGEST_NAME = 300
 LONGEST_SYSTEM_PROMPT = 100_000
 LARGEST_BUDGET = 10**15
@@ -26,7 +30,9 @@ class LlmOptions(EndpointOptions):
         "system_file": "Give the prompt itself as system.",
     }
 
-    api: Literal["openai", "anthropic"] = Field("openai", description="The endpoint's protocol.")
+    api: Literal["openai", "responses", "anthropic"] = Field(
+        "openai", description="The endpoint's protocol."
+    )
     base_url: str | None = Field(None, repr=False, description="By default, the provider's own.")
     system: str | None = Field(
         None, max_length=LONGEST_SYSTEM_PROMPT, repr=False, description="A system prompt."
@@ -42,7 +48,7 @@ class LlmOptions(EndpointOptions):
     )
     json_schema: bool = Field(False, description="Send a JSON schema that lists the legal moves.")
     extra_body: dict[str, Any] = Field({}, repr=False, description="More fields for each request.")
-    timeout: float = Field(120, gt=0, le=3600, description="Seconds for one whole reply.")
+    timeout: float = Field(600, gt=0, le=3600, description="Seconds for one whole reply.")
     retry_seconds: float = Field(60, ge=0, le=3600, description="How long trouble is retried.")
     concurrency: int = Field(32, ge=1, le=256, description="Calls in flight to the endpoint.")
     budget_calls: int = Field(

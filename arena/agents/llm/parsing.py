@@ -53,6 +53,17 @@ def read_reply(
     return ParsedReply(fault=Fault.UNPARSABLE, problem=problem)
 
 
+def read_reasoning(
+    reasoning: str, turn: TextTurn, *, excerpt: Callable[[str], str] = str
+) -> ParsedReply | None:
+    """The answer with which it ends, if any: vLLM can file a whole reply as reasoning."""
+    spoken, answer, rest = _scan(reasoning)
+    if answer is not None:
+        return None if rest.strip().strip("`") else _read_object(answer, turn, excerpt)
+    action = _bare_move(spoken, turn) if spoken else None
+    return None if action is None else ParsedReply(action)
+
+
 def _scan(reply: str) -> tuple[str, Json | None, str]:
     """The text outside thinking tags, the last answer in it, and all that follows that answer.
 

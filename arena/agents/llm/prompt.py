@@ -14,6 +14,11 @@ def prompt_version(game: Game) -> str:
     return f"{game.key}/prompt-v{PROMPT_VERSION}"
 
 
+def is_current(version: str) -> bool:
+    """Whether what `prompt_version` once gave still names Arena's own wording."""
+    return version.endswith(f"/prompt-v{PROMPT_VERSION}")
+
+
 def full_prompt(game: Game, question: str) -> str:
     """The rules come first and never vary: providers cache them, and notes leave them out."""
     return f"You are playing {game.title}.\n\nRules: {game.rules}\n\n{question}"

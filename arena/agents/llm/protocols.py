@@ -1,5 +1,6 @@
-"""The two wire formats. Only what the user set is sent: endpoints refuse fields they lack."""
+"""The wire formats. Only what the user set is sent: endpoints refuse fields they lack."""
 
+import json
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
@@ -10,9 +11,13 @@ from arena.agents.llm.options import LlmOptions
 from arena.games.arrays import Json
 
 ANTHROPIC_VERSION = "2023-06-01"
-ANTHROPIC_MAX_TOKENS = 4096
-"""That protocol requires a limit."""
-OPENAI_HOSTS = ("api.openai.com", ".openai.azure.com")
+ANTHROPIC_MAX_TOKENS = 64_000
+"""That protocol requires a limit, and thinking counts towards it."""
+AZURE_HOSTS = (".openai.azure.com", ".cognitiveservices.azure.com")
+OPENAI_HOSTS = ("api.openai.com", *AZURE_HOSTS)
+TOOL_STOPS = {"tool_calls", "function_call", "tool_use"}
+FINISHED_STOPS = {"stop", "end_turn", "stop_sequence", "eos", "eos_token", "completed", *TOOL_STOPS}
+LIMIT_STOPS = {"length", "max_tokens", "max_output_tokens"}
 MOST_TOKENS = 10**9
 
 
@@ -23,6 +28,13 @@ class Completion:
     truncated: bool = False
     input_tokens: int | None = None
     output_tokens: int | None = None
+    stop_reason: str = ""
+    """Empty if the endpoint gave none."""
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether the provider ended it. Providers keep adding reasons, so the rest are listed."""
+        return self.stop_reason not in {"", *FINISHED_STOPS, *LIMIT_STOPS}
 
 
 class ChatProtocol(ABC):
@@ -51,22 +63,31 @@ class ChatProtocol(ABC):
 
 class OpenAi(ChatProtocol):
     def headers(self, key: str | None) -> dict[str, str]:
-        return {"Authorization": f"Bearer {key}"} if key else {}
+        if not key:
+            return {}
+        azure = {"api-key": key} if self.url.host.endswith(AZURE_HOSTS) else {}
+        return {"Authorization": f"Bearer {key}", **azure}
 
     def completion(self, document: Any) -> Completion | None:
         match document:
-            # OpenRouter reports a failure upstream inside a 200.
-            case {"choices": [{"finish_reason": "error" | "abort"} | {"error": dict()}, *_]}:
+            case {"choices": [dict(choice), *_]}:
+                message, stop = choice.get("message"), choice.get("finish_reason")
+            case _:
                 return None
-            case {"choices": [{"message": dict(message)} as choice, *_]}:
-                return Completion(
-                    text=_text(message.get("content")) or _text(message.get("refusal")),
-                    reasoning=_text(message.get("reasoning_content") or message.get("reasoning")),
-                    truncated=choice.get("finish_reason") == "length",
-                    input_tokens=_tokens(document, "prompt_tokens"),
-                    output_tokens=_tokens(document, "completion_tokens"),
-                )
-        return None
+        if choice.get("error"):
+            stop = "error"
+        if not isinstance(message, dict):
+            # A filter may leave out the message.
+            stopped = _completion("", "", stop, (None, None))
+            return stopped if stopped.interrupted else None
+        listed = message.get("tool_calls")
+        calls = [each.get("function") for each in _parts(listed)] + [message.get("function_call")]
+        return _completion(
+            (_text(message.get("content")) or _text(message.get("refusal"))) + _calls(calls),
+            _text(message.get("reasoning_content") or message.get("reasoning")),
+            stop,
+            _counts(document, "prompt_tokens", "completion_tokens"),
+        )
 
     def _path(self, base: str) -> str:
         return base.removesuffix("/chat/completions") + "/chat/completions"
@@ -84,6 +105,43 @@ class OpenAi(ChatProtocol):
         }
 
 
+class Responses(OpenAi):
+    """OpenAI's newer protocol, which is the only one that some of its models speak."""
+
+    def completion(self, document: Any) -> Completion | None:
+        if not (isinstance(document, dict) and isinstance(document.get("output"), list)):
+            return None
+        output, details = document["output"], document.get("incomplete_details")
+        said = [part for item in _parts(output, "message") for part in _parts(item.get("content"))]
+        thought = [
+            part
+            for item in _parts(output, "reasoning")
+            for part in _parts(item.get("content") or item.get("summary"))
+        ]
+        return _completion(
+            "".join(_text(part.get("text") or part.get("refusal")) for part in said)
+            + _calls(_parts(output, "function_call")),
+            "".join(_text(part.get("text")) for part in thought),
+            (isinstance(details, dict) and details.get("reason")) or document.get("status"),
+            _counts(document, "input_tokens", "output_tokens"),
+        )
+
+    def _path(self, base: str) -> str:
+        return base.removesuffix("/responses") + "/responses"
+
+    def _fields(self, messages: list[Json], schema: Json | None) -> Json:
+        effort = self.options.reasoning_effort
+        form = {"type": "json_schema", "name": "answer", "strict": True, "schema": schema}
+        return {
+            "input": messages,
+            "instructions": self.system or None,
+            "max_output_tokens": self.options.max_tokens,
+            "reasoning": effort and {"effort": effort},
+            "text": schema and {"format": form},
+            "store": False,
+        }
+
+
 class Anthropic(ChatProtocol):
     def headers(self, key: str | None) -> dict[str, str]:
         return {"anthropic-version": ANTHROPIC_VERSION, **({"x-api-key": key} if key else {})}
@@ -91,15 +149,13 @@ class Anthropic(ChatProtocol):
     def completion(self, document: Any) -> Completion | None:
         if not (isinstance(document, dict) and isinstance(document.get("content"), list)):
             return None
-        stop = document.get("stop_reason")
-        return Completion(
-            text=_text(document["content"]),
-            reasoning=_text(document["content"], kind="thinking"),
-            truncated=stop in ("max_tokens", "model_context_window_exceeded"),
-            input_tokens=_tokens(
-                document, "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"
-            ),
-            output_tokens=_tokens(document, "output_tokens"),
+        content = document["content"]
+        sent = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+        return _completion(
+            _text(content) + _calls(_parts(content, "tool_use")),
+            _text(content, kind="thinking"),
+            document.get("stop_reason"),
+            (_tokens(document, *sent), _tokens(document, "output_tokens")),
         )
 
     def _path(self, base: str) -> str:
@@ -123,7 +179,35 @@ class Anthropic(ChatProtocol):
         }
 
 
-PROTOCOLS: dict[str, type[ChatProtocol]] = {"openai": OpenAi, "anthropic": Anthropic}
+PROTOCOLS: dict[str, type[ChatProtocol]] = {
+    "openai": OpenAi,
+    "responses": Responses,
+    "anthropic": Anthropic,
+}
+
+
+def _completion(
+    text: str, reasoning: str, stop: object, counts: tuple[int | None, int | None]
+) -> Completion:
+    reason = "" if stop is None else str(stop)
+    if reason in TOOL_STOPS and not text.strip():
+        text = "(a tool call)"
+    return Completion(text, reasoning, reason in LIMIT_STOPS, *counts, reason)
+
+
+def _calls(calls: list[Any]) -> str:
+    """Calls of tools as text, so that they are kept, and a move among their arguments is read."""
+    written = ""
+    for call in _parts(calls):
+        given = call.get("arguments", call.get("input"))
+        arguments = given if isinstance(given, str) else json.dumps(given)
+        written += f"\n{_text(call.get('name'))}({arguments})"
+    return written
+
+
+def _parts(listed: Any, kind: str | None = None) -> list[Json]:
+    parts = listed if isinstance(listed, list) else []
+    return [part for part in parts if isinstance(part, dict) and kind in (None, part.get("type"))]
 
 
 def _merged(fields: Json, changes: Json) -> Json:
@@ -139,8 +223,17 @@ def _text(content: Any, kind: str = "text") -> str:
     """Content may be a string, null, or a list of typed parts."""
     if not isinstance(content, list):
         return content if isinstance(content, str) else ""
-    parts = [part for part in content if isinstance(part, dict) and part.get("type") == kind]
-    return "".join(part[kind] for part in parts if isinstance(part.get(kind), str))
+    return "".join(part[kind] for part in _parts(content, kind) if isinstance(part.get(kind), str))
+
+
+def _counts(document: Json, input_name: str, output_name: str) -> tuple[int | None, int | None]:
+    """Some providers count thinking only in the total."""
+    sent, received = _tokens(document, input_name), _tokens(document, output_name)
+    if not (total := _tokens(document, "total_tokens")):
+        return sent, received
+    if sent is None:
+        sent = 0 if received is None else max(total - received, 0)
+    return sent, max(received or 0, total - sent)
 
 
 def _tokens(document: Json, *names: str) -> int | None:

@@ -1,44 +1,31 @@
-"""One call to a model, and what each way of failing means."""
+"""One call to a model."""
 
 import math
+import re
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
 from arena.agents.endpoints.client import CallFailed, Cause, Client, Reply
 from arena.agents.hosting import Hosting
+from arena.agents.llm.failures import TOO_LONG, TransientFailure, interruption, refusal
 from arena.agents.llm.options import LlmOptions
 from arena.agents.llm.protocols import PROTOCOLS, Completion
 from arena.errors import AgentUnavailable
 from arena.games.arrays import Json
 
-TRANSIENT_STATUSES = (408, 409, 425, 429)
-
-
-class TransientFailure(Exception):
-    """The provider failed in a way that may pass."""
-
-    def __init__(
-        self,
-        reason: str,
-        *,
-        retry_after: float = 0,
-        swamped: bool = False,
-        about_prompt: bool = False,
-        billed: Completion | None = None,
-    ) -> None:
-        """`about_prompt` is for a filter, say, which other prompts pass.
-
-        `billed` is what came of a call that may be charged for: an empty reply, if nothing did.
-        """
-        super().__init__(reason)
-        self.retry_after, self.swamped = retry_after, swamped
-        self.about_prompt, self.billed = about_prompt, billed
+CHARACTERS_PER_TOKEN = 4
+CONTEXT_SIZES = [2**power for power in range(11, 18)]
+CONTEXT_SLACK = 4
 
 
 class Provider:
     def __init__(self, model: str, options: LlmOptions, hosting: Hosting) -> None:
         self.protocol = PROTOCOLS[options.api](model, options)
         self.client = Client(self.protocol.url, options, hosting)
+
+    def prompt_tokens(self, messages: list[Json]) -> int:
+        """An estimate."""
+        return estimate_tokens(self.protocol.system or "", *(each["content"] for each in messages))
 
     def complete(self, messages: list[Json], schema: Json | None, *, seconds: float) -> Completion:
         """Raises `TransientFailure`, or `AgentUnavailable` where trying again cannot help."""
@@ -53,44 +40,51 @@ class Provider:
                 reason = f"{failure} If it is only slow, raise timeout or lower concurrency."
                 raise TransientFailure(reason, swamped=True, billed=Completion("")) from None
             raise TransientFailure(str(failure)) from None
-        if reply.status != 200:
-            raise self._refusal(reply)
-        completion = self.protocol.completion(reply.json())
+        document = reply.json()
+        status = _inner_status(document) if reply.status == 200 else reply.status
+        if status != 200:
+            raise self._refusal(reply, status)
+        completion = self.protocol.completion(document)
         if completion is None:
             raise TransientFailure(
                 f"{self.client.complaint(reply)} That is no completion in the "
                 f"{self.protocol.options.api} protocol: check base_url and api."
             )
+        if completion.interrupted:
+            stop = self.client.excerpt(completion.stop_reason)
+            raise interruption(f"{self.client.name} ended a reply with {stop!r}.", completion)
+        if _was_cut(completion.input_tokens or 0, self.prompt_tokens(messages)):
+            reason = f"{self.client.name} read only {completion.input_tokens:,} tokens of a prompt."
+            raise TransientFailure(f"{reason} {TOO_LONG}", about_prompt=True, billed=completion)
         return completion
 
-    def _refusal(self, reply: Reply) -> Exception:
-        complaint, status = self.client.complaint(reply), reply.status
-        if status >= 500 or status in TRANSIENT_STATUSES:
-            wait = _retry_after(reply.headers.get("retry-after", ""))
-            return TransientFailure(complaint, retry_after=wait, swamped=status == 429)
-        if status in (401, 403):
-            remedy = (
-                "Check that the key is valid and may use this model."
-                if self.client.key
-                else "No key was sent: give one as key_env or api_key."
-            )
-        elif status == 402:
-            remedy = "Add credit to the account."
-        elif status in (404, 405):
-            remedy = (
-                f"Check that it serves a model named {self.protocol.model!r}, and that base_url "
-                "is right: it usually ends in /v1."
-            )
-        elif 300 <= status < 400:
-            remedy = "Redirects are not followed: give the final address as base_url."
-        elif b"max_completion_tokens" in reply.body:
-            remedy = "Check max_tokens, or try max_tokens_field=max_completion_tokens."
-        else:
-            remedy = (
-                f"Check the model's name, {self.protocol.model!r}, and leave out any option "
-                "that it does not support."
-            )
-        return AgentUnavailable(f"{complaint} {remedy}")
+    def _refusal(self, reply: Reply, status: int) -> Exception:
+        return refusal(
+            self.client.complaint(reply),
+            status,
+            reply.body.lstrip(),
+            model=self.protocol.model,
+            has_key=bool(self.client.key),
+            retry_after=_retry_after(reply.headers.get("retry-after", "")),
+        )
+
+
+def estimate_tokens(*texts: str) -> int:
+    return math.ceil(sum(map(len, texts)) / CHARACTERS_PER_TOKEN)
+
+
+def _inner_status(document: object) -> int:
+    """OpenRouter reports a failure upstream inside a 200, with a status of its own."""
+    match document:
+        case {"error": dict(error)} if error:
+            code = str(error.get("code"))
+            return int(code) if re.fullmatch("[45][0-9][0-9]", code) else 502
+    return 200
+
+
+def _was_cut(counted: int, estimated: int) -> bool:
+    """Ollama silently cuts a prompt to its context. The only sign is a count that just fills it."""
+    return any(abs(counted - size) <= CONTEXT_SLACK < estimated - size for size in CONTEXT_SIZES)
 
 
 def _retry_after(header: str) -> float:

@@ -9,8 +9,10 @@ from typing import Any
 
 from arena.agents.base import Agent as Player
 from arena.agents.hosting import Hosting
+from arena.agents.llm.prompt import is_current
 from arena.agents.loading import load_agent
 from arena.agents.spec import AgentSpec
+from arena.errors import Conflict
 from arena.games.contract import Game
 from arena.services.agents.addresses import address_policy
 from arena.services.agents.meter import StoredMeter
@@ -44,6 +46,12 @@ def load_entry(site: Site, entry: Entry, game: Game) -> Player:
     agent = entry.agent
     if agent.kind == "house":
         return load_agent(AgentSpec("house", agent.source, agent.options), game)
+    wording = (entry.profile or {}).get("details", {}).get("prompt_version")
+    if agent.kind == "llm" and wording and not is_current(wording):
+        raise Conflict(
+            f"Its results are under the prompt {wording}, whose wording has changed since. "
+            "Submit it again under the same name, as a new version with a rating of its own."
+        )
     if entry.rebuilt:
         return load_agent(AgentSpec("file", str(site.blobs.path(entry.rebuilt))), game)
     return load_stored(site, agent, stored_spec(site, agent), game)

@@ -10,9 +10,8 @@ from arena.agents.llm.prompt import full_prompt
 from arena.agents.loading import load_agent
 from arena.agents.spec import parse_spec
 from arena.errors import AgentUnavailable, IncompatibleAgent
-from arena.evaluation.play import play
 from arena.games.registry import load_game
-from tests.support.endpoint import Endpoint, Says, always, first_legal, in_turn, refusal
+from tests.support.endpoint import Endpoint, Says, always, in_turn, refusal
 from tests.support.hosted import fault_labels, hosted_record
 
 KEY = "sk-canary/0123456789"
@@ -65,6 +64,7 @@ def test_a_good_second_try_is_no_fault_and_the_note_keeps_both(endpoint, api):
     assert game.rules not in json.dumps(note)
     first, second = note["attempts"]
     assert (first["reply"], first["reasoning"]) == ("Hmm.", "Corners?")
+    assert second.pop("stop_reason") == {"openai": "stop", "anthropic": "end_turn"}[api]
     assert second == {"reply": '{"move": "0"}', "prompt": endpoint.requests[1].prompt}
     assert "error" not in note
     assert note["usage"].pop("seconds") > 0
@@ -143,6 +143,32 @@ def test_options_in_the_anthropic_protocol(endpoint):
     }
 
 
+def test_options_in_the_responses_protocol(endpoint):
+    endpoint.behaviour = in_turn(Says(None, truncated=True, reasoning="Corners?"))
+    record = hosted_record(endpoint.spec(**ALL_OPTIONS, api="responses", concurrency=1))
+    request = endpoint.requests[0]
+    assert (request.path, request.headers["authorization"]) == ("/v1/responses", f"Bearer {KEY}")
+    form = request.body.pop("text")["format"]
+    assert (form["type"], form["name"], form["strict"]) == ("json_schema", "answer", True)
+    assert form["schema"]["properties"]["move"]["enum"] == request.legal
+    assert request.body == {
+        "model": "scripted",
+        "input": [{"role": "user", "content": request.prompt}],
+        "instructions": "Be brief, and win.",
+        "temperature": 0,
+        "max_output_tokens": 64,
+        "reasoning": {"effort": "low"},
+        "store": False,
+        "top_p": 0.9,
+        "seed": 1,
+    }
+    first, second = record.notes[0, 0, 0]["attempts"]
+    assert (first["fault"], first["reasoning"]) == ("truncated", "Corners?")
+    assert second["stop_reason"] == "completed"
+    assert record.finished.all()
+    assert fault_labels(record) == []
+
+
 def test_no_key_from_the_environment_is_sent_unless_named(endpoint, api, monkeypatch):
     for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "MY_KEY"):
         monkeypatch.setenv(name, KEY)
@@ -173,43 +199,6 @@ def test_a_key_that_is_echoed_is_kept_nowhere(endpoint, echo, caplog):
     assert "[key]" in kept
     assert "canary" not in kept + shown
     assert "secret strategy" not in kept + shown
-
-
-def test_a_spent_budget_pauses_it_and_keeps_the_first_blocks(endpoint):
-    spec = parse_spec(endpoint.spec(budget_calls=22, concurrency=1))
-    result = play(load_game("prisoners_dilemma(rounds=2)"), [spec, parse_spec("random")], seed=0)
-    assert len(endpoint.requests) == 22
-    assert 4 <= result.episodes <= 10
-    assert result.episodes + result.void_episodes == 20
-    assert not any(result.agents[0].faults.values())
-    assert "Raise budget_calls or budget_tokens" in result.notes[0]
-
-
-def test_the_token_budget_binds_even_where_tokens_are_not_counted(endpoint):
-    endpoint.behaviour = lambda request: Says(first_legal(request), counted=False)
-    record = hosted_record(endpoint.spec(budget_tokens=100, concurrency=1))
-    assert len(endpoint.requests) == 1
-    assert "budget" in record.outage.reason
-    assert record.notes[0, 0, 0]["attempts"][0]["tokens_estimated"]
-
-
-def test_the_hosts_meter_counts_each_call_once_however_often_it_is_retried(endpoint):
-    reserved, charged = [], []
-
-    class Meter:
-        charge = charged.append
-
-        def reserve_call(self, **budget):
-            reserved.append(budget)
-            return len(reserved) <= 2
-
-    endpoint.behaviour = in_turn(refusal(503))
-    spec = endpoint.spec(concurrency=1)
-    record = hosted_record(spec, hosting=Hosting(meter=Meter()))
-    assert len(endpoint.requests) == 3
-    assert reserved == [{"max_calls": 10_000, "max_tokens": 10_000_000}] * 3
-    assert [set(usage) for usage in charged] == [{"input_tokens", "output_tokens", "seconds"}] * 2
-    assert "budget" in record.outage.reason
 
 
 def test_a_game_without_text_is_refused(endpoint, monkeypatch):

@@ -27,7 +27,7 @@ TROUBLES = {
     "dropped the connection": HANG_UP,
     "<html>": Raw(200, b"<html>Sign in</html>"),
     "Upstream failed": refusal(200, "Upstream failed"),
-    "no completion": Raw(200, {"choices": [{"finish_reason": "error", "message": {}}]}),
+    "with 'error'": Raw(200, {"choices": [{"finish_reason": "error", "message": {}}]}),
     "check base_url": Raw(200, b"[" * 100_000),
 }
 
