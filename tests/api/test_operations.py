@@ -91,14 +91,16 @@ def test_retrying_a_tournament_reopens_the_matches_that_it_stopped(arena):
 
 
 @pytest.mark.slow
-def test_a_match_that_a_knockout_has_moved_past_is_not_retried(arena):
-    arena.post("/tournaments", **CUP, format="knockout")
+def test_a_knockout_does_not_move_past_a_match_that_failed(arena):
+    expected = finished(arena, arena.post("/tournaments", **CUP, format="knockout"))
+    tournament = arena.post("/tournaments", **CUP, format="knockout")
     job = work_except(arena, of_kind("play"))
-    assert "later rounds" in arena.post(f"/jobs/{job['id']}/retry", 409)["detail"]
-    assert arena.get(f"/jobs/{job['id']}") == job
     arena.post(f"/jobs/{job['id']}/cancel", 200)
     assert arena.get("/jobs")["items"] == []
     assert arena.get(job["subject"]["page"])["status"] == "failed"
+    assert finished(arena, tournament)[0] == "waiting"
+    arena.post(f"{job['subject']['page']}/resume", 200)
+    assert finished(arena, tournament) == expected
 
 
 def test_an_admission_and_a_report_are_reopened(arena):
@@ -125,7 +127,8 @@ def test_cancelling_an_open_job_cancels_its_match_and_its_other_shards(arena):
     assert "only one that has failed" in arena.post(f"/jobs/{first['id']}/retry", 409)["detail"]
     arena.post(f"/jobs/{first['id']}/cancel", 200)
     assert arena.get(f"/matches/{match['id']}")["status"] == "cancelled"
-    assert arena.get("/jobs", subject=match["id"])["items"] == []
+    left = arena.get("/jobs", subject=match["id"])["items"]
+    assert [job["kind"] for job in left] == ["conclude"]
 
 
 def test_only_an_administrator_sees_or_touches_jobs(arena):

@@ -112,6 +112,18 @@ def test_an_endpoint_that_is_down_at_admission_is_an_error_until_it_is_mended(cl
     assert client.wait(client.change_agent(entry, status="paused")).status == "paused"
 
 
+def test_a_tournament_that_waits_is_resumed_and_gives_its_standings(client, arena):
+    cup = client.start_tournament("kuhn_poker", "random", "cfr", name="Cup", episodes=2000)
+    while not (matches := arena.get("/matches", tournament=cup.id)["items"]):
+        assert arena.work(most=1)
+    arena.post(f"/matches/{matches[0]['id']}/cancel", 200)
+    with pytest.raises(errors.ArenaError, match="has to wait"):
+        client.wait(cup)
+    client.resume(matches[0]["id"])
+    rows = client.standings(client.wait(cup))
+    assert [(row["place"], row["name"]) for row in rows] == [(1, "cfr"), (2, "random")]
+
+
 def test_schedules(client):
     added = client.add_schedule(
         "kuhn_poker", name="Nightly", cron="0 3 * * *", timezone="Asia/Tokyo"

@@ -92,5 +92,5 @@ def test_a_warm_agent_loses_its_reach_when_its_owner_is_demoted(arena, endpoint)
     assert arena.played(*lineup, episodes=2)["status"] == "finished"
     arena.patch(account, admin=False)
     calls = len(endpoint.requests)
-    assert arena.played(*lineup, episodes=2)["status"] == "failed"
+    assert arena.played(*lineup, episodes=2)["status"] == "waiting"
     assert len(endpoint.requests) == calls

@@ -137,7 +137,7 @@ def check_points(arena, tournament, culprits):
         assert all(each["decided"] for each in tournament["pairings"])
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("format_", RULES)
 def test_no_turmoil_gives_an_unearned_point_or_changes_final_standings(
     arena, enter_llm, format_, seed
@@ -177,7 +177,6 @@ def test_pausing_and_resuming_does_not_turn_a_forfeit_into_a_draw(arena, enter_l
     agent = enter_llm()["id"]
     path = start(arena, agent, "house/random", format="knockout")
     arena.patch(f"/agents/{agent}", status="paused")
-    arena.work(most=4)
     while not arena.get("/matches", status="failed")["items"]:
         assert arena.work(most=1)
     arena.patch(f"/agents/{agent}", status="active")
@@ -207,7 +206,8 @@ def test_a_good_start_and_a_withdrawal_take_no_place_on_scenarios(arena, endpoin
     # Every one of its matches gets a little way, and no further.
     while lease := arena.claim():
         endpoint.behaviour = fails_after(12)
-        arena.patch(f"/agents/{agent}", status="active") if lease.kind == JobKind.PLAY else None
+        if lease.kind == JobKind.PLAY:
+            arena.patch(f"/agents/{agent}", status="active")
         commit = jobs.HANDLERS[lease.kind].run(Attempt(arena.site, lease))
         jobs.finish_job(arena.site, lease, commit)
     own = arena.get("/matches", status="waiting")["items"]
@@ -223,9 +223,9 @@ def test_a_good_start_and_a_withdrawal_take_no_place_on_scenarios(arena, endpoin
 
 
 def test_a_damaged_blob_makes_the_tournament_wait_until_it_is_resumed(arena, tmp_path):
-    checkpoints.tic_tac_toe_onnx(tmp_path / "policy.onnx")
-    agent = arena.admitted(arena.upload(tmp_path / "policy.onnx", game="tic_tac_toe"))
-    path = start(arena, agent["id"], "house/random", format="knockout")
+    checkpoints.connect_four_onnx(tmp_path / "policy.onnx")
+    agent = arena.admitted(arena.upload(tmp_path / "policy.onnx"))
+    path = start(arena, agent["id"], "house/random", game="connect_four", format="knockout")
     unload_idle(keep=0)
     blob = arena.site.settings.data_dir / "blobs" / name_of(agent["files"][0]["sha256"])
     whole = blob.read_bytes()

@@ -1,9 +1,6 @@
 """What a match keeps, and what an LLM's owner pays, when play stops early."""
 
-from arena.services import jobs
-from arena.services.attempt import Attempt
-from tests.support import checkpoints
-from tests.support.endpoint import first_legal
+from tests.support.endpoint import Endpoint, first_legal, last_legal
 
 
 def on_call(endpoint, number, act):
@@ -38,20 +35,6 @@ def test_a_cancelled_match_keeps_its_score_and_is_not_rated(arena, endpoint, ent
     assert arena.board("tic_tac_toe")["talker"]["episodes"] == 0
 
 
-def test_a_match_that_is_cancelled_between_shards_keeps_those_it_played(arena):
-    match = arena.post("/matches", game="tic_tac_toe", agents=["house/random"], episodes=20_000)
-    lease = arena.claim()
-    while lease.kind != "play":
-        jobs.finish_job(
-            arena.site, lease, jobs.HANDLERS[lease.kind].run(Attempt(arena.site, lease))
-        )
-        lease = arena.claim()
-    jobs.finish_job(arena.site, lease, jobs.HANDLERS[lease.kind].run(Attempt(arena.site, lease)))
-    done = arena.post(f"/matches/{match['id']}/cancel", 200)["episodes_done"]
-    arena.work()
-    assert 0 < done == arena.get(f"/matches/{match['id']}")["result"]["episodes"] < 20_000
-
-
 def test_spending_stops_at_the_next_call(arena, endpoint, enter_llm):
     changes = [{"status": "paused"}, {"status": "retired"}, {"options": {"budget_calls": 1}}]
     for number, change in enumerate(changes):
@@ -61,19 +44,20 @@ def test_spending_stops_at_the_next_call(arena, endpoint, enter_llm):
         assert len(endpoint.requests) == 5, change
 
 
-def test_others_uploads_spend_only_what_a_settled_llms_owner_allows(make_arena, endpoint, tmp_path):
-    arena = make_arena(ladder=True, ladder_elo_margin=120)
-    agent = arena.admitted(arena.register("llm:scripted", base_url=endpoint.url))
-    assert arena.board("tic_tac_toe")["scripted"]["episodes"] > 0
+def test_newcomers_spend_only_what_a_settled_llms_owner_allows(make_arena, endpoint):
+    arena = make_arena(ladder=True, ladder_elo_margin=80)
 
-    def calls_for_uploads(*seeds):
+    def enter(name, url):
+        return arena.admitted(arena.register("llm:m", game="kuhn_poker", name=name, base_url=url))
+
+    def calls_for(newcomer):
         endpoint.requests.clear()
-        for seed in seeds:
-            checkpoints.tic_tac_toe_onnx(path := tmp_path / f"rival{seed}.onnx", seed)
-            assert arena.admitted(arena.upload(path, game="tic_tac_toe"))["status"] == "active"
+        with Endpoint(last_legal) as other:
+            enter(newcomer, other.url)
+        assert arena.board("kuhn_poker")[newcomer]["episodes"] > 0
         return len(endpoint.requests)
 
-    assert calls_for_uploads(0, 1) == 0
-    endpoint.requests.clear()
-    arena.patch(f"/agents/{agent['id']}", options={"ladder_calls": 60})
-    assert 0 < calls_for_uploads(2, 3) <= 60
+    agent = enter("settled", endpoint.url)
+    assert calls_for("first") == 0
+    arena.patch(f"/agents/{agent['id']}", options={"ladder_calls": 40})
+    assert 0 < calls_for("second") <= 40

@@ -1,7 +1,6 @@
 from types import SimpleNamespace
 
 from arena.api.pages.pairings import bracket, results_by_entrant
-from arena.matchmaking.formats import Draw
 from arena.services.matches.read import NameTag
 from arena.services.tournaments.read import Pairing
 
@@ -11,10 +10,9 @@ def test_a_match_that_one_side_could_not_play_is_the_others_walkover():
     decided = {"round": 1, "scenario": None, "decided": True, "score": None}
     tournament = SimpleNamespace(
         agents=[NameTag(id=name, name=name) for name in names],
-        standings=Draw("knockout", names).standings([], withdrawn=["birch"]),
         pairings=[
             Pairing(first="ash", second=None, match_id=None, **decided),
-            Pairing(first="birch", second="cedar", match_id="failed", **decided),
+            Pairing(first="birch", second="cedar", match_id="failed", failed=["birch"], **decided),
         ],
     )
     results = results_by_entrant(tournament)
