@@ -29,6 +29,10 @@ def start(arena, *agents, **terms):
     return f"/tournaments/{arena.post('/tournaments', agents=agents, **terms)['id']}"
 
 
+def matches_that_are(arena, status):
+    return arena.call("GET", "/matches", 200, params={"status": status})["items"]
+
+
 def after_the_grace(arena):
     with time_machine.travel(datetime.now(UTC) + timedelta(hours=1)):
         arena.work()
@@ -177,7 +181,7 @@ def test_pausing_and_resuming_does_not_turn_a_forfeit_into_a_draw(arena, enter_l
     agent = enter_llm()["id"]
     path = start(arena, agent, "house/random", format="knockout")
     arena.patch(f"/agents/{agent}", status="paused")
-    while not arena.get("/matches", status="failed")["items"]:
+    while not matches_that_are(arena, "failed"):
         assert arena.work(most=1)
     arena.patch(f"/agents/{agent}", status="active")
     arena.work()
@@ -210,7 +214,7 @@ def test_a_good_start_and_a_withdrawal_take_no_place_on_scenarios(arena, endpoin
             arena.patch(f"/agents/{agent}", status="active")
         commit = jobs.HANDLERS[lease.kind].run(Attempt(arena.site, lease))
         jobs.finish_job(arena.site, lease, commit)
-    own = arena.get("/matches", status="waiting")["items"]
+    own = matches_that_are(arena, "waiting")
     assert any(match["episodes_done"] for match in own)
     arena.patch(f"/agents/{agent}", status="paused")
     arena.work()

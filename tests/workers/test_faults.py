@@ -211,9 +211,8 @@ def test_a_tournament_waits_out_a_providers_outage_and_goes_on(cluster):
 
         endpoint.behaviour = partial(answer_up_to, needed * 3 // 4)
         cup = cluster.post("/tournaments", **terms)["id"]
-        [match] = wait_for(
-            lambda: cluster.get("/matches", tournament=cup, status="waiting")["items"]
-        )
+        [match] = wait_for(lambda: cluster.get("/matches", tournament=cup)["items"])
+        assert cluster.settled(f"/matches/{match['id']}")["status"] == "waiting"
         held_up = cluster.get(f"/tournaments/{cup}")
         assert (held_up["matches_done"], "then a walkover" in held_up["reason"]) == (0, True)
         assert cluster.get(f"/agents/{agent}")["status"] == "paused"
