@@ -2,6 +2,7 @@
 
 import csv
 import random
+import shutil
 from collections import Counter
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
@@ -231,6 +232,7 @@ def test_a_damaged_blob_makes_the_tournament_wait_until_it_is_resumed(arena, tmp
     agent = arena.admitted(arena.upload(tmp_path / "policy.onnx"))
     path = start(arena, agent["id"], "house/random", game="connect_four", format="knockout")
     unload_idle(keep=0)
+    shutil.rmtree(arena.site.settings.data_dir / "cache" / "agents")
     blob = arena.site.settings.data_dir / "blobs" / name_of(agent["files"][0]["sha256"])
     whole = blob.read_bytes()
     blob.write_bytes(whole[:-1])

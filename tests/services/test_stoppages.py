@@ -45,7 +45,7 @@ def test_spending_stops_at_the_next_call(arena, endpoint, enter_llm):
 
 
 def test_newcomers_spend_only_what_a_settled_llms_owner_allows(make_arena, endpoint):
-    arena = make_arena(ladder=True, ladder_elo_margin=80)
+    arena = make_arena(ladder=True, ladder_elo_margin=200)
 
     def enter(name, url):
         return arena.admitted(arena.register("llm:m", game="kuhn_poker", name=name, base_url=url))
