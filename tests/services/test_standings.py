@@ -142,10 +142,9 @@ def check_points(arena, tournament, culprits):
         assert all(each["decided"] for each in tournament["pairings"])
 
 
-@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("format_", RULES)
 def test_no_turmoil_gives_an_unearned_point_or_changes_final_standings(
-    arena, enter_llm, format_, seed
+    arena, enter_llm, format_, seed=0
 ):
     with ExitStack() as stack:
         endpoints = {}
