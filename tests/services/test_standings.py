@@ -143,19 +143,15 @@ def check_points(arena, tournament, culprits):
 
 
 @pytest.mark.parametrize("format_", RULES)
-def test_no_turmoil_gives_an_unearned_point_or_changes_final_standings(
-    arena, enter_llm, format_, seed=0
-):
+def test_no_turmoil_gives_an_unearned_point_or_changes_final_standings(arena, enter_llm, format_):
     with ExitStack() as stack:
         endpoints = {}
         for name in "abc":
             endpoint = stack.enter_context(Endpoint())
             endpoints[enter_llm(name, base_url=endpoint.url, concurrency=1)["id"]] = endpoint
-        path = start(
-            arena, *endpoints, "house/random", "house/heuristic", format=format_, seed=seed
-        )
+        path = start(arena, *endpoints, "house/random", "house/heuristic", format=format_, seed=0)
         clock = stack.enter_context(time_machine.travel(datetime.now(UTC)))
-        turmoil, final = Turmoil(arena, endpoints, clock, f"{format_} {seed}"), None
+        turmoil, final = Turmoil(arena, endpoints, clock, f"{format_} 0"), None
         for number in range(400):
             turmoil.step()
             tournament = arena.get(path)
