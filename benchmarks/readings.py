@@ -35,7 +35,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         for inputs in INPUTS:
-            network = torch_network(random_layers((inputs, 64, 64, 7), seed=0))
+            network = torch_network(random_layers((inputs, 64, 64, 7), seed=0)).eval()
             weights, graph = Path(folder, "weights.pt"), Path(folder, "graph.onnx")
             torch.save(network.state_dict(), weights)
             torch.onnx.export(network, (torch.zeros(1, inputs),), graph, verbose=False)

@@ -161,8 +161,8 @@ def play_match(
 
 def describe_outage(outage: Outage, names: Sequence[str]) -> str:
     return (
-        f"{names[outage.agent]} could not play on, so the blocks from the first unfinished one on "
-        f"are void: {outage.reason}"
+        f"{names[outage.agent]} could not play on, so only the blocks before the first unfinished "
+        f"one count: {outage.reason}"
     )
 
 

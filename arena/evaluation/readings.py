@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import count, product
 
 from pydantic import BaseModel
 
@@ -33,7 +33,9 @@ MOST_MOVES = 60_000
 """For one reading."""
 FINALISTS = (None, 12, 6, 3)
 SHOWN_FINALISTS = 2
-"""So many at the head of the list have played every round, whatever the luck of the others."""
+"""So many at the head of a question's list have played every round, whatever the others' luck."""
+SECOND_CHANCES = 8
+"""Without a question, so many more rounds go to readings that dropped out and now lead."""
 DROP_ERRORS, CLEAR_ERRORS = 2.0, 3.5
 """In standard errors. The second is strict, since the best of many is being tested."""
 LEAST_DEVIATIONS, LEAST_SHARE = 0.25, 0.2
@@ -231,7 +233,11 @@ def _race(game: Game, readings: Readings) -> list[_Trial]:
         decided = len(running) == 1 and best.clearly_beats(rival)
         if (decided and number) or (set(running) <= {loaded} and not readings.guessed):
             break
-    while behind := [t for t in _ranked(trials)[:SHOWN_FINALISTS] if t.rounds < loaded.rounds]:
+    for chance in count():
+        behind = [t for t in _ranked(trials)[:SHOWN_FINALISTS] if t.rounds < loaded.rounds]
+        asking = readings.guessed or any(each.clearly_beats(loaded) for each in trials)
+        if not behind or (chance >= SECOND_CHANCES and not asking):
+            break
         behind[0].play_until(behind[0].rounds + 1)
     return trials
 

@@ -21,7 +21,6 @@ from arena.agents.checkpoints.look_up import LookUp
 from arena.agents.checkpoints.models import Model, input_feed
 from arena.agents.checkpoints.reading import Reading
 from arena.agents.checkpoints.validation import check_statistics, fitting_roles
-from arena.agents.limits import current_limits
 from arena.agents.survey import survey
 from arena.games.arrays import Array, Floats
 from arena.games.contract import Game
@@ -48,8 +47,7 @@ class NetworkAgent(Agent):
         roles = fitting_roles(reading, feed, game.name, seats)
         check_statistics(feed, arrays)
         self._feeder = Feeder(feed, roles[0].views[feed.view], arrays, seats)
-        large = model.details["parameters"] >= current_limits().gpu_parameters
-        on_gpu = reading.device == "cuda" or (reading.device == "auto" and large)
+        on_gpu = reading.device == "cuda" or (reading.device == "auto" and model.large)
         self.profile = Profile(
             format=reading.format,
             view=feed.view,

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from arena.agents.checkpoints.validation import check_networks
 from arena.agents.children.child import Deadline
 from arena.agents.children.pool import AgentChildren
 from arena.agents.children.wire import Message
-from arena.agents.limits import MEGABYTE
+from arena.agents.limits import MEGABYTE, current_limits
 from arena.errors import UnreadableAgent
 from arena.games.arrays import Array, Json
 from arena.games.decisions import Decisions
@@ -34,6 +35,11 @@ class Model(ABC):
     state_size: int
     rebuilt: bool = False
     """Arena's own code runs it, from validated arrays."""
+
+    @cached_property
+    def large(self) -> bool:
+        """Worth a GPU's queue."""
+        return bool(self.details["parameters"] >= current_limits().gpu_parameters)
 
     def __call__(self, inputs: Array, decisions: Decisions) -> Array:
         table = remembered(decisions, "state", (self.state_size,), np.dtype(np.float32))
