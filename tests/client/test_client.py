@@ -107,7 +107,8 @@ def test_an_endpoint_that_is_down_at_admission_is_an_error_until_it_is_mended(cl
 
         endpoint.behaviour = first_legal
         entry = client.wait(client.change_agent("tiny", options={"key_env": "MY_KEY"}))
-    assert (entry.status, entry.usage.calls) == ("active", len(endpoint.requests))
+    # The call with the bad key cannot have been billed.
+    assert (entry.status, entry.usage.calls) == ("active", len(endpoint.requests) - 1)
     assert endpoint.requests[-1].headers["authorization"] == "Bearer a-secret"
     assert client.wait(client.change_agent(entry, status="paused")).status == "paused"
 
