@@ -102,6 +102,7 @@ def test_each_subject_keeps_its_secrets_from_others_and_shows_them_to_its_owner(
     agents = [f"/agents/{crowded[name]}" for name in ("agent", "llm", "paused")]
     matches = [f"/matches/{crowded[name]}" for name in ("match", "void_match")]
     paths = [*agents, *matches, *(f"/api/v1{path}" for path in (*agents, *matches))]
+    paths += [f"{prefix}/matches/{crowded.waiting_match}" for prefix in ("", "/api/v1")]
     paths += [f"/api/v1{agent}/exploitability" for agent in agents]
     paths += [f"/api/v1{match}/{part}" for match in matches for part in ("events", "episodes/0")]
     for role in ROLES:

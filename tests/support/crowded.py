@@ -57,7 +57,12 @@ class Crowded:
         endpoint.behaviour = always(refusal(400, f"complaint-canary {KEY}"))
         self.owner.post(f"/agents/{self.paused}/exploitability", samples=2)
         arena.work()
-        self.void_match = arena.played(GAME, self.paused, "house/random", episodes=2)["id"]
+        pairing = {"game": GAME, "agents": [self.paused, "house/random"], "episodes": 2}
+        self.void_match = arena.post("/matches", **pairing)["id"]
+        self.waiting_match = arena.post("/matches", **pairing)["id"]
+        arena.work()
+        # The events of a match that waits have no end to read to.
+        arena.post(f"/matches/{self.void_match}/cancel", 200)
         endpoint.behaviour = first_legal
         self.seat = self.open_seat()
         self.schedule = self.new_schedule()
