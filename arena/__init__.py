@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from arena.errors import ArenaError
-    from arena.library.agents import Agent
-    from arena.library.evaluate import check, compare, environment, exploit, play, tournament
-    from arena.library.leaderboard import Leaderboard
-    from arena.library.rating import rate
-    from arena.library.results import Check, Comparison, Exploitability, Result
+    from arena.local.agents import Agent
+    from arena.local.functions import check, compare, environment, exploit, play, tournament
+    from arena.local.rate import rate
+    from arena.local.results import Check, Comparison, Exploitability, Result
+    from arena.reports.shown_leaderboard import Leaderboard
 
 __version__ = "0.1.0"
 
@@ -38,11 +38,11 @@ __all__ = [
 # No module directly in this package may take one of these names: importing it would replace it.
 _HOMES = {
     "errors": ("ArenaError",),
-    "library.agents": ("Agent",),
-    "library.evaluate": ("check", "compare", "environment", "exploit", "play", "tournament"),
-    "library.leaderboard": ("Leaderboard",),
-    "library.rating": ("rate",),
-    "library.results": ("Check", "Comparison", "Exploitability", "Result"),
+    "local.agents": ("Agent",),
+    "local.functions": ("check", "compare", "environment", "exploit", "play", "tournament"),
+    "reports.shown_leaderboard": ("Leaderboard",),
+    "local.rate": ("rate",),
+    "local.results": ("Check", "Comparison", "Exploitability", "Result"),
 }
 
 # ONNX Runtime reads this once, when it is imported; without it, it sends telemetry.

@@ -7,8 +7,8 @@ import torch
 from torch import nn
 
 from arena.agents.spec import AgentSpec
-from arena.evaluation.play import play
 from arena.games.registry import load_game
+from arena.local.play import play
 
 BLOCKS, CHANNELS = 6, 128
 EPISODES = {"cpu": 256, "cuda": 16_384}

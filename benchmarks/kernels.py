@@ -21,11 +21,11 @@ from arena.agents.checkpoints.network import Network
 from arena.agents.spec import parse_spec
 from arena.engine.plan import plan_match
 from arena.engine.warm_up import warm_up
-from arena.evaluation.play import loaded, play_match
 from arena.games.arrays import Array
 from arena.games.contract import Game
 from arena.games.registry import load_game
 from arena.games.spaces import Discrete
+from arena.local.play import loaded, play_match
 
 GAMES = ("duel", "kitchen", "harvest", "cleanup")
 ACTIVATIONS = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}

@@ -7,8 +7,8 @@ each reply, and the same episodes are played with `concurrency=1` and with the d
 import argparse
 
 from arena.agents.spec import parse_spec
-from arena.evaluation.play import play
 from arena.games.registry import load_game
+from arena.local.play import play
 from benchmarks.common import report
 from tests.support.endpoint import Endpoint
 

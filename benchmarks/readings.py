@@ -19,8 +19,8 @@ def seconds_to_try(path: Path, options: dict[str, str]) -> float:
     from arena.agents.loading import load_agent
     from arena.agents.spec import AgentSpec
     from arena.errors import MissingOption
-    from arena.evaluation.readings import open_agent
     from arena.games.registry import load_game
+    from arena.local.readings import open_agent
 
     spec, game = AgentSpec("file", str(path), options), load_game("connect_four")
     agent, started = load_agent(spec, game), time.perf_counter()

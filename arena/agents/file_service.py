@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from pydantic import TypeAdapter
 
 from arena.agents.checkpoints.detection import Found, find_model
+from arena.agents.checkpoints.model_spec import Run
 from arena.agents.checkpoints.options import CheckpointOptions
 from arena.agents.checkpoints.readers import read_checkpoint, refusing_damage
-from arena.agents.checkpoints.reading import Run
-from arena.agents.children.wire import Message
+from arena.agents.sandbox.wire import Message
 from arena.games.spaces import Role
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class Service:
         checkpoint = read_checkpoint(self._found, body["game"], roles, options)
         if checkpoint.run:
             self._run = checkpoint.run
-        yield Message({"reading": checkpoint.reading.model_dump(mode="json")}, checkpoint.arrays)
+        yield Message({"spec": checkpoint.spec.model_dump(mode="json")}, checkpoint.arrays)
 
     def run(self, request: Message) -> Iterator[Message]:
         given = request.arrays

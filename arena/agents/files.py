@@ -9,20 +9,20 @@ from arena.agents.base import Agent, AgentFault
 from arena.agents.checkpoints.detection import find_model
 from arena.agents.checkpoints.encoder import Encoder
 from arena.agents.checkpoints.formats import FORMATS
+from arena.agents.checkpoints.model_spec import Checkpoint, ModelSpec
 from arena.agents.checkpoints.models import ChildModel, Model, RebuiltModel
 from arena.agents.checkpoints.options import CheckpointOptions
 from arena.agents.checkpoints.readers import read_checkpoint, refusing_damage
-from arena.agents.checkpoints.reading import Checkpoint, Reading
 from arena.agents.checkpoints.search import network_agent
-from arena.agents.children.child import Deadline
-from arena.agents.children.confinement import confinement
-from arena.agents.children.launch import Launch, isolated_launch, plain_launch
-from arena.agents.children.log import Log
-from arena.agents.children.pool import AgentChildren
-from arena.agents.children.wire import Message
 from arena.agents.file_service import ROLES
 from arena.agents.hosting import Hosting
 from arena.agents.limits import current_limits
+from arena.agents.sandbox.child import Deadline
+from arena.agents.sandbox.confinement import confinement
+from arena.agents.sandbox.launch import Launch, isolated_launch, plain_launch
+from arena.agents.sandbox.log import Log
+from arena.agents.sandbox.pool import AgentChildren
+from arena.agents.sandbox.wire import Message
 from arena.agents.spec import AgentSpec
 from arena.agents.teams import Team
 from arena.errors import ArenaError, BadInput, UnreadableAgent
@@ -110,19 +110,19 @@ class _Loader:
             checkpoint = self._read_in_child(children, name, roles, options)
         model: Model
         if children and format.needs_child:
-            checkpoint.reading.format = kind
-            checkpoint.reading.repeatable &= not format.runs_code
+            checkpoint.spec.format = kind
+            checkpoint.spec.repeatable &= not format.runs_code
             model = ChildModel(checkpoint, children, deadline)
         else:
             if children:
                 children.close()
-            if checkpoint.reading.feed is None:
+            if checkpoint.spec.feed is None:
                 from arena.agents.checkpoints.table_agent import TableAgent
 
                 return TableAgent(checkpoint, self.game), 1
             model = RebuiltModel(checkpoint)
         agent = network_agent(model, self.game, encoder, deadline, limited=self.hosting.isolated)
-        return agent, checkpoint.reading.members
+        return agent, checkpoint.spec.members
 
     def _start(self, *, echo: bool = False) -> tuple[AgentChildren, str, str]:
         """A child that has found the model, and the model's kind and name."""
@@ -170,7 +170,7 @@ class _Loader:
         }
         reply = children.load(Message(request))
         with refusing_damage(name):
-            return Checkpoint(Reading.model_validate(reply.body["reading"]), reply.arrays)
+            return Checkpoint(ModelSpec.model_validate(reply.body["spec"]), reply.arrays)
 
     def _require_confinement(self, name: str, what: str) -> None:
         guarded = self.hosting.isolated and not self.hosting.trusted_owner

@@ -8,9 +8,9 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from arena.agents.limits import current_limits, parse_json
 from arena.errors import BadInput, UnreadableAgent
-from arena.evaluation.imported.boards import rate_file
-from arena.evaluation.imported.options import RateOptions
-from arena.evaluation.leaderboard import Leaderboard
+from arena.leaderboards.from_tables import rate_file
+from arena.reports.leaderboard import Leaderboard
+from arena.result_files.options import RateOptions
 from arena.services.access import Viewer
 from arena.services.agents.change import ON_REQUEST
 from arena.services.agents.read import AgentDocument, describe_agent

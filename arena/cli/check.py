@@ -9,7 +9,7 @@ from arena.cli.terminal import print_columns, print_json, progress_bar, say
 from arena.errors import BadInput, MissingOption
 
 if TYPE_CHECKING:
-    from arena.evaluation.check import Check
+    from arena.local.check import Check
 
 
 def check(
@@ -23,9 +23,9 @@ def check(
 ) -> None:
     """Explain how an agent is read, show its probabilities at a position, and try it."""
     from arena.agents.spec import parse_spec
-    from arena.evaluation.check import check as check_agent
-    from arena.evaluation.readings import open_agent
     from arena.games.registry import load_game
+    from arena.local.check import check as check_agent
+    from arena.local.readings import open_agent
 
     try:
         moves = [int(move) for move in after.replace(",", " ").split()]
@@ -51,7 +51,7 @@ def check(
 
 
 def _print_check(report: "Check", mover: str) -> None:
-    from arena.evaluation.result_display import check_answer, check_facts, reading_columns
+    from arena.local.result_display import check_answer, check_facts, reading_columns
 
     say(f"{report.name} in {report.game}")
     for name, value in check_facts(report).items():

@@ -24,11 +24,11 @@ def compare(
 ) -> None:
     """Test whether NEW is better than OLD, stopping as soon as that is known."""
     from arena.agents.spec import parse_spec
-    from arena.evaluation.compare import Terms
-    from arena.evaluation.compare import compare as run_test
-    from arena.evaluation.result_display import comparison_lines
     from arena.games.options import parse_options
     from arena.games.registry import load_game
+    from arena.local.compare import Terms
+    from arena.local.compare import compare as run_test
+    from arena.local.result_display import comparison_lines
 
     terms = parse_options(
         Terms, {"margin": margin, "alpha": alpha, "beta": beta}, subject="compare"

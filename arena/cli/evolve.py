@@ -10,7 +10,7 @@ from arena.cli.terminal import complain, print_json, print_table, progress_bar, 
 from arena.errors import BadInput
 
 if TYPE_CHECKING:
-    from arena.evaluation.evolution.report import Evolution
+    from arena.local.evolution.report import Evolution
 
 PLOT_FORMATS = (".svg", ".png", ".pdf")
 BARS = " ▁▂▃▄▅▆▇█"
@@ -52,8 +52,8 @@ def evolve(
 ) -> None:
     """Let a population of agents evolve, and show which take over."""
     from arena.agents.spec import parse_spec
-    from arena.evaluation.evolution.evolve import evolve as run
     from arena.games.registry import load_game
+    from arena.local.evolution.evolve import evolve as run
 
     if plot:
         _check_plot_path(plot)
@@ -93,7 +93,7 @@ def _check_plot_path(path: Path) -> None:
 
 
 def _save_plot(report: "Evolution", path: Path) -> None:
-    from arena.evaluation.evolution.plot import plot_evolution
+    from arena.local.evolution.plot import plot_evolution
 
     try:
         path.write_bytes(plot_evolution(report, path.suffix[1:].lower()))

@@ -4,7 +4,7 @@ from arena.cli.terminal import print_json, print_table
 
 def games(as_json: AsJson = False) -> None:
     """List the games, with their views and house agents."""
-    from arena.evaluation.catalog import catalog
+    from arena.games.descriptions import catalog
 
     listing = catalog()
     if as_json:

@@ -8,7 +8,7 @@ def leaderboard(
 ) -> None:
     """Print a game's leaderboard from a running arena."""
     from arena.cli.leaderboard_table import print_leaderboard
-    from arena.evaluation.export_paths import check_export_paths, export_to_paths
+    from arena.reports.export_paths import check_export_paths, export_to_paths
 
     check_export_paths(export or [])
     with connect(url) as client:

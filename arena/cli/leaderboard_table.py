@@ -8,8 +8,8 @@ from rich.table import Table
 from rich.text import Text
 
 from arena.cli.terminal import encodable
-from arena.evaluation.display import Column, board_title, display_columns, metric_columns, printable
-from arena.evaluation.leaderboard import Leaderboard
+from arena.reports.display import Column, board_title, display_columns, metric_columns, printable
+from arena.reports.leaderboard import Leaderboard
 
 # What a narrow terminal gives up, in this order, so that no number is cut short.
 _DISPENSABLE = ("Alpha-Rank", "Mean return", "Nash weight", "Rank range")

@@ -17,12 +17,12 @@ def overall(
     """Hold a tournament in each of several games, and rank the agents across them."""
     from arena.agents.spec import parse_spec
     from arena.cli.leaderboard_table import print_leaderboard
-    from arena.evaluation.competitive import RESAMPLES
-    from arena.evaluation.export_paths import check_export_paths, export_to_paths
-    from arena.evaluation.overall import overall_board
-    from arena.evaluation.play import fresh_seed
-    from arena.evaluation.tournament import all_void, tournament
     from arena.games.registry import load_game
+    from arena.leaderboards.overall import overall_board
+    from arena.leaderboards.pairwise import RESAMPLES
+    from arena.local.play import fresh_seed
+    from arena.local.tournament import all_void, tournament
+    from arena.reports.export_paths import check_export_paths, export_to_paths
 
     check_export_paths(export or [])
     games, specs = [load_game(name) for name in game], [parse_spec(agent) for agent in agents]

@@ -41,8 +41,8 @@ def play(
 ) -> None:
     """Play a match. Too few agents are repeated to fill the seats."""
     from arena.agents.spec import parse_spec
-    from arena.evaluation.play import play as play_agents
     from arena.games.registry import load_game
+    from arena.local.play import play as play_agents
 
     with progress_bar("Playing") as progress:
         result = play_agents(

@@ -78,9 +78,9 @@ def rate(
 ) -> None:
     """Rate results that were played elsewhere."""
     from arena.cli.leaderboard_table import print_leaderboard
-    from arena.evaluation.export_paths import check_export_paths, export_to_paths
-    from arena.evaluation.imported.boards import rate_file, read_results_file
-    from arena.evaluation.imported.options import RateOptions
+    from arena.leaderboards.from_tables import rate_file, read_results_file
+    from arena.reports.export_paths import check_export_paths, export_to_paths
+    from arena.result_files.options import RateOptions
 
     if payoffs and tasks:
         raise BadInput(

@@ -19,8 +19,8 @@ def shapley(
 ) -> None:
     """Share a team's gain among its members, by playing every coalition of them."""
     from arena.agents.spec import parse_spec
-    from arena.evaluation.shapley import shapley as share_out
     from arena.games.registry import load_game
+    from arena.local.shapley import shapley as share_out
 
     with progress_bar("Playing") as progress:
         specs = [parse_spec(agent) for agent in agents]

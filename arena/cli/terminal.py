@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
-    from arena.evaluation.display import Column
+    from arena.reports.display import Column
 
 
 def inert(text: str) -> str:

@@ -20,10 +20,10 @@ def tournament(
     """Play a round robin, and print its leaderboard."""
     from arena.agents.spec import parse_spec
     from arena.cli.leaderboard_table import print_leaderboard
-    from arena.evaluation.export_paths import check_export_paths, export_to_paths
-    from arena.evaluation.tournament import all_void
-    from arena.evaluation.tournament import tournament as hold_tournament
     from arena.games.registry import load_game
+    from arena.local.tournament import all_void
+    from arena.local.tournament import tournament as hold_tournament
+    from arena.reports.export_paths import check_export_paths, export_to_paths
 
     check_export_paths(export or [])
     with progress_bar("Playing") as progress:

@@ -20,8 +20,8 @@ from arena.errors import (
     ServerUnavailable,
     UnreadableAgent,
 )
-from arena.library.agents import Agent, AgentLike, specs_of
-from arena.library.leaderboard import Leaderboard
+from arena.local.agents import Agent, AgentLike, specs_of
+from arena.reports.shown_leaderboard import Leaderboard
 
 Format = Literal["round_robin", "swiss", "knockout", "gauntlet"]
 Entrant = Submission | str

@@ -13,7 +13,7 @@ import numpy as np
 
 from arena.agents.base import Agent
 from arena.engine.record import Outage
-from arena.engine.table import Table
+from arena.engine.shard_state import ShardState
 from arena.games.arrays import Bools, Floats, Ints
 from arena.games.decisions import Answers
 from arena.games.sampling import sample
@@ -32,24 +32,24 @@ _set_aside: WeakKeyDictionary[Agent, WeakKeyDictionary["Pacer", float]] = WeakKe
 
 
 class Pacer:
-    def __init__(self, table: Table, agents: Sequence[Agent]) -> None:
-        self._table, self._blocks = table, table.size // table.plan.block_size
+    def __init__(self, state: ShardState, agents: Sequence[Agent]) -> None:
+        self._state, self._blocks = state, state.size // state.plan.block_size
         self._paid = {index: agent for index, agent in enumerate(agents) if agent.allowance()}
         self._opened = 0 if self._paid else self._blocks
         self._asked = np.zeros((self._blocks, len(agents)))
         self._held: dict[int, list[Ints]] = defaultdict(list)
-        self._random = _decisions_in_random_play(table) if self._paid else np.zeros(len(agents))
+        self._random = _decisions_in_random_play(state) if self._paid else np.zeros(len(agents))
         self._considered = (-1, 0.0)
 
     def count(self, agent: int, tickets: Ints) -> None:
         if agent in self._paid:
-            np.add.at(self._asked[:, agent], self._table.blocks_of(tickets), 1)
+            np.add.at(self._asked[:, agent], self._state.blocks_of(tickets), 1)
 
     def hold_back(self, agent: int, tickets: Ints) -> Ints:
         """Returns the tickets that may be asked now, and keeps the rest until their blocks open."""
         if agent not in self._paid:
             return tickets
-        blocks = self._table.blocks_of(tickets)
+        blocks = self._state.blocks_of(tickets)
         for block in np.unique(blocks[blocks >= self._opened]).tolist():
             self._held[block].append(tickets[blocks == block])
         self.count(agent, due := tickets[blocks < self._opened])
@@ -60,7 +60,7 @@ class Pacer:
         released: list[Ints] = [np.empty(0, np.int64)]
         if not self._paid:
             return released[0]
-        over, (ended, moment) = self._table.blocks_over(), self._considered
+        over, (ended, moment) = self._state.blocks_over(), self._considered
         if over.sum() == ended and time.monotonic() < moment + RECONSIDER_SECONDS:
             return released[0]
         self._considered = (int(over.sum()), time.monotonic())
@@ -90,7 +90,7 @@ class Pacer:
 
     def _lengths(self) -> tuple[Floats, Floats]:
         """Each agent's decisions in a block: their mean so far, or 0; and a cautious guess."""
-        whole = self._table.finished.reshape(self._blocks, -1).all(axis=1)
+        whole = self._state.finished.reshape(self._blocks, -1).all(axis=1)
         usual = self._asked[whole].sum(axis=0) / max(whole.sum(), 1)
         return usual, np.maximum(usual, self._random if whole.sum() < FEW_BLOCKS else 1)
 
@@ -109,14 +109,14 @@ class Pacer:
                 _set_aside.setdefault(agent, WeakKeyDictionary())[self] = float(needed[index])
 
 
-def _decisions_in_random_play(real: Table) -> Floats:
+def _decisions_in_random_play(real: ShardState) -> Floats:
     """Each agent's, in a block."""
     plan = real.plan.model_copy(update={"blocks": FEW_BLOCKS, "shard_blocks": FEW_BLOCKS})
-    table, counts = Table(real.game, plan, 0), np.ones(plan.agent_count)
-    while len(pending := table.take_pending()):
-        counts += np.bincount(table.occupants[pending], minlength=len(counts))
-        seats = table.split(pending)[1]
+    state, counts = ShardState(real.game, plan, 0), np.ones(plan.agent_count)
+    while len(pending := state.take_pending()):
+        counts += np.bincount(state.occupants[pending], minlength=len(counts))
+        seats = state.split(pending)[1]
         for seat in np.unique(seats):
-            asked = table.decisions(pending[seats == seat], None, {})
-            table.submit(Answers(asked.tickets, sample(asked.legal.astype(np.float32), asked.keys)))
+            asked = state.decisions(pending[seats == seat], None, {})
+            state.submit(Answers(asked.tickets, sample(asked.legal.astype(np.float32), asked.keys)))
     return counts / FEW_BLOCKS

@@ -1,4 +1,4 @@
-"""Plays a shard: carries decisions from the table to the agents, and answers back."""
+"""Plays a shard: carries decisions from its state to the agents, and answers back."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +13,7 @@ from arena.engine.journal import Journal, Move, to_answers, to_moves
 from arena.engine.pacing import Pacer
 from arena.engine.plan import MatchPlan
 from arena.engine.record import Outage, Record
-from arena.engine.table import Table
+from arena.engine.shard_state import ShardState
 from arena.engine.tally import Tally
 from arena.errors import AgentUnavailable, BudgetSpent, PromptRefused
 from arena.games.arrays import Ints
@@ -25,7 +25,7 @@ BLOCKS_PER_DROP = 50
 """At most one block in this many is dropped, so that an endpoint cannot drop its losses."""
 REFUSALS = f"Its provider refuses prompts in more than one block in {BLOCKS_PER_DROP}."
 
-Observer = Callable[[Table], None]
+Observer = Callable[[ShardState], None]
 """Called after each exchange, and now and then while waiting. It may raise to stop the shard."""
 
 
@@ -45,17 +45,17 @@ def play_shard(
     """
     started = time.perf_counter()
     exchange = _Exchange(
-        Table(game, plan, shard), [agent.quickest() for agent in agents], journal, droppable
+        ShardState(game, plan, shard), [agent.quickest() for agent in agents], journal, droppable
     )
     try:
         while exchange.advance():
             if observer:
-                observer(exchange.table)
+                observer(exchange.state)
     finally:
         for promise in exchange.promises:
             promise.cancel()
         exchange.pacer.close()
-    record = exchange.table.record()
+    record = exchange.state.record()
     return replace(record, outage=exchange.outage, seconds=time.perf_counter() - started)
 
 
@@ -65,17 +65,17 @@ def droppable_blocks(plan: MatchPlan, so_far: Tally) -> list[int]:
 
 
 class _Exchange:
-    """Between one table and its agents, which are named by their index."""
+    """Between one shard and its agents, which are named by their index."""
 
     def __init__(
         self,
-        table: Table,
+        state: ShardState,
         agents: Sequence[Agent],
         journal: Journal | None,
         droppable: Sequence[int],
     ) -> None:
-        self.table, self.agents, self.journal = table, agents, journal
-        self.droppable, self.pacer = droppable or [0] * len(agents), Pacer(table, agents)
+        self.state, self.agents, self.journal = state, agents, journal
+        self.droppable, self.pacer = droppable or [0] * len(agents), Pacer(state, agents)
         self.memories: list[dict[str, Any]] = [{} for _ in agents]
         moves = () if journal is None else journal.recall()
         self.recalled = {(move.ticket, move.turn): move for move in moves}
@@ -84,7 +84,7 @@ class _Exchange:
 
     def advance(self) -> bool:
         """Ask what is pending and take what has come; False when nothing more can happen."""
-        pending = self.table.take_pending()
+        pending = self.state.take_pending()
         if not self.outage:
             opened = self.pacer.release()
             if isinstance(opened, Outage):
@@ -100,31 +100,31 @@ class _Exchange:
         return True
 
     def _calls(self, pending: Ints) -> Iterator[tuple[int, Ints]]:
-        game = self.table.game
+        game = self.state.game
         one_role = all(role.name == game.roles[0].name for role in game.roles)
-        occupants = self.table.occupants[pending]
+        occupants = self.state.occupants[pending]
         for index, agent in enumerate(self.agents):
             tickets = pending.compress(occupants == index)
             # A batch with two seats of one episode would let foreign code read across them.
             if one_role and (agent.profile.forgetful or not game.simultaneous):
                 groups = [tickets]
             else:
-                seats = self.table.split(tickets)[1]
+                seats = self.state.split(tickets)[1]
                 groups = [tickets[seats == seat] for seat in range(game.seats)]
             yield from ((index, group) for group in groups if len(group))
 
     def _ask(self, index: int, tickets: Ints) -> None:
-        tickets = self._replay_known_moves(index, self.table.pursue_goals(tickets))
-        agent, table = self.agents[index], self.table
+        tickets = self._replay_known_moves(index, self.state.pursue_goals(tickets))
+        agent, state = self.agents[index], self.state
         if self.outage and (self.outage.agent == index or agent.profile.slow):
             return
-        if table.dropped:
-            tickets = tickets[~np.isin(table.blocks_of(tickets), list(table.dropped))]
+        if state.dropped:
+            tickets = tickets[~np.isin(state.blocks_of(tickets), list(state.dropped))]
         if not len(tickets := self.pacer.hold_back(index, tickets)):
             return
         try:
             reply = agent.act(
-                self.table.decisions(tickets, agent.profile.view, self.memories[index])
+                self.state.decisions(tickets, agent.profile.view, self.memories[index])
             )
         except AgentFault as failure:
             reply = Answers.failed(tickets, failure.fault, str(failure))
@@ -138,11 +138,11 @@ class _Exchange:
 
     def _replay_known_moves(self, index: int, tickets: Ints) -> Ints:
         """Play openings and journalled moves, and return the tickets that are left."""
-        table, agent = self.table, self.agents[index]
-        if not table.plan.opening_length and not self.recalled:
+        state, agent = self.state, self.agents[index]
+        if not state.plan.opening_length and not self.recalled:
             return tickets
-        turns = table.turns[table.split(tickets)[0]]
-        opening = turns < table.plan.opening_length
+        turns = state.turns[state.split(tickets)[0]]
+        opening = turns < state.plan.opening_length
         known = opening.copy()
         moves = []
         if self.recalled:
@@ -151,15 +151,15 @@ class _Exchange:
             known |= np.array([move is not None for move in moves], dtype=np.bool_)
         if not known.any():
             return tickets
-        watched = table.decisions(tickets[known], agent.profile.view, self.memories[index])
+        watched = state.decisions(tickets[known], agent.profile.view, self.memories[index])
         agent.watch(watched)
         if opening.any():
-            agent.played(watched.select(opening[known]), table.play_opening(tickets[opening]))
+            agent.played(watched.select(opening[known]), state.play_opening(tickets[opening]))
         for move in filter(None, moves):
             if move.refused:
-                table.drop(move.ticket, move.note or {})
+                state.drop(move.ticket, move.note or {})
                 continue
-            table.submit(answers := to_answers(move))
+            state.submit(answers := to_answers(move))
             self.pacer.count(index, answers.tickets)
             agent.played(watched.select(watched.tickets == move.ticket), answers.actions)
         return tickets[~known]
@@ -176,15 +176,15 @@ class _Exchange:
                     self._suspend(index, trouble)
 
     def _drop(self, index: int, refusal: PromptRefused) -> None:
-        table, ticket = self.table, refusal.ticket
-        known = int(table.blocks_of(np.array(ticket))) in table.dropped
-        if not known and list(table.dropped.values()).count(index) >= self.droppable[index]:
+        state, ticket = self.state, refusal.ticket
+        known = int(state.blocks_of(np.array(ticket))) in state.dropped
+        if not known and list(state.dropped.values()).count(index) >= self.droppable[index]:
             self._suspend(index, refusal)
             return
         if self.journal is not None:
-            turn = int(table.turns[ticket // table.game.seats])
+            turn = int(state.turns[ticket // state.game.seats])
             self.journal.store([Move(ticket, turn, 0, note=refusal.note, refused=True)])
-        table.drop(ticket, refusal.note)
+        state.drop(ticket, refusal.note)
 
     def _suspend(self, index: int, trouble: AgentUnavailable) -> None:
         """Ask this agent nothing more, but take the answers under way: they are paid for."""
@@ -200,6 +200,6 @@ class _Exchange:
 
     def _accept(self, answers: Answers) -> None:
         if self.journal is not None:
-            episodes = self.table.split(answers.tickets)[0]
-            self.journal.store(to_moves(answers, self.table.turns[episodes]))
-        self.table.submit(answers)
+            episodes = self.state.split(answers.tickets)[0]
+            self.journal.store(to_moves(answers, self.state.turns[episodes]))
+        self.state.submit(answers)

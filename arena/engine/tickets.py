@@ -1,4 +1,4 @@
-"""The table's bookkeeping, compiled: it is done for every move, and costs as much as the rules.
+"""A shard's bookkeeping, compiled: it is done for every move, and costs as much as the rules.
 
 A ticket is `episode * seats + seat`.
 """

@@ -8,7 +8,7 @@ from arena.agents.house import HouseRunner
 from arena.agents.spec import AgentSpec
 from arena.engine.plan import plan_match
 from arena.engine.shard import play_shard
-from arena.engine.table import Table
+from arena.engine.shard_state import ShardState
 from arena.games.contract import Game
 
 
@@ -20,9 +20,9 @@ def warm_up(game: Game, agents: Sequence[Agent]) -> None:
     """Play two throwaway turns. `random` stands in for agents that might notice or charge."""
     players = [agent if agent.profile.forgetful else _stand_in(game, agent) for agent in agents]
 
-    def stop_early(table: Table) -> None:
-        table.record().fingerprints()
-        if table.turns.max() >= 2:
+    def stop_early(state: ShardState) -> None:
+        state.record().fingerprints()
+        if state.turns.max() >= 2:
             raise _WarmedUp
 
     plan = plan_match(game, [player.profile for player in players], episodes=1, seed=0)

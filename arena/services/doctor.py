@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from arena.agents.children.confinement import confinement
+from arena.agents.sandbox.confinement import confinement
 from arena.errors import ArenaError, Conflict
 from arena.services import workers
 from arena.services.access import ADMINISTRATOR

@@ -8,8 +8,8 @@ from sqlalchemy.orm import joinedload
 
 from arena.agents.spec import OPTION_BOUNDARY, AgentSpec, distinct_names
 from arena.errors import Conflict, IncompatibleAgent
-from arena.evaluation.fixtures import HOUSE_PREFIX
 from arena.games.contract import Game
+from arena.matchmaking.fixtures import HOUSE_PREFIX
 from arena.services.access import Viewer
 from arena.services.ladders.opening import HOUSE_ID_PREFIX, enter_house_agent
 from arena.store.database import Transaction, fetch

@@ -7,8 +7,8 @@ from sqlalchemy import select
 
 from arena.agents.limits import current_limits
 from arena.errors import ArenaError, BadInput, UnknownGame
-from arena.evaluation.catalog import GameSummary, describe_game
 from arena.games.contract import Game
+from arena.games.descriptions import GameSummary, describe_game
 from arena.games.names import parse_name
 from arena.games.registry import game_ids, held_out_games, is_adapted, load_game
 from arena.services.access import Viewer

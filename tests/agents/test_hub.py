@@ -11,11 +11,11 @@ from fastapi import FastAPI, Response
 from huggingface_hub import constants
 
 import arena as library
-from arena.agents.children.confinement import confinement
+from arena.agents.sandbox.confinement import confinement
 from arena.agents.spec import parse_spec
 from arena.client import Client
 from arena.errors import BadInput, UnreadableAgent
-from arena.library.agents import specs_of
+from arena.local.agents import specs_of
 from tests.support.commands import run
 from tests.support.serving import listening, serving
 

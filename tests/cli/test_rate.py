@@ -5,7 +5,7 @@ import pytest
 from rich.console import Console
 
 from arena.cli.leaderboard_table import print_leaderboard
-from arena.evaluation.imported.boards import rate_file
+from arena.leaderboards.from_tables import rate_file
 from tests.support.commands import run
 
 GAMES = "left,right,winner\n" + "[red]Zoë\x07,b,left\n" * 3 + "[red]Zoë\x07,b,right\n"

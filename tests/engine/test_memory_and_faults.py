@@ -7,10 +7,10 @@ import arena
 from arena.agents.base import Profile
 from arena.agents.spec import parse_spec
 from arena.engine.plan import DEAL_STREAM, OPENING_STREAM, plan_match
-from arena.engine.table import Table
-from arena.evaluation import shapley
+from arena.engine.shard_state import ShardState
 from arena.games.decisions import Answers
 from arena.games.registry import game_ids, load_game
+from arena.local import shapley
 
 
 def planned(game, *, forgetful, seed=0):
@@ -70,10 +70,10 @@ def test_default_moves_are_not_counted_as_behaviour(tmp_path):
 
 def test_the_sound_episodes_of_an_agent_that_faults_still_count():
     game = load_game("prisoners_dilemma(rounds=3)")
-    table = Table(game, planned(game, forgetful=True), 0)
-    while len(tickets := table.take_pending()):
-        table.submit(Answers(tickets, np.where(tickets == 0, 99, 0)))
-    metrics = table.record().metrics
+    state = ShardState(game, planned(game, forgetful=True), 0)
+    while len(tickets := state.take_pending()):
+        state.submit(Answers(tickets, np.where(tickets == 0, 99, 0)))
+    metrics = state.record().metrics
     assert np.flatnonzero(np.isnan(metrics["cooperation_rate"])).tolist() == [0]
     assert np.nanmin(metrics["cooperation_rate"]) == 1
     assert np.flatnonzero(np.isnan(metrics["efficiency"])).tolist() == [0]

@@ -12,9 +12,9 @@ from arena.agents.llm.options import LlmOptions
 from arena.agents.loading import load_agent
 from arena.agents.spec import parse_spec
 from arena.engine.tally import tally_record
-from arena.evaluation.result import return_interval
 from arena.games.decisions import Answers
 from arena.games.registry import load_game
+from arena.reports.result import return_interval
 from tests.support.games import record_of
 
 GAME = load_game("tic_tac_toe")

@@ -7,10 +7,10 @@ import pytest
 
 from arena.engine.record import Record
 from arena.engine.replay import replay
-from arena.evaluation.check import check
 from arena.games.catalog.kitchen.state import ACTIONS, WAIT
 from arena.games.decisions import Fault
 from arena.games.registry import load_game
+from arena.local.check import check
 from tests.support.endpoint import Endpoint, Says, always
 from tests.support.games import record_of
 from tests.support.hosted import hosted_record

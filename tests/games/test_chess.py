@@ -9,10 +9,10 @@ import pytest
 from arena.agents.spec import parse_spec
 from arena.engine.replay import positions
 from arena.errors import BadInput
-from arena.evaluation.play import play
 from arena.games.catalog.chess import WHITE
 from arena.games.registry import load_game
 from arena.games.search.chess import MATE, count_positions, move_values
+from arena.local.play import play
 from tests.support.games import record_of
 from tests.support.strength import interval_of
 

@@ -5,9 +5,9 @@ from pettingzoo.test import parallel_api_test
 from pettingzoo.utils.conversions import aec_to_parallel
 
 from arena.agents.spec import parse_spec
-from arena.evaluation.play import play
 from arena.games.environment import Environment
 from arena.games.registry import load_game
+from arena.local.play import play
 
 
 @pytest.mark.parametrize("name", ["simple_tag", "rock_paper_scissors"])

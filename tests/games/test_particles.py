@@ -7,12 +7,12 @@ import pytest
 
 from arena.agents.loading import load_agent
 from arena.agents.spec import parse_spec
-from arena.evaluation.play import play
 from arena.games.contract import ONLY, Kind
 from arena.games.keys import root_key
 from arena.games.names import write_arguments
 from arena.games.registry import load_game
 from arena.games.views import show
+from arena.local.play import play
 from tests.support.games import record_of
 from tests.support.strength import interval_of
 

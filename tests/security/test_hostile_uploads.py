@@ -5,7 +5,7 @@ from textwrap import dedent
 
 import pytest
 
-from arena.agents.children.confinement import confinement
+from arena.agents.sandbox.confinement import confinement
 from tests.support.arenas import Api, Server
 from tests.support.people import PASSWORD
 

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 from arena.agents.checkpoints.detection import LOOKALIKES, detect
 from arena.agents.checkpoints.options import CheckpointOptions
-from arena.agents.children.wire import Garbled, read_message
 from arena.agents.hosting import Hosting
 from arena.agents.limits import parse_json
 from arena.agents.llm.options import LlmOptions
@@ -19,16 +18,17 @@ from arena.agents.llm.protocols import PROTOCOLS
 from arena.agents.llm.provider import _retry_after
 from arena.agents.loading import validate_endpoint
 from arena.agents.remote.options import RemoteOptions
+from arena.agents.sandbox.wire import Garbled, read_message
 from arena.agents.spec import AgentSpec, parse_spec
 from arena.api.forms import parse_json_options
 from arena.errors import ArenaError, UnreadableAgent
-from arena.evaluation.imported.boards import rate_file
-from arena.evaluation.imported.options import RateOptions
 from arena.games.names import parse_name
 from arena.games.options import parse_options
 from arena.games.registry import game_ids, load_game
 from arena.games.speech import quote, tidy_speech
+from arena.leaderboards.from_tables import rate_file
 from arena.matchmaking.cron import Cron
+from arena.result_files.options import RateOptions
 from arena.services.agents.addresses import address_policy
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)

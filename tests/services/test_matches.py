@@ -1,8 +1,8 @@
 import pytest
 
 from arena.agents.spec import parse_spec
-from arena.evaluation.play import play
 from arena.games.registry import load_game
+from arena.local.play import play
 
 PAIR = ("house/heuristic", "house/random")
 

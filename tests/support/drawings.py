@@ -19,8 +19,8 @@ from arena.api.pages.drawings import drawing_files
 from arena.engine.plan import plan_match
 from arena.engine.replay import positions, replay
 from arena.engine.shard import play_shard
-from arena.evaluation.play import loaded
 from arena.games.registry import load_game
+from arena.local.play import loaded
 from arena.settings import bundled
 from tests.support.browser import chromium, watched_page
 

@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 from fastapi.testclient import TestClient
 
 from arena.api.context import SIGN_IN_COOKIE
-from arena.evaluation.leaderboard import Leaderboard, LeaderboardEntry, Payoffs, rank_entries
+from arena.reports.leaderboard import Leaderboard, LeaderboardEntry, Payoffs, rank_entries
 from arena.services.tokens import identify, issue_token
 
 VOID = {"meta", "link", "img", "input", "br"}

@@ -3,8 +3,8 @@
 import numpy as np
 
 from arena.engine.tally import tally_record
-from arena.evaluation.result import return_interval
 from arena.games.registry import load_game
+from arena.reports.result import return_interval
 from tests.support.games import record_of
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from arena.api.pages.boards import lay_out
 from arena.api.pages.heat_maps import MOST_AGENTS, heat_map
-from arena.evaluation.leaderboard import Payoffs
+from arena.reports.leaderboard import Payoffs
 from tests.support.pages import board_of
 
 

@@ -18,8 +18,8 @@ from arena.agents.checkpoints.encoder import Encoder
 from arena.agents.checkpoints.feeding import Feeder
 from arena.agents.checkpoints.fitting import Fit
 from arena.agents.checkpoints.look_up import LookUp
+from arena.agents.checkpoints.model_spec import ModelSpec
 from arena.agents.checkpoints.models import Model, input_feed
-from arena.agents.checkpoints.reading import Reading
 from arena.agents.checkpoints.validation import check_statistics, fitting_roles
 from arena.agents.survey import survey
 from arena.games.arrays import Array, Floats
@@ -37,32 +37,32 @@ class NetworkAgent(Agent):
         model: Model,
         game: Game,
         encoder: Encoder | None = None,
-        reading: Reading | None = None,
+        spec: ModelSpec | None = None,
     ) -> None:
-        """`reading` replaces the one that came with the model."""
+        """`spec` replaces the one that came with the model."""
         self.model, self._game, self._encoder = model, game, encoder
-        self.reading = reading = reading or model.checkpoint.reading
-        feed, arrays = input_feed(reading), model.checkpoint.arrays
+        self.spec = spec = spec or model.checkpoint.spec
+        feed, arrays = input_feed(spec), model.checkpoint.arrays
         seats = encoder.roles if encoder else game.roles
-        roles = fitting_roles(reading, feed, game.name, seats)
+        roles = fitting_roles(spec, feed, game.name, seats)
         check_statistics(feed, arrays)
         self._feeder = Feeder(feed, roles[0].views[feed.view], arrays, seats)
-        on_gpu = reading.device == "cuda" or (reading.device == "auto" and model.large)
+        on_gpu = spec.device == "cuda" or (spec.device == "auto" and model.large)
         self.profile = Profile(
-            format=reading.format,
+            format=spec.format,
             view=feed.view,
-            mode=reading.mode,
+            mode=spec.mode,
             read_as=describe(
-                reading,
+                spec,
                 Fit(roles[0], feed),
                 normalised="mean" in arrays,
                 encoder=encoder.name if encoder else None,
             ),
-            assumptions=reading.assumptions,
-            details={"output": reading.output, **reading.details, **model.details},
+            assumptions=spec.assumptions,
+            details={"output": spec.output, **spec.details, **model.details},
             roles=[role.name for role in roles],
             forgetful=model.rebuilt and not encoder,
-            deterministic=reading.mode == "greedy" and reading.repeatable and not encoder,
+            deterministic=spec.mode == "greedy" and spec.repeatable and not encoder,
             queue="gpu" if on_gpu else "cpu",
         )
 
@@ -78,30 +78,30 @@ class NetworkAgent(Agent):
         return self.model(inputs.astype(np.uint8) if packed else inputs, decisions)
 
     def policy_outputs(self, decisions: Decisions) -> Array:
-        return self.outputs(decisions)[:, : self.reading.policy_width]
+        return self.outputs(decisions)[:, : self.spec.policy_width]
 
     def scores(self, outputs: Array, decisions: Decisions) -> Floats:
         """A score for each of the game's actions."""
         space = self._game.roles[decisions.seats[0]].actions
         assert isinstance(space, Discrete)
-        return choosing.action_scores(self.reading, outputs, space, decisions.legal)
+        return choosing.action_scores(self.spec, outputs, space, decisions.legal)
 
     def _weights(self, decisions: Decisions) -> Floats:
         scores = self.scores(self.outputs(decisions), decisions)
-        return choosing.action_weights(self.reading, scores, decisions.legal)
+        return choosing.action_weights(self.spec, scores, decisions.legal)
 
     def act(self, decisions: Decisions) -> Answers:
-        reading, space = self.reading, self._game.roles[decisions.seats[0]].actions
+        spec, space = self.spec, self._game.roles[decisions.seats[0]].actions
         if isinstance(space, Continuous):
             noise = self.model.checkpoint.arrays.get("noise")
             outputs = self.outputs(decisions)
-            actions = choosing.continuous_actions(reading, outputs, space, decisions, noise)
+            actions = choosing.continuous_actions(spec, outputs, space, decisions, noise)
             answers = Answers(decisions.tickets, actions)
-        elif reading.output == "action":
+        elif spec.output == "action":
             outputs = self.outputs(decisions)
             broken = ~np.isfinite(outputs[:, 0])
             faults = np.where(broken, Fault.NAN, 0) if broken.any() else None
-            answers = Answers(decisions.tickets, choosing.indices(reading, outputs, space), faults)
+            answers = Answers(decisions.tickets, choosing.indices(spec, outputs, space), faults)
         else:
             answers = answers_from_weights(decisions, self._weights(decisions))
         self.played(decisions, answers.actions)
@@ -111,11 +111,9 @@ class NetworkAgent(Agent):
         space = self._game.roles[decisions.seats[0]].actions
         if isinstance(space, Continuous):
             return None
-        if self.reading.output == "action":
+        if self.spec.output == "action":
             outputs = self.outputs(decisions)
-            chosen = choosing.indices(self.reading, outputs, space)[:, None] == np.arange(
-                space.count
-            )
+            chosen = choosing.indices(self.spec, outputs, space)[:, None] == np.arange(space.count)
             return np.where(np.isfinite(outputs), chosen, np.nan)
         weights = self._weights(decisions)
         with np.errstate(invalid="ignore"):
@@ -131,12 +129,12 @@ class NetworkAgent(Agent):
         self._feeder.played(decisions, actions)
 
     def readings(self) -> Sequence[Readings]:
-        reading = self.reading
+        spec = self.spec
         found: list[tuple[dict[str, str], dict[str, object]]] = [
             (each.options, {name: value for name, value in each if name != "options"})
-            for each in reading.variants
+            for each in spec.variants
         ] or [({}, {})]
-        if reading.may_be_values and self._moves_like_values():
+        if spec.may_be_values and self._moves_like_values():
             meanings = {"logits": "sample", "q_values": "greedy"}
             found = [
                 (options | {"output": output}, changes | {"output": output, "mode": mode})
@@ -145,18 +143,18 @@ class NetworkAgent(Agent):
             ]
         if len(found) == 1:
             return []
-        is_policy = reading.output in ("logits", "probabilities") and not reading.guessed
-        if is_policy and reading.mode == "greedy" and not self._moves_like_values():
+        is_policy = spec.output in ("logits", "probabilities") and not spec.guessed
+        if is_policy and spec.mode == "greedy" and not self._moves_like_values():
             # Played greedily, even an untrained policy is far better under some reading, by luck.
             found = [(options, changes | {"mode": "sample"}) for options, changes in found]
         agents = [(options, self.read_as(**changes)) for options, changes in found]
-        return [Readings(agents, guessed=reading.guessed)]
+        return [Readings(agents, guessed=spec.guessed)]
 
     def read_as(self, **changes: object) -> Self:
         """The same model under another reading. Closing either closes both."""
         settled = {"variants": [], "guessed": False, "may_be_values": False}
-        reading = self.reading.model_copy(update=settled | changes)
-        return type(self)(self.model, self._game, self._encoder, reading)
+        spec = self.spec.model_copy(update=settled | changes)
+        return type(self)(self.model, self._game, self._encoder, spec)
 
     def _moves_like_values(self) -> bool:
         seen = survey(
@@ -170,7 +168,7 @@ class NetworkAgent(Agent):
 
     @cached_property
     def _look_up(self) -> LookUp | None:
-        by_tensor = not self.remembers and self.reading.output != "action"
+        by_tensor = not self.remembers and self.spec.output != "action"
         if isinstance(self._game, TreeGame) and self.profile.forgetful and by_tensor:
             return LookUp(self.profile, self._game.tree, self._weights)
         return None
@@ -180,7 +178,7 @@ class NetworkAgent(Agent):
 
         if not self.profile.forgetful:
             return None
-        return to_bytes(replace(self.model.checkpoint, reading=self.read_as().reading))
+        return to_bytes(replace(self.model.checkpoint, spec=self.read_as().spec))
 
     def log(self) -> str:
         return self.model.log() + (self._encoder.log() if self._encoder else "")

@@ -6,16 +6,16 @@ from typing import NamedTuple
 from arena.agents.checkpoints.describing import feed_options, note_fit_assumptions
 from arena.agents.checkpoints.fitting import Fit, fits_of
 from arena.agents.checkpoints.layers import Layers
-from arena.agents.checkpoints.normalisation import normalisation
-from arena.agents.checkpoints.options import Output, Squash
-from arena.agents.checkpoints.reading import (
+from arena.agents.checkpoints.model_spec import (
     MOST_VARIANTS,
     Checkpoint,
     Feed,
-    Reading,
+    ModelSpec,
     Search,
     Variant,
 )
+from arena.agents.checkpoints.normalisation import normalisation
+from arena.agents.checkpoints.options import Output, Squash
 from arena.agents.checkpoints.refusals import check_output
 from arena.agents.checkpoints.request import Request, action_size
 from arena.errors import BadInput, IncompatibleAgent
@@ -82,7 +82,7 @@ def assemble_checkpoint(
     variants, guessed = _variants(
         request, fit, _heads(request, fit.role, actions, factored), squashes
     )
-    reading = Reading(
+    spec = ModelSpec(
         format=format,
         feed=fit.feed,
         output=output,
@@ -100,7 +100,7 @@ def assemble_checkpoint(
         guessed=guessed or hidden_squash,
         may_be_values=may_be_values and not (options.output or options.mode or search),
     )
-    return Checkpoint(reading, {**arrays, **(network.arrays if network else {})})
+    return Checkpoint(spec, {**arrays, **(network.arrays if network else {})})
 
 
 def _search(request: Request, output: Output, *, has_value: bool) -> Search | None:

@@ -4,8 +4,8 @@ import numpy as np
 from numba import njit
 
 from arena.agents.checkpoints.memory import remembered
+from arena.agents.checkpoints.model_spec import ModelSpec
 from arena.agents.checkpoints.options import UNUSED
-from arena.agents.checkpoints.reading import Reading
 from arena.games.arrays import Array, Bools, Floats, Keys
 from arena.games.decisions import Decisions
 from arena.games.keys import derive, uniform
@@ -17,15 +17,15 @@ SHARED_VARIANCE = 0.35
 """How much of their variance Q-values share at least, beyond what independent outputs would."""
 
 
-def action_scores(reading: Reading, outputs: Floats, space: Discrete, legal: Bools) -> Floats:
+def action_scores(spec: ModelSpec, outputs: Floats, space: Discrete, legal: Bools) -> Floats:
     """The policy's part of the outputs, as a score for each of the game's actions."""
-    scores, odds = outputs[:, : reading.policy_width], reading.output == "probabilities"
-    if reading.factored:
+    scores, odds = outputs[:, : spec.policy_width], spec.output == "probabilities"
+    if spec.factored:
         groups = np.split(scores, np.cumsum(space.choices)[:-1], axis=1)
         combine, scores = np.multiply if odds else np.add, groups[0]
         for group in groups[1:]:
             scores = combine(scores[:, :, None], group[:, None]).reshape(len(outputs), -1)
-    elif order := reading.action_order:
+    elif order := spec.action_order:
         if UNUSED in order:
             scores = scores[:, np.array(order) != UNUSED]
             order = [action for action in order if action != UNUSED]
@@ -36,9 +36,9 @@ def action_scores(reading: Reading, outputs: Floats, space: Discrete, legal: Boo
     return np.ascontiguousarray(scores[:, : space.count])
 
 
-def indices(reading: Reading, outputs: Array, space: Discrete) -> Array:
+def indices(spec: ModelSpec, outputs: Array, space: Discrete) -> Array:
     """The actions of a model that gives their ids; -1, which is illegal, for what is no id."""
-    order = np.array([*(reading.action_order or range(space.count)), -1])
+    order = np.array([*(spec.action_order or range(space.count)), -1])
     values = outputs[:, 0]
     sound = (values >= 0) & (values < len(order) - 1) & (values == values.round())
     return order[np.where(sound, values, -1).astype(np.int64)]
@@ -73,19 +73,19 @@ def _below_best(scores: Floats, legal: Bools) -> Floats:
     return gaps
 
 
-def action_weights(reading: Reading, outputs: Floats, legal: Bools) -> Floats:
+def action_weights(spec: ModelSpec, outputs: Floats, legal: Bools) -> Floats:
     """In proportion to the probabilities. A row with a NaN is the model's fault.
 
     A model that gives no legal action any probability keeps its illegal ones, and is faulted.
     """
-    if reading.output == "probabilities":
+    if spec.output == "probabilities":
         weights = np.where(legal, outputs, np.float32(0))
         stuck = ~weights.any(axis=1)
         weights[stuck] = outputs[stuck]
         weights[(weights < 0).any(axis=1)] = np.nan
-        return _one_hot_best(weights) if reading.mode == "greedy" else weights
+        return _one_hot_best(weights) if spec.mode == "greedy" else weights
     gaps = _below_best(outputs, legal)
-    if reading.mode == "greedy":
+    if spec.mode == "greedy":
         return _one_hot_best(gaps, floor=-np.inf)
     # NumPy's exponential is vectorised, which Numba's is not.
     return np.exp(gaps, out=gaps)
@@ -103,38 +103,38 @@ def _one_hot_best(scores: Floats, floor: float = 0.0) -> Floats:
 
 
 def continuous_actions(
-    reading: Reading, outputs: Floats, space: Continuous, decisions: Decisions, noise: Array | None
+    spec: ModelSpec, outputs: Floats, space: Continuous, decisions: Decisions, noise: Array | None
 ) -> Array:
     actions = outputs[:, : space.size].astype(np.float64)
     broken = ~np.isfinite(outputs).all(axis=1)
-    if reading.mean_limit:
-        actions = actions.clip(-reading.mean_limit, reading.mean_limit)
+    if spec.mean_limit:
+        actions = actions.clip(-spec.mean_limit, spec.mean_limit)
     with np.errstate(over="ignore", invalid="ignore"):
-        if reading.mode == "sample" and noise is not None:
-            weights = _normal(_noise_keys(reading, decisions), noise.size).reshape(-1, *noise.shape)
+        if spec.mode == "sample" and noise is not None:
+            weights = _normal(_noise_keys(spec, decisions), noise.size).reshape(-1, *noise.shape)
             actions += np.einsum("rf,rfa->ra", outputs[:, space.size :], weights * noise)
-        elif reading.output == "gaussian" and reading.mode == "sample":
+        elif spec.output == "gaussian" and spec.mode == "sample":
             log_std = outputs[:, space.size :]
-            log_std = log_std.clip(*LOG_STD_RANGE) if reading.squash == "tanh" else log_std
+            log_std = log_std.clip(*LOG_STD_RANGE) if spec.squash == "tanh" else log_std
             actions += np.exp(log_std) * _normal(decisions.keys, space.size)
         low, high = np.array(space.low), np.array(space.high)
-        if reading.action_order:
-            actions = actions[:, np.argsort(reading.action_order)]
-        if reading.squash != "clip":
+        if spec.action_order:
+            actions = actions[:, np.argsort(spec.action_order)]
+        if spec.squash != "clip":
             # A sigmoid is a tanh of half its argument, on 0..1.
-            gain = {"tanh": 1, "sigmoid": 0.5}.get(reading.squash)
+            gain = {"tanh": 1, "sigmoid": 0.5}.get(spec.squash)
             unit = np.tanh(gain * actions) if gain else actions
             actions = low + (unit + 1) / 2 * (high - low)
     actions[broken] = np.nan
     return actions.clip(low, high).astype(np.float32)
 
 
-def _noise_keys(reading: Reading, decisions: Decisions) -> Keys:
+def _noise_keys(spec: ModelSpec, decisions: Decisions) -> Keys:
     """State-dependent exploration (Raffin et al., 2021) keeps one draw of weights for a while."""
     tickets = decisions.tickets
     keys = remembered(decisions, "noise_keys", (), np.dtype(np.uint64))
     ages = remembered(decisions, "noise_ages", (), np.dtype(np.int64))
-    due = ages[tickets] % (reading.noise_steps or 2**62) == 0
+    due = ages[tickets] % (spec.noise_steps or 2**62) == 0
     keys[tickets[due]] = decisions.keys[due]
     ages[tickets] += 1
     return keys[tickets]

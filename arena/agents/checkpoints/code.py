@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from arena.agents.checkpoints.bundle import Bundle
-from arena.agents.children.serving import explain
-from arena.agents.children.wire import Message
+from arena.agents.sandbox.serving import explain
+from arena.agents.sandbox.wire import Message
 from arena.errors import BadInput, UnreadableAgent
 from arena.games.arrays import Array
 

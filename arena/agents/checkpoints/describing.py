@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from arena.agents.checkpoints.boards import PLANES
 from arena.agents.checkpoints.fitting import Fit, channels_first, frame_shape
+from arena.agents.checkpoints.model_spec import ModelSpec
 from arena.agents.checkpoints.options import UNUSED
-from arena.agents.checkpoints.reading import Reading
 from arena.agents.checkpoints.request import Request
 
 MOST_ACTIONS_LISTED = 20
@@ -30,7 +30,7 @@ def show_shape(shape: Sequence[int | None]) -> str:
     return f"({', '.join('any' if n is None else str(n) for n in shape)})"
 
 
-def describe(reading: Reading, fit: Fit, *, normalised: bool, encoder: str | None) -> str:
+def describe(spec: ModelSpec, fit: Fit, *, normalised: bool, encoder: str | None) -> str:
     """The whole pipeline, in a line."""
     feed, view = fit.feed, fit.view
     seen = [f"the {feed.view} view{f' through {encoder}' if encoder else ''}"]
@@ -47,18 +47,18 @@ def describe(reading: Reading, fit: Fit, *, normalised: bool, encoder: str | Non
     seen += ["normalised"] * normalised
     seen += ["with its last action"] * bool(feed.last_action)
     seen += [f"with a one-hot seat{' in front' * feed.identity_first}"] * bool(feed.identities)
-    given = [OUTPUTS[reading.output] + " for each choice" * reading.factored]
-    if reading.action_order != sorted(reading.action_order):
-        listed = _joined(reading.action_order).replace(str(UNUSED), "none")
-        short = len(reading.action_order) <= MOST_ACTIONS_LISTED
+    given = [OUTPUTS[spec.output] + " for each choice" * spec.factored]
+    if spec.action_order != sorted(spec.action_order):
+        listed = _joined(spec.action_order).replace(str(UNUSED), "none")
+        short = len(spec.action_order) <= MOST_ACTIONS_LISTED
         given.append(f"for the actions {listed}" if short else "in the order of action_order")
-    if reading.continuous:
-        given.append(SQUASHES[reading.squash])
-    if search := reading.search:
+    if spec.continuous:
+        given.append(SQUASHES[spec.squash])
+    if search := spec.search:
         whose = VALUE_SIDES[search.value_side or "mover"]
         given.append(f"searched with {search.simulations} simulations and a value for {whose}")
-    if reading.output not in ("action", "continuous"):
-        given.append("sampled" if reading.mode == "sample" else "played greedily")
+    if spec.output not in ("action", "continuous"):
+        given.append("sampled" if spec.mode == "sample" else "played greedily")
     return f"It sees {', '.join(seen)}. It gives {', '.join(given)}."
 
 

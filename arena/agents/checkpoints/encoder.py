@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from arena.agents.base import AgentFault, roles_with_view
-from arena.agents.children.child import Deadline
-from arena.agents.children.pool import AgentChildren
-from arena.agents.children.wire import Message
 from arena.agents.limits import MEGABYTE
+from arena.agents.sandbox.child import Deadline
+from arena.agents.sandbox.pool import AgentChildren
+from arena.agents.sandbox.wire import Message
 from arena.agents.survey import survey
 from arena.errors import BadInput, UnreadableAgent
 from arena.games.arrays import Array

@@ -8,7 +8,7 @@ import numpy as np
 from arena.agents.checkpoints.boards import encode_board
 from arena.agents.checkpoints.fitting import channels_first, encoded_view
 from arena.agents.checkpoints.memory import remembered
-from arena.agents.checkpoints.reading import Feed
+from arena.agents.checkpoints.model_spec import Feed
 from arena.games.arrays import Array
 from arena.games.decisions import Decisions
 from arena.games.spaces import Role, View

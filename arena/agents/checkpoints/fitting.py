@@ -8,8 +8,8 @@ from itertools import product
 import numpy as np
 
 from arena.agents.checkpoints import boards
+from arena.agents.checkpoints.model_spec import Feed
 from arena.agents.checkpoints.options import AgentId, Layout, StackAxis
-from arena.agents.checkpoints.reading import Feed
 from arena.agents.checkpoints.request import Request, action_size, head_sizes
 from arena.errors import BadInput
 from arena.games.spaces import Role, View

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from arena.agents.checkpoints.model_spec import INPUT, Layer, Operation
 from arena.agents.checkpoints.options import Activation
-from arena.agents.checkpoints.reading import INPUT, Layer, Operation
 from arena.games.arrays import Array
 
 GATES = {"gru": 3, "lstm": 4}

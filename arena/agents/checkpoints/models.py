@@ -9,12 +9,12 @@ import numpy as np
 
 from arena.agents.checkpoints.layers import layer_arrays
 from arena.agents.checkpoints.memory import remembered
-from arena.agents.checkpoints.reading import Checkpoint, Feed, Reading
+from arena.agents.checkpoints.model_spec import Checkpoint, Feed, ModelSpec
 from arena.agents.checkpoints.validation import check_networks
-from arena.agents.children.child import Deadline
-from arena.agents.children.pool import AgentChildren
-from arena.agents.children.wire import Message
 from arena.agents.limits import MEGABYTE, current_limits
+from arena.agents.sandbox.child import Deadline
+from arena.agents.sandbox.pool import AgentChildren
+from arena.agents.sandbox.wire import Message
 from arena.errors import UnreadableAgent
 from arena.games.arrays import Array, Json
 from arena.games.decisions import Decisions
@@ -61,33 +61,33 @@ class Model(ABC):
         """Let go of processes, and of what was borrowed."""
 
 
-def input_feed(reading: Reading) -> Feed:
-    if reading.feed is None:
+def input_feed(spec: ModelSpec) -> Feed:
+    if spec.feed is None:
         raise UnreadableAgent("The model's file does not describe its input. Save it again.")
-    return reading.feed
+    return spec.feed
 
 
 class RebuiltModel(Model):
     rebuilt = True
 
     def __init__(self, checkpoint: Checkpoint) -> None:
-        reading, arrays = checkpoint.reading, checkpoint.arrays
-        measures = check_networks(reading, input_feed(reading), arrays)
+        spec, arrays = checkpoint.spec, checkpoint.arrays
+        measures = check_networks(spec, input_feed(spec), arrays)
 
         from arena.agents.checkpoints.devices import torch_device
         from arena.agents.checkpoints.network import Network, layer_tensors
 
-        device = torch_device(reading.device)
+        device = torch_device(spec.device)
         tensors = layer_tensors(layer_arrays(arrays))
         # What is kept for storing it shares the tensors' memory.
         shared = {name: tensor.numpy() for name, tensor in tensors.items()}
         self.checkpoint = replace(checkpoint, arrays={**arrays, **shared})
         self.networks = [
             Network(layers, tensors, measure, device)
-            for layers, measure in zip(reading.networks, measures, strict=True)
+            for layers, measure in zip(spec.networks, measures, strict=True)
         ]
         self.state_size = max(each.state_size for each in measures)
-        layers, (width, *widths) = reading.networks[0], measures[0].widths
+        layers, (width, *widths) = spec.networks[0], measures[0].widths
         weighted = [
             str(size) if layer.operation == "linear" else f"{layer.operation}({size})"
             for layer, size in zip(layers, widths, strict=True)
@@ -102,13 +102,13 @@ class RebuiltModel(Model):
         }
 
     def _run(self, inputs: Array, states: Array, decisions: Decisions) -> Array:
-        reading = self.checkpoint.reading
-        if side := reading.mask_columns:
+        spec = self.checkpoint.spec
+        if side := spec.mask_columns:
             parts = [inputs.reshape(len(inputs), -1), decisions.legal]
             inputs = np.concatenate(parts if side == "after" else parts[::-1], axis=1)
         if len(self.networks) == 1:
             return self.networks[0](inputs, states)
-        outputs = np.empty((len(inputs), reading.output_width), np.float32)
+        outputs = np.empty((len(inputs), spec.output_width), np.float32)
         for seat, network in enumerate(self.networks):
             rows = decisions.seats == seat
             own = states[rows]
@@ -120,15 +120,15 @@ class ForeignModel(Model):
     """A model that its own library runs, in calls of bounded size."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
-        self.checkpoint, reading = checkpoint, checkpoint.reading
-        self.state_size, self.details = reading.state_size, {"parameters": reading.parameters}
-        rows = NUMBERS_PER_CALL // (math.prod(input_feed(reading).shape) + reading.state_size)
-        if reading.details.get("device") != "cuda":
-            rows = min(rows, MULTIPLY_ADDS_PER_CALL // (reading.parameters + 1))
+        self.checkpoint, spec = checkpoint, checkpoint.spec
+        self.state_size, self.details = spec.state_size, {"parameters": spec.parameters}
+        rows = NUMBERS_PER_CALL // (math.prod(input_feed(spec).shape) + spec.state_size)
+        if spec.details.get("device") != "cuda":
+            rows = min(rows, MULTIPLY_ADDS_PER_CALL // (spec.parameters + 1))
         self._rows_per_call = max(rows, FEWEST_ROWS_PER_CALL)
 
     def _run(self, inputs: Array, states: Array, decisions: Decisions) -> Array:
-        outputs = np.empty((len(inputs), self.checkpoint.reading.output_width), np.float32)
+        outputs = np.empty((len(inputs), self.checkpoint.spec.output_width), np.float32)
         for start in range(0, len(inputs), self._rows_per_call):
             rows = slice(start, start + self._rows_per_call)
             outputs[rows], states[rows] = self._call(
@@ -148,7 +148,7 @@ class ChildModel(ForeignModel):
         self._children, self._deadline = children, deadline
 
     def _call(self, inputs: Array, states: Array, decisions: Decisions) -> tuple[Array, Array]:
-        legal, width = decisions.legal, self.checkpoint.reading.output_width
+        legal, width = decisions.legal, self.checkpoint.spec.output_width
         request = Message({"do": "run"}, {"inputs": inputs, "legal": legal, "states": states})
         expected = {"outputs": (len(inputs), width), "states": states.shape}
         room = MEGABYTE + 4 * sum(map(math.prod, expected.values()))

@@ -10,9 +10,9 @@ from arena.agents.base import Agent
 from arena.agents.checkpoints.bundle import Folder
 from arena.agents.checkpoints.graphs.probing import probe_module
 from arena.agents.checkpoints.graphs.reader import read_graph
+from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.models import ForeignModel
 from arena.agents.checkpoints.options import CheckpointOptions
-from arena.agents.checkpoints.reading import Checkpoint
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.search import network_agent
 from arena.agents.spec import AgentSpec
@@ -46,7 +46,7 @@ def load_module(spec: AgentSpec, game: Game) -> Agent:
         borrowed.enter_context(_evaluating(module))
         graph = probe_module(request, module, "module", device)
         checkpoint = read_graph(request, graph)
-        checkpoint.reading.assumptions += request.assumptions
+        checkpoint.spec.assumptions += request.assumptions
         model = ModuleModel(checkpoint, kept := ExitStack())
         agent = network_agent(model, game)
         kept.push(borrowed.pop_all())

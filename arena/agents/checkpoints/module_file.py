@@ -14,8 +14,8 @@ from arena.agents.checkpoints.code import import_named, report
 from arena.agents.checkpoints.devices import torch_device
 from arena.agents.checkpoints.graphs.probing import probe_module
 from arena.agents.checkpoints.graphs.reader import read_graph
+from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.module_weights import load_weights, open_weights
-from arena.agents.checkpoints.reading import Checkpoint
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.saved import Saved
 from arena.agents.checkpoints.weights import read_saved

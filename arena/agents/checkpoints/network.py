@@ -9,7 +9,7 @@ import torch
 from torch.nn import functional
 
 from arena.agents.checkpoints.layers import STATES, Measure, sources_of
-from arena.agents.checkpoints.reading import INPUT, Layer
+from arena.agents.checkpoints.model_spec import INPUT, Layer
 from arena.agents.checkpoints.tanh import tanh_in_place
 from arena.games.arrays import Array
 

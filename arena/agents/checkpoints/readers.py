@@ -6,11 +6,11 @@ from importlib import import_module
 
 from arena.agents.checkpoints.detection import Found
 from arena.agents.checkpoints.formats import FORMATS
+from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.options import CheckpointOptions
-from arena.agents.checkpoints.reading import Checkpoint
 from arena.agents.checkpoints.request import Request
-from arena.agents.children.log import printable
-from arena.agents.children.serving import explain, out_of_memory
+from arena.agents.sandbox.log import printable
+from arena.agents.sandbox.serving import explain, out_of_memory
 from arena.errors import ArenaError, MissingOption, UnreadableAgent
 from arena.games.spaces import Role
 
@@ -44,7 +44,7 @@ def read_checkpoint(
         module, _, function = FORMATS[found.kind].reader.partition(":")
         read = getattr(import_module(f"{__package__}.{module}"), function)
         checkpoint: Checkpoint = read(request, found.data)
-    checkpoint.reading.assumptions += request.assumptions
+    checkpoint.spec.assumptions += request.assumptions
     return checkpoint
 
 

@@ -9,9 +9,9 @@ import safetensors
 import safetensors.numpy
 
 from arena.agents.checkpoints.layers import Builder, measure
+from arena.agents.checkpoints.model_spec import INPUT, Checkpoint, Feed, ModelSpec
 from arena.agents.checkpoints.options import Activation, CheckpointOptions, Mode
 from arena.agents.checkpoints.pickles import from_bfloat16
-from arena.agents.checkpoints.reading import INPUT, Checkpoint, Feed, Reading
 from arena.agents.limits import parse_json
 from arena.errors import BadInput, UnreadableAgent
 from arena.games.arrays import Array
@@ -49,16 +49,16 @@ def read_rebuilt(
             f"This checkpoint is in version {metadata[VERSION_KEY][:20]} of Arena's format, but "
             f"this Arena reads up to version {VERSION}. Upgrade Arena, or use the original file."
         )
-    reading = Reading.model_validate_json(metadata[READING_KEY])
-    reading.mode, reading.device = options.mode or reading.mode, options.device or reading.device
-    return Checkpoint(reading, arrays)
+    spec = ModelSpec.model_validate_json(metadata[READING_KEY])
+    spec.mode, spec.device = options.mode or spec.mode, options.device or spec.device
+    return Checkpoint(spec, arrays)
 
 
 def to_bytes(checkpoint: Checkpoint) -> bytes:
-    reading = checkpoint.reading
-    metadata = {VERSION_KEY: VERSION, READING_KEY: reading.model_dump_json()}
-    if reading.networks:
-        metadata["activation"] = reading.networks[0][0].activation
+    spec = checkpoint.spec
+    metadata = {VERSION_KEY: VERSION, READING_KEY: spec.model_dump_json()}
+    if spec.networks:
+        metadata["activation"] = spec.networks[0][0].activation
     data = safetensors.numpy.save(dict(checkpoint.arrays), metadata)
     # The library writes metadata in any order, but equal checkpoints should be equal files.
     end = 8 + int.from_bytes(data[:8], "little")
@@ -83,7 +83,7 @@ def mlp_bytes(
             last = builder.linear(last, np.asarray(weight), np.asarray(bias), after)
         stacks.append(builder.finish(last))
     first = networks[0][0]
-    reading = Reading(
+    spec = ModelSpec(
         format="safetensors",
         feed=Feed(view=view, shape=[first[0].shape[1]]),
         output="logits",
@@ -93,11 +93,11 @@ def mlp_bytes(
     )
     arrays = {name: array for stack in stacks for name, array in stack.arrays.items()}
     try:
-        for layers in reading.networks:
+        for layers in spec.networks:
             measure(layers, arrays, [first[0].shape[1]])
     except ValueError as error:
         raise BadInput(f"These are not MLPs of one input size: {error}.") from None
-    return to_bytes(Checkpoint(reading, arrays))
+    return to_bytes(Checkpoint(spec, arrays))
 
 
 def save_mlp(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from arena.agents.checkpoints.boards import board_size, is_board
 from arena.agents.checkpoints.bundle import Bundle
 from arena.agents.checkpoints.options import CheckpointOptions
-from arena.agents.children.log import printable
+from arena.agents.sandbox.log import printable
 from arena.games.arrays import Array
 from arena.games.spaces import Continuous, Role
 

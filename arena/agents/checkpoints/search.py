@@ -14,11 +14,11 @@ from arena.agents.checkpoints import choosing
 from arena.agents.checkpoints.agent import NetworkAgent
 from arena.agents.checkpoints.describing import VALUE_SIDES
 from arena.agents.checkpoints.encoder import Encoder
+from arena.agents.checkpoints.model_spec import Search
 from arena.agents.checkpoints.models import Model
-from arena.agents.checkpoints.reading import Search
 from arena.agents.checkpoints.search_trees import Forest
-from arena.agents.children.child import Deadline
 from arena.agents.limits import current_limits
+from arena.agents.sandbox.child import Deadline
 from arena.errors import BadInput, IncompatibleAgent
 from arena.games.arrays import Array, Floats, Ints, Keys
 from arena.games.contract import Batch, Game, Kind
@@ -45,7 +45,7 @@ def network_agent(
 ) -> Agent:
     """The whole pipeline of this model. `limited` applies a server's limit on simulations."""
     network = NetworkAgent(model, game, encoder)
-    if not (search := network.reading.search):
+    if not (search := network.spec.search):
         return network
     limits = current_limits()
     if limited and search.simulations > limits.max_simulations:
@@ -62,7 +62,7 @@ class SearchAgent(Agent):
     ) -> None:
         _require_searchable(network, game)
         self.network, self._search, self._game, self._deadline = network, search, game, deadline
-        self._sampled = network.reading.model_copy(update={"mode": "sample"})
+        self._sampled = network.spec.model_copy(update={"mode": "sample"})
         episodes = max(SHARD_SIMULATIONS // search.simulations, FEWEST_SHARD_EPISODES)
         self.profile = network.profile.model_copy(
             update={
@@ -101,7 +101,7 @@ class SearchAgent(Agent):
                 descending = forest.descend(descending, actions, outcomes)
             forest.expand(*self._evaluate(batch, rows, roots))
             self._check_deadline(time.monotonic() - started, len(roots))
-        return forest.policy(greedy=self.network.reading.mode == "greedy")
+        return forest.policy(greedy=self.network.spec.mode == "greedy")
 
     def _deal(self, batch: Batch, rows: Ints, keys: Keys, depth: int) -> Keys:
         """Plays what chance does next, and gives each row a number that stands for it."""
@@ -133,8 +133,7 @@ class SearchAgent(Agent):
             priors[live] = np.where(leaves.legal, weights / weights.sum(axis=1, keepdims=True), -1)
             best = np.where(leaves.legal, scores, -np.inf).max(axis=1)
             returns[live] += (
-                self._shares(seats)
-                * (outputs[:, -1] if network.reading.has_value else best)[:, None]
+                self._shares(seats) * (outputs[:, -1] if network.spec.has_value else best)[:, None]
             )
         low, high = game.min_return, game.max_return
         return movers, priors, (2 * (returns - low) / (high - low) - 1).clip(-1, 1)

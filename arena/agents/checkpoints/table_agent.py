@@ -6,8 +6,8 @@ import numpy as np
 
 from arena.agents.base import Agent, Profile, answers_from_weights
 from arena.agents.checkpoints.choosing import action_weights
+from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.readers import refusing_damage
-from arena.agents.checkpoints.reading import Checkpoint
 from arena.agents.checkpoints.rebuilt import to_bytes
 from arena.agents.checkpoints.request import action_size
 from arena.agents.limits import parse_json
@@ -31,12 +31,12 @@ class TableAgent(Agent):
                 f"A policy table is keyed by information-state strings, but {game.name} has none. "
                 f"Its views are: {', '.join(game.views)}."
             )
-        self._checkpoint, self._reading = checkpoint, checkpoint.reading
+        self._checkpoint, self._spec = checkpoint, checkpoint.spec
         with refusing_damage("The policy table"):
             states = parse_json(checkpoint.arrays["states"].tobytes())
             self._rows = {state: row for row, state in enumerate(states)}
             table = checkpoint.arrays["probabilities"].reshape(len(states), -1)
-            if self._reading.output != "probabilities" or not (table >= 0).all():
+            if self._spec.output != "probabilities" or not (table >= 0).all():
                 raise ValueError("it holds no probabilities")
         # The last row, which -1 finds, stands for every state that is missing.
         self._table = np.pad(table, [(0, 1), (0, 0)], constant_values=1).astype(np.float64)
@@ -45,17 +45,17 @@ class TableAgent(Agent):
                 f"The table has {table.shape[1]} actions, unlike {game.name}. "
                 "Enter it in the game it was made for."
             )
-        played = "sampled" if self._reading.mode == "sample" else "played greedily"
+        played = "sampled" if self._spec.mode == "sample" else "played greedily"
         self.profile = Profile(
             format="table",
             view=INFORMATION_STATE_VIEW,
-            mode=self._reading.mode,
+            mode=self._spec.mode,
             read_as=f"It is a table of {len(states):,} information states, {played}.",
-            assumptions=list(self._reading.assumptions),
+            assumptions=list(self._spec.assumptions),
             details={"information_states": len(states)},
             roles=[],
             forgetful=True,
-            deterministic=self._reading.mode == "greedy",
+            deterministic=self._spec.mode == "greedy",
         )
         self._check_coverage(game)
 
@@ -76,7 +76,7 @@ class TableAgent(Agent):
         self.profile.roles = list(known)
         met = {state: legal for each in known.values() for state, legal in each.items()}
         absent = [state for state in met if state not in self._rows]
-        if absent and not self._reading.missing:
+        if absent and not self._spec.missing:
             raise MissingOption(
                 f"The table lacks {len(absent):,} of the {len(met):,} information states met in "
                 f"random play of {game.name}, such as {absent[0][:200]!r}. If it is for this game, "
@@ -86,7 +86,7 @@ class TableAgent(Agent):
             )
         if absent:
             self.profile.details["coverage"] = f"{1 - len(absent) / len(met):.1%} of states met"
-            self.profile.details["missing"] = self._reading.missing
+            self.profile.details["missing"] = self._spec.missing
         for state, legal in met.items():
             if (
                 state in self._rows
@@ -103,8 +103,8 @@ class TableAgent(Agent):
         found = map(self._rows.get, decisions.observations.tolist(), repeat(-1))
         rows = np.fromiter(found, np.int64, len(decisions))
         listed = self._table[rows, : decisions.legal.shape[1]]
-        weights = action_weights(self._reading, listed, decisions.legal)
-        return weights, (rows < 0) & (self._reading.missing != "uniform")
+        weights = action_weights(self._spec, listed, decisions.legal)
+        return weights, (rows < 0) & (self._spec.missing != "uniform")
 
     def act(self, decisions: Decisions) -> Answers:
         weights, lacking = self._weights(decisions)

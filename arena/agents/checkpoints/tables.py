@@ -9,7 +9,7 @@ import numpy as np
 
 from arena.agents.checkpoints.bundle import check_size
 from arena.agents.checkpoints.detection import TABLE_WRAPPERS
-from arena.agents.checkpoints.reading import Checkpoint, Reading
+from arena.agents.checkpoints.model_spec import Checkpoint, ModelSpec
 from arena.agents.checkpoints.request import Request, action_size
 from arena.agents.limits import parse_json
 from arena.errors import IncompatibleAgent, UnreadableAgent
@@ -53,7 +53,7 @@ def read_table(request: Request, data: bytes) -> Checkpoint:
             f"{list(table)[unscaled[0]][:200]!r}, and are taken as weights. Set mode=greedy if "
             "they are values."
         )
-    reading = Reading(
+    spec = ModelSpec(
         format="table",
         output="probabilities",
         actions=actions,
@@ -64,7 +64,7 @@ def read_table(request: Request, data: bytes) -> Checkpoint:
         "states": np.frombuffer(json.dumps(list(table)).encode(), np.uint8),
         "probabilities": weights / totals[:, None],
     }
-    return Checkpoint(reading, arrays)
+    return Checkpoint(spec, arrays)
 
 
 def _entry(request: Request, state: str, entry: Any) -> dict[int, float]:

@@ -9,7 +9,7 @@ from arena.agents.checkpoints.boards import is_board
 from arena.agents.checkpoints.describing import show_shape
 from arena.agents.checkpoints.fitting import encoded_view
 from arena.agents.checkpoints.layers import Measure, layer_arrays, measure
-from arena.agents.checkpoints.reading import Feed, Reading
+from arena.agents.checkpoints.model_spec import Feed, ModelSpec
 from arena.agents.checkpoints.refusals import describe_game
 from arena.agents.checkpoints.request import action_size, distinct
 from arena.agents.limits import current_limits
@@ -23,23 +23,23 @@ ALL_LAYERS = 2**24
 """The most numbers that the layers may give for one row, all of which are kept for a while."""
 
 
-def fitting_roles(reading: Reading, feed: Feed, game: str, seats: Sequence[Role]) -> list[Role]:
-    roles = [role for role in distinct(seats) if _fits(reading, feed, role, seats, padded=False)]
-    if not roles or len(reading.networks) not in (0, 1, len(seats)):
-        count = f" for {len(reading.networks)} seats" if len(reading.networks) > 1 else ""
+def fitting_roles(spec: ModelSpec, feed: Feed, game: str, seats: Sequence[Role]) -> list[Role]:
+    roles = [role for role in distinct(seats) if _fits(spec, feed, role, seats, padded=False)]
+    if not roles or len(spec.networks) not in (0, 1, len(seats)):
+        count = f" for {len(spec.networks)} seats" if len(spec.networks) > 1 else ""
         raise IncompatibleAgent(
             f"The model takes the {feed.view} view, of shape {show_shape(feed.shape)}, and has "
-            f"{reading.actions} actions{count}, but {describe_game(game, distinct(seats))}. "
+            f"{spec.actions} actions{count}, but {describe_game(game, distinct(seats))}. "
             "Enter it in the game it was trained on."
         )
     if feed.identities == len(seats) and feed.frame_stack == 1 and not feed.planes:
         # It tells all the seats apart, so it was trained in all, on padded spaces.
-        return [role for role in distinct(seats) if _fits(reading, feed, role, seats, padded=True)]
+        return [role for role in distinct(seats) if _fits(spec, feed, role, seats, padded=True)]
     shape = roles[0].views[feed.view].shape
     return [role for role in roles if role.views[feed.view].shape == shape]
 
 
-def _fits(reading: Reading, feed: Feed, role: Role, seats: Sequence[Role], *, padded: bool) -> bool:
+def _fits(spec: ModelSpec, feed: Feed, role: Role, seats: Sequence[Role], *, padded: bool) -> bool:
     source, space = role.views.get(feed.view), role.actions
     if source is None or (feed.planes and not is_board(source)):
         return False
@@ -48,22 +48,20 @@ def _fits(reading: Reading, feed: Feed, role: Role, seats: Sequence[Role], *, pa
     own_seats = sum(each.name == role.name for each in seats)
     if isinstance(space, Continuous):
         head = (
-            reading.continuous
-            and reading.actions == space.size
-            and sorted(reading.action_order) in ([], list(range(space.size)))
+            spec.continuous
+            and spec.actions == space.size
+            and sorted(spec.action_order) in ([], list(range(space.size)))
         )
-    elif reading.factored:
-        head = bool(space.choices) and reading.actions == sum(space.choices)
-    elif order := reading.action_order:
-        head = max(order) < space.count and (
-            reading.output == "action" or reading.actions == len(order)
-        )
+    elif spec.factored:
+        head = bool(space.choices) and spec.actions == sum(space.choices)
+    elif order := spec.action_order:
+        head = max(order) < space.count and (spec.output == "action" or spec.actions == len(order))
     else:
-        spare = padded and (reading.actions or 0) > space.count
-        head = reading.actions == space.count or reading.output == "action" or spare
+        spare = padded and (spec.actions or 0) > space.count
+        head = spec.actions == space.count or spec.output == "action" or spare
     return (
         head
-        and reading.continuous == isinstance(space, Continuous)
+        and spec.continuous == isinstance(space, Continuous)
         and (size <= feed.observed_size if padded else size == feed.observed_size)
         and not (feed.move_channels and view.channel_axis is None)
         and feed.identities in (0, len(seats), own_seats)
@@ -82,26 +80,26 @@ def check_statistics(feed: Feed, arrays: Mapping[str, Array]) -> None:
         )
 
 
-def check_networks(reading: Reading, feed: Feed, arrays: Mapping[str, Array]) -> list[Measure]:
+def check_networks(spec: ModelSpec, feed: Feed, arrays: Mapping[str, Array]) -> list[Measure]:
     """These run in Arena's own process with no deadline, so their work is bounded here."""
     limits, shape = current_limits(), feed.shape
-    if any(len(layer.padding) not in (0, 4) for layers in reading.networks for layer in layers):
+    if any(len(layer.padding) not in (0, 4) for layers in spec.networks for layer in layers):
         raise UnreadableAgent("The model's layers do not form a network: a padding lacks a side.")
-    if reading.mask_columns:
-        shape = [math.prod(shape) + (reading.actions or 0)]
+    if spec.mask_columns:
+        shape = [math.prod(shape) + (spec.actions or 0)]
     try:
-        measures = [measure(layers, arrays, shape) for layers in reading.networks]
-        if not measures or any(each.widths[-1] != reading.output_width for each in measures):
-            raise ValueError(f"they do not end in {reading.output_width} outputs")
+        measures = [measure(layers, arrays, shape) for layers in spec.networks]
+        if not measures or any(each.widths[-1] != spec.output_width for each in measures):
+            raise ValueError(f"they do not end in {spec.output_width} outputs")
         if any(not 0 < width <= WIDEST_LAYER for each in measures for width in each.widths):
             raise ValueError(f"a layer has no outputs, or over {WIDEST_LAYER:,}")
         if any(e.state_size > LARGEST_STATE or sum(e.widths) > ALL_LAYERS for e in measures):
             raise ValueError(f"their state is over {LARGEST_STATE:,}, or their outputs too many")
         noise = arrays["noise"].shape if "noise" in arrays else None
-        if noise != ((reading.noise_features, reading.actions) if reading.noise_features else None):
+        if noise != ((spec.noise_features, spec.actions) if spec.noise_features else None):
             raise ValueError("their exploration noise does not fit them")
         types = [array.dtype for array in layer_arrays(arrays).values()]
-        if reading.state_size or any(each != np.float32 for each in types):
+        if spec.state_size or any(each != np.float32 for each in types):
             raise ValueError("they are not plain float32 layers")
     except ValueError as error:
         raise UnreadableAgent(f"The model's layers do not form a network: {error}.") from None

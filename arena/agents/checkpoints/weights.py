@@ -7,7 +7,7 @@ from dataclasses import replace
 from arena.agents.checkpoints import rebuilt
 from arena.agents.checkpoints.chaining import CRITIC_NAME, natural_order
 from arena.agents.checkpoints.layouts import read_layout
-from arena.agents.checkpoints.reading import Checkpoint
+from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.saved import (
     Saved,
@@ -70,15 +70,15 @@ def read_saved(request: Request, saved: Saved, read: Read = read_layout) -> Chec
                 raise
             del request.assumptions[listed:]
         else:
-            checkpoint.reading.members = len(scopes)
-            checkpoint.reading.details["part"] = scopes[member][:-1]
+            checkpoint.spec.members = len(scopes)
+            checkpoint.spec.details["part"] = scopes[member][:-1]
             return checkpoint
     absent = BadInput(f"{request.name} holds no actor number {member}. Count from member=0.")
     if member and teams:
         raise absent
     checkpoint = read(request, saved)
     # A layout may find several actors in one set of tensors.
-    if member and "part" not in checkpoint.reading.details:
+    if member and "part" not in checkpoint.spec.details:
         raise absent
     return checkpoint
 

@@ -12,13 +12,13 @@ from pydantic import ConfigDict, Field
 
 from arena.agents.base import Agent, AgentFault, Mode, Profile, roles_with_view
 from arena.agents.checkpoints.options import Device
-from arena.agents.children.child import Deadline, tidy_reason
-from arena.agents.children.pool import AgentChildren, GivenUp
-from arena.agents.children.wire import Message
 from arena.agents.limits import MEGABYTE
 from arena.agents.python.answers import AnswerSheet
 from arena.agents.python.kaggle.submission import ACT_SECONDS, MOST_EPISODES, OVERAGE_SECONDS
 from arena.agents.python.packing import pack
+from arena.agents.sandbox.child import Deadline, tidy_reason
+from arena.agents.sandbox.pool import AgentChildren, GivenUp
+from arena.agents.sandbox.wire import Message
 from arena.errors import BadInput, IncompatibleAgent
 from arena.games.arrays import Floats, Json
 from arena.games.contract import Game

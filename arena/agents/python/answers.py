@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from arena.agents.base import AgentFault, Mode
-from arena.agents.children.child import tidy_reason
 from arena.agents.python.script import MEMORY_BYTES
+from arena.agents.sandbox.child import tidy_reason
 from arena.games.arrays import Array, Floats, Json
 from arena.games.decisions import Answers, Decisions, Fault, TextTurn
 from arena.games.native import Numbering

@@ -1,9 +1,9 @@
 """A function of this process as an agent. It is called as a file's `act` is."""
 
-from arena.agents.children.wire import Message
 from arena.agents.python.agent import ROWS_PER_CALL, PythonOptions, ScriptAgent, script_setup
 from arena.agents.python.answers import AnswerSheet
 from arena.agents.python.opening import open_script
+from arena.agents.sandbox.wire import Message
 from arena.agents.spec import AgentSpec
 from arena.games.contract import Game
 from arena.games.decisions import Decisions

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from arena.agents.children.wire import NUMBER_TYPES
+from arena.agents.sandbox.wire import NUMBER_TYPES
 from arena.games.arrays import Array
 
 

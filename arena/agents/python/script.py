@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from arena.agents.children.serving import explain
-from arena.agents.children.wire import Message
 from arena.agents.python.options import bind_options
 from arena.agents.python.packing import unpack
+from arena.agents.sandbox.serving import explain
+from arena.agents.sandbox.wire import Message
 from arena.errors import UnreadableAgent
 from arena.games.arrays import Json
 from arena.games.native import NATIVE_VIEW, Numbering

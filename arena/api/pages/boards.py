@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from arena.api.pages.filters import digits_for
-from arena.evaluation.display import rank_range
-from arena.evaluation.leaderboard import (
+from arena.reports.display import rank_range
+from arena.reports.leaderboard import (
     Interval,
     Leaderboard,
     LeaderboardEntry,

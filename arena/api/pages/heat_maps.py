@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from arena.api.pages.boards import Table
 from arena.api.pages.filters import digits_for
-from arena.evaluation.leaderboard import Leaderboard, LeaderboardEntry
+from arena.reports.leaderboard import Leaderboard, LeaderboardEntry
 
 MOST_AGENTS, MOST_TASKS = 20, 40
 SHADES = 5

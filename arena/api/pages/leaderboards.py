@@ -10,9 +10,9 @@ from arena.api.pages.boards import LEADERS, ROWS_PER_PAGE, Table, lay_out
 from arena.api.pages.filters import url
 from arena.api.pages.heat_maps import heat_map
 from arena.api.pages.rendering import render
-from arena.evaluation.leaderboard import Leaderboard, RankedBy
 from arena.games.contract import Game
 from arena.games.registry import held_out_games
+from arena.reports.leaderboard import Leaderboard, RankedBy
 from arena.services.games import find_game, list_games, open_games
 from arena.services.ladders.history import earlier_ratings
 from arena.services.ladders.opening import HOUSE_ID_PREFIX

@@ -7,10 +7,10 @@ from statistics import median
 from typing import TYPE_CHECKING, Any
 from xml.etree import ElementTree
 
-from arena.evaluation.chart import chart_style
-from arena.evaluation.display import MEASURE_NAMES, printable
-from arena.evaluation.leaderboard import Leaderboard
 from arena.exploitability.report import CurvePoint
+from arena.reports.chart import chart_style
+from arena.reports.display import MEASURE_NAMES, printable
+from arena.reports.leaderboard import Leaderboard
 from arena.services.ladders.history import HistoryPoint
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from arena import __version__
 from arena.api.context import CSRF_FIELD, csrf_token
 from arena.api.pages import boards, filters, heat_maps
 from arena.api.pages.drawings import drawing_files
-from arena.evaluation.display import MEASURE_NAMES, side_measure_name
 from arena.games.registry import load_game
+from arena.reports.display import MEASURE_NAMES, side_measure_name
 from arena.services.access import NOBODY
 from arena.services.paging import Paging
 from arena.settings import bundled

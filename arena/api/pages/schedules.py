@@ -12,7 +12,7 @@ from arena.api.pages.fields import posted, queried
 from arena.api.pages.filters import url
 from arena.api.pages.rendering import redirect, render
 from arena.api.pages.tournaments import render_terms_form
-from arena.evaluation.fixtures import HOUSE_PREFIX
+from arena.matchmaking.fixtures import HOUSE_PREFIX
 from arena.services.access import Viewer
 from arena.services.agents.read import get_agent
 from arena.services.entries import key_of

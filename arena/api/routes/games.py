@@ -2,7 +2,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 
 from arena.api.context import CurrentSite, CurrentViewer
-from arena.evaluation.catalog import GameSummary, describe_game
+from arena.games.descriptions import GameSummary, describe_game
 from arena.services import games
 from arena.services.ladders.opening import open_ladder
 from arena.services.paging import Page

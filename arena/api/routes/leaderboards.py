@@ -4,8 +4,8 @@ from fastapi import APIRouter, Form, Query, Response
 
 from arena.api.context import CurrentSite, CurrentViewer
 from arena.api.forms import ResultsForm
-from arena.evaluation.exports import export_board
-from arena.evaluation.leaderboard import Leaderboard, RankedBy
+from arena.reports.exports import export_board
+from arena.reports.leaderboard import Leaderboard, RankedBy
 from arena.services.games import find_game
 from arena.services.ladders.overall import get_overall
 from arena.services.ladders.read import get_leaderboard, to_json

@@ -5,8 +5,8 @@ from fastapi import APIRouter, Query, Response
 from arena.api.context import CurrentSite, CurrentViewer
 from arena.api.routes.leaderboards import ExportFormat, board_response
 from arena.errors import Conflict
-from arena.evaluation.exports import EXPORT_FORMATS, csv_table
-from arena.evaluation.leaderboard import Leaderboard
+from arena.reports.exports import EXPORT_FORMATS, csv_table
+from arena.reports.leaderboard import Leaderboard
 from arena.services.paging import Page
 from arena.services.tournaments import read, start
 from arena.services.tournaments.read import TournamentDocument, TournamentFilter, TournamentSummary

@@ -12,11 +12,11 @@ from arena.errors import (
     StoreUnavailable,
     UnreadableAgent,
 )
-from arena.evaluation.author_outputs import OPTIONS as AUTHOR_OPTIONS
-from arena.evaluation.check import check
-from arena.evaluation.readings import MOST_LISTED, open_agent, option_text
-from arena.evaluation.result import Result
 from arena.games.registry import load_game
+from arena.local.author_outputs import OPTIONS as AUTHOR_OPTIONS
+from arena.local.check import check
+from arena.local.readings import MOST_LISTED, open_agent, option_text
+from arena.reports.result import Result
 from arena.services.agents.change import set_status
 from arena.services.agents.running import load_stored, stored_spec
 from arena.services.attempt import Attempt, Commit, nothing

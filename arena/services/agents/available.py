@@ -2,8 +2,8 @@
 
 from sqlalchemy import select
 
-from arena.evaluation.fixtures import HOUSE_PREFIX
 from arena.games.contract import Game
+from arena.matchmaking.fixtures import HOUSE_PREFIX
 from arena.services.access import Viewer
 from arena.services.entries import name_tags, newest_versions, on_ladder
 from arena.services.matches.read import NameTag

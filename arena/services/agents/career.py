@@ -6,8 +6,8 @@ from pydantic import BaseModel
 from sqlalchemy import select
 
 from arena.engine.tally import AgentTally
-from arena.evaluation.result import return_interval
 from arena.games.contract import Game
+from arena.reports.result import return_interval
 from arena.services.entries import name_tags
 from arena.store.database import Transaction
 from arena.store.tables import Agent, Match, Participant, Status

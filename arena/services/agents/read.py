@@ -9,8 +9,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
 from arena.errors import NotFound
-from arena.evaluation.readings import ReadingScore
-from arena.evaluation.result import Result
+from arena.local.readings import ReadingScore
+from arena.reports.result import Result
 from arena.services.access import Viewer
 from arena.services.agents.reasons import reason_for
 from arena.services.games import find_game, name_of_ladder

@@ -12,9 +12,9 @@ from sqlalchemy import select
 
 from arena.engine.plan import MatchPlan
 from arena.engine.tally import Tally
-from arena.evaluation.fixtures import Played
-from arena.evaluation.next_matches import SLOW_BLOCK_SECONDS, Booking
+from arena.matchmaking.fixtures import Played
 from arena.matchmaking.ladder import LadderPolicy
+from arena.matchmaking.next_matches import SLOW_BLOCK_SECONDS, Booking
 from arena.services.agents.meter import account_of, option_of
 from arena.services.entries import key_of
 from arena.store.database import Transaction

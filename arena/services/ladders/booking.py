@@ -8,11 +8,11 @@ from sqlalchemy import select
 from arena.agents.base import Profile
 from arena.engine.plan import MatchPlan, plan_match
 from arena.engine.tally import Tally
-from arena.evaluation.fixtures import Played
-from arena.evaluation.next_matches import Booking, Contender, next_matches
-from arena.evaluation.play import fresh_seed
 from arena.games.contract import Game
+from arena.local.play import fresh_seed
+from arena.matchmaking.fixtures import Played
 from arena.matchmaking.ladder import LadderPolicy
+from arena.matchmaking.next_matches import Booking, Contender, next_matches
 from arena.services.access import ADMINISTRATOR
 from arena.services.entries import agent_id_of, find_entry, key_of, listed
 from arena.services.ladders.allowances import newly_settled

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from pydantic import BaseModel
 from sqlalchemy import func, select
 
-from arena.evaluation.leaderboard import Leaderboard
 from arena.games.contract import Game
+from arena.reports.leaderboard import Leaderboard
 from arena.store.columns import now
 from arena.store.database import Transaction, fetch
 from arena.store.tables import Agent, Ladder, RatingPoint

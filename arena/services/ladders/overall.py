@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from itertools import combinations_with_replacement
 
-from arena.evaluation.leaderboard import Leaderboard
-from arena.evaluation.overall import overall_board, rated
 from arena.games.contract import Game
 from arena.games.registry import held_out_games
+from arena.leaderboards.overall import overall_board, rated
+from arena.reports.leaderboard import Leaderboard
 from arena.services.games import find_game, open_games
 from arena.services.ladders.opening import HOUSE_ID_PREFIX
 from arena.services.ladders.read import get_leaderboard

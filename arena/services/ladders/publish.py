@@ -4,13 +4,13 @@ import time
 from dataclasses import dataclass
 from typing import Self
 
-from arena.evaluation.boards import build_board
-from arena.evaluation.competitive import RESAMPLES, Entrant
-from arena.evaluation.fixtures import Played
-from arena.evaluation.leaderboard import Exploitability, Leaderboard
 from arena.games.contract import Game
 from arena.games.registry import load_game
+from arena.leaderboards.boards import build_board
+from arena.leaderboards.pairwise import RESAMPLES, Entrant
+from arena.matchmaking.fixtures import Played
 from arena.ratings.nash import CancelCheck
+from arena.reports.leaderboard import Exploitability, Leaderboard
 from arena.services.attempt import Abandoned, Attempt, Commit, nothing
 from arena.services.entries import key_of, ladder_entries, listed
 from arena.services.exploits.reports import (

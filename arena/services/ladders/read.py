@@ -3,10 +3,10 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from arena.evaluation.boards import build_board
-from arena.evaluation.leaderboard import Leaderboard
 from arena.games.contract import Game
 from arena.games.registry import held_out_games
+from arena.leaderboards.boards import build_board
+from arena.reports.leaderboard import Leaderboard
 from arena.store.database import Transaction
 from arena.store.tables import Ladder
 

@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from arena.engine.plan import MatchPlan
 from arena.engine.tally import Tally
-from arena.evaluation.fixtures import Fixture, Played
+from arena.matchmaking.fixtures import Fixture, Played
 from arena.services.entries import key_of
 from arena.store.database import Transaction
 from arena.store.tables import Json, Match, Status

@@ -3,7 +3,7 @@
 import time
 
 from arena.engine.record import Record
-from arena.engine.table import Table
+from arena.engine.shard_state import ShardState
 from arena.engine.tally import Tally, tally_record
 from arena.games.contract import Game
 from arena.services.attempt import Attempt
@@ -27,13 +27,13 @@ class Broadcast:
         self.episodes_told = 0
         self.sample_over = attempt.lease.part > 0
 
-    def observe(self, table: Table) -> None:
+    def observe(self, state: ShardState) -> None:
         self.attempt.check()
-        if time.monotonic() < self.due or table.moves == self.moves_seen:
+        if time.monotonic() < self.due or state.moves == self.moves_seen:
             return
-        started, self.moves_seen = time.monotonic(), table.moves
+        started, self.moves_seen = time.monotonic(), state.moves
         if self.match.slow or not self.sample_over:
-            self._publish(table.record())
+            self._publish(state.record())
         elif self.match.status == Status.QUEUED:
             self._publish(None)
         spent = time.monotonic() - started

@@ -8,10 +8,10 @@ from arena.engine.plan import MatchPlan
 from arena.engine.record import Record
 from arena.engine.tally import Tally, tally_record
 from arena.errors import Conflict
-from arena.evaluation.compare import Terms, judge
-from arena.evaluation.distinct import count_distinct
 from arena.games.arrays import Keys
 from arena.games.registry import load_game
+from arena.local.compare import Terms, judge
+from arena.local.distinct import count_distinct
 from arena.services.access import Viewer
 from arena.services.attempt import Attempt, Commit
 from arena.services.ladders.opening import request_publication

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 from arena.engine.record import Episode
 from arena.errors import BadInput
-from arena.evaluation.episode_files import episode_json
 from arena.games.arrays import Json
 from arena.games.contract import Game
 from arena.games.registry import load_game
+from arena.local.episode_files import episode_json
 from arena.services.access import Viewer
 from arena.services.matches.episodes import (
     EpisodeFilter,

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from arena.engine.record import Episode, ranked_returns
-from arena.evaluation.leaderboard import name_some
-from arena.evaluation.result import Result
 from arena.games.contract import Game, Kind
 from arena.games.decisions import Fault
+from arena.reports.leaderboard import name_some
+from arena.reports.result import Result
 
 FORFEITS = {
     Fault.ILLEGAL: "with an illegal move",

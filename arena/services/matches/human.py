@@ -10,11 +10,11 @@ from arena.engine.journal import Move
 from arena.engine.plan import MatchPlan, plan_match
 from arena.engine.replay import Frame, positions, replay
 from arena.errors import BadInput, Conflict, Forbidden
-from arena.evaluation.play import fresh_seed
 from arena.games.contract import Game
 from arena.games.decisions import TextTurn
 from arena.games.registry import load_game
 from arena.games.spaces import TEXT_VIEW
+from arena.local.play import fresh_seed
 from arena.services.access import Viewer
 from arena.services.entries import find_entry
 from arena.services.games import game_for

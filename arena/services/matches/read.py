@@ -7,10 +7,10 @@ from sqlalchemy import select
 
 from arena.engine.plan import MatchPlan
 from arena.engine.tally import Tally
-from arena.evaluation.compare import Comparison, Terms, judge
-from arena.evaluation.result import Result, summarise
 from arena.games.contract import Game
 from arena.games.registry import load_game
+from arena.local.compare import Comparison, Terms, judge
+from arena.reports.result import Result, summarise
 from arena.services.access import Viewer
 from arena.services.entries import agent_id_of
 from arena.services.games import find_game

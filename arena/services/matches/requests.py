@@ -7,9 +7,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from arena.engine.plan import plan_match
 from arena.errors import BadInput
-from arena.evaluation.compare import Terms, plan_comparison
-from arena.evaluation.play import fresh_seed
 from arena.games.contract import Game
+from arena.local.compare import Terms, plan_comparison
+from arena.local.play import fresh_seed
 from arena.services.access import Viewer
 from arena.services.entries import find_entry
 from arena.services.games import game_for

@@ -8,7 +8,7 @@ from sqlalchemy import delete, select
 from arena.engine.record import Outage
 from arena.engine.tally import Tally
 from arena.errors import Conflict
-from arena.evaluation.play import describe_outage
+from arena.local.play import describe_outage
 from arena.services.access import Viewer
 from arena.services.agents.change import set_status
 from arena.services.agents.reasons import public_reason

@@ -7,9 +7,11 @@ from sqlalchemy import select
 
 from arena.engine.plan import plan_match
 from arena.engine.tally import Tally
-from arena.evaluation.boards import build_board
-from arena.evaluation.competitive import RESAMPLES, Entrant
-from arena.evaluation.fixtures import (
+from arena.games.contract import Game
+from arena.games.registry import load_game
+from arena.leaderboards.boards import build_board
+from arena.leaderboards.pairwise import RESAMPLES, Entrant
+from arena.matchmaking.fixtures import (
     Fixture,
     baselines,
     cross_play,
@@ -17,10 +19,8 @@ from arena.evaluation.fixtures import (
     match_seed,
     pairing,
 )
-from arena.evaluation.leaderboard import name_some
-from arena.games.contract import Game
-from arena.games.registry import load_game
 from arena.matchmaking.formats import Draw, Outcome
+from arena.reports.leaderboard import name_some
 from arena.services.access import ADMINISTRATOR
 from arena.services.attempt import Attempt, Commit, nothing
 from arena.services.entries import agent_id_of, find_entry, key_of

@@ -5,9 +5,9 @@ from datetime import datetime
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
-from arena.evaluation.leaderboard import Leaderboard
 from arena.games.registry import load_game
 from arena.matchmaking.formats import RULES, Draw, Format, Standing
+from arena.reports.leaderboard import Leaderboard
 from arena.services.games import find_game
 from arena.services.matches.read import NameTag
 from arena.services.paging import Page, Paging, paginate

@@ -6,10 +6,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import select
 
 from arena.errors import ArenaError, BadInput, StoreUnavailable
-from arena.evaluation.fixtures import match_seed
-from arena.evaluation.leaderboard import name_some
 from arena.matchmaking.cron import Cron
+from arena.matchmaking.fixtures import match_seed
 from arena.matchmaking.formats import Format
+from arena.reports.leaderboard import name_some
 from arena.services.access import ADMINISTRATOR, Viewer
 from arena.services.entries import key_of, ladder_entries, newest_versions
 from arena.services.games import find_game

@@ -4,8 +4,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import select
 
 from arena.errors import BadInput, Conflict
-from arena.evaluation.play import fresh_seed
 from arena.games.contract import Game
+from arena.local.play import fresh_seed
 from arena.matchmaking.formats import Draw, Format
 from arena.services.access import Viewer
 from arena.services.entries import find_entry, ladder_entries, listed, name_tags

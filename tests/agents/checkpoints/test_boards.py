@@ -10,9 +10,9 @@ from torch import nn
 
 from arena.agents.checkpoints.boards import PLANES, could_be_position
 from arena.errors import BadInput
-from arena.evaluation.check import check
-from arena.evaluation.walk import Walk
 from arena.games.registry import load_game
+from arena.local.check import check
+from arena.local.walk import Walk
 from tests.support.checkpoints import mlp, sharpen
 from tests.support.file_agents import UPLOAD, faults_of, load, play
 from tests.support.readings import board_onnx, grid

@@ -79,7 +79,7 @@ def pickled(tmp_path, tree):
 def test_it_agrees_with_its_library(saved, file, options, output):
     agent = load(saved / file, GAME, **options)
     check(agent, saved, file.partition(".")[0])
-    assert agent.reading.output == output
+    assert agent.spec.output == output
 
 
 def test_an_upload_agrees_and_its_config_tells_the_activation(saved, tmp_path):
@@ -160,7 +160,7 @@ def test_one_of_two_networks_is_asked_for_and_a_target_is_not(tmp_path):
     assert question(path, **TANH)[0] == "layers"
     assert load(path, GAME, layers="last", **TANH).profile.details["layers"] == "6-5-3"
     agent = load(pickled(tmp_path, {"params": small, "target_params": large}), GAME, **TANH)
-    assert (agent.profile.details["layers"], agent.reading.output) == ("6-4-3", "q_values")
+    assert (agent.profile.details["layers"], agent.spec.output) == ("6-4-3", "q_values")
 
 
 @pytest.mark.parametrize(

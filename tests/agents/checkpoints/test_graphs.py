@@ -63,7 +63,7 @@ def read(path, **options):
 
 
 def outputs_of(checkpoint, decisions):
-    inputs = decisions.observations.reshape(len(decisions), *checkpoint.reading.feed.shape)
+    inputs = decisions.observations.reshape(len(decisions), *checkpoint.spec.feed.shape)
     return checkpoint.run(inputs, decisions.legal, np.zeros((len(inputs), 0)))[0]
 
 
@@ -71,11 +71,11 @@ def assert_batched_logits(checkpoint, network):
     decisions = positions()
     expected = masked_softmax(network(torch.tensor(decisions.observations)), decisions.legal)
     found = outputs_of(checkpoint, decisions)
-    if checkpoint.reading.output == "logits":
+    if checkpoint.spec.output == "logits":
         found = masked_softmax(found, decisions.legal)
     found = found * decisions.legal
     np.testing.assert_allclose(found / found.sum(axis=1, keepdims=True), expected, atol=1e-5)
-    assert checkpoint.reading.details["batching"].startswith("batched")
+    assert checkpoint.spec.details["batching"].startswith("batched")
 
 
 SHAPES = {
@@ -102,8 +102,8 @@ def test_a_model_that_mixes_rows_is_called_one_row_at_a_time(tmp_path):
     module, decisions = Wrapped(lambda net, x: net(x - x.mean())), positions(count=20)
     checkpoint = read(export_onnx(module, (ONE_BOARD,), tmp_path / "model"))
     expected = torch.cat([module(torch.tensor(row[None])) for row in decisions.observations])
-    assert "one move a call" in checkpoint.reading.details["batching"]
-    assert any("depends on the other rows" in each for each in checkpoint.reading.assumptions)
+    assert "one move a call" in checkpoint.spec.details["batching"]
+    assert any("depends on the other rows" in each for each in checkpoint.spec.assumptions)
     np.testing.assert_allclose(outputs_of(checkpoint, decisions), expected.detach(), atol=1e-5)
 
 
@@ -120,8 +120,8 @@ def test_a_model_that_mixes_rows_is_called_one_row_at_a_time(tmp_path):
 def test_the_policy_is_found_among_the_outputs(function, names, output, tmp_path):
     module = Wrapped(function)
     checkpoint = read(export_onnx(module, (ONE_BOARD,), tmp_path / "model", outputs=names))
-    assert checkpoint.reading.output == output
-    assert any("output=" in each for each in checkpoint.reading.assumptions)
+    assert checkpoint.spec.output == output
+    assert any("output=" in each for each in checkpoint.spec.assumptions)
     assert_batched_logits(checkpoint, module.network)
 
 
@@ -131,8 +131,8 @@ def test_q_values_are_greedy_and_two_candidates_are_asked_about(tmp_path):
     with pytest.raises(MissingOption) as refusal:
         read(path)
     assert (refusal.value.option, refusal.value.choices) == ("policy_output", ("q_old", "q_new"))
-    reading = read(path, policy_output="q_new").reading
-    assert (reading.output, reading.mode) == ("q_values", "greedy")
+    spec = read(path, policy_output="q_new").spec
+    assert (spec.output, spec.mode) == ("q_values", "greedy")
 
 
 @pytest.mark.parametrize("dtype", [torch.bool, torch.float32, torch.int64])
@@ -170,9 +170,9 @@ def test_a_number_beside_the_observation_is_not_fed_the_critic_s_value(tmp_path)
 
 def test_a_model_that_samples_is_not_called_repeatable(tmp_path):
     module = Wrapped(lambda net, x: torch.multinomial(net(x).softmax(1), 1))
-    reading = read(export_onnx(module, (ONE_BOARD,), tmp_path / "model")).reading
-    assert (reading.output, reading.repeatable) == ("action", False)
-    assert any("random numbers" in each for each in reading.assumptions)
+    spec = read(export_onnx(module, (ONE_BOARD,), tmp_path / "model")).spec
+    assert (spec.output, spec.repeatable) == ("action", False)
+    assert any("random numbers" in each for each in spec.assumptions)
 
 
 @pytest.fixture
@@ -284,7 +284,7 @@ def test_torchscript_is_tried_on_each_view(tmp_path):
     assert_batched_logits(read(path), module.network)
 
     torch.jit.save(torch.jit.script(nn.Sequential(nn.Conv2d(2, 1, 1), mlp(42, 7))), path)
-    feed = read(path).reading.feed
+    feed = read(path).spec.feed
     assert (feed.view, feed.shape, feed.move_channels) == ("pettingzoo", [2, 6, 7], True)
 
     torch.jit.save(torch.jit.script(mlp(18, 9)), path)
@@ -297,7 +297,7 @@ def test_torchscript_is_tried_on_each_view(tmp_path):
 def test_batchnorm_that_was_traced_in_training_mode_is_pointed_out(training, tmp_path):
     network = nn.Sequential(nn.Conv2d(2, 1, 1), nn.BatchNorm2d(1), mlp(42, 7)).train(training)
     torch.jit.save(torch.jit.trace(network, torch.rand(1, 2, 6, 7)), tmp_path / "model")
-    assert any("model.eval()" in each for each in read(tmp_path).reading.assumptions) == training
+    assert any("model.eval()" in each for each in read(tmp_path).spec.assumptions) == training
 
 
 def test_torchscript_that_cannot_be_called_with_tensors_is_told_why(tmp_path):

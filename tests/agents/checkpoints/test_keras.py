@@ -57,8 +57,8 @@ def test_it_agrees_with_keras(saved, version, name, output, suffix):
     game, decisions, expected = case(saved / version, name)
     agent = load(saved / version / f"{name}.{suffix}", game)
     np.testing.assert_allclose(agent.policy_outputs(decisions), expected[-1], atol=1e-4)
-    assert (agent.profile.format, agent.reading.output) == ("keras", output)
-    assert agent.reading.may_be_values == (name == "nested")
+    assert (agent.profile.format, agent.spec.output) == ("keras", output)
+    assert agent.spec.may_be_values == (name == "nested")
 
 
 def test_an_upload_agrees_and_so_does_what_is_stored_of_it(saved, tmp_path):

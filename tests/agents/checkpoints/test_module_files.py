@@ -17,7 +17,7 @@ import arena
 from arena.agents.checkpoints.detection import find_model
 from arena.agents.checkpoints.options import CheckpointOptions
 from arena.agents.checkpoints.readers import read_checkpoint
-from arena.agents.children.confinement import confinement
+from arena.agents.sandbox.confinement import confinement
 from arena.errors import BadInput, IncompatibleAgent, MissingOption, UnreadableAgent
 from arena.games.registry import load_game
 from tests.support.checkpoints import connect_four_onnx, sharpen
@@ -118,7 +118,7 @@ def test_the_weights_are_found_however_they_were_saved(form, network, tmp_path):
     SAVERS[form](network, tmp_path / "weights")
     checkpoint = read(tmp_path)
     assert_plays_as(checkpoint, network)
-    assert (checkpoint.reading.members, checkpoint.reading.output) == (1, "logits")
+    assert (checkpoint.spec.members, checkpoint.spec.output) == (1, "logits")
 
 
 def test_arguments_are_asked_for_by_name(network, tmp_path):
@@ -151,10 +151,10 @@ def test_a_mismatch_lists_the_keys_and_shapes(network, tmp_path):
 
 def test_of_several_state_dicts_the_acting_one_plays(code, network, tmp_path):
     other = sharpen(code.Net(), seed=1)
-    assert read(tmp_path, module="net.py:DQN").reading.output == "q_values"
+    assert read(tmp_path, module="net.py:DQN").spec.output == "q_values"
     torch.save(prefixed("model_old.", other) | prefixed("model.", network), tmp_path / "weights")
     assert_plays_as(checkpoint := read(tmp_path), network)
-    assert (checkpoint.reading.output, checkpoint.reading.mode) == ("q_values", "greedy")
+    assert (checkpoint.spec.output, checkpoint.spec.mode) == ("q_values", "greedy")
     torch.save({"best": other.state_dict(), "last": network.state_dict()}, tmp_path / "weights")
     with pytest.raises(MissingOption, match="layers=") as question:
         read(tmp_path)
@@ -168,7 +168,7 @@ def test_an_actor_for_each_seat_is_a_team(code, tmp_path):
     (tmp_path / "net.py").write_text(f"{SOURCE}\ndef actor(member): return Net(2 + member)")
     for member, actor in enumerate(actors):
         assert_plays_as(checkpoint := read(tmp_path, module="net.py:actor", member=member), actor)
-        assert checkpoint.reading.members == 2
+        assert checkpoint.spec.members == 2
 
 
 @pytest.mark.parametrize(

@@ -8,17 +8,17 @@ import torch
 from torch import nn
 
 from arena.agents.checkpoints.layers import Builder, measure
+from arena.agents.checkpoints.model_spec import INPUT
 from arena.agents.checkpoints.network import Network, layer_tensors
-from arena.agents.checkpoints.reading import INPUT
 from arena.agents.checkpoints.refusals import KNOWN_SPACES
 from arena.agents.loading import load_agent
 from arena.agents.spec import parse_spec
 from arena.engine.plan import plan_match
 from arena.engine.shard import play_shard
 from arena.errors import BadInput, IncompatibleAgent, UnreadableAgent
-from arena.evaluation.check import check
 from arena.games.registry import load_game
 from arena.games.spaces import Continuous, Discrete
+from arena.local.check import check
 from tests.support.checkpoints import export_onnx, mlp, sharpen
 from tests.support.file_agents import (
     UPLOAD,

@@ -71,7 +71,7 @@ def test_a_board_is_given_in_the_shape_that_is_taken(kind):
 
 
 def test_a_module_that_reshapes_is_offered_in_both_layouts():
-    variants = agent_of(Net(BOARDS["viewed as first"][0], net=cnn(2))).reading.variants
+    variants = agent_of(Net(BOARDS["viewed as first"][0], net=cnn(2))).spec.variants
     own = [each.options["layout"] for each in variants if not each.feed.planes]
     assert own == ["channels_first", "channels_last"]
 
@@ -95,7 +95,7 @@ def test_a_convolution_is_offered_the_board_by_columns_too():
 def test_an_embedding_gets_integers_that_it_has_rows_for(function, planes, given):
     module = Net(function, table=nn.Embedding(3, 3), net=mlp(126, 7))
     agent = agent_of(module)
-    assert all(each.feed.planes[0].startswith(planes) for each in agent.reading.variants)
+    assert all(each.feed.planes[0].startswith(planes) for each in agent.spec.variants)
     assert_close(agent.policy_outputs(POSITIONS), module(given.long()))
 
 

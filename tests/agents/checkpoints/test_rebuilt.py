@@ -70,7 +70,7 @@ def test_it_is_checked_against_the_game_and_its_options_are_fixed(path):
 
 
 @pytest.mark.parametrize(
-    ("reading", "arrays", "metadata", "words"),
+    ("spec", "arrays", "metadata", "words"),
     [
         ({}, {}, {"arena_version": "3"}, "version 3"),
         ({}, {"0.1.weight": np.zeros((7, 3), np.float32)}, {}, "do not form a network"),
@@ -81,9 +81,9 @@ def test_it_is_checked_against_the_game_and_its_options_are_fixed(path):
         ({"feed": None}, {}, {}, "could not be read"),
     ],
 )
-def test_a_file_that_lies_is_refused(reading, arrays, metadata, words, path):
+def test_a_file_that_lies_is_refused(spec, arrays, metadata, words, path):
     sound, stored = read_safetensors(path.read_bytes())
-    stored["arena_reading"] = json.dumps(json.loads(stored["arena_reading"]) | reading)
+    stored["arena_reading"] = json.dumps(json.loads(stored["arena_reading"]) | spec)
     path.write_bytes(safetensors.numpy.save(sound | arrays, stored | metadata))
     with pytest.raises(UnreadableAgent, match=words):
         load(path)

@@ -10,11 +10,11 @@ from arena.agents.loading import load_agent
 from arena.agents.spec import AgentSpec
 from arena.engine.plan import plan_match
 from arena.errors import UnreadableAgent
-from arena.evaluation.check import check
-from arena.evaluation.play import play_match
-from arena.evaluation.readings import open_agent
-from arena.evaluation.result import summarise
 from arena.games.registry import load_game
+from arena.local.check import check
+from arena.local.play import play_match
+from arena.local.readings import open_agent
+from arena.reports.result import summarise
 from tests.support.file_agents import UPLOAD, Spaces, asked, box, load, role, vector
 
 pytestmark = pytest.mark.slow

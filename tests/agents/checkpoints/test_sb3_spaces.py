@@ -117,7 +117,7 @@ def test_a_head_is_grouped_as_its_zip_says(tmp_path):
     view = translator(THREE).view
     path = saved(sb3_model(PPO, THREE, spaces.Discrete(4)), tmp_path)
     agent = load(path, Spaces(role(view, Discrete(4, (2, 2)))))
-    assert (agent.reading.factored, agent.readings()) == (False, [])
+    assert (agent.spec.factored, agent.readings()) == (False, [])
     path = saved(sb3_model(PPO, THREE, spaces.MultiDiscrete([2, 3])), tmp_path)
     for other in (Discrete(6, (3, 2)), Discrete(5)):
         with pytest.raises(IncompatibleAgent, match=r"choices of \(2, 3\)"):
@@ -125,13 +125,13 @@ def test_a_head_is_grouped_as_its_zip_says(tmp_path):
 
 
 def offered(agent):
-    return [variant.feed for variant in agent.reading.variants]
+    return [variant.feed for variant in agent.spec.variants]
 
 
 def test_a_multidiscrete_board_is_three_planes_whose_meaning_is_asked(tmp_path):
     model = sb3_model(PPO, spaces.MultiDiscrete([3] * 9), spaces.Discrete(9))
     path, after = saved(model, tmp_path), [4, 0, 8]
-    assert load(path, "tic_tac_toe").reading.guessed
+    assert load(path, "tic_tac_toe").spec.guessed
     assert len(offered(load(path, "tic_tac_toe"))) == 12
     signed = grid(after, "tic_tac_toe").ravel()
     cells = {"marks_mine": signed % 3, "marks": -signed % 3, "theirs,empty,mine": signed + 1}
@@ -255,7 +255,7 @@ def test_the_reference_cases(reference_dir, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(cases / "games")
     for name in ("blue_dict.zip", "blue_flat.zip"):
         agent = load(cases / "agents" / name, "pettingzoo:skirmish:parallel_env")
-        assert (agent.profile.roles, agent.reading.factored) == (["blue"], True)
+        assert (agent.profile.roles, agent.spec.factored) == (["blue"], True)
     with pytest.raises(MissingOption, match=r"normalize=vecnormalize\.pkl"):
         load(cases / "agents/vecnorm/model.zip", "simple_spread")
     upload = shutil.copytree(cases / "agents/vecnorm", tmp_path / "upload")

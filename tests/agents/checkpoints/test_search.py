@@ -12,9 +12,9 @@ from torch import nn
 import arena
 from arena.agents.checkpoints.models import ChildModel
 from arena.errors import BadInput, IncompatibleAgent, MissingOption
-from arena.evaluation.check import check
 from arena.games.decisions import Fault
 from arena.games.registry import load_game
+from arena.local.check import check
 from tests.support.checkpoints import mlp, sharpen
 from tests.support.file_agents import UPLOAD, errors_of, faults_of, load, play, positions
 from tests.support.readings import board_onnx

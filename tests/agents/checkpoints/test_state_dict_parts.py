@@ -144,14 +144,14 @@ def test_dueling_heads_give_q_values(atoms, saved):
     support = {"atoms": torch.linspace(-3, 3, atoms)} if atoms > 1 else {}
     expected = values.softmax(2) @ support["atoms"] if support else values[..., 0]
     agent = assert_gives(saved(net.state_dict() | support), expected, activation="tanh")
-    assert agent.reading.mode == "greedy"
+    assert agent.spec.mode == "greedy"
 
 
 def test_tianshou_s_twin_marks_a_network_of_the_user_s_as_q_values(saved):
     net = parts(model=stack(84, 8, 7), model_old=stack(84, 8, 7))
     with pytest.raises(MissingOption, match="activation"):
         load(path := saved(net.state_dict()))
-    assert assert_gives(path, net.model(FLAT), activation="tanh").reading.output == "q_values"
+    assert assert_gives(path, net.model(FLAT), activation="tanh").spec.output == "q_values"
 
 
 CRITICS = {
@@ -219,7 +219,7 @@ def test_a_whole_actor_that_ends_in_tanh_is_stretched_to_the_bounds(saved):
 
 def test_a_list_of_whole_modules_is_a_team(saved):
     team = [mlp(84, 8, 7, seed=seed).requires_grad_(False) for seed in (0, 1)]
-    assert assert_gives(saved(team), team[1](FLAT), member=1).reading.members == 2
+    assert assert_gives(saved(team), team[1](FLAT), member=1).spec.members == 2
 
 
 @pytest.mark.parametrize(

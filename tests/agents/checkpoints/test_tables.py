@@ -5,9 +5,9 @@ import pyspiel
 import pytest
 
 from arena.errors import IncompatibleAgent, MissingOption, UnreadableAgent
-from arena.evaluation.check import check
 from arena.games.decisions import Fault
 from arena.games.registry import load_game
+from arena.local.check import check
 from tests.support.file_agents import UPLOAD, errors_of, faults_of, load, play
 
 

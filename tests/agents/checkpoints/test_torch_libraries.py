@@ -62,11 +62,11 @@ def test_a_file_gives_its_library_s_outputs(name):
     for member in range(len(case["outputs"])):
         agent = opened(name, member=member)
         assert_agrees(agent, case, member)
-        assert (agent.reading.output, agent.reading.members) == (
+        assert (agent.spec.output, agent.spec.members) == (
             case["output"],
             len(case["outputs"]),
         )
-        assert agent.reading.factored == bool(case.get("choices"))
+        assert agent.spec.factored == bool(case.get("choices"))
     if "actions" in case:
         decisions = asked(np.array(case["inputs"], np.float32))
         actions = opened(name, member=0, mode="greedy").act(decisions).actions
@@ -151,14 +151,14 @@ def test_more_tianshou_policies_than_seats_are_asked_about(tmp_path):
 def test_pymarl_s_other_files_tell_how_it_is_tested(beside, mode, tmp_path):
     for name in ("agent.th", beside):
         shutil.copy(FOLDER / "pymarl/gru.th", tmp_path / name)
-    assert opened("pymarl/gru.th", tmp_path).reading.mode == mode
+    assert opened("pymarl/gru.th", tmp_path).spec.mode == mode
 
 
 def test_pymarl_s_layout_under_another_name_is_asked_for_its_activation(tmp_path):
     shutil.copy(FOLDER / "pymarl/gru.th", tmp_path / "actor.pth")
     with pytest.raises(MissingOption, match="activation"):
         opened("pymarl/gru.th", tmp_path)
-    assert opened("pymarl/gru.th", tmp_path, activation="tanh").reading.may_be_values
+    assert opened("pymarl/gru.th", tmp_path, activation="tanh").spec.may_be_values
 
 
 def extracted(name, member, folder):
@@ -203,8 +203,8 @@ def test_the_reference_cases(reference_dir):
     agent = load(folder / "c51.pth", "tic_tac_toe", activation="relu")
     means = logits.softmax(2) @ weights["support"]
     np.testing.assert_allclose(agent.policy_outputs(later), means, atol=1e-4)
-    assert agent.reading.mode == "greedy"
+    assert agent.spec.mode == "greedy"
 
     agent = load(folder / "agent.th", "simple_spread")
-    feed = agent.reading.feed
+    feed = agent.spec.feed
     assert (feed.observed_size, feed.identities, agent.model.state_size) == (18, 3, 8)

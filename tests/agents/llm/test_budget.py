@@ -7,8 +7,8 @@ from arena.agents.llm import backoff
 from arena.agents.llm.budget import UNSEEN_CALL_TOKENS, LocalMeter
 from arena.agents.llm.options import LlmOptions
 from arena.agents.spec import parse_spec
-from arena.evaluation.play import play
 from arena.games.registry import load_game
+from arena.local.play import play
 from tests.support.endpoint import Endpoint, Says, first_legal, in_turn, refusal
 from tests.support.hosted import hosted_record
 

@@ -11,8 +11,8 @@ from arena.agents.llm.options import LlmOptions
 from arena.agents.llm.protocols import OpenAi
 from arena.agents.spec import parse_spec
 from arena.errors import AgentUnavailable
-from arena.evaluation.play import play
 from arena.games.registry import load_game
+from arena.local.play import play
 from tests.support.endpoint import Endpoint, Raw, Says, always, first_legal, in_turn, refusal
 from tests.support.hosted import fault_labels, hosted_record
 

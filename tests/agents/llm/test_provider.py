@@ -14,8 +14,8 @@ import pytest
 from arena.agents.llm import backoff
 from arena.agents.loading import load_agent
 from arena.agents.spec import parse_spec
-from arena.evaluation.tournament import tournament
 from arena.games.registry import load_game
+from arena.local.tournament import tournament
 from tests.support.endpoint import HANG_UP, Endpoint, Raw, always, first_legal, in_turn, refusal
 from tests.support.games import record_of
 from tests.support.hosted import fault_labels, hosted_record

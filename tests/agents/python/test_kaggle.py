@@ -5,10 +5,10 @@ import arena
 from arena.agents.python.kaggle import helpers
 from arena.agents.python.kaggle.recognition import is_submission
 from arena.errors import IncompatibleAgent, MissingOption, UnreadableAgent
-from arena.evaluation.check import check
 from arena.games.contract import ONLY
 from arena.games.keys import root_key
 from arena.games.registry import load_game
+from arena.local.check import check
 from tests.support.file_agents import UPLOAD, errors_of, load
 from tests.support.games import record_of
 from tests.support.scripts import script

@@ -16,12 +16,12 @@ from arena.agents.remote.agent import probe_remote
 from arena.agents.remote.replies import read_reply
 from arena.agents.spec import parse_spec
 from arena.errors import AgentUnavailable, BadInput, IncompatibleAgent, UnreadableAgent
-from arena.evaluation.check import check
 from arena.games.decisions import Fault
 from arena.games.keys import derive, root_key
 from arena.games.registry import load_game
 from arena.games.spaces import Continuous, Role
 from arena.games.views import show
+from arena.local.check import check
 from tests.support.endpoint import HANG_UP, Endpoint, Raw, always, refusal
 from tests.support.games import record_of
 from tests.support.hosted import fault_labels, hosted_record

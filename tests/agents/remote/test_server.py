@@ -16,7 +16,7 @@ from arena.agents.loading import load_agent
 from arena.agents.remote.server import AgentServer
 from arena.agents.spec import parse_spec
 from arena.engine.plan import plan_match
-from arena.engine.table import Table
+from arena.engine.shard_state import ShardState
 from arena.errors import AgentUnavailable, IncompatibleAgent
 from arena.games.keys import derive, root_key
 from arena.games.registry import load_game
@@ -53,12 +53,12 @@ def test_uniform_probabilities_play_the_very_games_of_random_however_they_are_ba
 def test_every_view_of_every_game_arrives_as_the_engine_made_it(name):
     game, seen = load_game(name), []
     profile = house_profile(parse_spec("random"), game)
-    table = Table(game, plan_match(game, [profile], episodes=1, seed=0), 0)
-    tickets = table.take_pending()[:1]
+    state = ShardState(game, plan_match(game, [profile], episodes=1, seed=0), 0)
+    tickets = state.take_pending()[:1]
     with served(lambda turns: seen.append(turns) or uniform(turns)) as spec:
         for view in (*game.roles[tickets[0] % game.seats].views, *game.string_views):
             with load_agent(parse_spec(f"{spec},view={view}"), game) as agent:
-                decisions = table.decisions(tickets, view, {})
+                decisions = state.decisions(tickets, view, {})
                 assert agent.act(decisions)[0].result(30).faults is None
             sent, received = decisions.observations[0], seen[-1].observations[0]
             if view == "text":

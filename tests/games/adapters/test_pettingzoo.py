@@ -11,12 +11,12 @@ from arena.agents.spec import parse_spec
 from arena.engine.replay import positions, replay
 from arena.engine.tally import tally_record
 from arena.errors import ArenaError
-from arena.evaluation.play import play
 from arena.games.contract import ONLY, Kind
 from arena.games.decisions import Answers
 from arena.games.keys import root_key
 from arena.games.registry import load_game
 from arena.games.spaces import Continuous, Discrete
+from arena.local.play import play
 from tests.support.environments import NAME
 from tests.support.games import record_of
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from arena.agents.checkpoints.fitting import Fit
 from arena.agents.checkpoints.graphs.graph import Call, Graph, Wire
-from arena.agents.checkpoints.reading import Run
+from arena.agents.checkpoints.model_spec import Run
 from arena.agents.checkpoints.request import Request, action_size
 from arena.games.arrays import Array
 

@@ -15,7 +15,7 @@ from arena.agents.checkpoints.graphs.onnx_batching import batched_models, parts_
 from arena.agents.checkpoints.graphs.onnx_messages import messages as onnx
 from arena.agents.checkpoints.graphs.reader import read_graph
 from arena.agents.checkpoints.graphs.wiring import STATE_NAME
-from arena.agents.checkpoints.reading import Checkpoint
+from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.request import Request
 from arena.errors import UnreadableAgent
 from arena.games.arrays import Array

@@ -24,8 +24,8 @@ from arena.agents.checkpoints.graphs.wiring import (
     note_wire_assumptions,
     wire_inputs,
 )
+from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.options import NETWORK_OPTIONS
-from arena.agents.checkpoints.reading import Checkpoint
 from arena.agents.checkpoints.refusals import misfit
 from arena.agents.checkpoints.request import Request, head_sizes
 from arena.errors import MissingOption
@@ -80,10 +80,10 @@ def read_graph(request: Request, graph: Graph) -> Checkpoint:
         has_value=bool(value),
         may_be_values=output == "logits" and not is_policy,
     )
-    reading = checkpoint.reading
-    reading.state_size = state_size(wires)
-    reading.parameters, reading.repeatable = graph.parameters, graph.repeatable
-    reading.details = {"batching": batching, "device": graph.device}
+    spec = checkpoint.spec
+    spec.state_size = state_size(wires)
+    spec.parameters, spec.repeatable = graph.parameters, graph.repeatable
+    spec.details = {"batching": batching, "device": graph.device}
     checkpoint.run = runner(call, wires, has_value=bool(value))
     return checkpoint
 

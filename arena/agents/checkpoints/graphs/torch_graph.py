@@ -12,7 +12,7 @@ from torch.utils import _pytree as pytree
 from arena.agents.checkpoints.devices import torch_device
 from arena.agents.checkpoints.graphs.graph import Call, Graph, Port, Wire
 from arena.agents.checkpoints.graphs.reader import read_graph
-from arena.agents.checkpoints.reading import Checkpoint
+from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.request import Request
 from arena.games.arrays import Array
 

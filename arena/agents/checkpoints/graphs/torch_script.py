@@ -9,7 +9,7 @@ from arena.agents.checkpoints.devices import torch_device
 from arena.agents.checkpoints.graphs.graph import Graph
 from arena.agents.checkpoints.graphs.probing import probe_module
 from arena.agents.checkpoints.graphs.reader import read_graph
-from arena.agents.checkpoints.reading import Checkpoint
+from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.request import Request
 from arena.errors import UnreadableAgent
 

@@ -3,8 +3,8 @@
 import msgpack
 import numpy as np
 
+from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.pickles import from_bfloat16
-from arena.agents.checkpoints.reading import Checkpoint
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.saved import from_tree
 from arena.agents.checkpoints.weights import read_saved

@@ -7,7 +7,7 @@ import numpy as np
 
 from arena.agents.checkpoints.keras.model import Layer
 from arena.agents.checkpoints.keras.tensors import Tensor, Tensors
-from arena.agents.checkpoints.reading import Operation
+from arena.agents.checkpoints.model_spec import Operation
 
 LOWEST = float(np.finfo(np.float32).min)
 

@@ -22,8 +22,8 @@ from arena.agents.checkpoints.keras.model import (
     parse_layer,
 )
 from arena.agents.checkpoints.keras.tensors import Tensor, Tensors
+from arena.agents.checkpoints.model_spec import INPUT, Checkpoint
 from arena.agents.checkpoints.options import NETWORK_OPTIONS, Output
-from arena.agents.checkpoints.reading import INPUT, Checkpoint
 from arena.agents.checkpoints.refusals import misfit
 from arena.agents.checkpoints.request import Request
 from arena.agents.limits import parse_json

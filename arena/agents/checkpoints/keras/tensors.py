@@ -13,8 +13,8 @@ import numpy as np
 from arena.agents.checkpoints.bundle import check_size
 from arena.agents.checkpoints.keras import Unsupported
 from arena.agents.checkpoints.layers import Builder, Shape
+from arena.agents.checkpoints.model_spec import Operation
 from arena.agents.checkpoints.options import Activation
-from arena.agents.checkpoints.reading import Operation
 from arena.agents.checkpoints.validation import ALL_LAYERS, WIDEST_LAYER
 from arena.games.arrays import Array
 

@@ -12,7 +12,7 @@ import pkgutil
 from importlib import import_module
 from typing import Protocol, cast
 
-from arena.agents.checkpoints.reading import Checkpoint
+from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.saved import Saved
 

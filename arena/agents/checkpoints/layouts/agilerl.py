@@ -12,6 +12,7 @@ import numpy as np
 from arena.agents.checkpoints.advice import library_advice
 from arena.agents.checkpoints.assembly import assemble_checkpoint
 from arena.agents.checkpoints.fitting import choose_fit
+from arena.agents.checkpoints.model_spec import INPUT, Checkpoint
 from arena.agents.checkpoints.options import (
     ACTIVATIONS,
     NETWORK_OPTIONS,
@@ -20,7 +21,6 @@ from arena.agents.checkpoints.options import (
     Squash,
     activation_name,
 )
-from arena.agents.checkpoints.reading import INPUT, Checkpoint
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.saved import Saved, members, walk
 from arena.agents.checkpoints.state_dicts import StateDict, choose_part

@@ -16,6 +16,7 @@ from arena.agents.checkpoints.jax.jaxmarl import known_plan
 from arena.agents.checkpoints.jax.modules import dotted, find_modules, without_collections
 from arena.agents.checkpoints.jax.ordering import Chain, Plan, names_of
 from arena.agents.checkpoints.layers import Builder
+from arena.agents.checkpoints.model_spec import INPUT, Checkpoint
 from arena.agents.checkpoints.options import (
     ACTIVATIONS,
     NETWORK_OPTIONS,
@@ -23,7 +24,6 @@ from arena.agents.checkpoints.options import (
     Output,
     activation_name,
 )
-from arena.agents.checkpoints.reading import INPUT, Checkpoint
 from arena.agents.checkpoints.refusals import misfit
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.saved import Saved
@@ -93,8 +93,8 @@ def read(request: Request, saved: Saved) -> Checkpoint:
         may_be_values=not told,
     )
     if members:
-        checkpoint.reading.members = members
-        checkpoint.reading.details["part"] = f"number {request.options.member or 0}"
+        checkpoint.spec.members = members
+        checkpoint.spec.details["part"] = f"number {request.options.member or 0}"
     return checkpoint
 
 

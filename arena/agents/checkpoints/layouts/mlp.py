@@ -22,6 +22,7 @@ from arena.agents.checkpoints.chaining import (
 )
 from arena.agents.checkpoints.fitting import choose_fit, fits_of
 from arena.agents.checkpoints.graphs.outputs import POLICY_NAME, Q_NAME
+from arena.agents.checkpoints.model_spec import INPUT, Checkpoint
 from arena.agents.checkpoints.norms import Norms, norm_widths, place_norms
 from arena.agents.checkpoints.options import (
     ACTIVATIONS,
@@ -31,7 +32,6 @@ from arena.agents.checkpoints.options import (
     Squash,
     activation_name,
 )
-from arena.agents.checkpoints.reading import INPUT, Checkpoint
 from arena.agents.checkpoints.refusals import misfit
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.saved import Saved, members

@@ -15,6 +15,7 @@ from arena.agents.checkpoints.chaining import CRITIC_NAME, parents
 from arena.agents.checkpoints.fitting import Fit, candidates, choose_fit
 from arena.agents.checkpoints.graphs.outputs import POLICY_NAME, Q_NAME
 from arena.agents.checkpoints.layers import measure
+from arena.agents.checkpoints.model_spec import INPUT, Checkpoint, Operation
 from arena.agents.checkpoints.options import (
     ACTIVATIONS,
     NETWORK_OPTIONS,
@@ -23,7 +24,6 @@ from arena.agents.checkpoints.options import (
     activation_name,
 )
 from arena.agents.checkpoints.pickles import Inert
-from arena.agents.checkpoints.reading import INPUT, Checkpoint, Operation
 from arena.agents.checkpoints.refusals import misfit
 from arena.agents.checkpoints.request import Request, head_sizes
 from arena.agents.checkpoints.saved import WRAPPER_PREFIX, Saved

@@ -2,8 +2,8 @@
 
 from arena.agents.checkpoints.assembly import assemble_checkpoint
 from arena.agents.checkpoints.fitting import choose_fit
+from arena.agents.checkpoints.model_spec import INPUT, Checkpoint
 from arena.agents.checkpoints.options import ACTIVATIONS, NETWORK_OPTIONS, Output
-from arena.agents.checkpoints.reading import INPUT, Checkpoint
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.saved import Saved
 from arena.agents.checkpoints.state_dicts import GRU_PARTS, StateDict, choose_part, each_activation

@@ -11,6 +11,7 @@ from arena.agents.checkpoints.advice import library_advice
 from arena.agents.checkpoints.assembly import assemble_checkpoint
 from arena.agents.checkpoints.chaining import natural_order
 from arena.agents.checkpoints.fitting import choose_fit
+from arena.agents.checkpoints.model_spec import INPUT, Checkpoint
 from arena.agents.checkpoints.options import (
     ACTIVATIONS,
     NETWORK_OPTIONS,
@@ -20,7 +21,6 @@ from arena.agents.checkpoints.options import (
     activation_name,
 )
 from arena.agents.checkpoints.pickles import read_pickle
-from arena.agents.checkpoints.reading import INPUT, Checkpoint
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.saved import Saved, members
 from arena.agents.checkpoints.state_dicts import StateDict, each_activation
@@ -74,8 +74,8 @@ def _layers(net: StateDict, scope: str) -> list[str]:
 
 def _read_policy(request: Request, saved: Saved) -> Checkpoint:
     request.options.allow_only(NETWORK_OPTIONS, f"a policy of {LIBRARY}")
-    spec = members(saved.content.get("policy_spec"))
-    config = members(spec.get("config"))
+    policy_spec = members(saved.content.get("policy_spec"))
+    config = members(policy_spec.get("config"))
     model = members(config.get("model"))
     net = StateDict(
         {
@@ -86,7 +86,7 @@ def _read_policy(request: Request, saved: Saved) -> Checkpoint:
     )
     trunk, heads = _layers(net, "_hidden_layers."), net.layers_in("_logits.")
     advantages = net.layers_in("advantage_module.")
-    seen = members(spec.get("observation_space"))
+    seen = members(policy_spec.get("observation_space"))
     if not model:
         raise library_advice(request, LIBRARY, "is a policy without its settings")
     if model.get("custom_model") or not trunk + heads:
@@ -121,7 +121,7 @@ def _read_policy(request: Request, saved: Saved) -> Checkpoint:
         value = net.dense(features, "_value_branch._model.0")
     _adopt_filter(request, saved, config)
     squash: Squash = "rescale" if config.get("normalize_actions", True) else "clip"
-    acts = members(members(spec.get("action_space")).get("space")).get("space")
+    acts = members(members(policy_spec.get("action_space")).get("space")).get("space")
     output: Output = "q_values" if q_values else "gaussian" if acts == "box" else "logits"
     factored = acts in ("multi-discrete", "tuple")
     return _assemble(request, net, layers[0], last, value, width, output, squash, factored)

@@ -11,8 +11,8 @@ from arena.agents.checkpoints.assembly import assemble_checkpoint
 from arena.agents.checkpoints.chaining import natural_order
 from arena.agents.checkpoints.fitting import choose_fit
 from arena.agents.checkpoints.layouts import mlp
+from arena.agents.checkpoints.model_spec import INPUT, Checkpoint
 from arena.agents.checkpoints.options import NETWORK_OPTIONS, Activation, Output, Squash
-from arena.agents.checkpoints.reading import INPUT, Checkpoint
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.saved import Saved
 from arena.agents.checkpoints.state_dicts import StateDict, choose_part, each_activation

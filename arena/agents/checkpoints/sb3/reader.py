@@ -10,9 +10,9 @@ from arena.agents.checkpoints.bundle import Archive
 from arena.agents.checkpoints.describing import show_shape
 from arena.agents.checkpoints.fitting import Fit, candidates, choose_fit
 from arena.agents.checkpoints.layers import Builder
+from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.options import NETWORK_OPTIONS, Output, Squash
 from arena.agents.checkpoints.pickles import TorchFile
-from arena.agents.checkpoints.reading import Checkpoint
 from arena.agents.checkpoints.refusals import check_output, describe_game
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.sb3.advice import export_advice
@@ -65,20 +65,20 @@ def _rebuild(request: Request, model: SavedModel, inputs: Inputs) -> Checkpoint:
         divisor=_divisor(request, inputs, fit) if scales and not by_part else 1,
         network=builder.finish(actor, critic),
     )
-    reading = checkpoint.reading
-    reading.mask_columns = "after" if inputs.mask else None
-    reading.mean_limit = policy.mean_limit
+    spec = checkpoint.spec
+    spec.mask_columns = "after" if inputs.mask else None
+    spec.mean_limit = policy.mean_limit
     if (noise := policy.noise) is not None:
         checkpoint.arrays = {**checkpoint.arrays, "noise": noise}
-        reading.noise_features, reading.noise_steps = len(noise), model.noise_steps
+        spec.noise_features, spec.noise_steps = len(noise), model.noise_steps
     if model.family == "ARS":
-        reading.mode = request.options.mode or "greedy"
+        spec.mode = request.options.mode or "greedy"
     if inputs.whole.choices and fit.view.planes and not request.options.planes:
         # No library's view is a MultiDiscrete board, so a view that fits does so by chance.
-        reading.guessed = bool(reading.variants) and not request.options.view
-    reading.details["algorithm"] = model.algorithm
+        spec.guessed = bool(spec.variants) and not request.options.view
+    spec.details["algorithm"] = model.algorithm
     if type(steps := model.data.get("num_timesteps")) is int:
-        reading.details["training_steps"] = steps
+        spec.details["training_steps"] = steps
     return checkpoint
 
 

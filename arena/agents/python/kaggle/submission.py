@@ -16,10 +16,10 @@ from typing import Any
 
 import numpy as np
 
-from arena.agents.children.wire import Message
 from arena.agents.python.kaggle.helpers import Struct
 from arena.agents.python.kaggle.recognition import last_callable, positional
 from arena.agents.python.script import Script, Source
+from arena.agents.sandbox.wire import Message
 from arena.errors import IncompatibleAgent, UnreadableAgent
 from arena.games.arrays import Array, Json
 from arena.games.spaces import PETTINGZOO_VIEW

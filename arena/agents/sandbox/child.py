@@ -1,0 +1,242 @@
+"""One child process, held to its deadline and its caps from outside."""
+
+import json
+import math
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import IO, cast
+
+import psutil
+
+from arena.agents.base import AgentFault
+from arena.agents.limits import MEGABYTE
+from arena.agents.sandbox.launch import Launch
+from arena.agents.sandbox.log import Log, printable
+from arena.agents.sandbox.wire import Garbled, Message, read_message, write_message
+from arena.errors import (
+    AgentUnavailable,
+    BadInput,
+    IncompatibleAgent,
+    MissingOption,
+    UnreadableAgent,
+)
+from arena.games.decisions import Fault
+
+WATCH_SECONDS = 0.05
+HEADER_BYTES = 16 * MEGABYTE
+LONGEST_REASON = 4000
+REFUSALS = {kind.__name__: kind for kind in (BadInput, IncompatibleAgent, UnreadableAgent)}
+
+
+class Stopped(AgentFault):
+    """A fault that ended the child, so that the next call has to start another."""
+
+
+@dataclass(frozen=True)
+class Deadline:
+    seconds: float
+    setting: str
+    """What to change for more time."""
+
+
+class Child:
+    """Serves one thread at a time. Trouble raises `AgentFault`."""
+
+    def __init__(self, launch: Launch, log: Log) -> None:
+        self._launch, self._limits, self._log = launch, launch.limits, log
+        self._failure: Stopped | None = None
+        self._due: tuple[float, Deadline] | None = None
+        self._last_active = time.monotonic()
+        self._printed = 0
+        self._frozen = False
+        self._processes: list[psutil.Process] = []
+        self._lock = threading.RLock()
+        self._stopped = threading.Event()
+        started: Future[subprocess.Popen[bytes]] = Future()
+        threading.Thread(target=self._supervise, args=[started], daemon=True).start()
+        try:
+            self._process = started.result()
+        except OSError as error:
+            raise AgentUnavailable(f"No process could be started for it: {error}.") from None
+        self._collector = threading.Thread(target=self._collect_output, daemon=True)
+        self._collector.start()
+        try:
+            self.ask(None, self.load_deadline)
+            with suppress(psutil.Error):
+                leader = psutil.Process(self._process.pid)
+                self._processes = [leader, *leader.children(recursive=True)]
+        except AgentFault as failure:
+            # No foreign code has run yet, so this is the machine's trouble.
+            last_line = log.text().strip().rpartition("\n")[2]
+            raise AgentUnavailable(f"Its process did not start. {failure} {last_line}") from None
+
+    @property
+    def alive(self) -> bool:
+        return not self._stopped.is_set() and self._process.poll() is None
+
+    @property
+    def load_deadline(self) -> Deadline:
+        return Deadline(self._limits.load_seconds, self._limits.cite("load_seconds"))
+
+    def load(self, request: Message) -> Message:
+        """A request to read a file, whose failure refuses the file."""
+        try:
+            reply = self.ask(request, self.load_deadline, self._limits.max_unpacked_mb * MEGABYTE)
+        except AgentFault as failure:
+            raise UnreadableAgent(f"The file could not be loaded. {failure}") from None
+        if "refusal" in reply.body:
+            reason = tidy_reason(reply.body.get("reason"))
+            option, choices = reply.body.get("option"), reply.body.get("choices")
+            if isinstance(option, str) and isinstance(choices, list):
+                choices = [tidy_reason(choice) for choice in choices[:100]]
+                raise MissingOption(reason, tidy_reason(option), tuple(choices))
+            raise REFUSALS.get(str(reply.body["refusal"]), UnreadableAgent)(reason)
+        return reply
+
+    def ask(self, request: Message | None, deadline: Deadline, room: int = MEGABYTE) -> Message:
+        """Without a request, takes a further reply to the last one. `room` bounds its bytes."""
+        with self._lock:
+            self._due, self._printed = (time.monotonic() + deadline.seconds, deadline), 0
+            self._freeze(False)
+        try:
+            if request:
+                write_message(cast(IO[bytes], self._process.stdin), request)
+            reply = read_message(cast(IO[bytes], self._process.stdout), room, HEADER_BYTES)
+        except Garbled as problem:
+            raise self.reject(str(problem)) from None
+        except (EOFError, OSError, ValueError):
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(1)
+            self._stop(Fault.CRASH, f"Its process ended{_cause(self._process.returncode)}.")
+            self.close()
+            raise cast(AgentFault, self._failure) from None
+        except BaseException:
+            self.close()
+            raise
+        finally:
+            self._due, self._last_active = None, time.monotonic()
+        if "crash" in reply.body:
+            raise AgentFault(Fault.CRASH, tidy_reason(reply.body["crash"]))
+        return reply
+
+    def reject(self, problem: str) -> AgentFault:
+        """Stop a child whose reply makes no sense; what follows it could not be trusted."""
+        self._stop(Fault.CRASH, f"Its process sent a reply that cannot be used: {problem}.")
+        self.close()
+        return cast(AgentFault, self._failure)
+
+    def close(self) -> None:
+        self._kill()
+        self._process.wait()
+        self._collector.join(1)
+        for pipe in (self._process.stdin, self._process.stdout):
+            with suppress(OSError, ValueError):
+                cast(IO[bytes], pipe).close()
+
+    def _supervise(self, started: "Future[subprocess.Popen[bytes]]") -> None:
+        """Linux ends a child with the thread that started it, so that thread is this one."""
+        try:
+            process = self._process = _spawn(self._launch)
+        except OSError as error:
+            started.set_exception(error)
+            return
+        started.set_result(process)
+        while not self._stopped.wait(WATCH_SECONDS):
+            with self._lock:
+                self._enforce_limits()
+
+    def _enforce_limits(self) -> None:
+        now, (due, deadline) = time.monotonic(), self._due or (math.inf, None)
+        if deadline and now > due:
+            reason = f"It gave no answer within {deadline.seconds:g} s ({deadline.setting})."
+            self._stop(Fault.TIMEOUT, reason)
+        elif self._launch.isolated and not self._frozen:
+            self._check_caps()
+            if not deadline and now - self._last_active > WATCH_SECONDS:
+                # Otherwise it could go on computing in other agents' time.
+                self._freeze(True)
+
+    def _check_caps(self) -> None:
+        with suppress(psutil.Error):
+            threads = sum(member.num_threads() for member in self._processes)
+            memory = sum(member.memory_info().rss for member in self._processes)
+            if threads > self._limits.child_threads:
+                self._exceed("started too many threads", "child_threads")
+            elif memory > self._limits.child_memory_mb * MEGABYTE:
+                self._exceed("used too much memory", "child_memory_mb")
+
+    def _collect_output(self) -> None:
+        with cast(IO[bytes], self._process.stderr) as pipe:
+            while data := os.read(pipe.fileno(), 2**16):
+                self._log.add(data)
+                self._printed += len(data)
+                if self._printed > self._limits.child_output_mb * MEGABYTE:
+                    self._exceed("printed too much in one move", "child_output_mb")
+
+    def _exceed(self, what: str, limit: str) -> None:
+        self._stop(Fault.CRASH, f"It {what} ({self._limits.cite(limit)}), and was stopped.")
+
+    def _stop(self, fault: Fault, reason: str) -> None:
+        with self._lock:
+            if self._failure is None:
+                self._failure = Stopped(fault, reason)
+                self._log.add(f"\n[arena] {reason}\n".encode())
+            self._kill()
+
+    def _freeze(self, frozen: bool) -> None:
+        # Only Linux ends a stopped child when its parent dies.
+        if frozen != self._frozen and sys.platform == "linux" and not self._stopped.is_set():
+            self._frozen = frozen
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGSTOP if frozen else signal.SIGCONT)
+
+    def _kill(self) -> None:
+        with self._lock:
+            if self._stopped.is_set():
+                return
+            if sys.platform == "win32":
+                self._process.kill()
+            else:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(self._process.pid, signal.SIGKILL)
+            self._stopped.set()
+
+
+def tidy_reason(text: object) -> str:
+    return printable(text[:LONGEST_REASON]) if isinstance(text, str) else "No reason was given."
+
+
+def _spawn(launch: Launch) -> "subprocess.Popen[bytes]":
+    pipe = subprocess.PIPE
+    process = subprocess.Popen(
+        [*launch.command, json.dumps({**launch.orders, "parent": os.getpid()})],
+        stdin=pipe,
+        stdout=pipe,
+        stderr=pipe,
+        env=launch.environment,
+        start_new_session=True,
+    )
+    if sys.platform == "linux":
+        import fcntl
+
+        # A batch then crosses in one or two context switches instead of dozens.
+        with suppress(OSError):
+            fcntl.fcntl(cast(IO[bytes], process.stdin), fcntl.F_SETPIPE_SZ, MEGABYTE)
+    return process
+
+
+def _cause(status: int | None) -> str:
+    if status is None:
+        return ""
+    # bubblewrap reports a signal as a shell does.
+    number = -status if status < 0 else status - 128
+    if number in set(signal.Signals):
+        return f" on signal {signal.Signals(number).name}"
+    return f" with status {status}"

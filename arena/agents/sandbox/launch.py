@@ -1,0 +1,136 @@
+"""The command and environment with which a child is started."""
+
+import os
+import shutil
+import site
+import sys
+import sysconfig
+import tempfile
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal
+
+import arena
+from arena.agents.limits import MEGABYTE, Limits
+from arena.games.arrays import Json
+
+Method = Literal["bubblewrap", "landlock"]
+
+PACKAGE = Path(arena.__file__).resolve().parent
+USER_PACKAGES = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
+BOOT = (
+    f"import sys; sys.path += {[*USER_PACKAGES, str(PACKAGE.parent)]!r}; "
+    "from arena.agents.sandbox.main import main; main()"
+)
+SYSTEM_PATHS = (
+    "/lib",
+    "/lib64",
+    "/usr/lib",
+    "/usr/lib64",
+    "/usr/local/lib",
+    "/etc/ld.so.cache",
+    "/sys/devices/system/cpu",
+)
+GPU_PATHS = ("/usr/local/cuda", "/usr/local/nvidia", "/sys/module", "/sys/bus/pci", "/sys/devices")
+SCRATCH = "/scratch"
+SCRATCH_BYTES = 64 * MEGABYTE
+CUDA_LIBRARY_BYTES = 8192 * MEGABYTE
+"""A CUDA build of torch maps its libraries even where there is no GPU."""
+# One thread each, so that results do not depend on the machine, nor agents crowd each other.
+LIBRARY_SETTINGS = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "ORT_DISABLE_TELEMETRY": "1",
+    "PYTHONUNBUFFERED": "1",
+}
+INHERITED = ("LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES", "SYSTEMROOT")
+
+
+@dataclass(frozen=True)
+class Launch:
+    command: list[str]
+    environment: dict[str, str]
+    orders: Json
+    """What the child does to itself before it reads any request."""
+    limits: Limits
+    isolated: bool
+
+
+def plain_launch(service: str, limits: Limits) -> Launch:
+    """For a user's own file, which may use their packages, files and environment."""
+    environment = {**LIBRARY_SETTINGS, **os.environ, "ORT_DISABLE_TELEMETRY": "1"}
+    command = [sys.executable, "-P", "-c", BOOT]
+    return Launch(command, environment, {"service": service}, limits, isolated=False)
+
+
+def isolated_launch(
+    service: str, limits: Limits, method: Method | None, upload: Path, *, gpu: bool = False
+) -> Launch:
+    """For a stranger's file. Without a method it still gets caps and a clean environment."""
+    devices = [str(node) for node in Path("/dev").glob("nvidia*")] if gpu else []
+    readable = [*runtime_paths(gpu=bool(devices)), str(upload)]
+    scratch = SCRATCH if method == "bubblewrap" else tempfile.gettempdir()
+    environment = {
+        **{name: os.environ[name] for name in INHERITED if name in os.environ},
+        **LIBRARY_SETTINGS,
+        **limits.as_environment(),
+        # Each of glibc's arenas takes 64 MB of the address space that is capped.
+        "MALLOC_ARENA_MAX": "2",
+        "USER": "agent",
+        **dict.fromkeys(["HOME", "TMPDIR", "TORCHINDUCTOR_CACHE_DIR"], scratch),
+    }
+    command = [sys.executable, "-I", "-B", "-u", "-X", "utf8", "-c", BOOT]
+    if method == "bubblewrap":
+        command = [*_bubblewrap(readable, devices), *command]
+    orders = {
+        "service": service,
+        "method": method,
+        "readable": readable,
+        "devices": devices,
+        "memory": limits.child_memory_mb * MEGABYTE,
+        "address_space": _address_space(limits, gpu=bool(devices)),
+        "file_size": SCRATCH_BYTES,
+    }
+    return Launch(command, environment, orders, limits, isolated=True)
+
+
+def _address_space(limits: Limits, *, gpu: bool) -> int | None:
+    """Capped too, since shared mappings count against no other limit."""
+    if gpu:
+        # The driver reserves far more than it uses.
+        return None
+    return limits.child_memory_mb * MEGABYTE + (CUDA_LIBRARY_BYTES if find_spec("nvidia") else 0)
+
+
+def runtime_paths(*, gpu: bool = False) -> list[str]:
+    """Python, its packages and the libraries under them: all that a child sees of the machine."""
+    paths = [
+        *SYSTEM_PATHS,
+        *(GPU_PATHS if gpu else ()),
+        *site.getsitepackages(),
+        *USER_PACKAGES,
+        sysconfig.get_path("stdlib"),
+        Path(sys.base_prefix, "lib"),
+        Path(sys.prefix, "pyvenv.cfg"),
+        Path(sys.executable).resolve(),
+        PACKAGE,
+    ]
+    return [str(path) for path in dict.fromkeys(map(Path, paths)) if path.exists()]
+
+
+def _bubblewrap(readable: list[str], devices: list[str]) -> list[str]:
+    command = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--die-with-parent"]
+    command += ["--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"]
+    command += ["--size", str(SCRATCH_BYTES), "--tmpfs", SCRATCH]
+    for path in readable:
+        command += ["--ro-bind", path, path]
+    if sys.executable not in readable:
+        command += ["--symlink", str(Path(sys.executable).resolve()), sys.executable]
+    for node in devices:
+        command += ["--dev-bind", node, node]
+    # CUDA names its threads by writing to /proc.
+    for mount in ("/dev", "/") if devices else ("/proc", "/dev", "/"):
+        command += ["--remount-ro", mount]
+    return [*command, "--chdir", "/", "--"]

@@ -1,0 +1,57 @@
+"""A child's loop: each request names a method of its service, which yields the replies."""
+
+import errno
+import traceback
+from typing import IO
+
+from arena.agents.limits import current_limits
+from arena.agents.sandbox import restrictions
+from arena.agents.sandbox.wire import Message, read_message, write_message
+from arena.errors import BadInput, MissingOption
+
+MEMORY_WORDS = ("bad_alloc", "can't allocate memory", "failed to allocate", "failed to map segment")
+
+
+def serve(service: object, requests: IO[bytes], replies: IO[bytes]) -> None:
+    write_message(replies, Message({"ready": True}))
+    while True:
+        try:
+            request = read_message(requests)
+        except EOFError:
+            return
+        try:
+            for reply in getattr(service, request.body["do"])(request):
+                write_message(replies, reply)
+        except BadInput as error:
+            body: dict[str, object] = {"refusal": type(error).__name__, "reason": str(error)}
+            if isinstance(error, MissingOption):
+                body |= {"option": error.option, "choices": error.choices}
+            write_message(replies, Message(body))
+        except (Exception, SystemExit) as error:
+            traceback.print_exc()
+            write_message(replies, Message({"crash": explain(error)}))
+
+
+def out_of_memory(error: BaseException) -> bool:
+    return (
+        isinstance(error, MemoryError)
+        or getattr(error, "errno", None) == errno.ENOMEM
+        or any(words in str(error).lower() for words in MEMORY_WORDS)
+    )
+
+
+def explain(error: BaseException) -> str:
+    """One sentence for the owner, with the cap or rule that was met, if any was."""
+    sentence = f"It raised {type(error).__name__}: {str(error)[:500]}".rstrip(":. \n") + "."
+    if restrictions.capped and out_of_memory(error):
+        return f"It used too much memory ({current_limits().cite('child_memory_mb')}). {sentence}"
+    if restrictions.capped and "can't start new thread" in str(error):
+        limits = current_limits()
+        caps = f"{limits.cite('child_threads')}, {limits.cite('child_memory_mb')}"
+        return f"It started too many threads ({caps}). {sentence}"
+    if restrictions.confined and isinstance(error, OSError):
+        return (
+            f"{sentence} An uploaded agent is confined: it reads only its own files, "
+            "has no network and starts no processes."
+        )
+    return sentence

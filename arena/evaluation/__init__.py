@@ -1,1 +1,0 @@
-"""Checks, matches, tournaments and leaderboards, with no server."""

@@ -1,1 +1,0 @@
-"""Games with no Elo: each agent is examined in fixed company."""

@@ -1,0 +1,1 @@
+"""From results to a leaderboard: one module for each kind."""

@@ -1,0 +1,184 @@
+"""The board of a game with no Elo: mean return over its scenarios, equally weighted."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import compress
+
+import numpy as np
+
+from arena.engine.tally import Sums
+from arena.games.contract import Game, Kind
+from arena.games.house import Scenario
+from arena.leaderboards.exam import Exam
+from arena.leaderboards.pairwise import Entrant
+from arena.matchmaking.coalitions import coalition_weights, stand_in
+from arena.matchmaking.fixtures import HOUSE_PREFIX, Played, is_pairing
+from arena.ratings.nash import CancelCheck, beyond_noise, skill_intervals, task_averages
+from arena.ratings.pairs import ESTABLISHED_BLOCKS, Z95
+from arena.reports.leaderboard import (
+    Leaderboard,
+    LeaderboardEntry,
+    Payoffs,
+    name_some,
+    rank_entries,
+    task_entries,
+    unplayed_notes,
+)
+
+Crossed = Mapping[tuple[str, ...], Sums]
+"""By (agent, the agent whose copies hold the other seats): the former's returns."""
+
+
+def scenario_board(
+    game: Game,
+    entrants: Mapping[str, Entrant],
+    results: Sequence[Played],
+    *,
+    resamples: int,
+    check: CancelCheck | None,
+    notes: Sequence[str],
+) -> Leaderboard:
+    """Where roles differ, this is the first role's board, and the others hang from it."""
+    exams: dict[str, Exam] = defaultdict(lambda: Exam(game))
+    for played in results:
+        if played.fixture.scenario and played.tally.blocks:
+            exams[played.fixture.agents[0]].add(played.fixture.scenario, played)
+    crossed, boards = _cross_play(game, results), []
+    by_role = _scenarios_by_role(game)
+    for role, scenarios in by_role.items():
+        # An agent that has only been examined in another role is not waiting for this one.
+        fitting = {
+            key: entrant
+            for key, entrant in entrants.items()
+            if entrant.listed
+            and (not exams[key].results or any(s.name in exams[key].results for s in scenarios))
+        }
+        board = _role_board(game, fitting, exams, scenarios, crossed, notes)
+        # The hardest mixture levels all who are best somewhere, and among those who never
+        # retaliate that is a defector.
+        if game.kind is not Kind.MIXED_MOTIVE:
+            _add_nash(board, resamples, check)
+        board.role = role if len(by_role) > 1 else None
+        boards.append(board)
+    boards[0].other_roles = boards[1:]
+    return boards[0]
+
+
+def _scenarios_by_role(game: Game) -> dict[str, list[Scenario]]:
+    by_role: dict[str, list[Scenario]] = defaultdict(list)
+    for scenario in game.scenarios():
+        seated = zip(game.roles, scenario.seats, strict=True)
+        open_roles = dict.fromkeys(role.name for role, house in seated if house is None)
+        by_role[" and ".join(open_roles)].append(scenario)
+    return by_role
+
+
+def _cross_play(game: Game, results: Sequence[Played]) -> Crossed:
+    """What one agent earns among copies of another."""
+    crossed: dict[tuple[str, ...], Sums] = defaultdict(Sums)
+    for fixture, tally, _ in results:
+        if len(fixture.agents) == 1:
+            crossed[fixture.agents * 2] += tally.agents[0].returns
+        elif is_pairing(fixture):
+            crossed[fixture.agents] += tally.agents[0].returns
+            if game.seats == 2:
+                crossed[fixture.agents[::-1]] += tally.agents[1].returns
+    return crossed
+
+
+def _role_board(
+    game: Game,
+    entrants: Mapping[str, Entrant],
+    exams: Mapping[str, Exam],
+    scenarios: list[Scenario],
+    crossed: Crossed,
+    notes: Sequence[str],
+) -> Leaderboard:
+    self_play = next((scenario for scenario in scenarios if not any(scenario.seats)), None)
+    # Cooperation is scored with strangers: a private convention must not count.
+    if game.kind is Kind.COOPERATIVE and len(scenarios) > 1:
+        scenarios = [scenario for scenario in scenarios if scenario is not self_play]
+    weights, absent = coalition_weights(game), exams[HOUSE_PREFIX + stand_in(game)]
+    entries = []
+    for key, entrant in entrants.items():
+        entry = _entry(entrant, exams[key], scenarios, self_play)
+        if entry.scenarios and (shapley := exams[key].contribution(absent, weights)):
+            entry.measures["shapley"] = shapley
+        entries.append(entry)
+    entries = rank_entries(entries, "mean_return")
+
+    method = [
+        f"Ranked by mean return over {len(scenarios)} equally weighted scenarios: "
+        f"{name_some([scenario.name for scenario in scenarios], limit=16)}."
+    ]
+    if game.kind is Kind.MIXED_MOTIVE:
+        method.append("There is no Nash average, which would put a defector level with the best.")
+    if weights:
+        method.append(f"In Shapley contributions, {stand_in(game)} plays for absent members.")
+    return Leaderboard(
+        game=game.name,
+        ranked_by="mean_return",
+        notes=[*notes, *method, *unplayed_notes(entries)],
+        entries=entries,
+        payoffs=_payoffs(entries, entrants, crossed) if len(game.role_names) == 1 else Payoffs(),
+    )
+
+
+def _entry(
+    entrant: Entrant, exam: Exam, scenarios: list[Scenario], self_play: Scenario | None
+) -> LeaderboardEntry:
+    """A mean over only some scenarios would not be comparable, so it waits for them all."""
+    if not exam.covers(scenarios):
+        return entrant.unplayed_entry()
+    results = [exam.results[scenario.name] for scenario in scenarios]
+    mean = exam.mean_return(scenarios)
+    few = sum(played.tally.blocks for played in results) < ESTABLISHED_BLOCKS
+    exact = all(played.exact for played in results)
+    return LeaderboardEntry(
+        name=entrant.name,
+        agent_id=entrant.agent_id,
+        episodes=sum(played.tally.episodes for played in results),
+        mean_return=mean.value,
+        interval=mean.interval,
+        pool=0,
+        fault_rate=entrant.fault_rate,
+        measures=exam.measures(scenarios, self_play),
+        metrics=exam.metrics(scenarios),
+        scenarios={scenario.name: exam.own_return(scenario) for scenario in scenarios},
+        provisional=few and not exact,
+        flags=["exact"] if exact else [],
+    )
+
+
+def _payoffs(
+    entries: list[LeaderboardEntry], entrants: Mapping[str, Entrant], crossed: Crossed
+) -> Payoffs:
+    key_of = {(entrant.name, entrant.agent_id): key for key, entrant in entrants.items()}
+    keys = [key_of[entry.name, entry.agent_id] for entry in entries]
+    return Payoffs(
+        agents=[entry.name for entry in entries],
+        matrix=[[crossed[row, column].mean for column in keys] for row in keys],
+    )
+
+
+def _add_nash(board: Leaderboard, resamples: int, check: CancelCheck | None) -> None:
+    """Agents against scenarios, each rescaled from its worst return to its best."""
+    rated = [entry for entry in board.entries if entry.scenarios]
+    if len(rated) < 2:
+        return
+    cells = [list(entry.scenarios.values()) for entry in rated]
+    means = np.array([[cell.value for cell in row] for row in cells])
+    ends = np.array([[cell.interval or (cell.value,) * 2 for cell in row] for row in cells])
+    # Rescaled, a scenario that tells no two agents apart would be the hardest, and all noise.
+    separating = beyond_noise(means, ends[..., 0], ends[..., 1])
+    if not separating.any():
+        return
+    means, errors = means[:, separating], np.ptp(ends[:, separating], axis=2) / (2 * Z95)
+    nash = task_averages(means)
+    board.tasks = task_entries(compress(rated[0].scenarios, separating), nash)
+    for entry, skill, weight in zip(rated, nash.skill, nash.agent_weights, strict=True):
+        entry.nash, entry.nash_weight = float(skill), float(weight)
+    if resamples:
+        intervals = skill_intervals(means, errors, rescale=True, resamples=resamples, check=check)
+        for entry, (low, high) in zip(rated, intervals.tolist(), strict=True):
+            entry.nash_interval = (low, high)

@@ -1,1 +1,0 @@
-"""What `import arena` offers. The names are public there, and not here."""

@@ -1,0 +1,120 @@
+"""Explains how an agent was read, and tries it. Admission runs the same check."""
+
+from collections.abc import Sequence
+from concurrent.futures import Future
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from arena.agents.base import Agent, AgentFault, Mode
+from arena.agents.house import HouseRunner
+from arena.agents.spec import AgentSpec, distinct_names
+from arena.engine.plan import plan_match
+from arena.errors import AgentUnavailable, UnreadableAgent
+from arena.games.contract import Game
+from arena.games.decisions import Answers, Decisions
+from arena.games.spaces import TEXT_VIEW
+from arena.local.play import play_match
+from arena.local.readings import ReadingScore
+from arena.local.walk import Walk
+from arena.reports.result import Result, summarise
+
+TRIAL_EPISODES = 200
+
+
+class Check(BaseModel):
+    name: str
+    game: str
+    format: str
+    view: str | None
+    mode: Mode | None
+    read_as: str = ""
+    assumptions: list[str]
+    details: dict[str, Any]
+    after: list[int]
+    """The action ids and chance outcomes that lead to the position."""
+    position: str
+    seat: int
+    moves: dict[int, str]
+    probabilities: list[float] | None
+    """Null for an agent that only gives moves."""
+    action: int | list[float] | None
+    """The move of such an agent at the position."""
+    trial: Result | None
+    readings: list[ReadingScore] = []
+    """The ways to read it that were tried, best first. Empty if only one fits."""
+
+
+def check(
+    game: Game,
+    agent: Agent,
+    name: str,
+    *,
+    after: Sequence[int] = (),
+    trial: bool = True,
+    readings: Sequence[ReadingScore] = (),
+) -> Check:
+    walk = Walk(game, agent)
+    walk.follow(after)
+    decisions = walk.decisions()
+    try:
+        probabilities = agent.probabilities(decisions)
+        action = _one_move(agent, decisions) if probabilities is None else None
+    except AgentFault as failure:
+        raise UnreadableAgent(f"{name} failed when asked for a move: {failure}") from None
+    if probabilities is not None and not np.isfinite(probabilities).all():
+        raise UnreadableAgent(
+            f"{name} gives NaN or infinite outputs. Its training may have diverged: "
+            "try an earlier checkpoint."
+        )
+    seat, profile = walk.mover(), agent.profile
+    named = TEXT_VIEW in game.string_views
+    legal = decisions.legal[0].nonzero()[0].tolist()
+    moves = dict(walk.batch.text(0, seat).moves) if named else {a: str(a) for a in legal}
+    if game.default_goal is not None and profile.view != TEXT_VIEW:
+        moves = {action: walk.batch.move_name(0, seat, action) for action in legal}
+    return Check(
+        name=name,
+        game=game.name,
+        **profile.model_dump(
+            include={"format", "view", "mode", "read_as", "assumptions", "details"}
+        ),
+        after=walk.played,
+        position=walk.batch.frame(0, [seat])["text"],
+        seat=seat,
+        moves=moves,
+        probabilities=None if probabilities is None else probabilities[0].tolist(),
+        action=action,
+        trial=play_trial(game, agent, name) if trial else None,
+        readings=list(readings),
+    )
+
+
+def play_trial(game: Game, agent: Agent, name: str) -> Result:
+    """A short match against `random`; a single block where moves are dear."""
+    opponent = HouseRunner(AgentSpec("house", "random"), game)
+    seat = next(seat for seat, role in enumerate(game.roles) if role.name in agent.profile.roles)
+    plan = plan_match(
+        game,
+        [agent.profile, opponent.profile],
+        episodes=1
+        if agent.profile.slow
+        else min(TRIAL_EPISODES, agent.profile.shard_episodes or TRIAL_EPISODES),
+        seed=0,
+        lineup=[int(other != seat) for other in range(game.seats)],
+    )
+    outcome = play_match(game, plan, [agent, opponent])
+    if outcome.outage:
+        raise AgentUnavailable(outcome.outage.reason)
+    names = distinct_names([name, "random"])
+    return summarise(game, plan, names, outcome.tally, distinct_episodes=outcome.distinct_episodes)
+
+
+def _one_move(agent: Agent, decisions: Decisions) -> int | list[float] | None:
+    reply = agent.act(decisions)
+    answers: Answers | Future[Answers] = reply if isinstance(reply, Answers) else reply[0]
+    if isinstance(answers, Future):
+        answers = answers.result()
+    faulted = answers.faults is not None and answers.faults.any()
+    return None if faulted else answers.actions[0].tolist()

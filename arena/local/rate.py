@@ -1,0 +1,109 @@
+"""Rates results that were played elsewhere."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from pydantic import Field
+
+from arena.errors import BadInput
+from arena.games.options import Options, parse_options
+from arena.leaderboards.from_tables import rate_file, rate_table, read_results_file
+from arena.reports.shown_leaderboard import Leaderboard
+from arena.result_files.options import RateOptions
+from arena.result_files.table import Table, table_of_records, table_of_values
+
+Kind = Literal["games", "payoffs", "tasks"]
+
+
+class DataFrame(Protocol):
+    def itertuples(self, index: bool, name: None) -> Iterable[tuple[Any, ...]]: ...
+
+
+class _Arguments(Options):
+    kind: Kind
+    draw: tuple[str, ...]
+    skip: tuple[str, ...]
+    win_labels: str | None
+    anchor: tuple[str, float] | None
+    decimal: Literal[".", ","] | None
+    resamples: int | None = Field(ge=0, le=100_000)
+
+
+def rate(
+    results: str | os.PathLike[str] | DataFrame | Iterable[Mapping[str, Any]],
+    *,
+    kind: Kind = "games",
+    first: str | None = None,
+    second: str | None = None,
+    winner: str | None = None,
+    first_score: str | None = None,
+    second_score: str | None = None,
+    draw: str | Sequence[str] = (),
+    skip: str | Sequence[str] = (),
+    win_labels: str | None = None,
+    anchor: tuple[str, float] | None = None,
+    raw_scores: bool = False,
+    resamples: int | None = None,
+    encoding: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+) -> Leaderboard:
+    """Rate a file as `arena rate` does, or a pandas DataFrame, or a dict for each game.
+
+    With `kind` "payoffs" it is a square table, and with "tasks" one of agents by tasks; a
+    DataFrame then has the agents as its index. `first` to `second_score` name columns that are
+    not found by themselves, and `draw` gives further labels for a draw. `skip` gives results
+    whose rows are left out, and `win_labels="H,A"` the labels for a win by each agent.
+    `anchor=("random", 0)` shifts Elo to give that agent that rating.
+    `raw_scores` leaves each task on its own scale.
+    """
+    arguments = {
+        "kind": kind,
+        "draw": _labels(draw),
+        "skip": _labels(skip),
+        "win_labels": win_labels,
+        "anchor": anchor,
+        "decimal": decimal,
+        "resamples": resamples,
+    }
+    given = parse_options(_Arguments, arguments, subject="rate")
+    options = RateOptions(
+        **given.model_dump(exclude={"draw", "skip"}),
+        draw_labels=given.draw,
+        skip_labels=given.skip,
+        first=first,
+        second=second,
+        winner=winner,
+        first_score=first_score,
+        second_score=second_score,
+        rescale_tasks=not raw_scores,
+        encoding=encoding,
+    )
+    if isinstance(results, str | os.PathLike):
+        path = Path(results).expanduser()
+        board = rate_file(read_results_file(path), path.name, options)
+    else:
+        board = rate_table(_as_table(results, kind), options)
+    return Leaderboard.model_validate(board.model_dump())
+
+
+def _labels(given: Any) -> list[str]:
+    """A column of results may hold numbers, so `draw=0` is as good as `draw="0"`."""
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return [str(label) for label in (given if several else [given])]
+
+
+def _as_table(results: Any, kind: Kind) -> Table:
+    if hasattr(results, "itertuples"):
+        named = kind != "games"
+        header = [results.index.name, *results.columns] if named else results.columns
+        values = results.astype(object).where(results.notna(), None)
+        return table_of_values("The DataFrame", header, values.itertuples(index=named, name=None))
+    rows = list(results) if isinstance(results, Iterable) else [results]
+    if not all(isinstance(row, Mapping) for row in rows):
+        raise BadInput(
+            f"This {type(results).__name__} cannot be rated. Give a path, a DataFrame, or a dict "
+            'for each game, such as {"model_a": "x", "model_b": "y", "winner": "model_a"}.'
+        )
+    return table_of_records("The list", rows)

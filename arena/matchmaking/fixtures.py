@@ -1,0 +1,84 @@
+"""The lineups that a game's leaderboard needs played."""
+
+import hashlib
+from collections.abc import Collection, Sequence
+from itertools import combinations, permutations
+from typing import NamedTuple
+
+from arena.engine.tally import Tally
+from arena.games.contract import Game
+from arena.matchmaking.coalitions import coalition_weights, stand_in
+from arena.ratings.pairs import PairRecord, PairTotals
+
+HOUSE_PREFIX = "house/"
+
+
+class Fixture(NamedTuple):
+    agents: tuple[str, ...]
+    """Entrants, by whatever key the caller knows them; a scenario's company is `house/NAME`."""
+    lineup: tuple[int, ...]
+    """For each seat, an index into `agents`."""
+    scenario: str | None = None
+    """If set, the first agent is being examined."""
+
+
+class Played(NamedTuple):
+    fixture: Fixture
+    tally: Tally
+    exact: bool
+
+
+def pairing(game: Game, first: str, second: str) -> Fixture:
+    """The first agent in one seat, and the second in all the others."""
+    return Fixture((first, second), (0, *[1] * (game.seats - 1)))
+
+
+def is_pairing(fixture: Fixture) -> bool:
+    """Whether it has one agent alone among copies of another, as some scenarios do too."""
+    return len(fixture.agents) == len(set(fixture.agents)) == 2 and fixture.lineup.count(0) == 1
+
+
+def cross_play(game: Game, entrants: Sequence[str]) -> list[Fixture]:
+    """Every pair, unless the roles differ: two agents then have no one result."""
+    if not game.head_to_head and len(game.role_names) > 1:
+        return []
+    pairs = combinations if game.seats == 2 else permutations
+    return [pairing(game, first, second) for first, second in pairs(entrants, 2)]
+
+
+def examination(game: Game, entrant: str, roles: Collection[str]) -> list[Fixture]:
+    """The scenarios whose open seats the entrant fits."""
+    fixtures = []
+    for scenario in dict.fromkeys([*game.scenarios(), *coalition_weights(game)]):
+        seated = zip(game.roles, scenario.seats, strict=True)
+        if all(role.name in roles for role, house in seated if house is None):
+            company = [None, *dict.fromkeys(filter(None, scenario.seats))]
+            agents = tuple(entrant if name is None else HOUSE_PREFIX + name for name in company)
+            lineup = tuple(map(company.index, scenario.seats))
+            fixtures.append(Fixture(agents, lineup, scenario.name))
+    return fixtures
+
+
+def baselines(game: Game) -> list[Fixture]:
+    """The stand-in's own examination, against which Shapley contributions are measured."""
+    needed = {scenario.name for scenario in coalition_weights(game)}
+    fixtures = examination(game, HOUSE_PREFIX + stand_in(game), [game.roles[0].name])
+    return [fixture for fixture in fixtures if fixture.scenario in needed]
+
+
+def match_seed(tournament_seed: int, *labels: object) -> int:
+    """Each match of a tournament gets its own seed, which tells nothing of the others."""
+    digest = hashlib.sha256(repr((tournament_seed, *labels)).encode()).digest()
+    return int.from_bytes(digest[:8]) >> 11
+
+
+def pair_totals(game: Game, entrants: Sequence[str], results: Sequence[Played]) -> PairTotals:
+    index = {key: position for position, key in enumerate(entrants)}
+    records = []
+    for fixture, tally, exact in results:
+        if len(fixture.agents) == 2 and all(agent in index for agent in fixture.agents):
+            first, second = (index[agent] for agent in fixture.agents)
+            scores = tally.agents[0].returns.scaled(game.min_return, game.max_return)
+            sums = (tally.blocks, tally.episodes, scores.total, scores.squares)
+            records.append(PairRecord(first, second, *sums, exact))
+    return PairTotals.from_records(len(entrants), records)

@@ -1,0 +1,1 @@
+"""The documents that Arena gives, and how they show as text, HTML, files and charts."""

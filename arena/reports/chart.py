@@ -1,0 +1,100 @@
+"""A leaderboard's chart: each agent's estimate as a dot on its interval, one panel to a pool."""
+
+import io
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import groupby
+from typing import TYPE_CHECKING, Any, Literal
+
+from arena.reports.display import MEASURE_NAMES, printable
+from arena.reports.leaderboard import PLACED_FLAGS, Leaderboard, LeaderboardEntry, RankedBy
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+ACCENT, GRID = "#1b66b1", "#e6e6e6"
+_INCHES_PER_ROW = 0.24
+_LONGEST_NAME = 40
+_MOST_PANELS = 8
+_DPI, _MOST_PIXELS_HIGH = 160, 30_000
+_STYLE: dict[Any, object] = {
+    "text.parse_math": False,  # Or a name with two dollar signs is typeset, or fails to be.
+    "text.usetex": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "arena",  # The same board gives the same bytes.
+    "font.size": 9,
+}
+# Matplotlib's settings are global, and a server draws from several threads.
+_drawing = threading.Lock()
+
+
+@contextmanager
+def chart_style() -> Iterator[None]:
+    """Make and save every figure inside this."""
+    import matplotlib
+
+    with _drawing, matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
+
+
+def draw_chart(board: Leaderboard, image_format: Literal["svg", "png"]) -> bytes:
+    from matplotlib.figure import Figure
+
+    rated = [entry for entry in board.entries if entry.estimate(board.ranked_by)[0] is not None]
+    every_pool = [list(entries) for _, entries in groupby(rated, key=lambda entry: entry.pool)]
+    pools = every_pool[:_MOST_PANELS] or [[]]
+    rows = [max(len(pool), 2) for pool in pools]
+    caption = MEASURE_NAMES[board.ranked_by]
+    if any(entry.estimate(board.ranked_by)[1] for entry in rated):
+        caption += ", with 95% intervals"
+    if any(map(_tentative, rated)):
+        caption += "\nHollow: provisional, or placed by a penalty"
+    if len(every_pool) > len(pools):
+        caption += f"\n{len(every_pool) - len(pools)} smaller pools are not shown"
+
+    output = io.BytesIO()
+    with chart_style():
+        height = 0.7 + 0.6 * len(pools) + _INCHES_PER_ROW * sum(rows)
+        figure = Figure(figsize=(7.5, height), layout="constrained")
+        panels = figure.subplots(len(pools), squeeze=False, height_ratios=rows)[:, 0]
+        for panel, pool in zip(panels, pools, strict=True):
+            _draw_pool(panel, pool, board.ranked_by)
+            if len(pools) > 1:
+                panel.set_title(f"Pool {pool[0].pool}", loc="right")
+        panels[0].set_title(printable(board.game or ""), loc="left", fontweight="bold")
+        panels[-1].set_xlabel(caption if rated else "No rated games yet")
+        metadata = {"Date": None} if image_format == "svg" else None
+        figure.savefig(
+            output,
+            format=image_format,
+            dpi=min(_DPI, _MOST_PIXELS_HIGH / height),
+            metadata=metadata,
+        )
+    return output.getvalue()
+
+
+def _tentative(entry: LeaderboardEntry) -> bool:
+    return entry.provisional or not PLACED_FLAGS.isdisjoint(entry.flags)
+
+
+def _draw_pool(panel: "Axes", entries: list[LeaderboardEntry], measure: RankedBy) -> None:
+    estimates = [entry.estimate(measure) for entry in entries]
+    bars = [(row, *interval) for row, (_, interval) in enumerate(estimates) if interval]
+    if bars:
+        rows, lows, highs = zip(*bars, strict=True)
+        panel.hlines(rows, lows, highs, color=ACCENT, alpha=0.45, linewidth=3)
+    if entries:
+        fills = ["white" if _tentative(entry) else ACCENT for entry in entries]
+        values = [value or 0.0 for value, _ in estimates]
+        panel.scatter(values, range(len(entries)), s=22, c=fills, edgecolors=ACCENT, zorder=3)
+    names = [printable(entry.name) for entry in entries]
+    labels = [name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + "…" for name in names]
+    panel.set_yticks(range(len(entries)), labels)
+    panel.set_ylim(len(entries) - 0.4, -0.6)
+    panel.tick_params(length=0, labeltop=len(entries) > 30)
+    panel.grid(color=GRID, linewidth=0.6)
+    panel.set_axisbelow(True)
+    panel.spines[:].set_visible(False)

@@ -1,0 +1,172 @@
+"""A list of games, one to a row or counted by pairing, as totals for each pair of agents."""
+
+import math
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from arena.errors import BadInput
+from arena.ratings.pairs import PairTotals
+from arena.reports.leaderboard import name_some
+from arena.result_files.columns import Columns, find_columns, squeezed
+from arena.result_files.counts import Tally, read_repeats, read_tallies
+from arena.result_files.labels import label_key, read_labels
+from arena.result_files.numbers import NumberReader
+from arena.result_files.openings import find_pairs, with_paired_noise
+from arena.result_files.options import MOST_AGENTS, RateOptions
+from arena.result_files.summaries import named_like_summary
+from arena.result_files.table import Row, Table
+
+_TALLIES: dict[float, Tally] = {1.0: (1, 0, 0), 0.0: (0, 1, 0), 0.5: (0, 0, 1)}
+_NO_GAME = (0, 0, 0)
+
+
+@dataclass(frozen=True)
+class Games:
+    names: list[str]
+    totals: PairTotals
+    notes: list[str]
+
+
+def read_games(table: Table, options: RateOptions) -> Games:
+    columns = find_columns(table, options)
+    body, skipped, unfinished = _sort_rows(table, columns, options)
+    tallies, reading = _tallies(table, columns, body, options)
+
+    games, self_play = [], []
+    for row, tally in zip(body, tallies, strict=True):
+        first, second = (row.cell(column) for column in columns.names)
+        if not any(tally):
+            unfinished.append(row)
+        elif not (first and second):
+            raise table.error(row, "a result lacks an agent's name. Add it, or remove the row.")
+        elif first.casefold() == second.casefold():
+            self_play.append(row)
+        else:
+            games.append((first, second, tally, row))
+    if not games:
+        raise BadInput(
+            f"{table.file_name} has no finished game between two different agents. "
+            "Add a row for each game below the header."
+        )
+
+    spellings = Counter(name for game in games for name in game[:2])
+    usual = {name.casefold(): name for name in sorted(spellings, key=lambda n: (spellings[n], n))}
+    if len(usual) > MOST_AGENTS:
+        raise BadInput(
+            f"{table.file_name} names {len(usual):,} agents, and at most {MOST_AGENTS:,} can be "
+            "rated together. Check that the columns hold names, or leave out the rarest agents."
+        )
+    number = {key: index for index, key in enumerate(usual)}
+    firsts, seconds = ([number[str(game[side]).casefold()] for game in games] for side in (0, 1))
+    wins, losses, draws = np.array([game[2] for game in games], dtype=np.float64).T
+    points = wins + draws / 2
+    totals = PairTotals.from_counts(len(usual), firsts, seconds, wins, losses, draws)
+
+    notes = [
+        *table.notes,
+        *reading,
+        *_left_out(table, skipped, "with a label to skip"),
+        *_left_out(table, unfinished, "without a result"),
+        *_left_out(table, self_play, "of self-play"),
+    ]
+    if table.openings:
+        # By identity, since several games may share a line.
+        opening = dict(zip(map(id, table.rows[1:]), table.openings, strict=True))
+        if pairs := find_pairs(firsts, seconds, [opening[id(game[3])] for game in games]):
+            totals = with_paired_noise(totals, np.array(firsts), np.array(seconds), points, pairs)
+            notes.append(
+                f"{2 * len(pairs):,} of the {len(games):,} games come in pairs, on one opening "
+                "with the colours reversed. The intervals take each pair as one observation."
+            )
+    if merged := sorted({usual[n.casefold()] for n in spellings if usual[n.casefold()] != n}):
+        notes.append(f"Names that differ only in letter case were merged: {name_some(merged)}.")
+    if alike := _lookalikes(usual.values()):
+        notes.append(f"These names are nearly alike, and were rated apart: {name_some(alike)}.")
+    return Games(list(usual.values()), totals, notes)
+
+
+def _lookalikes(names: Iterable[str]) -> list[str]:
+    """Probably slips, but not merged: gpt-4.1 is not gpt-41."""
+    groups = defaultdict(list)
+    for name in sorted(names):
+        groups[squeezed(unicodedata.normalize("NFKC", name))].append(name)
+    return [" and ".join(map(repr, group)) for key, group in groups.items() if key and group[1:]]
+
+
+def _left_out(table: Table, rows: list[Row], reason: str) -> list[str]:
+    lines = name_some([str(line) for line in sorted(row.line for row in rows)])
+    if len(rows) == 1:
+        return [f"1 row {reason} was left out ({table.unit} {lines})."]
+    return [f"{len(rows)} rows {reason} were left out ({table.unit}s {lines})."] if rows else []
+
+
+def _sort_rows(
+    table: Table, columns: Columns, options: RateOptions
+) -> tuple[list[Row], list[Row], list[Row]]:
+    """The rows to read, those to skip, and those that are no game, such as a line of totals."""
+    rows, skip = _body(table, columns), set(map(label_key, options.skip_labels))
+    if both := skip & set(map(label_key, options.draw_labels)):
+        raise BadInput(f"{min(both)!r} is given with both --draw and --skip. Choose one.")
+    first, second = columns.names
+    agents = {row.cell(side) for row in rows if row.cell(second) for side in columns.names} - {""}
+    body, skipped, other = [], [], []
+    for row in rows:
+        name = row.cell(first)
+        if not row.cell(second) and name not in agents and (not name or named_like_summary(name)):
+            other.append(row)
+        elif skip and any(label_key(row.cell(c)) in skip for c in columns.results or columns.names):
+            skipped.append(row)
+        else:
+            body.append(row)
+    return body, skipped, other
+
+
+def _body(table: Table, columns: Columns) -> list[Row]:
+    header = columns.header
+    # Files that were joined end to end repeat their header.
+    body = [row for row in table.rows[table.rows.index(header) + 1 :] if row.cells != header.cells]
+    for row in body:
+        if len(row.cells) > len(header.cells):
+            raise table.error(
+                row,
+                f"there are {len(row.cells)} cells under {len(header.cells)} headings. Give each "
+                f"column a heading, and put quotes around any cell that holds {table.delimiter!r}.",
+            )
+    return body
+
+
+def _tallies(
+    table: Table, columns: Columns, body: list[Row], options: RateOptions
+) -> tuple[list[Tally], list[str]]:
+    """What each row counts, and notes on how it was read."""
+    if options.win_labels and columns.winner is None:
+        raise BadInput("--win-labels needs a column of results. Name it with --winner.")
+    if columns.counts:
+        headings = name_some([repr(columns.header.cell(column)) for column in columns.counts])
+        note = f"The columns {headings} were read as counts of games."
+        return read_tallies(table, columns, body, options), [note]
+    if columns.winner is not None:
+        scores, notes = read_labels(table, columns, columns.winner, body, options)
+    else:
+        scores, notes = _scores(table, columns, body, options), []
+    tallies = [_TALLIES.get(score, _NO_GAME) for score in scores]
+    if columns.games is None:
+        return tallies, notes
+    repeated = zip(tallies, read_repeats(table, columns.games, body, options), strict=True)
+    note = f"Each row counts as often as its {columns.header.cell(columns.games)!r} says."
+    return [(n * wins, n * lost, n * drawn) for (wins, lost, drawn), n in repeated], [*notes, note]
+
+
+def _scores(table: Table, columns: Columns, body: list[Row], options: RateOptions) -> list[float]:
+    """The first agent's score in each row: 1, 0.5 or 0, or NaN if there is no result."""
+    if columns.scores is None:
+        return [1.0 if all(map(row.cell, columns.names)) else math.nan for row in body]
+    cells = (row.cell(column) for row in body for column in columns.scores)
+    numbers = NumberReader.for_cells(table, cells, options.decimal)
+    first, second = columns.scores
+    leads = (numbers.read(row, first) - numbers.read(row, second) for row in body)
+    return [lead if math.isnan(lead) else 0.5 if lead == 0 else float(lead > 0) for lead in leads]
