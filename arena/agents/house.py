@@ -6,7 +6,7 @@ from arena.agents.base import Agent, Profile, answers_from_weights
 from arena.agents.spec import AgentSpec
 from arena.errors import NotFound
 from arena.games.arrays import Floats
-from arena.games.contract import Game
+from arena.games.contract import Game, role_names
 from arena.games.decisions import Answers, Decisions
 from arena.games.options import parse_options
 
@@ -45,7 +45,7 @@ def house_profile(spec: AgentSpec, game: Game) -> Profile:
         view=house.view,
         mode="greedy" if house.deterministic else None if house.gives_moves else "sample",
         details={"description": house.description, **options.model_dump(mode="json")},
-        roles=list(house.roles or game.role_names),
+        roles=list(house.roles or role_names(game)),
         forgetful=True,
         deterministic=house.deterministic,
     )

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from arena.games.arrays import Ints
-from arena.games.contract import Game
+from arena.games.contract import Game, blank_actions
 from arena.games.decisions import Decisions
 from arena.games.keys import derive, root_key
 from arena.games.sampling import sample, sample_continuous
@@ -25,7 +25,7 @@ def survey(
         if len(dealing):
             batch.deal(dealing, sample(odds, derive(keys[dealing], step)))
         movers = batch.movers(episodes)
-        actions = game.blank_actions(movers.size)
+        actions = blank_actions(game, movers.size)
         actions = actions.reshape(*movers.shape, *actions.shape[1:])
         for seat, role in enumerate(game.roles):
             if len(moving := episodes[movers[:, seat]]):

@@ -10,7 +10,7 @@ import numpy as np
 from arena.agents.base import Agent, AgentFault, Allowance, Profile, Readings
 from arena.errors import BadInput, IncompatibleAgent
 from arena.games.arrays import Array, Floats, Ints
-from arena.games.contract import Game
+from arena.games.contract import Game, role_names
 from arena.games.decisions import Answers, Decisions
 from arena.games.spaces import TEXT_VIEW
 from arena.games.views import show
@@ -134,7 +134,7 @@ def _seat(members: Sequence[Agent], names: Sequence[str], game: Game) -> dict[in
     """The member in each seat that the team can take: all seats, or a side's, or a role's."""
     seats = range(game.seats)
     sides = [[s for s in seats if game.teams and game.teams[s] == t] for t in set(game.teams or ())]
-    roles = [[s for s in seats if game.roles[s].name == name] for name in game.role_names]
+    roles = [[s for s in seats if game.roles[s].name == name] for name in role_names(game)]
     for groups in ([list(seats)], sides, roles):
         seated = {
             seat: member

@@ -11,9 +11,9 @@ from arena.engine.plan import DEAL_STREAM
 from arena.engine.record import Record
 from arena.errors import BadInput
 from arena.games.arrays import Ints
-from arena.games.commentary import Judge
 from arena.games.contract import Game
 from arena.games.keys import derive, root_key
+from arena.games.optional import HasJudge, Judge
 
 
 class Verdict(NamedTuple):
@@ -26,7 +26,7 @@ class Verdict(NamedTuple):
 
 
 def require_judge(game: Game) -> Judge:
-    if game.judge is None:
+    if not isinstance(game, HasJudge):
         raise BadInput(
             f"{game.name} has no solver or searcher that could judge its moves. Ask for best "
             "moves in tic_tac_toe, connect_four, othello or chess."

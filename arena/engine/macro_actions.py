@@ -1,7 +1,7 @@
-"""Lets one choice of a text agent stand for several steps, in games that offer goals.
+"""Expands a macro action into primitive steps. Prompts and notes call a macro action a goal.
 
-Only the steps reach the record, so a replay needs no planner. The journal keeps the goal, and a
-resumed match takes the same steps again.
+Only the steps reach the record, so a replay needs no planner. The journal keeps the macro action,
+and a resumed match takes the same steps again.
 """
 
 from collections.abc import Iterator
@@ -10,22 +10,22 @@ from dataclasses import replace
 import numpy as np
 
 from arena.games.arrays import Ints
-from arena.games.contract import Batch
+from arena.games.contract import Batch, Game
 from arena.games.decisions import Answers, Decisions, TextTurn
 
 
 class MacroActions:
-    def __init__(self, batch: Batch, seats: int, default_goal: int) -> None:
-        self._batch, self._seats, self._default_goal = batch, seats, default_goal
+    def __init__(self, game: Game, batch: Batch) -> None:
+        self._batch, self._seats, self._default = batch, game.seats, game.goals[0]
         self._offers: dict[int, TextTurn] = {}
         self._under_way: dict[int, Iterator[int]] = {}
 
     def offer(self, decisions: Decisions) -> None:
-        """Only a seat that was shown the text view may answer with a goal."""
+        """Only a seat that was shown the text view may answer with a macro action."""
         self._offers.update(zip(decisions.tickets.tolist(), decisions.observations, strict=True))
 
-    def adopt(self, answers: Answers) -> Answers:
-        """The answers with each goal replaced by its first step."""
+    def expand(self, answers: Answers) -> Answers:
+        """The answers with each macro action replaced by its first step."""
         if not self._offers:
             return answers
         sound = (
@@ -40,13 +40,13 @@ class MacroActions:
             if choice in turn.moves:
                 actions[row] = next(self._begin(ticket, choice))
                 notes[ticket] = {**notes.get(ticket, {}), "goal": turn.moves[choice]}
-            elif not 0 <= choice < self._default_goal:
+            elif not 0 <= choice < self._default:
                 # Otherwise a model that only faults would be paid for at every step.
-                self._begin(ticket, self._default_goal)
+                self._begin(ticket, self._default)
         return replace(answers, actions=actions, notes=notes)
 
     def next_steps(self, tickets: Ints) -> tuple[Answers | None, Ints]:
-        """The steps of those who are still after a goal, and the tickets of those who are not."""
+        """The next steps of the macro actions under way, and the tickets that have none."""
         if not self._under_way:
             return None, tickets
         steps = np.full(len(tickets), -1)
@@ -58,6 +58,6 @@ class MacroActions:
         going = steps >= 0
         return Answers(tickets[going], steps[going]) if going.any() else None, tickets[~going]
 
-    def _begin(self, ticket: int, goal: int) -> Iterator[int]:
-        steps = self._under_way[ticket] = self._batch.pursue(*divmod(ticket, self._seats), goal)
+    def _begin(self, ticket: int, macro: int) -> Iterator[int]:
+        steps = self._under_way[ticket] = self._batch.pursue(*divmod(ticket, self._seats), macro)
         return steps

@@ -20,6 +20,7 @@ from arena.errors import BadInput
 from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys
 from arena.games.contract import Game
 from arena.games.decisions import Fault
+from arena.games.optional import HasOutcomes
 
 RECORD_FORMAT = 2
 ARRAYS = ("lengths", "actions", "returns", "finished", "faults")
@@ -198,6 +199,13 @@ def ranked_returns(game: Game, played: Record | Episode) -> Floats:
     if game.zero_sum:
         return returns
     return np.where(played.offending, np.minimum(game.min_return, returns), returns)
+
+
+def outcomes_of(game: Game, returns: Floats) -> Floats:
+    """Episodes by seats: 1 for a win, 0 for a draw, -1 for a loss. Above the mean is a win."""
+    if isinstance(game, HasOutcomes):
+        return game.outcomes(returns)
+    return np.asarray(np.sign(returns * game.seats - (returns @ np.ones(game.seats))[:, None]))
 
 
 @njit(cache=True, nogil=True)

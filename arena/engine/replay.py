@@ -9,7 +9,8 @@ from pydantic import BaseModel
 
 from arena.engine.record import Episode
 from arena.games.arrays import Array, Json
-from arena.games.contract import ONLY, Batch, Game
+from arena.games.contract import ONLY, Batch, Game, blank_actions
+from arena.games.optional import SeatsTalkers, WithholdsSpeech
 
 
 class PlayedMove(BaseModel):
@@ -47,7 +48,8 @@ class Position:
 
 def positions(game: Game, episode: Episode) -> Iterator[Position]:
     batch = game.start(episode.deal)
-    batch.seat_talkers(np.isin([episode.occupants], episode.talkers))
+    if isinstance(batch, SeatsTalkers):
+        batch.seat_talkers(np.isin([episode.occupants], episode.talkers))
     actions = episode.actions if game.continuous else episode.actions.astype(np.int64)
     turn = 0
     while True:
@@ -60,7 +62,7 @@ def positions(game: Game, episode: Episode) -> Iterator[Position]:
             return
         played, actions = actions[: len(movers)], actions[len(movers) :]
         yield Position(turn, batch, movers, played)
-        joint = game.blank_actions(game.seats)
+        joint = blank_actions(game, game.seats)
         joint[movers] = played
         speech = {(0, s): episode.speech[turn, s] for s in movers if (turn, s) in episode.speech}
         batch.step(ONLY, joint[None], speech)
@@ -87,7 +89,7 @@ def replay(
         if position.actions is not None and (witnesses is None or set(witnesses) & set(informed)):
             move.action = action = position.actions[position.movers.index(seat)].tolist()
             words = episode.speech.get(moment)
-            if words and (seat in informed or position.batch.audible(0, seat, words)):
+            if words and (seat in informed or _audible(position.batch, seat, words)):
                 move.speech = words
             move.name = None if game.continuous else position.batch.move_name(0, seat, action)
         return move
@@ -109,3 +111,7 @@ def replay(
         forfeits = [move for move in moves if move.fault]
         frames.append(frame.model_copy(update={"index": len(frames), "moves": forfeits, **ending}))
     return frames
+
+
+def _audible(batch: Batch, seat: int, words: str) -> bool:
+    return not isinstance(batch, WithholdsSpeech) or batch.audible(0, seat, words)

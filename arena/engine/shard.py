@@ -114,7 +114,7 @@ class _Exchange:
             yield from ((index, group) for group in groups if len(group))
 
     def _ask(self, index: int, tickets: Ints) -> None:
-        tickets = self._replay_known_moves(index, self.state.pursue_goals(tickets))
+        tickets = self._replay_known_moves(index, self.state.continue_macro_actions(tickets))
         agent, state = self.agents[index], self.state
         if self.outage and (self.outage.agent == index or agent.profile.slow):
             return

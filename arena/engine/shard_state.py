@@ -10,9 +10,10 @@ from arena.engine.record import Moment, Record, sort_by_episode
 from arena.engine.tickets import issue_tickets, split_tickets
 from arena.engine.vetting import vet
 from arena.games.arrays import Array, Bools, Floats, Ints, Json
-from arena.games.contract import Game
+from arena.games.contract import Game, blank_actions, forfeit_returns
 from arena.games.decisions import Answers, Decisions
 from arena.games.keys import derive
+from arena.games.optional import LimitsOpenings, SeatsTalkers
 from arena.games.sampling import sample
 from arena.games.spaces import TEXT_VIEW
 from arena.games.speech import tidy_speech
@@ -28,7 +29,7 @@ class ShardState:
         self.size = size = len(self._deals)
         self.batch = game.start(self._deals)
         self.occupants = plan.occupants(shard).ravel()
-        if plan.talkers:
+        if isinstance(self.batch, SeatsTalkers):
             self.batch.seat_talkers(np.isin(self.occupants, plan.talkers).reshape(size, -1))
         self.turns = np.zeros(size, dtype=np.int64)
         self.finished = np.zeros(size, dtype=np.bool_)
@@ -39,16 +40,15 @@ class ShardState:
         self._chance_events = np.zeros(size, dtype=np.int64)
         self._owed = np.zeros(size * game.seats, dtype=np.bool_)
         self._offending = np.zeros((size, game.seats), dtype=np.bool_)
-        self._held = game.blank_actions(size * game.seats)
+        self._held = blank_actions(game, size * game.seats)
         self._pending: list[Ints] = []
-        nothing = game.blank_actions(0) if game.continuous else np.empty(0, np.uint8)
+        nothing = blank_actions(game, 0) if game.continuous else np.empty(0, np.uint8)
         self._log: list[tuple[Ints, Array]] = [(np.empty(0, np.uint8), nothing)]
         self._faults: list[Ints] = [np.empty((0, 4), dtype=np.int64)]
         self._held_speech: dict[tuple[int, int], str] = {}
         self._speech: dict[Moment, str] = {}
         self._notes: dict[Moment, Json] = {}
-        goal = game.default_goal
-        self._macro_actions = None if goal is None else MacroActions(self.batch, game.seats, goal)
+        self._macro_actions = MacroActions(game, self.batch) if game.goals else None
         self._deal_and_issue_tickets(np.arange(size))
 
     def take_pending(self) -> Ints:
@@ -82,8 +82,8 @@ class ShardState:
             self._macro_actions.offer(shown)
         return shown
 
-    def pursue_goals(self, tickets: Ints) -> Ints:
-        """Move the seats that are still after a goal, and return the tickets that are left."""
+    def continue_macro_actions(self, tickets: Ints) -> Ints:
+        """Play the next step of each macro action under way; return the tickets that are left."""
         if not self._macro_actions:
             return tickets
         steps, left = self._macro_actions.next_steps(tickets)
@@ -95,7 +95,9 @@ class ShardState:
         """Returns the moves."""
         episodes, seats = self.split(tickets)
         keys = self.plan.keys(self.shard, OPENING_STREAM)[episodes]
-        weights = self.batch.opening_moves(episodes, seats).astype(np.float32)
+        batch = self.batch
+        allowed = batch.opening_moves if isinstance(batch, LimitsOpenings) else batch.legal
+        weights = allowed(episodes, seats).astype(np.float32)
         actions = sample(weights, derive(keys, self.turns[episodes], seats))
         self.submit(Answers(tickets, actions))
         self.moves -= len(tickets)
@@ -108,7 +110,7 @@ class ShardState:
         self._owed[tickets] = False
         self.moves += len(tickets)
         if self._macro_actions:
-            answers = self._macro_actions.adopt(answers)
+            answers = self._macro_actions.expand(answers)
         episodes, seats = self.split(tickets)
         actions, faults = vet(self.game, self.batch, answers, episodes, seats)
         self._keep_notes_and_speech(answers)
@@ -195,7 +197,7 @@ class ShardState:
         lengths, actions = sort_by_episode(owners, actions, self.size)
         returns = np.array(self.batch.returns(np.arange(self.size)), dtype=np.float64)
         forfeited = self._offending.any(axis=1) & self.game.zero_sum
-        returns[forfeited] = self.game.forfeit_returns(self._offending[forfeited])
+        returns[forfeited] = forfeit_returns(self.game, self._offending[forfeited])
         return Record(
             plan=self.plan,
             shard=self.shard,

@@ -11,7 +11,7 @@ from typing import Self, TypeVar
 import numpy as np
 from pydantic import BaseModel
 
-from arena.engine.record import Record, ranked_returns
+from arena.engine.record import Record, outcomes_of, ranked_returns
 from arena.games.arrays import Bools, Floats
 from arena.games.contract import Game
 from arena.games.decisions import Fault
@@ -123,7 +123,7 @@ def tally_record(game: Game, record: Record) -> Tally:
     plan, counted = record.plan, record.counted
     occupants = plan.occupants(record.shard)
     ranked = ranked_returns(game, record)
-    margins = game.outcomes(ranked)
+    margins = outcomes_of(game, ranked)
     blocks = int(counted.sum()) // plan.block_size
 
     def over_blocks(values: Floats, held: Bools) -> Sums:

@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 
 from arena.games.arrays import Array, Bools, Ints
-from arena.games.contract import Batch, Game
+from arena.games.contract import Batch, Game, blank_actions
 from arena.games.decisions import Answers, Fault
 from arena.games.spaces import Continuous
 
@@ -45,7 +45,7 @@ def _replace_illegal(legal: Bools, actions: Ints) -> Bools:
 def _vet_continuous(
     game: Game, space: Continuous, given: Array, rows: int
 ) -> tuple[Array, Bools, Fault]:
-    actions = game.blank_actions(rows)
+    actions = blank_actions(game, rows)
     if given.shape != (rows, space.size) or given.dtype.kind not in "iuf":
         return actions, np.ones(rows, np.bool_), Fault.ILLEGAL
     actions[:, : space.size] = np.clip(given, space.low, space.high)

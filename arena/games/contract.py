@@ -2,19 +2,19 @@
 
 A `Game` is the rules. A `Batch` is many episodes of it, which advance independently: every
 method names the episodes it is about. At any time an episode waits for chance, waits for its
-movers, or is over.
+movers, or is over. What only a few games have is in `optional.py`.
 """
 
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from enum import StrEnum
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 
 from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys
-from arena.games.commentary import Judge, Notation
 from arena.games.decisions import TextTurn
 from arena.games.house import RANDOM, HouseAgent, Scenario
 from arena.games.names import write_arguments
@@ -84,7 +84,7 @@ class Batch(ABC):
         raise NotImplementedError
 
     def pursue(self, episode: int, seat: int, goal: int) -> Iterator[int]:
-        """The actions, at least one, that carry out a goal. See `Game.goals`.
+        """Expands a macro action into primitive steps, at least one. See `Game.goals`.
 
         Each is drawn when its turn has come, and must follow from the seat's view alone.
         """
@@ -94,28 +94,13 @@ class Batch(ABC):
         """How a replay lists the move that `seat` is about to make."""
         return self.text(episode, seat).moves[action]
 
-    def seat_talkers(self, talkers: Bools) -> None:  # noqa: B027
-        """Episodes by seats: whose agents read the text view. Unless told, assume nobody's do.
-
-        It is called before the first move, so that turns which are only for talk can pass by
-        the rest.
-        """
-
     def speech_limit(self, episode: int, seat: int) -> int:
         """How many characters a mover may say with this move."""
         return 0
 
-    def audible(self, episode: int, seat: int, words: str) -> bool:
-        """Whether others hear these words of a mover. A game may withhold a spoken secret."""
-        return True
-
     def default_actions(self, episodes: Ints, seats: Ints) -> Array:
         """What is played for a seat that faults, in games that play on."""
         return np.asarray(self.legal(episodes, seats).argmax(axis=1))
-
-    def opening_moves(self, episodes: Ints, seats: Ints) -> Bools:
-        """The moves from which a random opening is drawn."""
-        return self.legal(episodes, seats)
 
     def metrics(self, episodes: Ints) -> dict[str, Floats]:
         """Measures of finished episodes: a value each, or one per seat. NaN does not count."""
@@ -143,12 +128,8 @@ class Game(ABC):
     Parameters: ClassVar[type[Options]] = Options
     variants: ClassVar[tuple[Mapping[str, object], ...]] = ()
     """Parameters worth showing and testing beside the defaults."""
-    held_out: ClassVar[tuple[Mapping[str, object], ...]] = ()
-    """Parameters that agents should not train on. Their results are reported apart."""
     earlier_versions: ClassVar[tuple[type["Game"], ...]] = ()
     """The rules of every released version before this one, through which their matches replay."""
-    superseded: bool = False
-    """Set by the registry, on a game that it took from `earlier_versions`."""
 
     id: str
     version: int
@@ -179,8 +160,8 @@ class Game(ABC):
     """Whether its batches can `fork`."""
     string_views: tuple[str, ...] = (TEXT_VIEW,)
     goals: range = range(0)
-    """Where the moves of the text view are goals that take several steps: their numbers, which
-    follow those of the actions."""
+    """The ids of the macro actions that the text view offers in place of primitive actions. They
+    follow the actions' ids, and the first is played after a fault."""
     opening_length: int = 0
     """Random moves that start a rated block, so that deterministic agents vary."""
     shard_episodes: int = 8192
@@ -189,9 +170,6 @@ class Game(ABC):
     """Views that are costly to show and to read, each with a lower `shard_episodes`."""
     drawing: str | None = None
     """The module in `web/static/drawings` that draws this game's frames."""
-    notation: Notation | None = None
-    judge: Judge | None = None
-    """For turn-based games with no chance and no secrets: it says which moves were best."""
 
     def __init__(self, parameters: Options) -> None:
         self.parameters = parameters
@@ -210,40 +188,12 @@ class Game(ABC):
             scenarios.append(Scenario.self_play(self.seats))
         return scenarios
 
-    def forfeit_returns(self, offenders: Bools) -> Floats:
-        """Episodes by seats. The others share what the offenders lose; if all fault, all draw."""
-        if self.teams:
-            offenders = offenders @ np.equal.outer(self.teams, self.teams)
-        guilty = offenders.sum(axis=1, keepdims=True)
-        innocent = self.seats - guilty
-        winnings = np.minimum(-self.min_return * guilty / np.maximum(innocent, 1), self.max_return)
-        return np.where(innocent == 0, 0.0, np.where(offenders, self.min_return, winnings))
-
-    def outcomes(self, returns: Floats) -> Floats:
-        """Episodes by seats: 1 for a win, 0 for a draw, -1 for a loss. Above the mean is a win."""
-        return np.asarray(np.sign(returns * self.seats - (returns @ np.ones(self.seats))[:, None]))
-
-    def blank_actions(self, rows: int) -> Array:
-        """Room for some actions. Continuous ones are padded to the widest role's."""
-        sizes = [role.actions.size for role in self.roles if isinstance(role.actions, Continuous)]
-        return np.zeros((rows, max(sizes)), np.float32) if sizes else np.zeros(rows, np.int64)
-
     def seat_name(self, seat: int) -> str:
         return f"Player {seat + 1}"
 
     @property
     def seats(self) -> int:
         return len(self.roles)
-
-    @property
-    def role_names(self) -> list[str]:
-        """Each once, in the order of the seats."""
-        return list(dict.fromkeys(role.name for role in self.roles))
-
-    @property
-    def default_goal(self) -> int | None:
-        """What a text agent pursues after a fault; None in games without goals."""
-        return self.goals[0] if self.goals else None
 
     @property
     def continuous(self) -> bool:
@@ -254,26 +204,48 @@ class Game(ABC):
         """Whether results are pairwise, so that Elo and Nash averages apply."""
         return self.kind is Kind.COMPETITIVE and self.seats == 2
 
-    @property
-    def views(self) -> list[str]:
-        tensors = dict.fromkeys(name for role in self.roles for name in role.views)
-        return [*tensors, *self.string_views]
-
-    @property
+    @cached_property
     def name(self) -> str:
-        """The shortest name that loads these rules today."""
-        return self.key if self.superseded else self.unversioned_name
-
-    @property
-    def unversioned_name(self) -> str:
-        """The id with any parameters that differ from the defaults: what agents are told."""
-        return self.id + self._arguments()
+        """The shortest name that loads these rules. The registry gives old versions their key."""
+        return unversioned_name(self)
 
     @property
     def key(self) -> str:
         """The name with the version: what is stored, since it always means the same rules."""
-        return f"{self.id}-v{self.version}{self._arguments()}"
+        return f"{self.id}-v{self.version}{_arguments(self)}"
 
-    def _arguments(self) -> str:
-        changed = self.parameters.model_dump(mode="json", exclude_defaults=True)
-        return f"({write_arguments(changed)})" if changed else ""
+
+def unversioned_name(game: Game) -> str:
+    """The id with any parameters that differ from the defaults: what agents are told."""
+    return game.id + _arguments(game)
+
+
+def _arguments(game: Game) -> str:
+    changed = game.parameters.model_dump(mode="json", exclude_defaults=True)
+    return f"({write_arguments(changed)})" if changed else ""
+
+
+def role_names(game: Game) -> list[str]:
+    """Each once, in the order of the seats."""
+    return list(dict.fromkeys(role.name for role in game.roles))
+
+
+def view_names(game: Game) -> list[str]:
+    tensors = dict.fromkeys(name for role in game.roles for name in role.views)
+    return [*tensors, *game.string_views]
+
+
+def blank_actions(game: Game, rows: int) -> Array:
+    """Room for some actions. Continuous ones are padded to the widest role's."""
+    sizes = [role.actions.size for role in game.roles if isinstance(role.actions, Continuous)]
+    return np.zeros((rows, max(sizes)), np.float32) if sizes else np.zeros(rows, np.int64)
+
+
+def forfeit_returns(game: Game, offenders: Bools) -> Floats:
+    """Episodes by seats. The others share what the offenders lose; if all fault, all draw."""
+    if game.teams:
+        offenders = offenders @ np.equal.outer(game.teams, game.teams)
+    guilty = offenders.sum(axis=1, keepdims=True)
+    innocent = game.seats - guilty
+    winnings = np.minimum(-game.min_return * guilty / np.maximum(innocent, 1), game.max_return)
+    return np.where(innocent == 0, 0.0, np.where(offenders, game.min_return, winnings))

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from arena.games.contract import Game, Kind
+from arena.games.contract import Game, Kind, view_names
 from arena.games.registry import game_ids, load_game
 
 
@@ -34,7 +34,7 @@ def describe_game(game: Game) -> GameSummary:
         title=game.title,
         kind=game.kind,
         seats=game.seats,
-        views=game.views,
+        views=view_names(game),
         shapes={name: list(view.shape) for name, view in game.roles[0].views.items()},
         house_agents=list(game.house_agents()),
         parameters=game.parameters.model_dump(mode="json"),

@@ -8,7 +8,7 @@ from pettingzoo import AECEnv
 
 from arena.errors import BadInput
 from arena.games.arrays import Array
-from arena.games.contract import ONLY, Game
+from arena.games.contract import ONLY, Game, blank_actions, forfeit_returns
 from arena.games.keys import derive, root_key
 from arena.games.registry import load_game
 from arena.games.sampling import sample
@@ -89,7 +89,7 @@ class Environment(AECEnv):  # type: ignore[misc]
         seat = self._waiting.pop(0)
         earned = self._paid
         if not self._hold(seat, action):
-            earned = self.game.forfeit_returns(np.arange(self.game.seats)[None] == seat)[0]
+            earned = forfeit_returns(self.game, np.arange(self.game.seats)[None] == seat)[0]
             self._waiting = []
         elif not self._waiting:
             self._batch.step(ONLY, self._held[None], {})
@@ -125,7 +125,7 @@ class Environment(AECEnv):  # type: ignore[misc]
             self._key = derive(self._key, 0)
             self._batch.deal(ONLY, sample(chance[1], self._key))
         self._waiting = self._batch.movers(ONLY)[0].nonzero()[0].tolist()
-        self._held = self.game.blank_actions(self.game.seats)
+        self._held = blank_actions(self.game, self.game.seats)
 
     def _space_of(self, role: Role) -> spaces.Dict:
         view = role.views[self.view]

@@ -16,6 +16,7 @@ from arena.errors import ArenaError, UnknownGame, UnsupportedGame
 from arena.games import catalog
 from arena.games.contract import Game
 from arena.games.names import GameName, parse_name, write_arguments
+from arena.games.optional import HasHeldOut
 from arena.games.options import parse_options
 
 ADAPTERS = ("openspiel", "pettingzoo")
@@ -57,6 +58,8 @@ def load_game(name: str) -> Game:
 
 def held_out_games(game: Game) -> list[Game]:
     """The game with each of its held-out changes; none if it is such a variant itself."""
+    if not isinstance(game, HasHeldOut):
+        return []
     own = game.parameters.model_dump(mode="json", exclude_defaults=True)
     listed = (write_arguments({**own, **change}) for change in game.held_out)
     variants = [load_game(f"{game.id}-v{game.version}({arguments})") for arguments in listed]
@@ -91,7 +94,8 @@ def _construct(newest: type[Game], name: GameName) -> Game:
     earlier = {rules.version: rules for rules in newest.earlier_versions}
     rules = newest if name.version is None else earlier.get(name.version, newest)
     game = rules(parse_options(rules.Parameters, name.arguments, subject=rules.id))
-    game.superseded = rules is not newest
+    if rules is not newest:
+        game.name = game.key
     return game
 
 

@@ -7,7 +7,7 @@ from itertools import compress
 import numpy as np
 
 from arena.engine.tally import Sums
-from arena.games.contract import Game, Kind
+from arena.games.contract import Game, Kind, role_names
 from arena.games.house import Scenario
 from arena.leaderboards.exam import Exam
 from arena.leaderboards.pairwise import Entrant
@@ -120,7 +120,7 @@ def _role_board(
         ranked_by="mean_return",
         notes=[*notes, *method, *unplayed_notes(entries)],
         entries=entries,
-        payoffs=_payoffs(entries, entrants, crossed) if len(game.role_names) == 1 else Payoffs(),
+        payoffs=_payoffs(entries, entrants, crossed) if len(role_names(game)) == 1 else Payoffs(),
     )
 
 

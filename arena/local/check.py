@@ -72,7 +72,7 @@ def check(
     named = TEXT_VIEW in game.string_views
     legal = decisions.legal[0].nonzero()[0].tolist()
     moves = dict(walk.batch.text(0, seat).moves) if named else {a: str(a) for a in legal}
-    if game.default_goal is not None and profile.view != TEXT_VIEW:
+    if game.goals and profile.view != TEXT_VIEW:
         moves = {action: walk.batch.move_name(0, seat, action) for action in legal}
     return Check(
         name=name,

@@ -8,13 +8,14 @@ from arena.engine.record import Episode, Record
 from arena.errors import BadInput
 from arena.games.arrays import Json
 from arena.games.contract import Game
+from arena.games.optional import HasNotation
 
 JSON_LINES = ".jsonl"
 
 
 def check_episodes_path(game: Game, path: Path) -> None:
     """Call this before the match, so that no playing is wasted and no file is lost."""
-    suffixes = [JSON_LINES, *([game.notation.suffix] if game.notation else [])]
+    suffixes = [JSON_LINES, *([game.notation.suffix] if isinstance(game, HasNotation) else [])]
     if path.suffix.lower() not in suffixes:
         raise BadInput(
             f"{game.name} has no notation for a file named {path.name!r}. "
@@ -66,7 +67,7 @@ def _json_lines(game: Game, record: Record, names: Sequence[str]) -> Iterator[st
 
 def _in_notation(game: Game, record: Record, names: Sequence[str]) -> Iterator[str]:
     """Only the episodes that count, so that rating the file agrees with the result."""
-    assert game.notation
+    assert isinstance(game, HasNotation)
     for index in record.counted.nonzero()[0].tolist():
         episode = record.episode(index)
         seated = [names[agent] for agent in episode.occupants]

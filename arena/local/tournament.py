@@ -9,6 +9,7 @@ from arena.agents.spec import AgentSpec, distinct_names, parse_spec
 from arena.engine.plan import MatchPlan, plan_match
 from arena.errors import BadInput
 from arena.games.contract import Game
+from arena.games.optional import HasHeldOut
 from arena.games.registry import held_out_games
 from arena.leaderboards.boards import build_board
 from arena.leaderboards.pairwise import RESAMPLES, Entrant
@@ -37,7 +38,7 @@ def tournament(
     """Every pair plays `episodes`; in a game with no Elo, so does each agent in each scenario."""
     if game.head_to_head and len(specs) < 2:
         raise BadInput(f"A tournament of {game.name} needs two agents or more. Name another.")
-    if held_out and not game.held_out:
+    if held_out and not isinstance(game, HasHeldOut):
         raise BadInput(f"{game.name} has no held-out variants. Leave that option out.")
     seed = fresh_seed() if seed is None else seed
     names = distinct_names([spec.name for spec in specs])

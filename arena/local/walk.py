@@ -7,7 +7,7 @@ import numpy as np
 
 from arena.agents.base import Agent
 from arena.errors import BadInput
-from arena.games.contract import ONLY, Batch, Game
+from arena.games.contract import ONLY, Batch, Game, blank_actions
 from arena.games.decisions import Decisions
 from arena.games.keys import derive, root_key
 from arena.games.views import show
@@ -79,7 +79,7 @@ class Walk:
         """Simultaneous moves are listed in seat order, and played once all are in."""
         self._held[self.mover()] = action
         if len(self._held) == self.batch.movers(ONLY).sum():
-            joint = self.game.blank_actions(self.game.seats)
+            joint = blank_actions(self.game, self.game.seats)
             joint[list(self._held)] = list(self._held.values())
             self.batch.step(ONLY, joint[None], {})
             self._held = {}

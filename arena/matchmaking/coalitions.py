@@ -4,7 +4,7 @@ from collections import defaultdict
 from itertools import combinations
 from math import comb
 
-from arena.games.contract import Game, Kind
+from arena.games.contract import Game, Kind, role_names
 from arena.games.house import Scenario
 
 # A team of n has 2^n coalitions.
@@ -24,7 +24,7 @@ def coalition_weight(size: int, members: int) -> float:
 def coalition_weights(game: Game) -> dict[Scenario, float]:
     """The weight of what an entrant adds to each company, in its mean Shapley value over the
     partners' teams. Empty where a team has no one return, or its seats are not alike."""
-    alike = len(game.role_names) == 1
+    alike = len(role_names(game)) == 1
     if game.kind is not Kind.COOPERATIVE or not alike or game.seats > MOST_MEMBERS:
         return {}
     teams = [scenario for scenario in game.scenarios() if scenario.seats.count(None) == 1]

@@ -6,7 +6,7 @@ from itertools import combinations, permutations
 from typing import NamedTuple
 
 from arena.engine.tally import Tally
-from arena.games.contract import Game
+from arena.games.contract import Game, role_names
 from arena.matchmaking.coalitions import coalition_weights, stand_in
 from arena.ratings.pairs import PairRecord, PairTotals
 
@@ -40,7 +40,7 @@ def is_pairing(fixture: Fixture) -> bool:
 
 def cross_play(game: Game, entrants: Sequence[str]) -> list[Fixture]:
     """Every pair, unless the roles differ: two agents then have no one result."""
-    if not game.head_to_head and len(game.role_names) > 1:
+    if not game.head_to_head and len(role_names(game)) > 1:
         return []
     pairs = combinations if game.seats == 2 else permutations
     return [pairing(game, first, second) for first, second in pairs(entrants, 2)]

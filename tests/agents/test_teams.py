@@ -10,6 +10,7 @@ import torch
 import arena
 from arena.agents.spec import parse_spec
 from arena.errors import BadInput, IncompatibleAgent
+from arena.games.contract import role_names
 from arena.games.registry import load_game
 from tests.support.checkpoints import export_onnx, mlp
 from tests.support.commands import run
@@ -89,7 +90,7 @@ def test_members_named_after_their_roles_take_those_seats(hosting, tmp_path):
     networks = {name: mlp(size, 5, seed=n) for n, (name, size) in enumerate(sizes.items())}
     torch.save({name: each.state_dict() for name, each in networks.items()}, tmp_path / "tag.pt")
     with load(tmp_path / "tag.pt", "simple_tag", hosting) as team:
-        assert team.profile.roles == load_game("simple_tag").role_names
+        assert team.profile.roles == role_names(load_game("simple_tag"))
         for seat, name in enumerate(sorted(sizes)):
             seen = torch.rand(2, sizes[name], generator=torch.Generator().manual_seed(0))
             found = team.probabilities(asked(seen.numpy(), 5, seat=seat))

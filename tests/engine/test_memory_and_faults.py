@@ -8,13 +8,14 @@ from arena.agents.base import Profile
 from arena.agents.spec import parse_spec
 from arena.engine.plan import DEAL_STREAM, OPENING_STREAM, plan_match
 from arena.engine.shard_state import ShardState
+from arena.games.contract import role_names
 from arena.games.decisions import Answers
 from arena.games.registry import game_ids, load_game
 from arena.local import shapley
 
 
 def planned(game, *, forgetful, seed=0):
-    profile = Profile(format="test", roles=game.role_names, view=None, forgetful=forgetful)
+    profile = Profile(format="test", roles=role_names(game), view=None, forgetful=forgetful)
     return plan_match(game, [profile], episodes=8, seed=seed, openings=True)
 
 

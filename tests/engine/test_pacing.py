@@ -12,6 +12,7 @@ from arena.agents.llm.options import LlmOptions
 from arena.agents.loading import load_agent
 from arena.agents.spec import parse_spec
 from arena.engine.tally import tally_record
+from arena.games.contract import role_names
 from arena.games.decisions import Answers
 from arena.games.registry import load_game
 from arena.reports.result import return_interval
@@ -25,7 +26,7 @@ class Paid(Agent):
     """Pays for each decision from an LLM's own budget, and answers at once."""
 
     def __init__(self, calls):
-        self.profile = Profile(format="scripted", view=None, roles=GAME.role_names, slow=True)
+        self.profile = Profile(format="scripted", view=None, roles=role_names(GAME), slow=True)
         self.budget = Budget(LlmOptions(api_key="none", budget_calls=calls), None)
 
     def act(self, decisions):

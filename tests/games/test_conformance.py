@@ -24,7 +24,7 @@ from arena.engine.plan import plan_match
 from arena.engine.record import Record
 from arena.engine.replay import positions, replay
 from arena.engine.shard import play_shard
-from arena.games.contract import CHANCE, ONLY
+from arena.games.contract import CHANCE, ONLY, blank_actions, view_names
 from arena.games.environment import Environment
 from arena.games.keys import root_key
 from arena.games.registry import load_game
@@ -150,11 +150,11 @@ def test_every_printed_move_parses_back(game):
             turn = position.batch.text(0, seat)
             legal = position.batch.legal(ONLY, np.array([seat]))[0].nonzero()[0].tolist()
             assert turn.moves
-            if game.default_goal is None:
+            if not game.goals:
                 assert set(turn.moves) <= set(legal)
             else:
-                assert game.default_goal == game.roles[seat].actions.count
-                assert {game.default_goal} <= set(turn.moves) <= set(game.goals)
+                assert game.goals[0] == game.roles[seat].actions.count
+                assert {game.goals[0]} <= set(turn.moves) <= set(game.goals)
                 assert {next(position.batch.pursue(0, seat, g)) for g in turn.moves} <= set(legal)
             assert all(turn.find(name) == action for action, name in turn.moves.items())
             assert turn.speech_limit == position.batch.speech_limit(0, seat)
@@ -179,7 +179,7 @@ def test_a_fork_is_an_equal_and_separate_copy(game):
             seat = position.movers[0]
             before = look(game, position.batch, seat)
             twins = position.batch.fork(np.array([0, 0]))
-            joint = game.blank_actions(game.seats)
+            joint = blank_actions(game, game.seats)
             joint[position.movers] = position.actions
             twins.step(ONLY, joint[None], {})
             assert look(game, twins, seat, episode=1) == before
@@ -202,7 +202,7 @@ def apply(game, batch, choices):
     if CHANCE in choices:
         batch.deal(ONLY, np.array([choices[CHANCE]]))
         return
-    joint = game.blank_actions(game.seats)
+    joint = blank_actions(game, game.seats)
     joint[list(choices)] = list(choices.values())
     batch.step(ONLY, joint[None], {})
 
@@ -296,7 +296,7 @@ def test_a_fault_is_handled_by_the_games_rule(game):
 @pytest.mark.filterwarnings("ignore::UserWarning")  # Advice on style, such as all-zero views.
 def test_it_is_a_sound_pettingzoo_environment(game):
     if not game.roles[0].views:
-        assert TEXT_VIEW in game.views
+        assert TEXT_VIEW in view_names(game)
         return
     api_test(Environment(game), num_cycles=10)
     seed_test(lambda: Environment(game), num_cycles=10)

@@ -7,7 +7,7 @@ import pytest
 
 from arena.agents.loading import load_agent
 from arena.agents.spec import parse_spec
-from arena.games.contract import ONLY, Kind
+from arena.games.contract import ONLY, Kind, blank_actions
 from arena.games.keys import root_key
 from arena.games.names import write_arguments
 from arena.games.registry import load_game
@@ -48,7 +48,7 @@ def test_it_follows_mpe2_step_for_step(name, parameters, agents):
         players = [load_agent(parse_spec(agent), game) for agent in agents]
         seated = [players[team] for team in game.teams or [0] * game.seats]
         while env.agents:
-            joint, before = game.blank_actions(game.seats), batch.returns(ONLY)[0]
+            joint, before = blank_actions(game, game.seats), batch.returns(ONLY)[0]
             for seat, player in enumerate(seated):
                 keys = root_key(int(batch.played[0]) * 100 + seat)
                 shown = show(

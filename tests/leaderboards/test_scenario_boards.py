@@ -3,6 +3,7 @@ import pytest
 
 from arena.agents.spec import parse_spec
 from arena.engine.tally import AgentTally, Sums, Tally
+from arena.games.contract import role_names
 from arena.games.registry import load_game
 from arena.leaderboards.boards import build_board
 from arena.leaderboards.overall import overall_board
@@ -48,7 +49,7 @@ def test_an_agent_is_ranked_once_it_has_played_every_scenario():
     tally = Tally(agents=[AgentTally(returns=Sums.of(np.array([60.0])))] * 2, blocks=1, episodes=2)
     results = []
     for key, missing in {"done": 0, "busy": 1}.items():
-        for fixture in examination(game, key, game.role_names)[missing:]:
+        for fixture in examination(game, key, role_names(game))[missing:]:
             own = tally.model_copy(update={"agents": tally.agents[: len(fixture.agents)]})
             results.append(Played(fixture, own, exact=True))
     board = build_board(game, {key: Entrant(key) for key in ("busy", "done")}, results)

@@ -7,7 +7,7 @@ import numpy as np
 from arena.agents.base import Agent
 from arena.agents.loading import load_agent
 from arena.agents.spec import parse_spec
-from arena.games.contract import ONLY
+from arena.games.contract import ONLY, blank_actions
 from arena.games.keys import root_key
 from arena.games.language.game import KNOWLEDGE_VIEW
 from arena.games.registry import load_game
@@ -40,7 +40,7 @@ class TextEpisode:
 
     def play(self, *moves, say=""):
         """A move name for each mover, in seat order."""
-        joint = self.game.blank_actions(self.game.seats)
+        joint = blank_actions(self.game, self.game.seats)
         for seat, move in zip(self.movers, moves, strict=True):
             action = self.turn(seat).find(move)
             assert action is not None, (move, self.turn(seat).moves)

@@ -11,7 +11,8 @@ def played(game, *joint_moves, talkers=()):
     """A batch of one, after these moves. Each has an action per seat; only the movers' count."""
     game = load_game(game)
     batch = game.start(root_key(0))
-    batch.seat_talkers(np.isin([range(game.seats)], talkers))
+    if talkers:
+        batch.seat_talkers(np.isin([range(game.seats)], talkers))
     for joint in joint_moves:
         assert movers(batch), "The episode ended before its moves did."
         batch.step(ONLY, np.array([joint]), {})

@@ -8,7 +8,7 @@ from arena.agents.loading import load_agent
 from arena.agents.spec import AgentSpec
 from arena.engine.plan import plan_match
 from arena.engine.shard import play_shard
-from arena.games.contract import Batch, Game, Kind
+from arena.games.contract import Batch, Game, Kind, blank_actions
 from arena.games.decisions import Decisions, Fault
 from arena.games.keys import derive, root_key
 from arena.games.options import Options
@@ -71,7 +71,7 @@ class SpacesBatch(Batch):
         return np.ones((len(seats), *view.shape), view.dtype)
 
     def default_actions(self, episodes, seats):
-        return self.game.blank_actions(len(seats))
+        return blank_actions(self.game, len(seats))
 
     def step(self, episodes, actions, speech):
         self.waiting[episodes] = False

@@ -13,7 +13,7 @@ from arena.agents.sandbox.wire import Message
 from arena.agents.survey import survey
 from arena.errors import BadInput, UnreadableAgent
 from arena.games.arrays import Array
-from arena.games.contract import Game
+from arena.games.contract import Game, view_names
 from arena.games.decisions import Decisions, Fault
 from arena.games.spaces import TEXT_VIEW, View
 
@@ -31,9 +31,9 @@ class Encoder:
     ) -> None:
         self.name, self._children, self._deadline = name, children, deadline
         declared = children.load(Message({"do": "import_encoder", "name": name})).body.get("view")
-        self._view = view = view or str(declared or game.views[0])
-        if view not in game.views or view == TEXT_VIEW:
-            offered = ", ".join(each for each in game.views if each != TEXT_VIEW)
+        self._view = view = view or str(declared or view_names(game)[0])
+        if view not in view_names(game) or view == TEXT_VIEW:
+            offered = ", ".join(each for each in view_names(game) if each != TEXT_VIEW)
             raise BadInput(
                 f"An encoder cannot take the view {view!r:.100}. Choose from: {offered}."
             )

@@ -21,7 +21,7 @@ from arena.agents.limits import current_limits
 from arena.agents.sandbox.child import Deadline
 from arena.errors import BadInput, IncompatibleAgent
 from arena.games.arrays import Array, Floats, Ints, Keys
-from arena.games.contract import Batch, Game, Kind
+from arena.games.contract import Batch, Game, Kind, role_names
 from arena.games.decisions import Answers, Decisions, Fault
 from arena.games.keys import derive
 from arena.games.sampling import sample
@@ -192,7 +192,7 @@ def _require_searchable(network: NetworkAgent, game: Game) -> None:
         f"{game.name} has hidden information": game.hidden_information,
         f"the seats of {game.name} move at the same time": game.simultaneous,
         f"the positions of {game.name} cannot be copied": not game.forkable,
-        "this network does not fit the other seats": network.profile.roles != game.role_names,
+        "this network does not fit the other seats": network.profile.roles != role_names(game),
         "this network remembers turns, and has not seen the other seats'": network.remembers,
     }
     for obstacle, applies in obstacles.items():

@@ -14,7 +14,7 @@ from arena.agents.limits import parse_json
 from arena.agents.survey import survey
 from arena.errors import IncompatibleAgent, MissingOption
 from arena.games.arrays import Bools, Floats
-from arena.games.contract import Game
+from arena.games.contract import Game, role_names, view_names
 from arena.games.decisions import Answers, Decisions, Fault
 from arena.games.spaces import INFORMATION_STATE_VIEW
 
@@ -29,7 +29,7 @@ class TableAgent(Agent):
         if INFORMATION_STATE_VIEW not in game.string_views or game.continuous:
             raise IncompatibleAgent(
                 f"A policy table is keyed by information-state strings, but {game.name} has none. "
-                f"Its views are: {', '.join(game.views)}."
+                f"Its views are: {', '.join(view_names(game))}."
             )
         self._checkpoint, self._spec = checkpoint, checkpoint.spec
         with refusing_damage("The policy table"):
@@ -62,7 +62,7 @@ class TableAgent(Agent):
     def _check_coverage(self, game: Game) -> None:
         seen: dict[str, dict[str, Bools]] = {}
         view = INFORMATION_STATE_VIEW
-        for each in survey(game, view, SURVEY_EPISODES, SURVEY_STEPS, game.role_names):
+        for each in survey(game, view, SURVEY_EPISODES, SURVEY_STEPS, role_names(game)):
             states = zip(each.observations.tolist(), each.legal, strict=True)
             seen.setdefault(game.roles[each.seats[0]].name, {}).update(states)
         known = {role: met for role, met in seen.items() if not met.keys().isdisjoint(self._rows)}

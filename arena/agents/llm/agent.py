@@ -22,7 +22,7 @@ from arena.agents.llm.provider import Provider, estimate_tokens
 from arena.agents.spec import AgentSpec
 from arena.errors import AgentUnavailable, IncompatibleAgent, PromptRefused
 from arena.games.arrays import Json
-from arena.games.contract import Game
+from arena.games.contract import Game, role_names
 from arena.games.decisions import Answers, Decisions, TextTurn
 from arena.games.spaces import TEXT_VIEW
 
@@ -94,7 +94,7 @@ class LlmAgent(Agent):
                 **options.model_dump(include=SHOWN_OPTIONS, exclude_none=True),
                 "prompt_version": prompt_version(game),
             },
-            roles=game.role_names,
+            roles=role_names(game),
             slow=True,
             queue="llm",
         )

@@ -21,7 +21,7 @@ from arena.agents.sandbox.pool import AgentChildren, GivenUp
 from arena.agents.sandbox.wire import Message
 from arena.errors import BadInput, IncompatibleAgent
 from arena.games.arrays import Floats, Json
-from arena.games.contract import Game
+from arena.games.contract import Game, unversioned_name, view_names
 from arena.games.decisions import Answers, Decisions, Fault
 from arena.games.native import NATIVE_VIEW, NativeGame, Numbering
 from arena.games.options import Options
@@ -48,7 +48,7 @@ class PythonOptions(Options):
 def script_setup(game: Game, options: PythonOptions) -> Json:
     """What the agent's side needs to know before the first decision."""
     return {
-        "game": game.unversioned_name,
+        "game": unversioned_name(game),
         "rules": game.rules,
         "numberings": [each and asdict(each) for each in _numberings(game)],
         "view": options.view,
@@ -91,8 +91,8 @@ class ScriptAgent(Agent):
         ):
             kind = "does not apply to" if self._kaggle else "applies only to"
             raise BadInput(f"The option {misplaced!r} {kind} a Kaggle submission. Leave it out.")
-        view = options.view or script.get("view", next(iter(game.views), None))
-        views = [*game.views, *([NATIVE_VIEW] if isinstance(game, NativeGame) else [])]
+        view = options.view or script.get("view", next(iter(view_names(game)), None))
+        views = [*view_names(game), *([NATIVE_VIEW] if isinstance(game, NativeGame) else [])]
         if view is not None and view not in views:
             raise IncompatibleAgent(
                 f"The agent asks for the view {view!r:.100}, but {game.name} has: "

@@ -16,7 +16,7 @@ from arena.agents.remote.requests import act_request
 from arena.agents.spec import AgentSpec
 from arena.errors import AgentUnavailable, BadInput, IncompatibleAgent
 from arena.games.arrays import Floats
-from arena.games.contract import Game
+from arena.games.contract import Game, view_names
 from arena.games.decisions import Answers, Decisions, Fault
 
 MOST_NUMBERS_A_CALL = 2**21
@@ -156,14 +156,14 @@ class RemoteAgent(Agent):
         view = self._options.view or self._declared.view
         if view is None:
             assumption = (
-                f"It is sent the {game.views[0]} view, since its server names none. "
-                f"Set view= to one of: {', '.join(game.views)}."
+                f"It is sent the {view_names(game)[0]} view, since its server names none. "
+                f"Set view= to one of: {', '.join(view_names(game))}."
             )
-            return game.views[0], [assumption]
-        if view not in game.views:
+            return view_names(game)[0], [assumption]
+        if view not in view_names(game):
             raise IncompatibleAgent(
                 f"{client.name} is to be sent the view {client.excerpt(view)!r}, but {game.name} "
-                f"has only: {', '.join(game.views)}. Choose one in its server, or with view=."
+                f"has only: {', '.join(view_names(game))}. Choose one in its server, or with view=."
             )
         return view, []
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from arena.agents.remote.server import PROTOCOL_VERSION
 from arena.games.arrays import Array, Bools, Json
-from arena.games.contract import Game
+from arena.games.contract import Game, unversioned_name, view_names
 from arena.games.decisions import Decisions, TextTurn
 from arena.games.spaces import TEXT_VIEW, Discrete, Role
 
@@ -18,10 +18,10 @@ def hello_request(game: Game | None) -> Json:
         return {"protocol": PROTOCOL_VERSION, "game": None}
     return {
         "protocol": PROTOCOL_VERSION,
-        "game": game.unversioned_name,
+        "game": unversioned_name(game),
         "version": game.version,
         "rules": game.rules,
-        "views": game.views,
+        "views": view_names(game),
         "seats": [role.name for role in game.roles],
         "roles": {role.name: _describe(role) for role in game.roles},
     }
@@ -37,7 +37,7 @@ def act_request(game: Game, view: str, decisions: Decisions, *, forced: bool = F
     space = role.actions if game.continuous else Discrete(decisions.legal.shape[1])
     request = {
         "protocol": PROTOCOL_VERSION,
-        "game": game.unversioned_name,
+        "game": unversioned_name(game),
         "view": view,
         "role": role.name,
         "action_space": asdict(space),

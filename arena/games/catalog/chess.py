@@ -12,9 +12,9 @@ from pydantic import Field
 from arena.games.adapters.openspiel.batch import OpenSpielBatch
 from arena.games.adapters.openspiel.game import OpenSpielGame
 from arena.games.arrays import Array, Floats, Ints, Json, Keys, objects
-from arena.games.commentary import Judge, Notation
 from arena.games.decisions import TextTurn
 from arena.games.house import RANDOM, HouseAgent, maximising
+from arena.games.optional import Judge, Notation
 from arena.games.options import Options
 from arena.games.speech import tidy_speech
 

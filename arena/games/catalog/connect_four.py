@@ -3,8 +3,8 @@
 import numpy as np
 
 from arena.games.arrays import Bools, Floats, Ints
-from arena.games.commentary import Judge
 from arena.games.in_a_row.game import BITBOARD_VIEW, InARow
+from arena.games.optional import Judge
 
 JUDGE_DEPTH, JUDGE_SOLVES_FROM = 10, 14
 

@@ -8,9 +8,9 @@ from pydantic import Field
 from arena.games.adapters.openspiel.batch import OpenSpielBatch
 from arena.games.adapters.openspiel.game import OpenSpielGame
 from arena.games.arrays import Array, Floats, Ints, Json, Keys
-from arena.games.commentary import Judge
 from arena.games.decisions import TextTurn
 from arena.games.house import RANDOM, HouseAgent, HousePolicy, maximising
+from arena.games.optional import Judge
 from arena.games.options import Options
 from arena.games.spaces import OPENSPIEL_VIEW
 

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from arena.games.arrays import Bools, Ints, Keys
-from arena.games.commentary import Judge
 from arena.games.house import HouseAgent, maximising
 from arena.games.in_a_row.game import BITBOARD_VIEW, InARow, InARowBatch
+from arena.games.optional import Judge
 from arena.games.options import Options
 
 LINES = np.array(

@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import Field
 
 from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys
-from arena.games.contract import ArrayBatch, Game, Speech
+from arena.games.contract import ArrayBatch, Game, Speech, blank_actions
 from arena.games.decisions import TextTurn
 from arena.games.keys import derive, uniform
 from arena.games.options import Options
@@ -106,7 +106,7 @@ class ParticleBatch(ArrayBatch):
         return np.ones((len(episodes), len(MOVES)), dtype=np.bool_)
 
     def default_actions(self, episodes: Ints, seats: Ints) -> Array:
-        return self.game.blank_actions(len(episodes))
+        return blank_actions(self.game, len(episodes))
 
     def step(self, episodes: Ints, actions: Array, speech: Speech) -> None:
         game, seats = self.game, self.game.seats

@@ -9,7 +9,7 @@ from scipy.stats import binomtest
 from arena.agents.base import Agent
 from arena.agents.spec import AgentSpec, distinct_names
 from arena.errors import AgentUnavailable, BadInput
-from arena.games.contract import Game
+from arena.games.contract import Game, role_names
 from arena.games.dilemmas.wording import figure
 from arena.games.options import parse_options
 from arena.local.evolution.cultural import Society
@@ -59,7 +59,7 @@ def _checked_settings(game: Game, agents: int, options: Mapping[str, object]) ->
     given.setdefault("dynamics", "cultural" if game.id == CULTURAL_GAME else "replicator")
     dynamics = parse_options(Settings, given, subject="evolve").dynamics
     settings = parse_options(Settings, {**DEFAULTS[dynamics], **given}, subject="evolve")
-    if len(roles := game.role_names) > 1:
+    if len(roles := role_names(game)) > 1:
         raise BadInput(
             f"{game.name} is not symmetric: its roles are {', '.join(roles)}, and one population "
             "cannot fill them. Choose a game whose seats are alike, or hold a tournament."

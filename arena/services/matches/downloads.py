@@ -8,6 +8,7 @@ from arena.engine.record import Episode
 from arena.errors import BadInput
 from arena.games.arrays import Json
 from arena.games.contract import Game
+from arena.games.optional import HasNotation
 from arena.games.registry import load_game
 from arena.local.episode_files import episode_json
 from arena.services.access import Viewer
@@ -43,7 +44,7 @@ def download_episodes(
     if suffix not in download_suffixes(game):
         offered = " or ".join(download_suffixes(game))
         raise BadInput(f"Episodes of {game.name} cannot be written as {suffix!r}. Use {offered}.")
-    notation = None if suffix == "jsonl" else game.notation
+    notation = game.notation if suffix != "jsonl" and isinstance(game, HasNotation) else None
 
     def write(number: int, episode: Episode) -> str:
         if notation:
@@ -63,7 +64,7 @@ def download_episodes(
 
 
 def download_suffixes(game: Game) -> list[str]:
-    return ["jsonl", *([game.notation.suffix.lstrip(".")] if game.notation else [])]
+    return ["jsonl", *([game.notation.suffix.lstrip(".")] if isinstance(game, HasNotation) else [])]
 
 
 def _line(game: Game, match: Match, number: int, episode: Episode, inspected: list[bool]) -> Json:

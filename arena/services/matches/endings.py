@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from arena.engine.record import Episode, ranked_returns
+from arena.engine.record import Episode, outcomes_of, ranked_returns
 from arena.games.contract import Game, Kind
 from arena.games.decisions import Fault
 from arena.reports.leaderboard import name_some
@@ -41,7 +41,7 @@ def _outcome(game: Game, episode: Episode, names: Sequence[str]) -> str:
             who = "The team" if game.kind is Kind.COOPERATIVE else "Each player"
             return f"{who} earned {_amount(best, game)}."
         return f"The players earned from {_figure(min(returns))} to {_amount(best, game)}."
-    winners = (game.outcomes(ranked_returns(game, episode))[0] > 0).nonzero()[0].tolist()
+    winners = (outcomes_of(game, ranked_returns(game, episode))[0] > 0).nonzero()[0].tolist()
     if not winners:
         return "A draw."
     prize = f" {_amount(best, game)}" if game.for_chips and len(winners) == 1 else ""

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 
 from arena.engine.plan import MatchPlan
-from arena.engine.record import Episode, Record, ranked_returns
+from arena.engine.record import Episode, Record, outcomes_of, ranked_returns
 from arena.errors import BadInput
 from arena.games.decisions import Fault
 from arena.games.registry import load_game
@@ -95,7 +95,7 @@ def selected_episodes(
     if wanted.result:
         held = record.plan.occupants(record.shard) == wanted.agent
         game = load_game(record.plan.game)
-        outcomes = game.outcomes(ranked_returns(game, record))
+        outcomes = outcomes_of(game, ranked_returns(game, record))
         chosen &= (held & (outcomes == SIGNS[wanted.result])).any(axis=1)
     if wanted.fault:
         kinds = [fault for fault in Fault if wanted.fault in ("any", fault.label)]

@@ -10,7 +10,7 @@ from arena.engine.journal import Move
 from arena.engine.plan import MatchPlan, plan_match
 from arena.engine.replay import Frame, positions, replay
 from arena.errors import BadInput, Conflict, Forbidden
-from arena.games.contract import Game
+from arena.games.contract import Game, role_names
 from arena.games.decisions import TextTurn
 from arena.games.registry import load_game
 from arena.games.spaces import TEXT_VIEW
@@ -185,7 +185,9 @@ def _pending(db: Transaction, match: Match, game: Game, seat: int) -> tuple[int,
 
 
 def _person(db: Transaction, game: Game) -> Entry:
-    profile = Profile(format="human", view=TEXT_VIEW, roles=game.role_names, slow=True).model_dump()
+    profile = Profile(
+        format="human", view=TEXT_VIEW, roles=role_names(game), slow=True
+    ).model_dump()
     agent = {
         "name": "a person",
         "version": 0,

@@ -4,7 +4,7 @@ import pytest
 
 from arena.engine.replay import positions, replay
 from arena.errors import ArenaError
-from arena.games.contract import ONLY, Kind
+from arena.games.contract import ONLY, Kind, forfeit_returns
 from arena.games.registry import load_game
 from tests.support.games import record_of
 
@@ -117,4 +117,4 @@ def test_partners_stay_together_and_forfeit_together():
     seating = record_of(game, "random", "random", episodes=1).plan.seating
     assert {tuple(order) for order in seating} == {(0, 1, 0, 1), (1, 0, 1, 0)}
     offenders = np.array([[False, False, True, False], [True, True, False, False]])
-    assert game.forfeit_returns(offenders).tolist() == [[-4, 4, -4, 4], [0, 0, 0, 0]]
+    assert forfeit_returns(game, offenders).tolist() == [[-4, 4, -4, 4], [0, 0, 0, 0]]

@@ -11,7 +11,7 @@ from arena.agents.spec import parse_spec
 from arena.engine.replay import positions, replay
 from arena.engine.tally import tally_record
 from arena.errors import ArenaError
-from arena.games.contract import ONLY, Kind
+from arena.games.contract import ONLY, Kind, forfeit_returns, view_names
 from arena.games.decisions import Answers
 from arena.games.keys import root_key
 from arena.games.registry import load_game
@@ -149,7 +149,7 @@ def test_teams_are_found_swap_ends_and_forfeit_together():
     game = own("TugOfWar(side=2)")
     assert (game.teams, game.zero_sum) == ((0, 0, 1, 1), True)
     assert record_of(game, "random", "random").plan.seating == [[0, 0, 1, 1], [1, 1, 0, 0]]
-    forfeit = game.forfeit_returns(np.array([[False, True, False, False]]))
+    forfeit = forfeit_returns(game, np.array([[False, True, False, False]]))
     assert np.sign(forfeit).tolist() == [[-1, -1, 1, 1]]
     assert forfeit.sum() == 0
 
@@ -185,7 +185,7 @@ def test_continuous_roles_keep_their_own_shapes():
 
 
 def test_strings_make_a_text_view_unless_they_may_hold_secrets():
-    assert own("Race").views == ["pettingzoo"]
+    assert view_names(own("Race")) == ["pettingzoo"]
     turn = own("Wordy").start(root_key(0)).text(0, 1)
     assert (turn.situation, turn.moves) == ("You are runner_1.\nYou are at 0.", {0: "1", 1: "2"})
     board = own("Race(arena_hidden_information=false)").start(root_key(0))

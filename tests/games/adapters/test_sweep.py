@@ -11,7 +11,7 @@ import pytest
 
 from arena.engine.replay import positions
 from arena.errors import ArenaError
-from arena.games.contract import ONLY
+from arena.games.contract import ONLY, view_names
 from arena.games.registry import load_game
 from tests.support.games import record_of
 
@@ -32,7 +32,7 @@ def play_and_replay(name):
         for seat in position.movers if position.turn < 10 else ():
             for view, form in game.roles[seat].views.items():
                 assert position.batch.observe(view, ONLY, np.array([seat])).shape[1:] == form.shape
-            if "text" in game.views:
+            if "text" in view_names(game):
                 turn = position.batch.text(0, seat)
                 assert all(turn.find(move) == a for a, move in islice(turn.moves.items(), 20)), name
     assert position.batch.returns(ONLY)[0].tolist() == record.returns[0].tolist(), name

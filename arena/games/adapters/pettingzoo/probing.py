@@ -12,7 +12,7 @@ import numpy as np
 from arena.errors import UnsupportedGame
 from arena.games.adapters.pettingzoo.batch import PettingZooBatch
 from arena.games.arrays import Array, Floats, Keys
-from arena.games.contract import ONLY
+from arena.games.contract import ONLY, blank_actions
 from arena.games.keys import derive, root_key, uniform
 from arena.games.native import NATIVE_VIEW
 from arena.games.sampling import sample_continuous
@@ -83,7 +83,7 @@ def _start(game: "PettingZooGame", key: Keys) -> PettingZooBatch:
 def _step_at_random(batch: PettingZooBatch, key: Keys) -> Array:
     """Returns the actions played, by seat."""
     game = batch.game
-    joint = game.blank_actions(game.seats)
+    joint = blank_actions(game, game.seats)
     for seat in np.flatnonzero(batch.movers(ONLY)).tolist():
         draw = derive(key, batch.runners[0].turns, seat)
         if isinstance(space := game.roles[seat].actions, Continuous):

@@ -47,7 +47,7 @@ def test_a_resumed_match_takes_the_same_steps_and_asks_nothing_twice(share_kept)
 
 
 def test_a_network_may_not_name_a_goal():
-    cheat = Player(GAME, "vector", lambda seen: [load_game(GAME).default_goal] * len(seen))
+    cheat = Player(GAME, "vector", lambda seen: [load_game(GAME).goals[0]] * len(seen))
     record = record_of(GAME, cheat, "idle", episodes=2)
     assert record.faults[:, 3].tolist() == [Fault.ILLEGAL] * 200
 

@@ -1,0 +1,78 @@
+"""What only a few games have. A game or batch opts in by defining a protocol's member."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+from arena.games.arrays import Array, Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Judge:
+    """A solver or a strong searcher, against which moves are measured."""
+
+    description: str
+    view: str
+    values: Callable[[Array], Array]
+    """From movers' views to the worth of each action to its mover. Illegal ones are ignored."""
+    positions: int
+    """About how many positions of a match to judge, so that it takes seconds."""
+    tolerance: float = 0.0
+    """How far below the highest worth a move is still among the best."""
+
+
+@dataclass(frozen=True)
+class Notation:
+    """A standard file format for episodes, such as PGN."""
+
+    suffix: str
+    media_type: str
+    write: Callable[[Sequence[int], Sequence[str], Sequence[float] | None], str]
+    """Takes an episode's actions, the name in each seat, and the returns if it is over.
+
+    The texts of several episodes, one after another, make one file.
+    """
+
+
+@runtime_checkable
+class HasJudge(Protocol):
+    judge: Judge
+    """For turn-based games with no chance and no secrets: it says which moves were best."""
+
+
+@runtime_checkable
+class HasNotation(Protocol):
+    notation: Notation
+
+
+@runtime_checkable
+class HasHeldOut(Protocol):
+    held_out: Sequence[Mapping[str, object]]
+    """Parameters that agents should not train on. Their results are reported apart."""
+
+
+@runtime_checkable
+class HasOutcomes(Protocol):
+    def outcomes(self, returns: Floats) -> Floats:
+        """Who won (1), drew (0) or lost (-1), where a return above the mean is not the test."""
+
+
+@runtime_checkable
+class LimitsOpenings(Protocol):
+    def opening_moves(self, episodes: Ints, seats: Ints) -> Bools:
+        """Those of a batch's legal moves from which a random opening is drawn."""
+
+
+@runtime_checkable
+class SeatsTalkers(Protocol):
+    def seat_talkers(self, talkers: Bools) -> None:
+        """Episodes by seats: whose agents read the text view. Until told, assume nobody's do.
+
+        A batch is told before the first move, so that turns only for talk can skip the rest.
+        """
+
+
+@runtime_checkable
+class WithholdsSpeech(Protocol):
+    def audible(self, episode: int, seat: int, words: str) -> bool:
+        """Whether others hear these words of a mover. A batch may withhold a spoken secret."""
