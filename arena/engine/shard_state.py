@@ -3,11 +3,11 @@
 from typing import Any
 
 import numpy as np
+from numba import njit
 
 from arena.engine.macro_actions import MacroActions
 from arena.engine.plan import DEAL_STREAM, OPENING_STREAM, SAMPLING_STREAM, MatchPlan
 from arena.engine.record import Moment, Record, sort_by_episode
-from arena.engine.tickets import issue_tickets, split_tickets
 from arena.engine.vetting import vet
 from arena.games.arrays import Array, Bools, Floats, Ints, Json
 from arena.games.contract import Game, blank_actions, forfeit_returns
@@ -58,7 +58,7 @@ class ShardState:
         return tickets
 
     def split(self, tickets: Ints) -> tuple[Ints, Ints]:
-        return split_tickets(tickets, self.game.seats)
+        return _split_tickets(tickets, self.game.seats)
 
     def blocks_of(self, tickets: Ints) -> Ints:
         return tickets // (self.game.seats * self.plan.block_size)
@@ -186,7 +186,7 @@ class ShardState:
                 self._log.append((dealing, outcomes))
         movers = np.ascontiguousarray(self.batch.movers(episodes), dtype=np.bool_)
         movers = movers.reshape(len(episodes), self.game.seats)
-        self._pending.append(issue_tickets(episodes, movers, self._owed, self.finished))
+        self._pending.append(_issue_tickets(episodes, movers, self._owed, self.finished))
 
     def record(self) -> Record:
         """Of everything so far; it may be taken at any time."""
@@ -222,3 +222,31 @@ class ShardState:
             metrics[name][ended] = values
             metrics[name][faulted if values.ndim == 2 else faulted.any(axis=1)] = np.nan
         return metrics
+
+
+# Compiled, since this bookkeeping is done for every move and costs as much as the rules.
+@njit(cache=True, nogil=True)
+def _split_tickets(tickets: Ints, seat_count: int) -> tuple[Ints, Ints]:
+    episodes, seats = np.empty(len(tickets), np.int64), np.empty(len(tickets), np.int64)
+    for row in range(len(tickets)):
+        # Unsigned and narrow, which divides several times faster.
+        episodes[row] = np.uint32(tickets[row]) // np.uint32(seat_count)
+        seats[row] = tickets[row] - episodes[row] * seat_count
+    return episodes, seats
+
+
+@njit(cache=True, nogil=True)
+def _issue_tickets(episodes: Ints, movers: Bools, owed: Bools, finished: Bools) -> Ints:
+    """The movers' tickets, which are then owed. An episode with no mover is finished."""
+    seat_count = movers.shape[1]
+    tickets, issued = np.empty(movers.size, np.int64), 0
+    for row, episode in enumerate(episodes):
+        before = issued
+        # Without a branch: who moves is too hard for the processor to predict.
+        for seat in range(seat_count):
+            ticket = episode * seat_count + seat
+            tickets[issued] = ticket
+            owed[ticket] = movers[row, seat]
+            issued += movers[row, seat]
+        finished[episode] = issued == before
+    return tickets[:issued]

@@ -3,14 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from arena.games.arrays import Array, Bools, Ints, Json, Keys
-
-if TYPE_CHECKING:
-    from arena.games.contract import Batch
 
 
 class Fault(IntEnum):
@@ -35,7 +32,7 @@ class TextTurn:
 
     situation: str
     moves: Mapping[int, str]
-    """The legal actions, or the goals on offer, each with the name that the prompt prints."""
+    """The legal actions, or the macro actions on offer, each with its name in the prompt."""
     aliases: Mapping[str, int] = field(default_factory=dict)
     """Other exact notations of those actions, such as UCI beside SAN."""
     speech_limit: int = 0
@@ -61,14 +58,14 @@ class Decisions:
     observations: Array
     """Each seat's view; a `TextTurn` per row for the text view; empty rows for no view."""
     legal: Bools
-    """Rows by actions. It has no columns where actions are continuous, and goes on to the goals
-    where a text view offers those instead."""
+    """Rows by actions. It has no columns where actions are continuous, and goes on to the macro
+    actions where a text view offers those instead."""
     keys: Keys
     """For sampling. Never pass these, or the tickets, to code from outside Arena."""
     memory: dict[str, Any] = field(default_factory=dict)
     """Kept for this agent until the shard ends, so the agent itself can serve many shards."""
-    batch: "Batch | None" = None
-    """Where the episodes are, for Arena's own search and teams. It holds every seat's secrets."""
+    batch: Any = None
+    """The episodes' `Batch`, only for Arena's own search and teams: it holds every secret."""
 
     def __len__(self) -> int:
         return len(self.tickets)

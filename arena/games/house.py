@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,9 +11,6 @@ from arena.games.decisions import Answers, Decisions
 from arena.games.options import Options
 from arena.games.sampling import sample_continuous
 from arena.games.spaces import Continuous
-
-if TYPE_CHECKING:
-    from arena.games.contract import Game
 
 HousePolicy = Callable[[Decisions], Floats | Answers]
 """Gives a weight per action where it can, since exact exploitability needs them; else moves."""
@@ -54,7 +51,7 @@ class Scenario:
         return cls("self-play", (None,) * seats)
 
 
-def _random_policy(game: "Game", options: Options) -> HousePolicy:
+def _random_policy(game: Any, options: Options) -> HousePolicy:
     def choose(decisions: Decisions) -> Floats | Answers:
         actions = game.roles[decisions.seats[0]].actions
         if not isinstance(actions, Continuous):

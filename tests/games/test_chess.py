@@ -4,6 +4,7 @@ import io
 
 import chess
 import chess.pgn
+import numpy as np
 import pytest
 
 from arena.agents.spec import parse_spec
@@ -11,7 +12,7 @@ from arena.engine.replay import positions
 from arena.errors import BadInput
 from arena.games.catalog.chess import WHITE
 from arena.games.registry import load_game
-from arena.games.search.chess import MATE, count_positions, move_values
+from arena.games.search.chess import MATE, MOST_MOVES, _generate, _play, _replay, move_values
 from arena.local.play import play
 from tests.support.games import record_of
 from tests.support.strength import interval_of
@@ -56,10 +57,19 @@ def test_moves_notations_and_frames_agree_with_python_chess():
     assert board.is_game_over(claim_draw=True)
 
 
+def count_positions(board, depth):
+    if not depth:
+        return 1
+    moves = np.empty(MOST_MOVES, dtype=np.int64)
+    children = [(board.copy(), move) for move in moves[: _generate(board, moves, False)]]
+    return sum(count_positions(child, depth - 1) for child, move in children if _play(child, move))
+
+
 @pytest.mark.parametrize("moves", ["", TANGLED, PROMOTING])
 def test_the_searcher_generates_the_legal_moves(moves):
     board = board_after(moves)
-    assert count_positions([move.uci() for move in board.move_stack], 3) == perft(board, 3)
+    own, _ = _replay([move.uci() for move in board.move_stack])
+    assert count_positions(own, 3) == perft(board, 3)
 
 
 def test_the_searcher_finds_legals_mate_in_two():

@@ -3,7 +3,7 @@ import pytest
 
 from arena.engine.replay import positions
 from arena.errors import BadInput
-from arena.games.catalog.hanabi.house import SIGHT_VIEW
+from arena.games.catalog.hanabi.house import KNOWLEDGE_VIEW
 from arena.games.contract import ONLY
 from arena.games.registry import load_game
 from tests.support.games import record_of
@@ -31,8 +31,8 @@ def test_what_a_seat_is_shown_is_what_openspiel_shows_it(name, agent):
             assert f"Fireworks: {piles}" in told
             assert f"Deck size: {frame['deck']}\n" in told
             assert sorted(told.split("Discards:")[1].split()) == sorted(frame["discards"])
-            sight = position.batch.observe(SIGHT_VIEW, ONLY, np.array([seat]))[0]
-            assert {held.card for held in sight.hands[seat]} == {None}
+            seen = position.batch.observe(KNOWLEDGE_VIEW, ONLY, np.array([seat]))[0]
+            assert {held.card for held in seen.hands[seat]} == {None}
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from arena.agents.loading import load_agent
 from arena.agents.spec import parse_spec
 from arena.games.contract import ONLY, blank_actions
 from arena.games.keys import root_key
-from arena.games.language.game import KNOWLEDGE_VIEW
+from arena.games.language.dialogue import KNOWLEDGE_VIEW
 from arena.games.registry import load_game
 
 

@@ -1,13 +1,16 @@
 """What the adapters share: their limits, their refusals and their scenarios."""
 
 import re
+import sys
+import traceback
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from types import FrameType
 
 from pydantic import ConfigDict
 
 from arena.errors import ArenaError, BadInput, UnsupportedGame
-from arena.games.adapters.locating import place_of
 from arena.games.contract import Game, Kind
 from arena.games.house import Scenario
 from arena.games.options import Options
@@ -17,6 +20,8 @@ LONGEST_COMPLAINT = 400
 NUMBERS_PER_SHARD = 2**23
 """A shard's masks or observations hold at most about this many numbers at a time."""
 NAMES_A_FILE = re.compile(r"(^|_)(file|path|dir|directory|folder|root|url)(name)?s?($|_)", re.I)
+PLUMBING = ("arena", "gymnasium", "supersuit", "pettingzoo.utils", "pettingzoo.env_registry")
+"""These call an environment, or are called by it, and are never the place to mend it."""
 
 
 class LibraryParameters(Options):
@@ -84,3 +89,40 @@ def blaming(subject: str, doing: str) -> Iterator[None]:
             f"{subject} failed while {doing}: {type(error).__name__}: {one_line(str(error))}"
             f"{place_of(error)}. Check its parameters, and that it runs by itself."
         ) from error
+
+
+def place_of(error: BaseException) -> str:
+    """Words such as ` (race/env.py, line 12)`; empty if none of the environment's code ran."""
+    if isinstance(error, SyntaxError) and error.filename and error.filename.endswith(".py"):
+        return f" ({Path(error.filename).name}, line {error.lineno})"
+    frames = [each for each in traceback.walk_tb(error.__traceback__) if not _is_plumbing(each[0])]
+    if not frames:
+        return ""
+    # Its own code is the package that was called, and whatever is not an installed library.
+    package = _module(frames[0][0]).partition(".")[0]
+    frame, line = next(
+        (frame, line)
+        for frame, line in reversed(frames)
+        if _module(frame).partition(".")[0] == package or not _is_installed(frame)
+    )
+    # Only the path within the package, since a server shows this to its members.
+    path = Path(frame.f_code.co_filename)
+    depth = _module(frame).count(".") + 1 + (path.name == "__init__.py")
+    return f" ({'/'.join(path.parts[-depth:])}, line {line})"
+
+
+def _module(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__", ""))
+
+
+def _is_plumbing(frame: FrameType) -> bool:
+    module = _module(frame)
+    return module.partition(".")[0] in sys.stdlib_module_names or any(
+        f"{module}.".startswith(f"{name}.") for name in PLUMBING
+    )
+
+
+def _is_installed(frame: FrameType) -> bool:
+    """A compiled extension's frames name its source, which need not be in site-packages."""
+    file = frame.f_globals.get("__file__") or "site-packages"
+    return not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)

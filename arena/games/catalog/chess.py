@@ -9,8 +9,7 @@ import numpy as np
 import pyspiel
 from pydantic import Field
 
-from arena.games.adapters.openspiel.batch import OpenSpielBatch
-from arena.games.adapters.openspiel.game import OpenSpielGame
+from arena.games.adapters.openspiel.game import OpenSpielBatch, OpenSpielGame
 from arena.games.arrays import Array, Floats, Ints, Json, Keys, objects
 from arena.games.decisions import TextTurn
 from arena.games.house import RANDOM, HouseAgent, maximising

@@ -13,8 +13,7 @@ from arena.games.arrays import Bools, Floats, Ints
 from arena.games.decisions import Decisions
 from arena.games.grid_worlds import kernel
 from arena.games.grid_worlds import state as at
-from arena.games.grid_worlds.batch import GridBatch
-from arena.games.grid_worlds.game import GridWorld
+from arena.games.grid_worlds.game import GridBatch, GridWorld
 from arena.games.grid_worlds.house import FOR_EVER, house_agent, steps_since
 from arena.games.grid_worlds.steering import CLEAN_RIVER, EAT_ALL, HUNT, REST
 from arena.games.grid_worlds.terrain import Terrain

@@ -12,8 +12,7 @@ from arena.games.arrays import Floats, Ints
 from arena.games.decisions import Decisions
 from arena.games.grid_worlds import kernel
 from arena.games.grid_worlds import state as at
-from arena.games.grid_worlds.batch import GridBatch
-from arena.games.grid_worlds.game import GridWorld
+from arena.games.grid_worlds.game import GridBatch, GridWorld
 from arena.games.grid_worlds.house import FOR_EVER, AimRule, house_agent, steps_since
 from arena.games.grid_worlds.steering import (
     EAT_ALL,

@@ -5,8 +5,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 from pydantic import Field
 
-from arena.games.adapters.openspiel.batch import OpenSpielBatch
-from arena.games.adapters.openspiel.game import OpenSpielGame
+from arena.games.adapters.openspiel.game import OpenSpielBatch, OpenSpielGame
 from arena.games.arrays import Array, Floats, Ints, Json, Keys
 from arena.games.decisions import TextTurn
 from arena.games.house import RANDOM, HouseAgent, HousePolicy, maximising

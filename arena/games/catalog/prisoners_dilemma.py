@@ -2,8 +2,8 @@
 
 from typing import ClassVar
 
-from arena.games.dilemmas.matrix.game import MatrixGame
-from arena.games.dilemmas.scenarios import Populations
+from arena.games.dilemmas.house import Populations
+from arena.games.dilemmas.matrix import MatrixGame
 
 
 class PrisonersDilemma(MatrixGame):

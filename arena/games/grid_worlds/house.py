@@ -7,8 +7,7 @@ import numpy as np
 from arena.games.arrays import Bools, Ints
 from arena.games.decisions import Answers, Decisions
 from arena.games.grid_worlds import state as at
-from arena.games.grid_worlds.batch import SIGHT_VIEW
-from arena.games.grid_worlds.game import GridWorld
+from arena.games.grid_worlds.game import SIGHT_VIEW, GridWorld
 from arena.games.house import HouseAgent, HousePolicy
 from arena.games.options import Options
 

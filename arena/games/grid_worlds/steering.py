@@ -1,6 +1,6 @@
 """Turns an aim into the next action, from the player's own sight and a knowledge of the map.
 
-House agents choose an aim at every step; a text agent's goal is an aim that is held for a while.
+House agents choose an aim at every step; a macro action is an aim that is held for a while.
 """
 
 import numpy as np

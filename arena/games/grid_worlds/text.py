@@ -1,15 +1,12 @@
 """A grid world in characters: a player's text view, and the onlookers' frame."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 import numpy as np
 
 from arena.games.arrays import Array, Ints, Json
 from arena.games.grid_worlds import state as at
 from arena.games.grid_worlds.terrain import Terrain
-
-if TYPE_CHECKING:
-    from arena.games.grid_worlds.game import GridWorld
 
 GROUND = {at.SITE: "_", at.RIVER: "~", at.POLLUTION: "%", at.APPLE: "a", at.WALL: "#"}
 BODIES = {1 << at.PLAYER_BIT + facing: arrow for facing, arrow in enumerate("^>v<")}
@@ -33,12 +30,14 @@ def _lines(symbols: Array) -> str:
     return np.concatenate([symbols, ends], axis=1).tobytes().decode()[:-1]
 
 
-def situation(game: "GridWorld", seat: int, sight: Ints, apples: int) -> str:
+def situation(
+    terrain: Terrain, name: str, sight: Ints, apples: int, remark: Callable[[str, int], str]
+) -> str:
     cell, facing, away, zap_wait = sight[at.OWN : at.OWN + at.CLEAN_WAIT].tolist()
-    heading = f"You are {game.seat_name(seat)}. Steps played: {sight[at.CLOCK]}. Apples: {apples}."
+    heading = f"You are {name}. Steps played: {sight[at.CLOCK]}. Apples: {apples}."
     if away:
         return f"{heading}\nYou have been zapped. Steps until you return: {away}."
-    row, column = game.terrain.place(cell)
+    row, column = terrain.place(cell)
     symbols = WINDOW_SYMBOLS[sight[: at.WINDOW]]
     symbols[at.SELF] = ord("@")
     window = _lines(symbols.reshape(at.WINDOW_ROWS, -1))
@@ -47,7 +46,7 @@ def situation(game: "GridWorld", seat: int, sight: Ints, apples: int) -> str:
     return (
         f"{heading}\nYou are at row {row}, column {column}, facing {at.COMPASS[facing]}. {zapper}\n"
         f"{window}\nApples in view: {window.count('a')}. Other players in view: {others}. "
-        f"{game.remark(window, int(sight[at.CLEANERS]))}"
+        f"{remark(window, int(sight[at.CLEANERS]))}"
     )
 
 

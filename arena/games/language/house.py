@@ -8,7 +8,7 @@ import numpy as np
 from arena.games.decisions import Answers, Decisions
 from arena.games.house import HouseAgent
 from arena.games.keys import derive, uniform
-from arena.games.language.game import KNOWLEDGE_VIEW
+from arena.games.language.dialogue import KNOWLEDGE_VIEW
 
 Item = TypeVar("Item")
 

@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from arena.games.contract import Kind
 from arena.games.house import RANDOM, HouseAgent, Scenario
 from arena.games.language import word_house
-from arena.games.language.dialogue import HEARSAY
-from arena.games.language.game import LanguageGame
+from arena.games.language.dialogue import HEARSAY, LanguageGame
 from arena.games.language.hidden_role import ACTION_COUNT, WordParameters
 from arena.games.language.house import Script, scripted
 from arena.games.spaces import Discrete, Role

@@ -55,19 +55,6 @@ def move_values(
     return values
 
 
-def count_positions(history: Sequence[str], depth: int) -> int:
-    """The leaves of the game tree at this depth (perft), which tests the move generator."""
-    moves = np.empty(MOST_MOVES, dtype=np.int64)
-
-    def count(board: Ints, depth: int) -> int:
-        if not depth:
-            return 1
-        children = [(board.copy(), move) for move in moves[: _generate(board, moves, False)].copy()]
-        return sum(count(child, depth - 1) for child, move in children if _play(child, move))
-
-    return count(_replay(history)[0], depth)
-
-
 def _replay(history: Sequence[str]) -> tuple[Ints, set[int]]:
     """The position after these moves, and the fingerprints of those before it."""
     board = np.zeros(128, dtype=np.int8)

@@ -10,7 +10,7 @@ from arena.agents.base import Agent
 from arena.agents.spec import AgentSpec, distinct_names
 from arena.errors import AgentUnavailable, BadInput
 from arena.games.contract import Game, role_names
-from arena.games.dilemmas.wording import figure
+from arena.games.dilemmas.rounds import figure
 from arena.games.options import parse_options
 from arena.local.evolution.cultural import Society
 from arena.local.evolution.dynamics import Moran, PayoffTable, replicator

@@ -5,7 +5,7 @@ import pytest
 
 from arena.engine.record import Record
 from arena.engine.replay import replay
-from arena.games.catalog.commons.stock import ration_at_random
+from arena.games.catalog.commons.rules import ration_at_random
 from arena.games.contract import ONLY
 from arena.games.keys import derive, root_key
 from arena.games.registry import load_game

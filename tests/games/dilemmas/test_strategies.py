@@ -7,7 +7,7 @@ import pytest
 
 from arena.agents.loading import load_agent
 from arena.agents.spec import parse_spec
-from arena.games.dilemmas.matrix.strategies import STRATEGIES
+from arena.games.dilemmas.strategies import STRATEGIES
 from arena.games.keys import derive, root_key
 from arena.games.registry import load_game
 from arena.games.views import show

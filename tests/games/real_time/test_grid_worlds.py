@@ -5,7 +5,7 @@ import pytest
 
 from arena.games.contract import ONLY
 from arena.games.grid_worlds import state as at
-from arena.games.grid_worlds.measures import social_metrics
+from arena.games.grid_worlds.game import social_metrics
 from arena.games.registry import load_game
 from tests.support.games import record_of
 from tests.support.real_time import batch_of, mean_returns, reader, step

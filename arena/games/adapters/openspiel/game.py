@@ -1,17 +1,22 @@
-"""Reads a game's traits from OpenSpiel."""
+"""An OpenSpiel game: its traits, read from the library, and its states in lockstep."""
 
+import copy
 import math
-from collections.abc import Mapping
-from typing import Any
+from array import array
+from collections import Counter, deque
+from collections.abc import Collection, Iterable, Mapping
+from itertools import chain, repeat
+from typing import Any, Self
 
+import numpy as np
 import pyspiel
 from open_spiel.python.observation import make_observation
 
 from arena.errors import UnsupportedGame
-from arena.games.adapters.common import AdaptedGame, require_seats, shard_size
-from arena.games.adapters.openspiel.batch import OBSERVATION_VIEW, OpenSpielBatch
-from arena.games.arrays import Keys
-from arena.games.contract import Kind
+from arena.games.adapters.common import AdaptedGame, blaming, require_seats, shard_size
+from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys, objects
+from arena.games.contract import CHANCE, Batch, Kind, Speech
+from arena.games.decisions import TextTurn
 from arena.games.options import Options
 from arena.games.spaces import (
     INFORMATION_STATE_VIEW,
@@ -29,6 +34,11 @@ PARTNERSHIP_GAMES = ("bridge", "euchre", "spades", "tiny_bridge_4p", "python_tea
 OPENING_LENGTH = 2
 
 GameType = pyspiel.GameType
+OBSERVATION_VIEW = "openspiel_observation"
+AT_CHANCE, OVER = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
+SIMULTANEOUS = int(pyspiel.PlayerId.SIMULTANEOUS)
+FEW_ACTIONS = 32
+"""Up to here a whole mask is quicker to fetch than a list of the legal actions."""
 
 
 class OpenSpielGame(AdaptedGame):
@@ -62,7 +72,7 @@ class OpenSpielGame(AdaptedGame):
         widest = max(self.action_count, library.max_chance_outcomes(), self.turn_limit, *sizes)
         self.shard_episodes = shard_size(widest, most=2048)
 
-    def start(self, deals: Keys) -> OpenSpielBatch:
+    def start(self, deals: Keys) -> "OpenSpielBatch":
         return OpenSpielBatch(self, self.new_states(deals))
 
     def new_states(self, deals: Keys) -> list[Any]:
@@ -169,3 +179,167 @@ class AnyOpenSpielGame(OpenSpielGame):
     def seat_name(self, seat: int) -> str:
         """Counted from 0, as in the library's own text."""
         return f"Player {seat}"
+
+
+class OpenSpielBatch(Batch):
+    """A move costs a few calls into C++, so nothing is asked twice."""
+
+    def __init__(self, game: OpenSpielGame, states: list[Any]) -> None:
+        self.game = game
+        self.states = objects(states)
+        # Mapping a class's methods over the states keeps the loops out of Python.
+        self._api: Any = type(states[0]) if states else pyspiel.State
+        self.turns = np.zeros(len(states), dtype=np.int64)
+        self.player = np.zeros(len(states), dtype=np.int64)
+        # Where players take turns, the one mask of an episode is its mover's.
+        masks = game.seats if game.simultaneous else 1
+        self.masks = np.zeros((len(states), masks, game.action_count), dtype=np.bool_)
+        self._observers: dict[str, Any] = {}
+        self._note_movers(np.arange(len(states)), states)
+
+    def movers(self, episodes: Ints) -> Bools:
+        if self.game.simultaneous:
+            return np.asarray(self.masks[episodes].any(axis=2))
+        return np.asarray(self.player[episodes, None] == np.arange(self.game.seats))
+
+    def legal(self, episodes: Ints, seats: Ints) -> Bools:
+        return np.asarray(self.masks[episodes, seats if self.game.simultaneous else 0])
+
+    def step(self, episodes: Ints, actions: Array, speech: Speech) -> None:
+        states, players = self.states[episodes].tolist(), self.player[episodes]
+        with blaming(self.game.id, "playing a move"):
+            if self.game.simultaneous:
+                joint = np.where(self.movers(episodes), actions, pyspiel.INVALID_ACTION).tolist()
+                for state, player, moves in zip(states, players.tolist(), joint, strict=True):
+                    if player == SIMULTANEOUS:
+                        state.apply_actions(moves)
+                    else:
+                        state.apply_action(moves[player])
+            else:
+                chosen = actions[np.arange(len(episodes)), players].tolist()
+                deque(map(self._api.apply_action, states, chosen), maxlen=0)
+            self.turns[episodes] += 1
+            self._note_movers(episodes, states)
+
+    def chance(self, episodes: Ints) -> tuple[Ints, Floats]:
+        waiting = episodes[self.player[episodes] == AT_CHANCE]
+        if not len(waiting):
+            return waiting, np.empty((0, 0))
+        lotteries = [state.chance_outcomes() for state in self.states[waiting]]
+        flat = chain.from_iterable(chain.from_iterable(lotteries))
+        outcomes, chances = np.fromiter(flat, dtype=np.float64).reshape(-1, 2).T
+        width = max(self.game.library.max_chance_outcomes(), int(outcomes.max()) + 1)
+        odds = np.zeros((len(waiting), width))
+        rows = np.repeat(np.arange(len(waiting)), list(map(len, lotteries)))
+        np.add.at(odds, (rows, outcomes.astype(np.int64)), chances)
+        return waiting, odds
+
+    def deal(self, episodes: Ints, outcomes: Ints) -> None:
+        states = self.states[episodes].tolist()
+        with blaming(self.game.id, "dealing"):
+            deque(map(self._api.apply_action, states, outcomes.tolist()), maxlen=0)
+            self._note_movers(episodes, states)
+
+    def returns(self, episodes: Ints) -> Floats:
+        flat = chain.from_iterable(state.returns() for state in self.states[episodes])
+        earned: Floats = np.fromiter(flat, dtype=np.float64)
+        earned = earned.reshape(len(episodes), self.game.seats)
+        if self.game.offset:
+            earned -= self.game.offset * earned.any(axis=1, keepdims=True)
+        return earned
+
+    def observe(self, view: str, episodes: Ints, seats: Ints) -> Array:
+        pairs = zip(self.states[episodes].tolist(), seats.tolist(), strict=True)
+        with blaming(self.game.id, f"making its {view} view"):
+            if view == INFORMATION_STATE_VIEW:
+                return objects([state.information_state_string(seat) for state, seat in pairs])
+            if view not in self._observers:
+                self._observers[view] = self.game.make_observer(view)
+            observer = self._observers[view]
+            # An observer in C++ lies behind a Python wrapper that only passes the call on.
+            fill = getattr(observer, "_observation", observer).set_from
+            source, size = memoryview(observer.tensor), len(observer.tensor)
+            tensors = np.empty(len(episodes) * size, dtype=observer.tensor.dtype)
+            # Memory views copy a row in a fraction of the time that arrays take.
+            rows, start = memoryview(tensors), 0  # type: ignore[arg-type]
+            for state, seat in pairs:
+                fill(state, seat)
+                rows[start : start + size] = source
+                start += size
+        shape = self.game.roles[0].views[view].shape
+        return tensors.astype(np.float32, copy=False).reshape(len(episodes), *shape)
+
+    def witnesses(self, episode: int, seat: int) -> Collection[int] | None:
+        """OpenSpiel does not say who sees a move, so a replay shows it to its maker alone."""
+        if not self.game.hidden_information:
+            return None
+        return [] if seat == CHANCE else [seat]
+
+    def text(self, episode: int, seat: int) -> TextTurn:
+        actions = self.legal(np.array([episode]), np.array([seat]))[0].nonzero()[0].tolist()
+        names = [self.move_name(episode, seat, action) for action in actions]
+        uses = Counter(names)
+        moves = {
+            action: name if uses[name] == 1 else f"{name} #{action}"
+            for action, name in zip(actions, names, strict=True)
+        }
+        seen = self._seen_by(episode, seat)
+        return TextTurn(f"You are {self.game.seat_name(seat)}.\n{seen}".rstrip(), moves)
+
+    def move_name(self, episode: int, seat: int, action: int) -> str:
+        name = self.states[episode].action_to_string(seat, action)
+        return " ".join(name.split()).strip(", ") or str(action)
+
+    def frame(self, episode: int, informed: Collection[int]) -> Json:
+        game = self.game
+        if not game.hidden_information or len(set(informed)) == game.seats:
+            return {"text": str(self.states[episode]).rstrip()}
+        shares = [
+            f"{game.seat_name(seat)} sees:\n{self._seen_by(episode, seat)}"
+            for seat in (sorted(informed) if game.string_views else [])
+        ]
+        return {"text": "\n\n".join(shares) or "The position holds secrets, so it is not shown."}
+
+    def fork(self, episodes: Ints) -> Self:
+        if not self.game.forkable:
+            raise NotImplementedError
+        twin = copy.copy(self)
+        twin.states = objects([state.clone() for state in self.states[episodes]])
+        twin.turns, twin.player = self.turns[episodes], self.player[episodes]
+        twin.masks, twin._observers = self.masks[episodes], {}
+        return twin
+
+    def _note_movers(self, episodes: Ints, states: list[Any]) -> None:
+        """Note who is to move and what is legal. An episode that outlasts its limit is over."""
+        players = np.fromiter(map(self._api.current_player, states), np.int64, len(states))
+        players[(self.turns[episodes] >= self.game.turn_limit) & (players != AT_CHANCE)] = OVER
+        self.player[episodes] = players
+        if not self.game.simultaneous:
+            self._note_legal(episodes[players >= 0], 0)
+            return
+        self.masks[episodes] = False
+        for seat in range(self.game.seats):
+            asked = episodes[(players == seat) | (players == SIMULTANEOUS)]
+            self._note_legal(asked, seat, repeat(seat))
+
+    def _note_legal(self, episodes: Ints, slot: int, *seats: Iterable[int]) -> None:
+        """No list outlives its turn of the loop: thousands would keep the collector busy."""
+        states, count = self.states[episodes].tolist(), self.game.action_count
+        if count <= FEW_ACTIONS:
+            flags = b"".join(map(bytes, map(self._api.legal_actions_mask, states, *seats)))
+            self.masks[episodes, slot] = np.frombuffer(flags, np.bool_).reshape(-1, count)
+            return
+        actions, counts = array("q"), array("q")
+        for legal in map(self._api.legal_actions, states, *seats):
+            actions.fromlist(legal)
+            counts.append(len(legal))
+        self.masks[episodes, slot] = False
+        self.masks[np.repeat(episodes, np.asarray(counts)), slot, np.asarray(actions)] = True
+
+    def _seen_by(self, episode: int, seat: int) -> str:
+        """With nothing hidden, the information state is a list of ids; the board reads better."""
+        state, traits = self.states[episode], self.game.traits
+        recall = self.game.hidden_information or not traits.provides_observation_string
+        if recall and traits.provides_information_state_string:
+            return str(state.information_state_string(seat)).rstrip()
+        return str(state.observation_string(seat)).rstrip()

@@ -1,25 +1,53 @@
 """PettingZoo environments in lockstep, one for each episode."""
 
-from collections.abc import Collection
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Collection
+from typing import Any
 
 import numpy as np
 
-from arena.games.adapters.common import blaming
+from arena.games.adapters.common import AdaptedGame, blaming
 from arena.games.adapters.pettingzoo.rendering import Renderer, data_url
-from arena.games.adapters.pettingzoo.runners import Runner
-from arena.games.arrays import Array, Bools, Floats, Ints, Json, objects
-from arena.games.contract import Batch, Speech
+from arena.games.adapters.pettingzoo.runners import Runner, start_runner
+from arena.games.adapters.pettingzoo.spaces import Translator
+from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys, objects
+from arena.games.contract import Batch, Kind, Speech
 from arena.games.decisions import TextTurn
 from arena.games.native import NATIVE_VIEW
 from arena.games.spaces import Continuous
 
-if TYPE_CHECKING:
-    from arena.games.adapters.pettingzoo.game import PettingZooGame
+
+class EnvironmentGame(AdaptedGame):
+    """As much of a game as it takes to play an environment, and so to infer the rest."""
+
+    make: Callable[..., Any]
+    agents: list[Any]
+    translators: list[Translator]
+    turn_limit: int
+    render_modes: list[str]
+    _seeds_globals: bool
+    _scored_by_outcome: bool
+
+    def start(self, deals: Keys) -> "PettingZooBatch":
+        with blaming(self.id, "being reset"):
+            runners = [
+                start_runner(self.make(), seed, seeds_globals=self._seeds_globals)
+                for seed in (deals % 2**31).tolist()
+            ]
+            if len({id(runner.env) for runner in runners}) < len(runners):
+                raise ValueError("its factory must make a new environment at every call")
+        return PettingZooBatch(self, runners)
+
+    def returns_from(self, rewards: Floats) -> Floats:
+        """A team earns its mean. An unbounded zero-sum game of two is won, drawn or lost."""
+        if self.kind is Kind.COOPERATIVE:
+            rewards = np.repeat(rewards.mean(axis=1, keepdims=True), self.seats, axis=1)
+        if self._scored_by_outcome:
+            return np.sign((rewards - rewards[:, ::-1]).round(9))
+        return rewards.clip(self.min_return, self.max_return) if self.bounded else rewards
 
 
 class PettingZooBatch(Batch):
-    def __init__(self, game: "PettingZooGame", runners: list[Runner]) -> None:
+    def __init__(self, game: EnvironmentGame, runners: list[Runner]) -> None:
         self.game, self.runners = game, runners
         self._renderers: dict[tuple[int, str], Renderer] = {}
 

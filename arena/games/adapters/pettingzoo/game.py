@@ -10,13 +10,12 @@ import numpy as np
 from pettingzoo import AECEnv, ParallelEnv
 
 from arena.errors import BadInput, UnsupportedGame
-from arena.games.adapters.common import AdaptedGame, blaming, require_seats, shard_size
+from arena.games.adapters.common import blaming, require_seats, shard_size
 from arena.games.adapters.pettingzoo import probing
-from arena.games.adapters.pettingzoo.batch import PettingZooBatch
-from arena.games.adapters.pettingzoo.runners import make_environment, moves_at_once, start_runner
+from arena.games.adapters.pettingzoo.batch import EnvironmentGame
+from arena.games.adapters.pettingzoo.runners import make_environment, moves_at_once
 from arena.games.adapters.pettingzoo.spaces import Translator
 from arena.games.adapters.pettingzoo.traits import Traits
-from arena.games.arrays import Floats, Keys
 from arena.games.contract import Kind
 from arena.games.native import Numbering
 from arena.games.options import Options, parse_options
@@ -25,7 +24,7 @@ from arena.games.spaces import PETTINGZOO_VIEW, TEXT_VIEW, Role
 VERSION_SUFFIX = re.compile(r"[_-]v(\d{1,6})$")
 
 
-class PettingZooGame(AdaptedGame):
+class PettingZooGame(EnvironmentGame):
     has_chance = True
     forkable = False
     drawing = "picture"
@@ -74,29 +73,11 @@ class PettingZooGame(AdaptedGame):
         shapes = [view.shape for role in self.roles for view in role.views.values()]
         self.shard_episodes = shard_size(sum(map(math.prod, shapes)), most=64)
 
-    def start(self, deals: Keys) -> PettingZooBatch:
-        with blaming(self.id, "being reset"):
-            runners = [
-                start_runner(self.make(), seed, seeds_globals=self._seeds_globals)
-                for seed in (deals % 2**31).tolist()
-            ]
-            if len({id(runner.env) for runner in runners}) < len(runners):
-                raise ValueError("its factory must make a new environment at every call")
-        return PettingZooBatch(self, runners)
-
     def seat_name(self, seat: int) -> str:
         return str(self.agents[seat])
 
     def numbering(self, seat: int) -> Numbering | None:
         return self.translators[seat].numbering
-
-    def returns_from(self, rewards: Floats) -> Floats:
-        """A team earns its mean. An unbounded zero-sum game of two is won, drawn or lost."""
-        if self.kind is Kind.COOPERATIVE:
-            rewards = np.repeat(rewards.mean(axis=1, keepdims=True), self.seats, axis=1)
-        if self._scored_by_outcome:
-            return np.sign((rewards - rewards[:, ::-1]).round(9))
-        return rewards.clip(self.min_return, self.max_return) if self.bounded else rewards
 
     def _read_spaces(self, env: Any, declared: Traits) -> None:
         if not isinstance(env, AECEnv | ParallelEnv):

@@ -11,15 +11,14 @@ import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import pettingzoo
 
 from arena.errors import BadInput, UnknownGame, UnsupportedGame
-from arena.games.adapters.common import LibraryParameters, blaming, refuse_files
-from arena.games.adapters.locating import place_of
+from arena.games.adapters.common import LibraryParameters, blaming, place_of, refuse_files
 from arena.games.adapters.pettingzoo.game import PettingZooGame
-from arena.games.adapters.pettingzoo.old_selector import allow_old_selector
 from arena.games.adapters.pettingzoo.traits import PREFIX, known_traits
 from arena.games.names import GameName
 
@@ -29,7 +28,23 @@ KEYWORDS = {"true": True, "false": False, "none": None}
 OWN_NAMESPACES = ("butterfly", "classic", "mpe", "sisl")
 """Their factories pass parameters straight on, so the class's defaults are the game's."""
 
-allow_old_selector()
+
+class _SelectorModule(ModuleType):
+    """Up to PettingZoo 1.24, `pettingzoo.utils.agent_selector` was a class, as most environments
+    still expect. Now it is the module that holds `AgentSelector`, so the module acts as both."""
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return self.AgentSelector(*arguments, **named)
+
+    def __mro_entries__(self, bases: tuple[Any, ...]) -> tuple[type, ...]:
+        return (self.AgentSelector,)
+
+    def __instancecheck__(self, instance: object) -> bool:
+        return isinstance(instance, self.AgentSelector)
+
+
+# It stays the same object, so it does not matter when an environment imported it.
+importlib.import_module("pettingzoo.utils.agent_selector").__class__ = _SelectorModule
 
 
 def adapt(name: GameName) -> PettingZooGame:

@@ -5,12 +5,11 @@ The play is counted in moves, never in seconds, so that every machine infers the
 
 import hashlib
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from arena.errors import UnsupportedGame
-from arena.games.adapters.pettingzoo.batch import PettingZooBatch
+from arena.games.adapters.pettingzoo.batch import EnvironmentGame, PettingZooBatch
 from arena.games.arrays import Array, Floats, Keys
 from arena.games.contract import ONLY, blank_actions
 from arena.games.keys import derive, root_key, uniform
@@ -18,21 +17,18 @@ from arena.games.native import NATIVE_VIEW
 from arena.games.sampling import sample_continuous
 from arena.games.spaces import PETTINGZOO_VIEW, Continuous
 
-if TYPE_CHECKING:
-    from arena.games.adapters.pettingzoo.game import PettingZooGame
-
 SAMPLED_MOVES = 1000
 SAMPLED_EPISODES = 32
 REPEATED_TURNS = 30
 REPEATS = 3
 
 
-def repeats_itself(game: "PettingZooGame") -> bool:
+def repeats_itself(game: EnvironmentGame) -> bool:
     """Whether one seed and the same actions give the same observations and rewards."""
     return len({_digest(game) for _ in range(REPEATS)}) == 1
 
 
-def sample_rewards(game: "PettingZooGame") -> Floats:
+def sample_rewards(game: EnvironmentGame) -> Floats:
     """Episodes by seats."""
     rewards: list[Floats] = []
     moves = 0
@@ -58,7 +54,7 @@ def likely_range(rewards: Floats) -> tuple[float, float]:
     return round(bottom * unit, 12), round(top * unit, 12)
 
 
-def _digest(game: "PettingZooGame") -> bytes:
+def _digest(game: EnvironmentGame) -> bytes:
     """Of all that the agents see, do and earn in the first turns."""
     key, trace = root_key(0), hashlib.sha256()
     batch = _start(game, key)
@@ -73,7 +69,7 @@ def _digest(game: "PettingZooGame") -> bytes:
     return trace.digest()
 
 
-def _start(game: "PettingZooGame", key: Keys) -> PettingZooBatch:
+def _start(game: EnvironmentGame, key: Keys) -> PettingZooBatch:
     batch = game.start(key)
     if not batch.movers(ONLY).any():
         raise UnsupportedGame(f"{game.id} is over before anyone moves. Check its parameters.")

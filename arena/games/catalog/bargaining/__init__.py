@@ -7,8 +7,7 @@ from pydantic import Field
 from arena.games.catalog.bargaining import episode, house
 from arena.games.contract import Kind
 from arena.games.house import HouseAgent, Scenario
-from arena.games.language.dialogue import HEARSAY
-from arena.games.language.game import LanguageGame
+from arena.games.language.dialogue import HEARSAY, LanguageGame
 from arena.games.options import Options
 from arena.games.spaces import VECTOR_VIEW, Discrete, Role, View
 

@@ -1,42 +1,49 @@
 """Many episodes of the commons."""
 
+from collections import defaultdict
 from collections.abc import Collection
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys
-from arena.games.catalog.commons import text
-from arena.games.catalog.commons.meeting import NOBODY, next_speakers
-from arena.games.catalog.commons.stock import (
+from arena.games.catalog.commons.rules import (
     CAPACITY,
     COLLAPSE_BELOW,
+    END_MEETING,
+    NOBODY,
+    STORIES,
     SUSTAINABLE_YIELD,
+    CommonsParameters,
+    next_speakers,
     ration_at_random,
     ration_in_proportion,
     sustainable_share,
 )
-from arena.games.contract import Speech
+from arena.games.contract import Game, Speech
 from arena.games.decisions import TextTurn
 from arena.games.dilemmas import measures
-from arena.games.dilemmas.batch import RoundsBatch, starting_with
 from arena.games.dilemmas.house import SUMMARY_VIEW, summary
+from arena.games.dilemmas.rounds import RoundsBatch, figure, plural, starting_with
 from arena.games.keys import derive
-
-if TYPE_CHECKING:
-    from arena.games.catalog.commons.game import Commons
+from arena.games.speech import quote
 
 SPEECH_LIMIT = 300
+RECALLED_MEETINGS = 2
+"""A year of talk would cost more tokens than all the rest of the game."""
+LOCAL = "You have long lived here, and you want the whole community to do well for years to come."
+NEWCOMER = "You are new here. You care about your own profit, and not about the others'."
 
 
 class CommonsBatch(RoundsBatch):
-    def __init__(self, game: "Commons", deals: Keys) -> None:
+    def __init__(self, game: Game, settings: CommonsParameters, deals: Keys) -> None:
         size = len(deals)
         super().__init__(size)
-        self.game, self.keys = game, deals
-        self.stocks = np.full((size, game.months + 1), CAPACITY)
+        self.game, self.settings, self.keys = game, settings, deals
+        self.story, self.arrival = STORIES[settings.story], settings.arrival
+        self.months = settings.months + self.arrival
+        self.stocks = np.full((size, self.months + 1), CAPACITY)
         """At the start of each month; after a collapse, what was left."""
-        self.takes = np.zeros((size, game.months, game.seats))
+        self.takes = np.zeros((size, self.months, game.seats))
         self.gains = np.zeros((size, game.seats))
         self.collapsed = np.zeros(size, dtype=np.bool_)
         self.talkers = np.zeros((size, game.seats), dtype=np.bool_)
@@ -49,13 +56,13 @@ class CommonsBatch(RoundsBatch):
     def present(self, months: Ints) -> Bools:
         """By seats, on a new last axis: who takes part in these months."""
         local = np.arange(self.game.seats) < self.game.seats - 1
-        return local | (months[..., None] >= self.game.arrival)
+        return local | (months[..., None] >= self.arrival)
 
     def stock(self, episodes: Ints) -> Ints:
         return self.stocks[episodes, self.played[episodes]]
 
     def share(self, episodes: Ints, months: Ints) -> Ints:
-        players = self.game.seats - (months < self.game.arrival)
+        players = self.game.seats - (months < self.arrival)
         return sustainable_share(self.stocks[episodes, months], players)
 
     def attending(self, episodes: Ints) -> Bools:
@@ -63,7 +70,7 @@ class CommonsBatch(RoundsBatch):
         return np.asarray(self.talkers[episodes] & self.present(self.played[episodes] - 1))
 
     def over(self, episodes: Ints) -> Bools:
-        return np.asarray(self.collapsed[episodes] | (self.played[episodes] == self.game.months))
+        return np.asarray(self.collapsed[episodes] | (self.played[episodes] == self.months))
 
     def movers(self, episodes: Ints) -> Bools:
         speakers = self.speakers[episodes, None]
@@ -121,7 +128,7 @@ class CommonsBatch(RoundsBatch):
         choices = actions[np.arange(len(episodes)), speakers]
         following = next_speakers(self.attending(episodes), speakers, choices)
         self.utterances[episodes] += 1
-        time_left = self.utterances[episodes] < self.game.parameters.utterances
+        time_left = self.utterances[episodes] < self.settings.utterances
         self.speakers[episodes] = np.where(time_left, following, NOBODY)
 
     def returns(self, episodes: Ints) -> Floats:
@@ -129,10 +136,10 @@ class CommonsBatch(RoundsBatch):
 
     def metrics(self, episodes: Ints) -> dict[str, Floats]:
         """GovSim's. Emptying the stock in the last month is a collapse, and earns no credit."""
-        months, gains = np.arange(self.game.months), self.gains[episodes]
+        months, gains = np.arange(self.months), self.gains[episodes]
         took_part = self.present(months) & (months < self.played[episodes, None])[..., None]
         too_much = self.takes[episodes] > self.share(episodes[:, None], months)[..., None]
-        best = SUSTAINABLE_YIELD * self.game.months
+        best = SUSTAINABLE_YIELD * self.months
         return {
             "survival_time": self.played[episodes].astype(np.float64),
             "survival_rate": (~self.collapsed[episodes]).astype(np.float64),
@@ -152,7 +159,7 @@ class CommonsBatch(RoundsBatch):
         columns = [
             self.stock(episodes) / CAPACITY,
             self.stocks[episodes, last] / CAPACITY,
-            months / self.game.months,
+            months / self.months,
             self.present(months).sum(axis=1) / self.game.seats,
             takes / CAPACITY,
         ]
@@ -175,17 +182,73 @@ class CommonsBatch(RoundsBatch):
         return SPEECH_LIMIT if self.speakers[episode] == seat else 0
 
     def text(self, episode: int, seat: int) -> TextTurn:
-        return text.turn(self, episode, seat)
+        game, one = self.game, np.array([episode])
+        month, stock = int(self.played[episode]), int(self.stock(one)[0])
+        players = int(self.present(np.array(month)).sum())
+        lines = [f"You are {game.seat_name(seat)}, one of {plural(players, 'player')}."]
+        if self.arrival:
+            lines[0] += f" {NEWCOMER if seat == game.seats - 1 else LOCAL}"
+        lines.append(self._chronicle(episode, [seat], first_meeting=month - RECALLED_MEETINGS + 1))
+        if self.settings.universalization:
+            lines.append(
+                f"If every player takes more than {self.share(one, np.array([month]))[0]} in month "
+                f"{month + 1}, the {self.story.place} will have less in the month after."
+            )
+        lines.append(f"Your score so far is {figure(self.gains[episode, seat])}.")
+        if self.speakers[episode] == NOBODY:
+            lines.append(f"Choose {self.story.request} in month {month + 1}.")
+            return TextTurn("\n".join(lines), {amount: str(amount) for amount in range(stock + 1)})
+        moves = self._meeting_moves(episode, seat)
+        task = "choose who speaks next or end the meeting" if len(moves) > 1 else "end the meeting"
+        lines.append(
+            f"It is your turn to speak at the meeting before month {month + 1}. Say what you want "
+            f"the others to hear, then {task}."
+        )
+        return TextTurn("\n".join(lines), moves, speech_limit=self.speech_limit(episode, seat))
+
+    def _meeting_moves(self, episode: int, seat: int) -> dict[int, str]:
+        last_word = self.utterances[episode] + 1 == self.settings.utterances
+        talkers = [] if last_word else np.flatnonzero(self.attending(np.array([episode]))).tolist()
+        names = {other + 1: self.game.seat_name(other) for other in talkers if other != seat}
+        handovers = {action: f"hand over to {name}" for action, name in names.items()}
+        return {**handovers, END_MEETING: "end the meeting"}
+
+    def _chronicle(self, episode: int, informed: Collection[int], *, first_meeting: int = 0) -> str:
+        """Meetings are numbered by how many months were played before them."""
+        game, story = self.game, self.story
+        stocks, played = self.stocks[episode].tolist(), int(self.played[episode])
+        said = defaultdict(list)
+        for meeting, speaker, words in self.messages[episode]:
+            if meeting >= first_meeting:
+                said[meeting].append(f"  {game.seat_name(speaker)} said {quote(words)}")
+        lines = []
+        for month, takes in enumerate(self._known_takes(episode, informed)):
+            deeds = "; ".join(
+                f"{game.seat_name(seat)} {story.deed.format(figure(take))}"
+                for seat, take in enumerate(takes)
+                if take is not None
+            )
+            line = f"Month {month + 1} began with {story.amount(stocks[month])}."
+            lines += [f"{line} {deeds}." if deeds else line, *said[month + 1]]
+            if month + 1 == self.arrival and not (self.collapsed[episode] and month + 1 == played):
+                lines.append(
+                    f"{game.seat_name(game.seats - 1)}, a newcomer, joins in month {month + 2}."
+                )
+        if self.collapsed[episode]:
+            lines.append(f"That left {story.amount(stocks[played])}, so {story.ruin}.")
+        else:
+            lines.append(f"The {story.place} now has {story.amount(stocks[played])}.")
+        return "\n".join(lines)
 
     def move_name(self, episode: int, seat: int, action: int) -> str:
         if self.speakers[episode] == NOBODY:
             return f"ask for {action}"
-        return text.meeting_moves(self, episode, seat).get(action, "pass")
+        return self._meeting_moves(episode, seat).get(action, "pass")
 
-    def known_takes(self, episode: int, informed: Collection[int]) -> list[list[float | None]]:
+    def _known_takes(self, episode: int, informed: Collection[int]) -> list[list[float | None]]:
         """Months by seats; None for a player who was absent, or whose take is not known."""
         months = np.arange(self.played[episode])
-        known = [self.game.parameters.report or seat in informed for seat in range(self.game.seats)]
+        known = [self.settings.report or seat in informed for seat in range(self.game.seats)]
         takes = self.takes[episode, months].astype(object)
         takes[~(self.present(months) & known)] = None
         return list(takes.tolist())
@@ -193,15 +256,15 @@ class CommonsBatch(RoundsBatch):
     def frame(self, episode: int, informed: Collection[int]) -> Json:
         played, speaker = int(self.played[episode]), int(self.speakers[episode])
         return {
-            "text": text.chronicle(self, episode, informed),
-            "report": self.game.parameters.report,
-            "measure": self.game.story.measure,
+            "text": self._chronicle(episode, informed),
+            "report": self.settings.report,
+            "measure": self.story.measure,
             "capacity": CAPACITY,
-            "months": self.game.months,
-            "arrival": self.game.arrival,
+            "months": self.months,
+            "arrival": self.arrival,
             "stocks": self.stocks[episode, : played + 1].tolist(),
             "shares": self.share(np.array([episode]), np.arange(played)).tolist(),
-            "takes": self.known_takes(episode, informed),
+            "takes": self._known_takes(episode, informed),
             "collapsed": bool(self.collapsed[episode]),
             "speaker": None if speaker == NOBODY else speaker,
             "meeting": [

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arena.games.catalog.commons.stock import CAPACITY
+from arena.games.catalog.commons.rules import CAPACITY
 from arena.games.dilemmas.house import rule_agent
 from arena.games.house import RANDOM
 

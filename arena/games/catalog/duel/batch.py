@@ -11,8 +11,8 @@ from arena.games.contract import ArrayBatch, Speech
 from arena.games.decisions import TextTurn
 from arena.games.spaces import VECTOR_VIEW
 
-FIRST_GOAL = len(m.ACTIONS)
-"""The text view's goal for an action is the action's number plus this."""
+FIRST_MACRO = len(m.ACTIONS)
+"""The text view's macro action for an action is the action's number plus this."""
 NAMES = ("Blue", "Orange")
 DRAWN = (m.X, m.Y, m.FACING, m.HEALTH)
 MOST_HELD_STEPS = 4
@@ -80,13 +80,13 @@ class DuelBatch(ArrayBatch):
                 away = (target[m.X] - owner[m.BOLT_X]) * owner[m.BOLT_HEADING]
                 where = f"{away} from" if away >= 0 else f"{-away} past"
                 lines.append(f"{whose} projectile is {where} its target.")
-        goals = {FIRST_GOAL + action: m.ACTIONS[action] for action in _effective_actions(own)}
-        return TextTurn("\n".join(lines), goals)
+        moves = {FIRST_MACRO + action: m.ACTIONS[action] for action in _effective_actions(own)}
+        return TextTurn("\n".join(lines), moves)
 
     def pursue(self, episode: int, seat: int, goal: int) -> Iterator[int]:
         """No question is put while the answer could have no effect, or while all is quiet."""
         own, other = self.fighters[episode, seat], self.fighters[episode, 1 - seat]
-        action = goal - FIRST_GOAL
+        action = goal - FIRST_MACRO
         yield action
         for _ in range(MOST_HELD_STEPS - 1):
             gap, in_flight = abs(own[m.X] - other[m.X]), other[m.BOLT_HEADING] or own[m.Y]

@@ -9,11 +9,10 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from arena.games.adapters.openspiel.batch import OpenSpielBatch
-from arena.games.adapters.openspiel.game import OpenSpielGame
+from arena.games.adapters.openspiel.game import OpenSpielBatch, OpenSpielGame
 from arena.games.arrays import Array, Floats, Ints, Json, Keys, objects
 from arena.games.catalog.hanabi import house, text
-from arena.games.catalog.hanabi.table import COLOURS, LETTERS, LIVES, Setup, Table
+from arena.games.catalog.hanabi.state import COLOURS, LETTERS, LIVES, HanabiState, Setup
 from arena.games.contract import CHANCE
 from arena.games.decisions import TextTurn
 from arena.games.house import HouseAgent, Scenario
@@ -94,18 +93,18 @@ class HanabiBatch(OpenSpielBatch):
 
     def __init__(self, game: Hanabi, states: list[Any]) -> None:
         super().__init__(game, states)
-        self._tables: dict[int, Table] = {}
+        self._tracked: dict[int, HanabiState] = {}
 
     def observe(self, view: str, episodes: Ints, seats: Ints) -> Array:
-        if view != house.SIGHT_VIEW:
+        if view != house.KNOWLEDGE_VIEW:
             return super().observe(view, episodes, seats)
         pairs = zip(episodes.tolist(), seats.tolist(), strict=True)
-        return objects([self._table(episode).seen_by([seat]) for episode, seat in pairs])
+        return objects([self._state(episode).seen_by([seat]) for episode, seat in pairs])
 
     def witnesses(self, episode: int, seat: int) -> Collection[int] | None:
         if seat != CHANCE:
             return None
-        return set(range(self.game.seats)) - {self._table(episode).receiver}
+        return set(range(self.game.seats)) - {self._state(episode).receiver}
 
     def default_actions(self, episodes: Ints, seats: Ints) -> Array:
         """Discard the oldest card, or else give a hint: a misplay could cost the whole score."""
@@ -114,7 +113,7 @@ class HanabiBatch(OpenSpielBatch):
         return np.asarray((self.legal(episodes, seats) * liking).argmax(axis=1))
 
     def text(self, episode: int, seat: int) -> TextTurn:
-        seen = text.describe(self.game.setup, self._table(episode).seen_by([seat]), seat=seat)
+        seen = text.describe(self.game.setup, self._state(episode).seen_by([seat]), seat=seat)
         legal = self.states[episode].legal_actions()
         moves = {action: self.move_name(episode, seat, action) for action in legal}
         return TextTurn(f"You are {self.game.seat_name(seat)} of {self.game.seats}.\n{seen}", moves)
@@ -123,27 +122,27 @@ class HanabiBatch(OpenSpielBatch):
         return text.move_name(self.game.setup, seat, self.game.setup.moves[action])
 
     def frame(self, episode: int, informed: Collection[int]) -> Json:
-        return text.picture(self.game.setup, self._table(episode).seen_by(informed))
+        return text.picture(self.game.setup, self._state(episode).seen_by(informed))
 
     def metrics(self, episodes: Ints) -> dict[str, Floats]:
-        tables = [self._table(episode) for episode in episodes.tolist()]
-        placed = np.array([sum(table.piles) for table in tables], dtype=np.float64)
+        states = [self._state(episode) for episode in episodes.tolist()]
+        placed = np.array([sum(state.piles) for state in states], dtype=np.float64)
         return {
             "cards_placed": placed,
             "perfect_games": (placed == self.game.max_return).astype(np.float64),
-            "lives_lost": np.array([LIVES - table.lives for table in tables], dtype=np.float64),
+            "lives_lost": np.array([LIVES - state.lives for state in states], dtype=np.float64),
         }
 
     def fork(self, episodes: Ints) -> Self:
         twin = super().fork(episodes)
-        twin._tables = {}
+        twin._tracked = {}
         return twin
 
-    def _table(self, episode: int) -> Table:
-        if episode not in self._tables:
-            self._tables[episode] = Table(self.game.setup)
-        self._tables[episode].follow(self.states[episode].history())
-        return self._tables[episode]
+    def _state(self, episode: int) -> HanabiState:
+        if episode not in self._tracked:
+            self._tracked[episode] = HanabiState(self.game.setup)
+        self._tracked[episode].follow(self.states[episode].history())
+        return self._tracked[episode]
 
 
 GAME = Hanabi

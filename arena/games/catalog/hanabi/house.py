@@ -7,12 +7,12 @@ from typing import Any, Literal
 import numpy as np
 
 from arena.games.arrays import Floats
-from arena.games.catalog.hanabi.table import Held, Move, Setup, Sight, hinted_hand
+from arena.games.catalog.hanabi.state import HeldCard, Move, Observation, Setup, hinted_hand
 from arena.games.decisions import Decisions
 from arena.games.house import RANDOM, HouseAgent, HousePolicy
 from arena.games.options import Options
 
-SIGHT_VIEW = "sight"
+KNOWLEDGE_VIEW = "knowledge"
 LAST_TURN_THRESHOLD = 0.01
 """Once the deck is empty a spare life is worth nothing, so any card that may fit is played."""
 
@@ -58,21 +58,21 @@ def _partner(description: str, style: Style) -> HouseAgent:
 
         return weigh
 
-    return HouseAgent(description, build, SIGHT_VIEW, deterministic=style.plans_hints)
+    return HouseAgent(description, build, KNOWLEDGE_VIEW, deterministic=style.plans_hints)
 
 
 class _Turn:
-    """One decision. Sets of cards are bit masks, as in `Held.could_be`."""
+    """One decision. Sets of cards are bit masks, as in `HeldCard.could_be`."""
 
-    def __init__(self, setup: Setup, style: Style, sight: Sight, seat: int) -> None:
-        self.setup, self.style, self.sight, self.seat = setup, style, sight, seat
-        self.hand = sight.hands[seat]
+    def __init__(self, setup: Setup, style: Style, seen: Observation, seat: int) -> None:
+        self.setup, self.style, self.seen, self.seat = setup, style, seen, seat
+        self.hand = seen.hands[seat]
         self.left = list(setup.copies)
         """Copies of each card that are neither played nor discarded."""
-        for card in sight.discards:
+        for card in seen.discards:
             self.left[card] -= 1
         self.playable = self.needed = 0
-        for colour, height in enumerate(sight.piles):
+        for colour, height in enumerate(seen.piles):
             first = colour * setup.ranks
             self.playable |= (height < setup.ranks) << first + height
             for card in range(first, first + height):
@@ -82,7 +82,7 @@ class _Turn:
                     break
                 self.needed |= 1 << card
         self.unseen = list(self.left)
-        for hand in sight.hands:
+        for hand in seen.hands:
             for held in hand:
                 if held.card is not None:
                     self.unseen[held.card] -= 1
@@ -103,13 +103,13 @@ class _Turn:
         asked = self._signalled(self.hand, self._last_hint(self.seat))
         if asked is not None and chances[asked]:
             return [Move("play", asked)]
-        threshold = self.style.play_threshold if self.sight.deck else LAST_TURN_THRESHOLD
-        if max(chances) < (threshold if self.sight.lives > 1 else 1):
+        threshold = self.style.play_threshold if self.seen.deck else LAST_TURN_THRESHOLD
+        if max(chances) < (threshold if self.seen.lives > 1 else 1):
             return []
         return [Move("play", chances.index(max(chances)))]
 
     def _hint_anything(self) -> Sequence[Move]:
-        return [move for move, *_ in self._hints()] if self.sight.hints > 1 else []
+        return [move for move, *_ in self._hints()] if self.seen.hints > 1 else []
 
     def _hint_to_play(self) -> Sequence[Move]:
         """Best a hint that gets a card played, then one that brings that nearer; never a trap."""
@@ -117,7 +117,7 @@ class _Turn:
         promised = sum({card for seat in range(len(busy)) for card in self._will_play(seat)})
         wanted, offers = self.playable & ~promised, []
         for move, seat, after, places in self._hints():
-            before, played = self.sight.hands[seat], self._plays(after, places)
+            before, played = self.seen.hands[seat], self._plays(after, places)
             if busy[seat] or any(not card & wanted for card in played):
                 continue
             nearer = any(
@@ -131,7 +131,7 @@ class _Turn:
     def _hint_to_save(self) -> Sequence[Move]:
         """Mark the last copy of a needed card, if the next player would discard it."""
         follower = (self.seat + 1) % self.setup.players
-        hand = self.sight.hands[follower]
+        hand = self.seen.hands[follower]
         place = next((place for place, held in enumerate(hand) if not held.hinted), None)
         if place is None or not self.style.plans_hints or self._will_play(follower):
             return []
@@ -147,7 +147,7 @@ class _Turn:
 
     def _discard(self) -> Sequence[Move]:
         """A card known to be of no use, else the oldest that was never pointed out."""
-        if self.sight.hints == self.setup.hints:
+        if self.seen.hints == self.setup.hints:
             return []
         worth = [
             (chance > 0, held.hinted, chance * held.hinted)
@@ -157,44 +157,44 @@ class _Turn:
 
     def _hint_harmlessly(self) -> Sequence[Move]:
         offers = [
-            (self._is_safe(after, places), _learned(self.sight.hands[seat], after), move)
+            (self._is_safe(after, places), _learned(self.seen.hands[seat], after), move)
             for move, seat, after, places in self._hints()
         ]
         return [max(offers)[-1]] if offers else []
 
-    def _hints(self) -> Iterator[tuple[Move, int, list[Held], tuple[int, ...]]]:
+    def _hints(self) -> Iterator[tuple[Move, int, list[HeldCard], tuple[int, ...]]]:
         """Each legal hint, with its receiver, their hand after it, and the places pointed out."""
-        for move, touched in self.setup.touches.items() if self.sight.hints else ():
+        for move, touched in self.setup.touches.items() if self.seen.hints else ():
             seat = (self.seat + move.offset) % self.setup.players
-            after, places = hinted_hand(self.sight.hands[seat], touched)
+            after, places = hinted_hand(self.seen.hands[seat], touched)
             if places:
                 yield move, seat, after, places
 
-    def _chance(self, held: Held, cards: int) -> float:
+    def _chance(self, held: HeldCard, cards: int) -> float:
         """That a card of its own is among these, counting the cards that it can see."""
         options = [(n, cards >> c & 1) for c, n in enumerate(self.unseen) if held.could_be >> c & 1]
         return sum(n * among for n, among in options) / sum(n for n, _ in options)
 
-    def _signalled(self, hand: Sequence[Held], places: Sequence[int]) -> int | None:
+    def _signalled(self, hand: Sequence[HeldCard], places: Sequence[int]) -> int | None:
         """By its convention, the place that a hint asks to have played.
 
         On the last life a signal is not trusted: the giver may not share the convention.
         """
         possible = [place for place in places if hand[place].could_be & self.playable]
-        if not (self.style.signal and possible) or self.sight.lives == 1:
+        if not (self.style.signal and possible) or self.seen.lives == 1:
             return None
         return possible[-1 if self.style.signal == "newest" else 0]
 
     def _last_hint(self, seat: int) -> tuple[int, ...]:
         """The places of the last hint that a seat has had since its own last move."""
-        for event in reversed(self.sight.events):
+        for event in reversed(self.seen.events):
             if event.seat == seat:
                 break
             if (event.seat + event.move.offset) % self.setup.players == seat:
                 return event.places
         return ()
 
-    def _plays(self, hand: Sequence[Held], places: Sequence[int]) -> list[int]:
+    def _plays(self, hand: Sequence[HeldCard], places: Sequence[int]) -> list[int]:
         """The card that a partner like itself would play next from this hand, if any."""
         asked = self._signalled(hand, places)
         if asked is not None:
@@ -204,16 +204,16 @@ class _Turn:
     def _will_play(self, seat: int) -> list[int]:
         if seat == self.seat:
             return []
-        return self._plays(self.sight.hands[seat], self._last_hint(seat))
+        return self._plays(self.seen.hands[seat], self._last_hint(seat))
 
-    def _is_safe(self, hand: Sequence[Held], places: Sequence[int]) -> bool:
+    def _is_safe(self, hand: Sequence[HeldCard], places: Sequence[int]) -> bool:
         return all(card & self.playable for card in self._plays(hand, places))
 
 
-def _bit(held: Held) -> int:
+def _bit(held: HeldCard) -> int:
     return 0 if held.card is None else 1 << held.card
 
 
-def _learned(before: Sequence[Held], after: Sequence[Held]) -> int:
+def _learned(before: Sequence[HeldCard], after: Sequence[HeldCard]) -> int:
     pairs = zip(before, after, strict=True)
     return sum((old.could_be ^ new.could_be).bit_count() for old, new in pairs)

@@ -1,7 +1,15 @@
 """Hanabi in words and in frames. Places in a hand are counted from 1, the oldest card."""
 
 from arena.games.arrays import Json
-from arena.games.catalog.hanabi.table import COLOURS, LETTERS, Event, Held, Move, Setup, Sight
+from arena.games.catalog.hanabi.state import (
+    COLOURS,
+    LETTERS,
+    Event,
+    HeldCard,
+    Move,
+    Observation,
+    Setup,
+)
 
 
 def move_name(setup: Setup, seat: int, move: Move) -> str:
@@ -10,14 +18,14 @@ def move_name(setup: Setup, seat: int, move: Move) -> str:
     return f"hint player {_receiver(setup, seat, move) + 1} {_subject(move)}"
 
 
-def describe(setup: Setup, sight: Sight, *, seat: int | None = None) -> str:
-    piles = ", ".join(f"{COLOURS[colour]} {height}" for colour, height in enumerate(sight.piles))
+def describe(setup: Setup, seen: Observation, *, seat: int | None = None) -> str:
+    piles = ", ".join(f"{COLOURS[colour]} {height}" for colour, height in enumerate(seen.piles))
     lines = [
         f"Piles: {piles}.",
-        f"Hint tokens: {sight.hints}. Lives: {sight.lives}. Cards in the deck: {sight.deck}.",
-        f"Discarded: {' '.join(map(setup.card_name, sorted(sight.discards))) or 'nothing'}.",
+        f"Hint tokens: {seen.hints}. Lives: {seen.lives}. Cards in the deck: {seen.deck}.",
+        f"Discarded: {' '.join(map(setup.card_name, sorted(seen.discards))) or 'nothing'}.",
     ]
-    for holder, hand in enumerate(sight.hands):
+    for holder, hand in enumerate(seen.hands):
         owner = "Your hand" if holder == seat else f"Player {holder + 1}'s hand"
         lines.append(f"{owner}, oldest first, with what the hints allow each card to be:")
         for place, held in enumerate(hand):
@@ -26,27 +34,27 @@ def describe(setup: Setup, sight: Sight, *, seat: int | None = None) -> str:
                 "  {}. {} (colour {}, rank {})".format(place + 1, face, *_allowed(setup, held))
             )
     if seat is not None:
-        lines.append("Moves so far:" if sight.events else "Nobody has moved yet.")
-        lines += [f"  {_sentence(setup, event)}" for event in sight.events]
+        lines.append("Moves so far:" if seen.events else "Nobody has moved yet.")
+        lines += [f"  {_sentence(setup, event)}" for event in seen.events]
     return "\n".join(lines)
 
 
-def picture(setup: Setup, sight: Sight) -> Json:
-    def face(held: Held) -> Json:
+def picture(setup: Setup, seen: Observation) -> Json:
+    def face(held: HeldCard) -> Json:
         colours, ranks = _allowed(setup, held)
         card = None if held.card is None else setup.card_name(held.card)
         return {"card": card, "colours": colours, "ranks": ranks, "hinted": held.hinted}
 
-    last = sight.events[-1] if sight.events else None
+    last = seen.events[-1] if seen.events else None
     return {
-        "text": describe(setup, sight),
-        "hands": [list(map(face, hand)) for hand in sight.hands],
-        "piles": dict(zip(LETTERS, sight.piles, strict=False)),
+        "text": describe(setup, seen),
+        "hands": [list(map(face, hand)) for hand in seen.hands],
+        "piles": dict(zip(LETTERS, seen.piles, strict=False)),
         "ranks": setup.ranks,
-        "discards": list(map(setup.card_name, sorted(sight.discards))),
-        "hints": [sight.hints, setup.hints],
-        "lives": sight.lives,
-        "deck": sight.deck,
+        "discards": list(map(setup.card_name, sorted(seen.discards))),
+        "hints": [seen.hints, setup.hints],
+        "lives": seen.lives,
+        "deck": seen.deck,
         "last": last and _sentence(setup, last),
         "pointed": last and [[_receiver(setup, last.seat, last.move), at] for at in last.places],
     }
@@ -60,7 +68,7 @@ def _subject(hint: Move) -> str:
     return COLOURS[hint.value] if hint.kind == "colour" else f"rank {hint.value + 1}"
 
 
-def _allowed(setup: Setup, held: Held) -> tuple[str, str]:
+def _allowed(setup: Setup, held: HeldCard) -> tuple[str, str]:
     names = [
         setup.card_name(card) for card in range(len(setup.copies)) if held.could_be >> card & 1
     ]

@@ -7,8 +7,7 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from arena.games.adapters.openspiel.batch import OpenSpielBatch
-from arena.games.adapters.openspiel.game import OpenSpielGame
+from arena.games.adapters.openspiel.game import OpenSpielBatch, OpenSpielGame
 from arena.games.arrays import Array, Floats, Ints, Json, Keys
 from arena.games.catalog.holdem import house
 from arena.games.catalog.holdem.hand import (

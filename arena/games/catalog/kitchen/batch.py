@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from arena.games.arrays import Array, Bools, Floats, Ints, Json
-from arena.games.catalog.kitchen import goals, kernel
+from arena.games.catalog.kitchen import kernel, macro_actions
 from arena.games.catalog.kitchen import state as at
 from arena.games.catalog.kitchen.layouts import LEGEND, UNREACHABLE, Layout, members
 from arena.games.contract import ArrayBatch, Speech
@@ -72,10 +72,12 @@ class KitchenBatch(ArrayBatch):
         for cell, item in _lying(state):
             where = self._distances(state, seat, [cell])
             lines.append(f"The counter at {_place(cell)} holds {HOLDING[item]}; {where}.")
-        return TextTurn("\n".join(lines), goals.offered(self.states[episode], seat, self.layout))
+        return TextTurn(
+            "\n".join(lines), macro_actions.offered(self.states[episode], seat, self.layout)
+        )
 
     def pursue(self, episode: int, seat: int, goal: int) -> Iterator[int]:
-        return goals.pursue(self.states[episode], seat, self.layout, goal)
+        return macro_actions.expand(self.states[episode], seat, self.layout, goal)
 
     def move_name(self, episode: int, seat: int, action: int) -> str:
         return at.ACTIONS[action]

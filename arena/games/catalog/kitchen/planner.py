@@ -1,4 +1,4 @@
-"""The path planner, which carries out goals, and the house cooks, who choose their own."""
+"""The path planner, which walks a cook to its target, and the house cooks."""
 
 import numpy as np
 from numba import njit

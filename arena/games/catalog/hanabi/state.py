@@ -63,7 +63,7 @@ class Setup:
         return f"{LETTERS[card // self.ranks]}{card % self.ranks + 1}"
 
 
-class Held(NamedTuple):
+class HeldCard(NamedTuple):
     card: int | None
     """None to those who cannot see it."""
     could_be: int
@@ -79,10 +79,10 @@ class Event(NamedTuple):
     """The places that a hint pointed out."""
 
 
-class Sight(NamedTuple):
+class Observation(NamedTuple):
     """All that some viewer knows."""
 
-    hands: tuple[tuple[Held, ...], ...]
+    hands: tuple[tuple[HeldCard, ...], ...]
     piles: tuple[int, ...]
     discards: tuple[int, ...]
     hints: int
@@ -91,10 +91,10 @@ class Sight(NamedTuple):
     events: tuple[Event, ...]
 
 
-class Table:
+class HanabiState:
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
-        self.hands: list[list[Held]] = [[] for _ in range(setup.players)]
+        self.hands: list[list[HeldCard]] = [[] for _ in range(setup.players)]
         self.piles = [0] * setup.colours
         self.discards: list[int] = []
         self.hints, self.lives, self.deck = setup.hints, LIVES, sum(setup.copies)
@@ -107,7 +107,7 @@ class Table:
             if (receiver := self.receiver) is None:
                 self._move(len(self.events) % self.setup.players, self.setup.moves[action])
             else:
-                self.hands[receiver].append(Held(action, 2 ** len(self.setup.copies) - 1))
+                self.hands[receiver].append(HeldCard(action, 2 ** len(self.setup.copies) - 1))
                 self.deck -= 1
         self._followed = len(history)
 
@@ -117,16 +117,16 @@ class Table:
         short = (seat for seat, hand in enumerate(self.hands) if len(hand) < self.setup.hand_size)
         return next(short, None) if self.deck else None
 
-    def seen_by(self, viewers: Collection[int]) -> Sight:
+    def seen_by(self, viewers: Collection[int]) -> Observation:
         """A hand is seen by everyone but its holder."""
         hands = tuple(
             tuple(hand)
             if any(viewer != seat for viewer in viewers)
-            else tuple(Held(None, could_be, hinted) for _, could_be, hinted in hand)
+            else tuple(HeldCard(None, could_be, hinted) for _, could_be, hinted in hand)
             for seat, hand in enumerate(self.hands)
         )
         public = (self.hints, self.lives, self.deck, tuple(self.events))
-        return Sight(hands, tuple(self.piles), tuple(self.discards), *public)
+        return Observation(hands, tuple(self.piles), tuple(self.discards), *public)
 
     def _move(self, seat: int, move: Move) -> None:
         if move.offset:
@@ -152,11 +152,11 @@ class Table:
         self.events.append(Event(seat, move, places=places))
 
 
-def hinted_hand(hand: Collection[Held], touched: int) -> tuple[list[Held], tuple[int, ...]]:
+def hinted_hand(hand: Collection[HeldCard], touched: int) -> tuple[list[HeldCard], tuple[int, ...]]:
     """A visible hand after a hint, and the places pointed out."""
     hits = [held.card is not None and bool(touched >> held.card & 1) for held in hand]
     after = [
-        Held(card, could_be & (touched if hit else ~touched), hinted or hit)
+        HeldCard(card, could_be & (touched if hit else ~touched), hinted or hit)
         for (card, could_be, hinted), hit in zip(hand, hits, strict=True)
     ]
     return after, tuple(place for place, hit in enumerate(hits) if hit)

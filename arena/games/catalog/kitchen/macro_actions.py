@@ -1,4 +1,4 @@
-"""The sub-goals that a text agent chooses among, as in the LLM-Coordination benchmark."""
+"""The macro actions that a text agent chooses among, as in the LLM-Coordination benchmark."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -14,7 +14,7 @@ MAKE_WAY = REST + 1
 FIRST_ERRAND = MAKE_WAY + 1
 ERRAND_COUNT = 8 + 2 * at.MOST_POTS
 """As many as `_errands` lists: two for each pot, and eight others."""
-GOALS = range(REST, FIRST_ERRAND + ERRAND_COUNT)
+MACRO_ACTIONS = range(REST, FIRST_ERRAND + ERRAND_COUNT)
 REST_STEPS = 5
 PATIENCE_STEPS = 30
 
@@ -26,26 +26,26 @@ class Errand(NamedTuple):
 
 
 def offered(state: Ints, cook: int, layout: Layout) -> dict[int, str]:
-    goals = {REST: "wait"}
+    moves = {REST: "wait"}
     if _way_out(state, cook, layout) != at.WAIT:
-        goals[MAKE_WAY] = "move away from partner"
-    for goal, errand in enumerate(_errands(state.tolist(), layout), FIRST_ERRAND):
+        moves[MAKE_WAY] = "move away from partner"
+    for macro, errand in enumerate(_errands(state.tolist(), layout), FIRST_ERRAND):
         if _targets(errand, state, cook, layout):
-            goals[goal] = errand.name
-    return goals
+            moves[macro] = errand.name
+    return moves
 
 
-def pursue(state: Ints, cook: int, layout: Layout, goal: int) -> Iterator[int]:
+def expand(state: Ints, cook: int, layout: Layout, macro: int) -> Iterator[int]:
     """`state` is the episode's own row, which changes between the steps."""
-    if goal == REST:
+    if macro == REST:
         yield from [at.WAIT] * REST_STEPS
         while len(offered(state, cook, layout)) == 1:
             yield at.WAIT
-    elif goal == MAKE_WAY:
+    elif macro == MAKE_WAY:
         yield from (_way_out(state, cook, layout) for _ in range(2))
     else:
         for _ in range(PATIENCE_STEPS):
-            errand = _errands(state.tolist(), layout)[goal - FIRST_ERRAND]
+            errand = _errands(state.tolist(), layout)[macro - FIRST_ERRAND]
             # Once an errand is done, the cook holds something else.
             if not (targets := _targets(errand, state, cook, layout)):
                 return

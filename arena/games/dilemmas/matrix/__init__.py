@@ -1,1 +1,0 @@
-"""Repeated games of two moves, one cooperative and one not, which differ only in their payoffs."""
