@@ -11,10 +11,17 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from arena.errors import ArenaError
     from arena.local.agents import Agent
-    from arena.local.functions import check, compare, environment, exploit, play, tournament
+    from arena.local.check import check
+    from arena.local.compare import compare
+    from arena.local.exploit import exploit
+    from arena.local.functions import environment, tournament
+    from arena.local.play import play
     from arena.local.rate import rate
-    from arena.local.results import Check, Comparison, Exploitability, Result
-    from arena.reports.shown_leaderboard import Leaderboard
+    from arena.reports.check import Check
+    from arena.reports.comparison import Comparison
+    from arena.reports.exploitability import Exploitability
+    from arena.reports.leaderboard import Leaderboard
+    from arena.reports.result import Result
 
 __version__ = "0.1.0"
 
@@ -37,12 +44,15 @@ __all__ = [
 
 # No module directly in this package may take one of these names: importing it would replace it.
 _HOMES = {
-    "errors": ("ArenaError",),
-    "local.agents": ("Agent",),
-    "local.functions": ("check", "compare", "environment", "exploit", "play", "tournament"),
-    "reports.shown_leaderboard": ("Leaderboard",),
-    "local.rate": ("rate",),
-    "local.results": ("Check", "Comparison", "Exploitability", "Result"),
+    "ArenaError": "errors",
+    "Agent": "local.agents",
+    "environment": "local.functions",
+    "tournament": "local.functions",
+    **{name: f"local.{name}" for name in ("check", "compare", "exploit", "play", "rate")},
+    **{
+        name: f"reports.{name.lower()}"
+        for name in ("Check", "Comparison", "Exploitability", "Leaderboard", "Result")
+    },
 }
 
 # ONNX Runtime reads this once, when it is imported; without it, it sends telemetry.
@@ -54,9 +64,8 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name in ("client", "errors"):
             return import_module(f"arena.{name}")
-        for home, names in _HOMES.items():
-            if name in names:
-                return getattr(import_module(f"arena.{home}"), name)
+        if name in _HOMES:
+            return getattr(import_module(f"arena.{_HOMES[name]}"), name)
         raise AttributeError(f"module 'arena' has no attribute {name!r}")
 
 

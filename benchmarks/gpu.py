@@ -7,7 +7,6 @@ import torch
 from torch import nn
 
 from arena.agents.spec import AgentSpec
-from arena.games.registry import load_game
 from arena.local.play import play
 
 BLOCKS, CHANNELS = 6, 128
@@ -39,7 +38,7 @@ def save_resnet(path: Path) -> None:
 
 def moves_a_second(path: Path, device: str, episodes: int) -> float:
     spec = AgentSpec("file", str(path), {"device": device})
-    result = play(load_game("connect_four"), [spec, spec], episodes=episodes, seed=0)
+    result = play("connect_four", spec, spec, episodes=episodes, seed=0)
     if faults := sum(sum(agent.faults.values()) for agent in result.agents):
         raise SystemExit(f"There were {faults} faults on {device}, so the timing means nothing.")
     return result.moves / result.seconds

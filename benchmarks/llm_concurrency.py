@@ -7,7 +7,6 @@ each reply, and the same episodes are played with `concurrency=1` and with the d
 import argparse
 
 from arena.agents.spec import parse_spec
-from arena.games.registry import load_game
 from arena.local.play import play
 from benchmarks.common import report
 from tests.support.endpoint import Endpoint
@@ -25,7 +24,7 @@ def main() -> None:
     with Endpoint(delay=arguments.delay) as endpoint:
         for label, options in (("one after another", {"concurrency": 1}), ("together", {})):
             specs = [parse_spec(endpoint.spec(**options)), parse_spec("random")]
-            result = play(load_game(arguments.game), specs, episodes=arguments.episodes, seed=0)
+            result = play(arguments.game, *specs, episodes=arguments.episodes, seed=0)
             figures = f"{result.episodes} episodes, {result.agents[0].usage['calls']:g} calls"
             print(f"{label:>18}: {figures}, {result.seconds:.2f} s")
             seconds.append(result.seconds)

@@ -7,6 +7,15 @@ import typer
 
 AGENT_HELP = "A house agent, a file, llm:MODEL or remote:URL, then any ,option=value."
 
+
+def _check_exports(paths: list[Path] | None) -> list[Path] | None:
+    if paths:
+        from arena.reports.leaderboard import check_export_paths
+
+        check_export_paths(paths)
+    return paths
+
+
 GameName = Annotated[
     str, typer.Argument(metavar="GAME", help="Such as connect_four or 'kuhn_poker(players=3)'.")
 ]
@@ -22,5 +31,9 @@ PairingEpisodes = Annotated[
 ]
 ExportPaths = Annotated[
     list[Path] | None,
-    typer.Option(metavar="PATH", help="Also save as .csv, .json, .md, .tex, .svg or .png."),
+    typer.Option(
+        metavar="PATH",
+        help="Also save as .csv, .json, .md, .tex, .svg or .png.",
+        callback=_check_exports,
+    ),
 ]

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from arena.cli.arguments import AGENT_HELP, AsJson, GameName, Seed
-from arena.cli.terminal import complain, print_json, progress_bar, say
+from arena.cli.terminal import progress_bar, show
 
 
 def compare(
@@ -23,31 +23,20 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Test whether NEW is better than OLD, stopping as soon as that is known."""
-    from arena.agents.spec import parse_spec
-    from arena.games.options import parse_options
-    from arena.games.registry import load_game
-    from arena.local.compare import Terms
     from arena.local.compare import compare as run_test
-    from arena.local.result_display import comparison_lines
 
-    terms = parse_options(
-        Terms, {"margin": margin, "alpha": alpha, "beta": beta}, subject="compare"
-    )
     with progress_bar("Playing") as progress:
         report = run_test(
-            load_game(game),
-            parse_spec(new),
-            parse_spec(old),
-            terms=terms,
+            game,
+            new,
+            old,
+            margin=margin,
+            alpha=alpha,
+            beta=beta,
             max_episodes=max_episodes,
             seed=seed,
             progress=progress,
         )
-    if as_json:
-        print_json(report)
-    else:
-        say("\n".join(comparison_lines(report)))
-    for note in report.notes:
-        complain(note)
+    show(report, as_json)
     if not report.episodes:
         raise typer.Exit(1)

@@ -1,4 +1,3 @@
-import math
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -6,15 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from arena.cli.arguments import AgentNames, AsJson, GameName, Seed
-from arena.cli.terminal import complain, print_json, print_table, progress_bar, say
+from arena.cli.terminal import complain, print_json, print_table, progress_bar, say, sparkline
 from arena.errors import BadInput
 
 if TYPE_CHECKING:
     from arena.local.evolution.report import Evolution
 
 PLOT_FORMATS = (".svg", ".png", ".pdf")
-BARS = " ▁▂▃▄▅▆▇█"
-TREND_WIDTH = 32
 
 
 def evolve(
@@ -102,38 +99,35 @@ def _save_plot(report: "Evolution", path: Path) -> None:
 
 
 def _print_evolution(report: "Evolution") -> None:
+    from arena.reports.numbers import digits_for, number, percent, whole
+
     first, last = report.generations[0], report.generations[-1]
     span = f"Generations {first.generation} to {last.generation}"
     columns, rows = ["Agent", span, "Start", "End"], []
     for index, name in enumerate(report.agents):
         shares = [generation.shares[index] for generation in report.generations]
-        rows.append([name, _trend(shares), f"{shares[0]:.1%}", f"{shares[-1]:.1%}"])
+        rows.append([name, sparkline(shares, 0, 1), percent(shares[0], 1), percent(shares[-1], 1)])
     if report.fixation:
         columns += ["Took over", "95% interval"]
         for row, fixation in zip(rows, report.fixation, strict=True):
-            row += [f"{fixation.probability:.1%}", "{:.1%} to {:.1%}".format(*fixation.interval)]
+            row += [
+                percent(fixation.probability, 1),
+                " to ".join(percent(end, 1) for end in fixation.interval),
+            ]
     means = [generation.mean_return for generation in report.generations]
-    low = min(0.0, *means)
-    heights = [(mean - low) / (max(means) - low or 1) for mean in means]
-    rows.append(["Mean return", _trend(heights), f"{means[0]:z,.2f}", f"{means[-1]:z,.2f}"])
+    trend, digits = sparkline(means, min(0.0, *means), max(means)), digits_for(means)
+    rows.append(["Mean return", trend, number(means[0], digits), number(means[-1], digits)])
     print_table(columns, rows, left=2)
     runs = f"Mean of {report.runs:,} runs. " if report.runs > 1 else ""
     say(f"\n{report.dynamics.title()} dynamics of {report.game}. {runs}Seed {report.seed}.")
     if calls := report.usage.get("calls"):
         tokens = report.usage.get("input_tokens", 0) + report.usage.get("output_tokens", 0)
-        cost = f", costing {report.usage['cost']:.4f}" if "cost" in report.usage else ""
-        say(f"{calls:,.0f} calls and {tokens:,.0f} tokens{cost}.")
+        cost = f", costing {number(report.usage['cost'])}" if "cost" in report.usage else ""
+        say(f"{whole(calls)} calls and {whole(tokens)} tokens{cost}.")
     for cohort in report.cohorts or []:
         authors = [member for member in cohort.members if member.survived and member.strategy]
         if authors and cohort.generation == last.generation:
             say(f"\nThe strategies that survived run {cohort.run + 1}:")
             for member in authors:
                 origin = f"{report.agents[member.agent]}, born in generation {member.born}"
-                say(f"{member.score:,.1f} ({origin}): {member.strategy}")
-
-
-def _trend(heights: list[float]) -> str:
-    """A bar for each of some evenly spaced heights, which run from 0 to 1."""
-    width = min(len(heights), TREND_WIDTH)
-    picked = [heights[place * (len(heights) - 1) // max(width - 1, 1)] for place in range(width)]
-    return "".join(BARS[math.ceil(round(height, 3) * (len(BARS) - 1))] for height in picked)
+                say(f"{number(member.score)} ({origin}): {member.strategy}")

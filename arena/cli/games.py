@@ -5,6 +5,7 @@ from arena.cli.terminal import print_json, print_table
 def games(as_json: AsJson = False) -> None:
     """List the games, with their views and house agents."""
     from arena.games.descriptions import catalog
+    from arena.reports.document import Verbatim
 
     listing = catalog()
     if as_json:
@@ -17,11 +18,11 @@ def games(as_json: AsJson = False) -> None:
         parameters = [f"  {name}={str(value).lower()}" for name, value in game.parameters.items()]
         rows.append(
             [
-                "\n".join([game.id, *parameters]),
+                Verbatim("\n".join([game.id, *parameters])),
                 game.kind.replace("_", " "),
                 str(game.seats),
-                "\n".join(views),
-                "\n".join(game.house_agents),
+                Verbatim("\n".join(views)),
+                Verbatim("\n".join(game.house_agents)),
             ]
         )
     print_table(["Game", "Kind", "Seats", "Views", "House agents"], rows, left=5)

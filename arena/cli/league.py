@@ -66,21 +66,25 @@ def league(
 
 
 def _describe(generation: "Generation", game: "Game") -> str:
+    from arena.reports.numbers import number
+
     line = f"Generation {generation.number}: {generation.steps:,} steps, {generation.seconds:.1f} s"
     if generation.exploitability is None:
         return f"{line}."
-    return f"{line}, exploitability {generation.exploitability:.4g} {game.unit}."
+    return f"{line}, exploitability {number(generation.exploitability)} {game.unit}."
 
 
 def _print_league(league: "League", game: "Game", folder: Path) -> None:
+    from arena.reports.numbers import number
+
     rows = [
-        [member.name, ", ".join(member.files) or "(untrained)", f"{first:.3f}", f"{second:.3f}"]
+        [member.name, ", ".join(member.files) or "(untrained)", number(first, 3), number(second, 3)]
         for member, first, second in zip(league.members, *league.weights, strict=True)
     ]
     shares = [f"Share as {game.seat_name(seat)}" for seat in range(game.seats)]
     print_table(["Member", "Checkpoint", *shares], rows, left=2)
     say(f"\n{len(league.generations)} generations of {league.method} are in {folder}.")
     if (exploitability := league.generations[-1].exploitability) is not None:
-        say(f"The exploitability of the mixture is {exploitability:.4g} {game.unit}.")
+        say(f"The exploitability of the mixture is {number(exploitability)} {game.unit}.")
     if league.mixture_files:
         say(f"The mixture as one agent: {', '.join(league.mixture_files)}.")

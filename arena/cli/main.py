@@ -29,7 +29,7 @@ from arena.cli import (
     users,
     worker,
 )
-from arena.cli.terminal import complain, show_readings
+from arena.cli.terminal import complain, show_notices
 from arena.errors import AgentUnavailable, ArenaError, ServerUnavailable
 
 app = typer.Typer(
@@ -71,7 +71,7 @@ app.add_typer(users.app, name="users", rich_help_panel="Running a server")
 
 
 def main() -> None:
-    show_readings()
+    show_notices()
     try:
         app()
     except ArenaError as error:

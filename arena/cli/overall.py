@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from arena.cli.arguments import AgentNames, AsJson, ExportPaths, PairingEpisodes, Seed
-from arena.cli.terminal import print_json, progress_bar
+from arena.cli.terminal import progress_bar, show_leaderboard
 
 
 def overall(
@@ -16,15 +16,12 @@ def overall(
 ) -> None:
     """Hold a tournament in each of several games, and rank the agents across them."""
     from arena.agents.spec import parse_spec
-    from arena.cli.leaderboard_table import print_leaderboard
     from arena.games.registry import load_game
     from arena.leaderboards.overall import overall_board
     from arena.leaderboards.pairwise import RESAMPLES
     from arena.local.play import fresh_seed
     from arena.local.tournament import all_void, tournament
-    from arena.reports.export_paths import check_export_paths, export_to_paths
 
-    check_export_paths(export or [])
     games, specs = [load_game(name) for name in game], [parse_spec(agent) for agent in agents]
     seed = fresh_seed() if seed is None else seed
     boards = []
@@ -34,7 +31,6 @@ def overall(
         boards.append((rules, own))
     board = overall_board(boards, resamples=RESAMPLES)
     board.notes.append(f"The seed was {seed}.")
-    (print_json if as_json else print_leaderboard)(board)
-    export_to_paths(board, export or [])
+    show_leaderboard(board, as_json, export)
     if all(all_void(own) for _, own in boards):
         raise typer.Exit(1)

@@ -4,8 +4,7 @@ from typing import Annotated
 import typer
 
 from arena.cli.arguments import AgentNames, AsJson, GameName, Seed
-from arena.cli.result_table import print_result, print_warnings
-from arena.cli.terminal import print_json, progress_bar
+from arena.cli.terminal import progress_bar, show
 
 
 def play(
@@ -40,24 +39,21 @@ def play(
     as_json: AsJson = False,
 ) -> None:
     """Play a match. Too few agents are repeated to fill the seats."""
-    from arena.agents.spec import parse_spec
-    from arena.games.registry import load_game
     from arena.local.play import play as play_agents
 
     with progress_bar("Playing") as progress:
         result = play_agents(
-            load_game(game),
-            [parse_spec(agent) for agent in agents],
+            game,
+            *agents,
             episodes=episodes,
             seed=seed,
             openings=openings,
             rotate=rotate,
             workers=workers,
             best_moves=best_moves,
-            save_to=save,
+            save=save,
             progress=progress,
         )
-    (print_json if as_json else print_result)(result)
-    print_warnings(result)
+    show(result, as_json)
     if not result.episodes:
         raise typer.Exit(1)

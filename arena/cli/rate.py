@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from arena.cli.arguments import AsJson, ExportPaths
-from arena.cli.terminal import print_json
+from arena.cli.terminal import show_leaderboard
 from arena.errors import BadInput
 
 _COLUMNS = "Reading the file"
@@ -77,10 +77,7 @@ def rate(
     as_json: AsJson = False,
 ) -> None:
     """Rate results that were played elsewhere."""
-    from arena.cli.leaderboard_table import print_leaderboard
-    from arena.leaderboards.from_tables import rate_file, read_results_file
-    from arena.reports.export_paths import check_export_paths, export_to_paths
-    from arena.result_files.options import RateOptions
+    from arena.local.rate import rate as rate_results
 
     if payoffs and tasks:
         raise BadInput(
@@ -93,31 +90,26 @@ def rate(
             "Only one --anchor can be held: it shifts every rating alike, and the games set the "
             "gaps between agents. Keep the anchor whose rating you trust most."
         )
-    options = RateOptions(
+    if file.exists() and any(path.exists() and path.samefile(file) for path in export or ()):
+        raise BadInput(f"The export would overwrite {file}. Choose another path.")
+    board = rate_results(
+        file,
         kind="payoffs" if payoffs else "tasks" if tasks else "games",
         first=first,
         second=second,
         winner=winner,
         first_score=first_score,
         second_score=second_score,
-        draw_labels=tuple(draw or ()),
-        skip_labels=tuple(skip or ()),
+        draw=draw or (),
+        skip=skip or (),
         win_labels=win_labels,
         encoding=encoding,
         decimal=decimal,
-        rescale_tasks=not raw_scores,
+        raw_scores=raw_scores,
         anchor=next(iter(anchors), None),
         resamples=resamples,
     )
-    exports = export or []
-    check_export_paths(exports)
-    data = read_results_file(file)
-    if any(path.exists() and path.samefile(file) for path in exports):
-        raise BadInput(f"The export would overwrite {file}. Choose another path.")
-
-    board = rate_file(data, file.name, options)
-    export_to_paths(board, exports)
-    (print_json if as_json else print_leaderboard)(board)
+    show_leaderboard(board, as_json, export)
 
 
 def _parse_anchor(text: str) -> tuple[str, float]:

@@ -21,6 +21,7 @@ def shapley(
     from arena.agents.spec import parse_spec
     from arena.games.registry import load_game
     from arena.local.shapley import shapley as share_out
+    from arena.reports.numbers import digits_for, interval, number
 
     with progress_bar("Playing") as progress:
         specs = [parse_spec(agent) for agent in agents]
@@ -34,17 +35,11 @@ def shapley(
         *((member.name, member) for member in report.members),
         ("The team's gain", report.gain),
     ]
-    rows = [
-        [
-            name,
-            f"{share.value:.3f}",
-            "{:.3f} to {:.3f}".format(*share.interval) if share.interval else "",
-        ]
-        for name, share in shares
-    ]
+    digits = digits_for(share.value for _, share in shares)
+    rows = [[name, number(s.value, digits), interval(s.interval, digits)] for name, s in shares]
     print_table(["Member", "Shapley value", "95% interval"], rows)
     say(
-        f"\nThe team earns {report.team_return.value:.3f}, and {report.empty_return.value:.3f} "
-        f"with {report.absent} in every seat.\n"
+        f"\nThe team earns {number(report.team_return.value)}, and "
+        f"{number(report.empty_return.value)} with {report.absent} in every seat.\n"
         f"{report.episodes:,} episodes a coalition. Seed {report.seed}."
     )

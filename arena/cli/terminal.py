@@ -1,15 +1,21 @@
 """Results go to standard output; progress and warnings go to standard error."""
 
 import logging
+import math
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
-    from arena.reports.display import Column
+    from arena.reports.document import Document
+    from arena.reports.leaderboard import Leaderboard
+
+BARS = " ▁▂▃▄▅▆▇█"
+MOST_BARS = 32
 
 
 def inert(text: str) -> str:
@@ -17,13 +23,10 @@ def inert(text: str) -> str:
     return "".join(letter if letter.isprintable() or letter == "\n" else " " for letter in text)
 
 
-def encodable(text: str, encoding: str | None) -> str:
-    """With "?" for what a stream cannot carry, as when Windows sends the output to a file."""
-    return text.encode(encoding, "replace").decode(encoding) if encoding else text
-
-
 def say(text: str = "") -> None:
-    print(encodable(inert(text), sys.stdout.encoding), flush=True)
+    """With "?" for what the stream cannot carry, as when Windows sends the output to a file."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(inert(text).encode(encoding, "replace").decode(encoding), flush=True)
 
 
 def complain(text: str) -> None:
@@ -35,37 +38,55 @@ class _Complaints(logging.Handler):
         complain(record.getMessage())
 
 
-def show_readings() -> None:
-    """Says how each file was read, whichever command opens it."""
-    logger = logging.getLogger("arena.readings")
-    logger.handlers, logger.propagate = [_Complaints()], False
-    logger.setLevel(logging.INFO)
+def show_notices() -> None:
+    """Says how each file was read and what sampling will cost, whichever command is run."""
+    for logger in map(logging.getLogger, ("arena.readings", "arena.exploit")):
+        logger.handlers, logger.propagate = [_Complaints()], False
+        logger.setLevel(logging.INFO)
 
 
 def print_json(document: "BaseModel") -> None:
     print(document.model_dump_json(indent=2, ensure_ascii=True))
 
 
-def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]], *, left: int = 1) -> None:
-    """The first `left` columns hold words, and the rest numbers."""
-    from rich import box
+def show(document: "Document", as_json: bool) -> None:
     from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
 
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    for index, column in enumerate(columns):
-        table.add_column(column, justify="left" if index < left else "right", overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(encodable(inert(cell), sys.stdout.encoding)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 200).print(table)
+    from arena.reports.document import print_sections
+
+    if as_json:
+        print_json(document)
+    else:
+        print_sections(document.sections(), Console())
+    for warning in document.warnings():
+        complain(warning)
 
 
-def print_columns(columns: Sequence["Column"]) -> None:
-    """Those that hold words must come first."""
-    rows = zip(*(column.cells for column in columns), strict=True)
-    left = sum(not column.numeric for column in columns)
-    print_table([column.heading for column in columns], rows, left=left)
+def show_leaderboard(board: "Leaderboard", as_json: bool, export: Sequence[Path] | None) -> None:
+    show(board, as_json)
+    for path in export or ():
+        board.save(path)
+
+
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]], *, left: int = 1) -> None:
+    """The first `left` columns hold words, and the rest numbers."""
+    from rich.console import Console
+
+    from arena.reports.document import Column, print_sections
+
+    columns = [
+        Column(heading, [row[index] for row in rows], numeric=index >= left)
+        for index, heading in enumerate(headings)
+    ]
+    print_sections([columns], Console())
+
+
+def sparkline(values: Sequence[float], low: float, high: float) -> str:
+    """A bar for each of some evenly spaced values. Only `low` itself is blank."""
+    width = min(len(values), MOST_BARS)
+    picked = (values[place * (len(values) - 1) // max(width - 1, 1)] for place in range(width))
+    heights = (round((value - low) / (high - low or 1), 3) for value in picked)
+    return "".join(BARS[math.ceil(height * (len(BARS) - 1))] for height in heights)
 
 
 @contextmanager

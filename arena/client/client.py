@@ -21,7 +21,7 @@ from arena.errors import (
     UnreadableAgent,
 )
 from arena.local.agents import Agent, AgentLike, specs_of
-from arena.reports.shown_leaderboard import Leaderboard
+from arena.reports.leaderboard import Leaderboard
 
 Format = Literal["round_robin", "swiss", "knockout", "gauntlet"]
 Entrant = Submission | str

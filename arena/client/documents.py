@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from arena.reports.shown_leaderboard import Leaderboard
+from arena.reports.leaderboard import Leaderboard
 
 if TYPE_CHECKING:
-    from arena.local.results import Result
+    from arena.reports.result import Result
 
 
 class Part(BaseModel):
@@ -82,7 +82,7 @@ class Match(Work):
     @property
     def result(self) -> "Result | None":
         """Once it has ended. Reading it imports the engine, which takes a moment."""
-        from arena.local.results import Result
+        from arena.reports.result import Result
 
         return None if self.result_json is None else Result.model_validate(self.result_json)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from arena.engine.tally import Sums
 from arena.games.contract import Game
 from arena.ratings.means import mean_interval
-from arena.reports.leaderboard import Estimate
+from arena.reports.entries import Estimate
 from arena.reports.result import return_interval
 
 

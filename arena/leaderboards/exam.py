@@ -9,7 +9,7 @@ from arena.games.house import Scenario
 from arena.leaderboards.estimates import average, of_metric, of_returns, weighted_sum
 from arena.matchmaking.fixtures import Played
 from arena.ratings.means import mean_interval
-from arena.reports.leaderboard import Estimate
+from arena.reports.entries import Estimate
 
 
 class Exam:

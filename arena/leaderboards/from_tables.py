@@ -19,14 +19,13 @@ from arena.ratings.elo import find_pools
 from arena.ratings.incomplete import decided_field
 from arena.ratings.nash import nash_averages, rescale_tasks, separating_tasks, task_averages
 from arena.ratings.pairs import Bools, Floats
+from arena.reports.entries import LeaderboardEntry, rank_entries
 from arena.reports.leaderboard import (
     CycleReport,
     Leaderboard,
-    LeaderboardEntry,
     Payoffs,
     incomplete_notes,
     name_some,
-    rank_entries,
     task_entries,
     unplayed_notes,
 )

@@ -13,16 +13,8 @@ from arena.ratings.elo import ELO_PER_LOGIT
 from arena.ratings.means import TAIL
 from arena.ratings.nash import beyond_noise, skill_intervals, task_averages
 from arena.ratings.pairs import Z95, Floats
-from arena.reports.display import board_title
-from arena.reports.leaderboard import (
-    Estimate,
-    Leaderboard,
-    LeaderboardEntry,
-    Payoffs,
-    name_some,
-    rank_entries,
-    task_entries,
-)
+from arena.reports.entries import Estimate, LeaderboardEntry, rank_entries
+from arena.reports.leaderboard import Leaderboard, Payoffs, name_some, task_entries
 
 PERCENTILES = (0, 10, 20, 30, 40, 50)
 METHOD = (
@@ -74,7 +66,7 @@ def rated(board: Leaderboard) -> dict[str, LeaderboardEntry]:
 
 def overall_board(boards: Sequence[tuple[Game, Leaderboard]], *, resamples: int = 0) -> Leaderboard:
     """Agent-against-task Nash averaging (Balduzzi et al., 2018), with XLand's percentiles."""
-    parts = {board_title(part): (game, part) for game, board in boards for part in board.by_role()}
+    parts = {part.title: (game, part) for game, board in boards for part in board.by_role()}
     fields = [rated(board) for _, board in parts.values()]
     keys = sorted(set.intersection(*map(set, fields))) if fields else []
     if not keys:

@@ -12,21 +12,17 @@ from arena.ratings.incomplete import decided_field
 from arena.ratings.means import mean_interval
 from arena.ratings.nash import CancelCheck, bootstrap_intervals, nash_averages
 from arena.ratings.pairs import ESTABLISHED_BLOCKS, Z95, Bools, Floats, PairTotals
+from arena.reports.entries import PLACED_FLAGS, Flag, LeaderboardEntry, RankedBy, rank_entries
 from arena.reports.leaderboard import (
-    PLACED_FLAGS,
     Cycle,
     CycleReport,
-    Flag,
-    Interval,
     Leaderboard,
-    LeaderboardEntry,
     Payoffs,
-    RankedBy,
     incomplete_notes,
     name_some,
-    rank_entries,
     unplayed_notes,
 )
+from arena.reports.numbers import Interval, percent
 
 RESAMPLES = 200
 
@@ -244,7 +240,7 @@ def cycle_notes(report: CycleReport | None) -> list[str]:
     chain = ", which beats ".join([*others, first])
     sentences = [
         f"The strongest cycle: {first} beats {chain}.",
-        f"A single rating leaves {report.cyclicity:.0%} of the results unexplained.",
+        f"A single rating leaves {percent(report.cyclicity)} of the results unexplained.",
     ]
     if cycle.significant is False:
         sentences.insert(1, "With so few games, that may be chance.")

@@ -15,15 +15,8 @@ from arena.matchmaking.coalitions import coalition_weights, stand_in
 from arena.matchmaking.fixtures import HOUSE_PREFIX, Played, is_pairing
 from arena.ratings.nash import CancelCheck, beyond_noise, skill_intervals, task_averages
 from arena.ratings.pairs import ESTABLISHED_BLOCKS, Z95
-from arena.reports.leaderboard import (
-    Leaderboard,
-    LeaderboardEntry,
-    Payoffs,
-    name_some,
-    rank_entries,
-    task_entries,
-    unplayed_notes,
-)
+from arena.reports.entries import LeaderboardEntry, rank_entries
+from arena.reports.leaderboard import Leaderboard, Payoffs, name_some, task_entries, unplayed_notes
 
 Crossed = Mapping[tuple[str, ...], Sums]
 """By (agent, the agent whose copies hold the other seats): the former's returns."""

@@ -44,7 +44,7 @@ class Agent:
         return f"<Agent {self._name or type(self._source).__name__}>"
 
 
-AgentLike: TypeAlias = Agent | Source
+AgentLike: TypeAlias = Agent | AgentSpec | Source
 
 
 @contextmanager
@@ -55,6 +55,8 @@ def specs_of(agents: Sequence[AgentLike]) -> Iterator[list[AgentSpec]]:
 
 
 def _spec(agent: object, stack: ExitStack) -> AgentSpec:
+    if isinstance(agent, AgentSpec):
+        return agent
     if isinstance(agent, Agent):
         given = {name: _plain(value) for name, value in agent._options.items()}
         if isinstance(agent._source, str):

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future
-from typing import Any
 
 import numpy as np
-from pydantic import BaseModel
 
-from arena.agents.base import Agent, AgentFault, Mode
+from arena.agents.base import Agent, AgentFault
 from arena.agents.house import HouseRunner
 from arena.agents.spec import AgentSpec, distinct_names
 from arena.engine.plan import plan_match
@@ -15,45 +13,39 @@ from arena.errors import AgentUnavailable, UnreadableAgent
 from arena.games.contract import Game
 from arena.games.decisions import Answers, Decisions
 from arena.games.spaces import TEXT_VIEW
+from arena.local.agents import AgentLike
+from arena.local.arguments import checked, seated
 from arena.local.play import play_match
-from arena.local.readings import ReadingScore
+from arena.local.readings import open_agent
 from arena.local.walk import Walk
+from arena.reports.check import Check
 from arena.reports.result import Result, summarise
 
 TRIAL_EPISODES = 200
 
 
-class Check(BaseModel):
-    name: str
-    game: str
-    format: str
-    view: str | None
-    mode: Mode | None
-    read_as: str = ""
-    assumptions: list[str]
-    details: dict[str, Any]
-    after: list[int]
-    """The action ids and chance outcomes that lead to the position."""
-    position: str
-    seat: int
-    moves: dict[int, str]
-    probabilities: list[float] | None
-    """Null for an agent that only gives moves."""
-    action: int | list[float] | None
-    """The move of such an agent at the position."""
-    trial: Result | None
-    readings: list[ReadingScore] = []
-    """The ways to read it that were tried, best first. Empty if only one fits."""
-
-
 def check(
+    game: str | Game, agent: AgentLike, *, after: Sequence[int] = (), trial: bool = True
+) -> Check:
+    """Explain how an agent is read, and give its probabilities at a position.
+
+    `after` is the action ids that lead there, chance outcomes included. `trial` adds a short
+    match against `random`.
+    """
+    after = checked("check", after=after).after
+    with seated(game, [agent]) as (rules, [spec]), open_agent(spec, rules) as opened:
+        found = check_agent(rules, opened.agent, spec.name, after=after, trial=trial)
+    found.readings = opened.readings
+    return found
+
+
+def check_agent(
     game: Game,
     agent: Agent,
     name: str,
     *,
     after: Sequence[int] = (),
     trial: bool = True,
-    readings: Sequence[ReadingScore] = (),
 ) -> Check:
     walk = Walk(game, agent)
     walk.follow(after)
@@ -83,11 +75,11 @@ def check(
         after=walk.played,
         position=walk.batch.frame(0, [seat])["text"],
         seat=seat,
+        seat_name=game.seat_name(seat),
         moves=moves,
         probabilities=None if probabilities is None else probabilities[0].tolist(),
         action=action,
         trial=play_trial(game, agent, name) if trial else None,
-        readings=list(readings),
     )
 
 

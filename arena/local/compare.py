@@ -2,18 +2,21 @@
 
 from collections.abc import Sequence
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from arena.agents.base import Profile
-from arena.agents.spec import AgentSpec, distinct_names
+from arena.agents.spec import distinct_names
 from arena.engine.plan import MatchPlan, plan_match
 from arena.engine.shard import droppable_blocks, play_shard
 from arena.engine.tally import Tally, tally_record
 from arena.errors import BadInput
 from arena.games.contract import Game
-from arena.games.options import Options
+from arena.games.options import Options, parse_options
+from arena.local.agents import AgentLike
+from arena.local.arguments import checked, seated
 from arena.local.play import Progress, describe_outage, fresh_seed, loaded
-from arena.ratings.sequential import CHIP_MARGIN, ELO_MARGIN, Decision, judge_counts, judge_means
+from arena.ratings.sequential import CHIP_MARGIN, ELO_MARGIN, judge_counts, judge_means
+from arena.reports.comparison import Comparison
 from arena.reports.result import return_interval
 
 BLOCKS_PER_LOOK, SLOW_BLOCKS_PER_LOOK = 128, 4
@@ -26,32 +29,6 @@ class Terms(Options):
     )
     alpha: float = Field(0.05, gt=0, lt=0.5, description="The risk of a false 'better'.")
     beta: float = Field(0.05, gt=0, lt=0.5, description="The risk of missing the margin.")
-
-
-class Comparison(BaseModel):
-    game: str
-    new: str
-    old: str
-    decision: Decision
-    elo: float
-    elo_interval: tuple[float, float]
-    llr: float
-    llr_bounds: tuple[float, float]
-    episodes: int
-    mean_return: float | None
-    interval: tuple[float, float] | None
-    margin: float
-    unit: str
-    notes: list[str] = []
-
-    @property
-    def sentence(self) -> str:
-        margin = f"{self.margin:g} {self.unit}"
-        return {
-            "better": f"{self.new} is better than {self.old}.",
-            "not_better": f"{self.new} is not better than {self.old} by {margin} or more.",
-            "undecided": f"It is not yet known whether {self.new} is better than {self.old}.",
-        }[self.decision]
 
 
 def plan_comparison(
@@ -95,24 +72,34 @@ def judge(game: Game, names: Sequence[str], tally: Tally, terms: Terms) -> Compa
 
 
 def compare(
-    game: Game,
-    new: AgentSpec,
-    old: AgentSpec,
+    game: str | Game,
+    new: AgentLike,
+    old: AgentLike,
     *,
-    terms: Terms,
+    margin: float | None = None,
+    alpha: float = 0.05,
+    beta: float = 0.05,
     max_episodes: int | None = None,
     seed: int | None = None,
     progress: Progress | None = None,
 ) -> Comparison:
-    seed = fresh_seed() if seed is None else seed
-    names, tally = distinct_names([new.name, old.name]), Tally.empty(2)
-    with loaded([new, old], game) as agents:
+    """Test whether `new` is better than `old`, stopping as soon as that is known.
+
+    `margin` is the least gain worth finding: 10 Elo by default, or chips in poker. `alpha` is
+    the risk of a false "better", and `beta` that of missing a gain of the margin.
+    """
+    given = checked("compare", max_episodes=max_episodes, seed=seed)
+    risks = {"margin": margin, "alpha": alpha, "beta": beta}
+    terms = parse_options(Terms, risks, subject="compare")
+    seed = fresh_seed() if given.seed is None else given.seed
+    with seated(game, [new, old]) as (rules, specs), loaded(specs, rules) as agents:
+        names, tally = distinct_names([spec.name for spec in specs]), Tally.empty(2)
         profiles = [agent.profile for agent in agents]
-        plan = plan_comparison(game, profiles, max_episodes=max_episodes, seed=seed)
+        plan = plan_comparison(rules, profiles, max_episodes=given.max_episodes, seed=seed)
         for shard in range(plan.shards):
-            record = play_shard(game, plan, shard, agents, droppable=droppable_blocks(plan, tally))
-            tally += tally_record(game, record)
-            comparison = judge(game, names, tally, terms)
+            record = play_shard(rules, plan, shard, agents, droppable=droppable_blocks(plan, tally))
+            tally += tally_record(rules, record)
+            comparison = judge(rules, names, tally, terms)
             if progress:
                 progress(tally.episodes, plan.episodes)
             if record.outage:

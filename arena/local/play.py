@@ -1,6 +1,7 @@
 """Plays a whole match here, in this process or in several."""
 
 import multiprocessing
+import os
 import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -8,7 +9,6 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from itertools import repeat
-from pathlib import Path
 
 import numpy as np
 
@@ -24,6 +24,8 @@ from arena.engine.warm_up import warm_up
 from arena.games.arrays import Keys
 from arena.games.contract import Game, Kind
 from arena.games.registry import load_game
+from arena.local.agents import AgentLike
+from arena.local.arguments import checked, seated
 from arena.local.distinct import count_distinct
 from arena.local.episode_files import check_episodes_path, save_episodes
 from arena.local.readings import Opened, open_agent
@@ -80,59 +82,67 @@ def _opened(specs: Sequence[AgentSpec], game: Game) -> Iterator[list[Opened]]:
 
 
 def play(
-    game: Game,
-    specs: Sequence[AgentSpec],
-    *,
+    game: str | Game,
+    *agents: AgentLike,
     episodes: int | None = None,
     seed: int | None = None,
     openings: bool = False,
     rotate: bool | None = None,
     workers: int = 1,
     best_moves: bool = False,
-    save_to: Path | None = None,
+    save: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
 ) -> Result:
-    """`best_moves` has the moves judged; `save_to` gets the episodes, as its suffix says.
+    """Play a match. Too few agents are repeated to fill the seats.
 
-    Unless told otherwise, agents change seats within a block, but a cooperative team with an agent
-    for each seat keeps its places.
+    `episodes` is 1000 by default, or 20 with an LLM, and is rounded up to whole blocks.
+    `openings` starts each block of a board game from a few random moves, and `best_moves`
+    reports the share of its moves that were best. `save` is a new file for the episodes: .jsonl,
+    with LLM transcripts, or .pgn for chess. Agents change seats within a block, except a
+    cooperative team with an agent for each seat; `rotate` says otherwise. `workers` is the number
+    of processes, which changes no result; modules and functions play in this one. `progress` is
+    called with the episodes done and the episodes planned.
     """
-    if best_moves:
-        require_judge(game)
-    if save_to:
-        check_episodes_path(game, save_to)
-    names = distinct_names([spec.name for spec in specs])
-    is_team = game.kind is Kind.COOPERATIVE and len(specs) == game.seats
-    rotate = not is_team if rotate is None else rotate
-    with _opened(specs, game) as opened:
-        agents, specs = [each.agent for each in opened], [each.spec for each in opened]
-        plan = plan_match(
-            game,
-            [agent.profile for agent in agents],
-            episodes=default_episodes(agents) if episodes is None else episodes,
-            seed=fresh_seed() if seed is None else seed,
-            openings=openings,
-            rotate=rotate,
-        )
-        keep = plan.shards if save_to else int(best_moves)
-        # Slow agents only wait, and their limits and budgets are kept by one process.
-        if min(workers, plan.shards) > 1 and not any(agent.profile.slow for agent in agents):
-            outcome = _play_in_processes(plan, specs, min(workers, plan.shards), progress, keep)
-        else:
-            warm_up(game, agents)
-            outcome = play_match(game, plan, agents, progress=progress, keep=keep)
+    given = checked("play", episodes=episodes, seed=seed, workers=workers, save=save)
+    with seated(game, agents) as (rules, specs):
+        if best_moves:
+            require_judge(rules)
+        if given.save:
+            check_episodes_path(rules, given.save)
+        if rotate is None:
+            rotate = not (rules.kind is Kind.COOPERATIVE and len(specs) == rules.seats)
+        names = distinct_names([spec.name for spec in specs])
+        with _opened(specs, rules) as opened:
+            players, specs = [each.agent for each in opened], [each.spec for each in opened]
+            plan = plan_match(
+                rules,
+                [player.profile for player in players],
+                episodes=given.episodes or default_episodes(players),
+                seed=fresh_seed() if given.seed is None else given.seed,
+                openings=openings,
+                rotate=rotate,
+            )
+            keep = plan.shards if given.save else int(best_moves)
+            workers = min(given.workers, plan.shards)
+            # Slow agents only wait, and their limits and budgets are kept by one process.
+            slow = any(player.profile.slow for player in players)
+            if workers > 1 and not slow and not any(map(_in_memory, specs)):
+                outcome = _play_in_processes(plan, specs, workers, progress, keep)
+            else:
+                warm_up(rules, players)
+                outcome = play_match(rules, plan, players, progress=progress, keep=keep)
     notes = [describe_outage(outcome.outage, names)] if outcome.outage else []
     if not rotate and len(specs) > 1:
-        seated = (f"{names[n]} as {game.seat_name(seat)}" for seat, n in enumerate(plan.seating[0]))
+        seats = (f"{names[n]} as {rules.seat_name(seat)}" for seat, n in enumerate(plan.seating[0]))
         notes.append(
-            f"The agents kept their seats: {', '.join(seated)}. Ask to rotate them otherwise."
+            f"The agents kept their seats: {', '.join(seats)}. Ask to rotate them otherwise."
         )
     distinct = outcome.distinct_episodes
-    result = summarise(game, plan, names, outcome.tally, distinct_episodes=distinct, notes=notes)
+    result = summarise(rules, plan, names, outcome.tally, distinct_episodes=distinct, notes=notes)
     if best_moves:
-        _add_best_moves(game, outcome.records[0], result)
-    if save_to:
-        save_episodes(game, outcome.records, names, save_to)
+        _add_best_moves(rules, outcome.records[0], result)
+    if given.save:
+        save_episodes(rules, outcome.records, names, given.save)
     return result
 
 
@@ -164,6 +174,10 @@ def describe_outage(outage: Outage, names: Sequence[str]) -> str:
         f"{names[outage.agent]} could not play on, so only the blocks before the first unfinished "
         f"one count: {outage.reason}"
     )
+
+
+def _in_memory(spec: AgentSpec) -> bool:
+    return spec.kind == "object" or any(map(_in_memory, spec.members))
 
 
 def _add_best_moves(game: Game, record: Record, result: Result) -> None:

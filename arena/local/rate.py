@@ -10,7 +10,7 @@ from pydantic import Field
 from arena.errors import BadInput
 from arena.games.options import Options, parse_options
 from arena.leaderboards.from_tables import rate_file, rate_table, read_results_file
-from arena.reports.shown_leaderboard import Leaderboard
+from arena.reports.leaderboard import Leaderboard
 from arena.result_files.options import RateOptions
 from arena.result_files.table import Table, table_of_records, table_of_values
 
@@ -82,10 +82,8 @@ def rate(
     )
     if isinstance(results, str | os.PathLike):
         path = Path(results).expanduser()
-        board = rate_file(read_results_file(path), path.name, options)
-    else:
-        board = rate_table(_as_table(results, kind), options)
-    return Leaderboard.model_validate(board.model_dump())
+        return rate_file(read_results_file(path), path.name, options)
+    return rate_table(_as_table(results, kind), options)
 
 
 def _labels(given: Any) -> list[str]:

@@ -11,8 +11,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import count, product
 
-from pydantic import BaseModel
-
 from arena.agents.base import Agent, Readings
 from arena.agents.house import HouseRunner
 from arena.agents.loading import load_agent
@@ -23,6 +21,7 @@ from arena.engine.tally import Sums, tally_record
 from arena.errors import IncompatibleAgent, MissingOption
 from arena.games.contract import Game, Kind
 from arena.local.author_outputs import AuthorOutputs
+from arena.reports.check import MOST_LISTED, ReadingScore, option_text
 from arena.reports.result import return_interval
 
 TRIAL_SEED = 2**63
@@ -41,7 +40,6 @@ DROP_ERRORS, CLEAR_ERRORS = 2.0, 3.5
 LEAST_DEVIATIONS, LEAST_SHARE = 0.25, 0.2
 """Playing better means gaining this many standard deviations of an episode's return, or this share
 of all that was left to gain. Less than that happens to untrained networks by accident."""
-MOST_LISTED = 24
 ONE_POSITION = "give your own model's outputs at a position, as position=3,3,4,outputs=0.1,0.7,…"
 TWO_POSITIONS = (
     "give its outputs at a second position too, with the other player to move, as "
@@ -49,14 +47,6 @@ TWO_POSITIONS = (
 )
 
 logger = logging.getLogger("arena.readings")
-
-
-class ReadingScore(BaseModel):
-    options: dict[str, str]
-    mean_return: float
-    interval: tuple[float, float]
-    episodes: int
-    read_as: str
 
 
 @dataclass(frozen=True)
@@ -244,10 +234,6 @@ def _race(game: Game, readings: Readings) -> list[_Trial]:
 
 def _ranked(trials: Sequence[_Trial]) -> list[_Trial]:
     return sorted(trials, key=lambda each: -each.mean)
-
-
-def option_text(options: Mapping[str, str]) -> str:
-    return ",".join(f"{name}={value}" for name, value in options.items())
 
 
 def _question(

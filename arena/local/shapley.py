@@ -19,7 +19,7 @@ from arena.leaderboards.estimates import of_metric
 from arena.local.play import Progress, default_episodes, fresh_seed, loaded
 from arena.matchmaking.coalitions import MOST_MEMBERS, coalition_weight, stand_in
 from arena.matchmaking.fixtures import match_seed
-from arena.reports.leaderboard import Estimate
+from arena.reports.entries import Estimate
 
 
 class Share(Estimate):

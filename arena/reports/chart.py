@@ -3,16 +3,18 @@
 import io
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, Literal
 
-from arena.reports.display import MEASURE_NAMES, printable
-from arena.reports.leaderboard import PLACED_FLAGS, Leaderboard, LeaderboardEntry, RankedBy
+from arena.reports.document import printable
+from arena.reports.entries import MEASURE_NAMES, PLACED_FLAGS, LeaderboardEntry, RankedBy
+from arena.reports.numbers import exact_digits, number, typeset
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
 
 ACCENT, GRID = "#1b66b1", "#e6e6e6"
 _INCHES_PER_ROW = 0.24
@@ -40,15 +42,27 @@ def chart_style() -> Iterator[None]:
         yield
 
 
-def draw_chart(board: Leaderboard, image_format: Literal["svg", "png"]) -> bytes:
+def label_ticks(axis: "Axis") -> None:
+    """Matplotlib's own labels would move a common factor or offset to the end of the axis."""
+    axis.set_major_formatter(
+        lambda value, _: typeset(number(value, exact_digits(axis.get_majorticklocs())))
+    )
+
+
+def draw_chart(
+    title: str,
+    entries: Sequence[LeaderboardEntry],
+    measure: RankedBy,
+    image_format: Literal["svg", "png"],
+) -> bytes:
     from matplotlib.figure import Figure
 
-    rated = [entry for entry in board.entries if entry.estimate(board.ranked_by)[0] is not None]
-    every_pool = [list(entries) for _, entries in groupby(rated, key=lambda entry: entry.pool)]
+    rated = [entry for entry in entries if entry.estimate(measure)[0] is not None]
+    every_pool = [list(pool) for _, pool in groupby(rated, key=lambda entry: entry.pool)]
     pools = every_pool[:_MOST_PANELS] or [[]]
     rows = [max(len(pool), 2) for pool in pools]
-    caption = MEASURE_NAMES[board.ranked_by]
-    if any(entry.estimate(board.ranked_by)[1] for entry in rated):
+    caption = MEASURE_NAMES[measure]
+    if any(entry.estimate(measure)[1] for entry in rated):
         caption += ", with 95% intervals"
     if any(map(_tentative, rated)):
         caption += "\nHollow: provisional, or placed by a penalty"
@@ -61,10 +75,10 @@ def draw_chart(board: Leaderboard, image_format: Literal["svg", "png"]) -> bytes
         figure = Figure(figsize=(7.5, height), layout="constrained")
         panels = figure.subplots(len(pools), squeeze=False, height_ratios=rows)[:, 0]
         for panel, pool in zip(panels, pools, strict=True):
-            _draw_pool(panel, pool, board.ranked_by)
+            _draw_pool(panel, pool, measure)
             if len(pools) > 1:
                 panel.set_title(f"Pool {pool[0].pool}", loc="right")
-        panels[0].set_title(printable(board.game or ""), loc="left", fontweight="bold")
+        panels[0].set_title(printable(title), loc="left", fontweight="bold")
         panels[-1].set_xlabel(caption if rated else "No rated games yet")
         metadata = {"Date": None} if image_format == "svg" else None
         figure.savefig(
@@ -93,6 +107,7 @@ def _draw_pool(panel: "Axes", entries: list[LeaderboardEntry], measure: RankedBy
     names = [printable(entry.name) for entry in entries]
     labels = [name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + "…" for name in names]
     panel.set_yticks(range(len(entries)), labels)
+    label_ticks(panel.xaxis)
     panel.set_ylim(len(entries) - 0.4, -0.6)
     panel.tick_params(length=0, labeltop=len(entries) > 30)
     panel.grid(color=GRID, linewidth=0.6)

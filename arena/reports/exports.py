@@ -1,16 +1,11 @@
-"""A leaderboard as a file. Agents' names are other people's text, and stay inert in each format."""
+"""Tables as files. Agents' names are other people's text, and stay inert in each format."""
 
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 
-from arena.errors import BadInput
-from arena.reports.chart import draw_chart
-from arena.reports.display import display_columns, printable
-from arena.reports.leaderboard import Leaderboard, LeaderboardEntry
-from arena.reports.rows import entry_row
+from arena.reports.document import Column, printable
 
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
@@ -28,34 +23,6 @@ _LATEX = str.maketrans(
         "*": "{*}",
     }
 )
-
-
-@dataclass(frozen=True)
-class Export:
-    content: bytes
-    media_type: str
-
-
-def export_board(board: Leaderboard, suffix: str) -> Export:
-    """`suffix` is one of `EXPORT_FORMATS`, with or without its dot."""
-    media_type, write = EXPORT_FORMATS[export_format(suffix)]
-    content = write(board)
-    return Export(content.encode() if isinstance(content, str) else content, media_type)
-
-
-def export_format(suffix: str) -> str:
-    name = suffix.lower().removeprefix(".")
-    name = {"markdown": "md", "latex": "tex"}.get(name, name)
-    if name not in EXPORT_FORMATS:
-        choices = ", ".join(f".{name}" for name in EXPORT_FORMATS)
-        raise BadInput(f"A leaderboard cannot be exported as {suffix!r}. Use one of {choices}.")
-    return name
-
-
-def _csv(board: Leaderboard) -> str:
-    """Every field at full precision, with an interval as two columns."""
-    blank = entry_row(LeaderboardEntry(name=""))  # So that an empty board has a header too.
-    return csv_table([entry_row(entry) for entry in board.entries], blank)
 
 
 def csv_table(rows: Sequence[Mapping[str, object]], first_fields: Iterable[str]) -> str:
@@ -76,27 +43,26 @@ def _inert_row(cells: Mapping[str, object]) -> dict[str, object]:
     return row
 
 
-def _markdown(board: Leaderboard) -> str:
+def markdown_table(columns: Sequence[Column], notes: Sequence[str]) -> str:
     def inert(text: str) -> str:
         escaped = re.sub(r"[\\`*_\[\]|~$#@]|:(?=//)|(?<=www)\.", r"\\\g<0>", printable(text))
         return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
-    columns = display_columns(board)
     cells = [
-        [column.heading, "---:", *column.cells]
+        [inert(column.heading), "---:", *column.cells]
         if column.numeric
         else [column.heading, "---", *map(inert, column.cells)]
         for column in columns
     ]
     rows = [f"| {' | '.join(row)} |" for row in zip(*cells, strict=True)]
-    return "\n\n".join(["\n".join(rows), *map(inert, board.notes)]) + "\n"
+    return "\n\n".join(["\n".join(rows), *map(inert, notes)]) + "\n"
 
 
-def _latex(board: Leaderboard) -> str:
+def latex_table(columns: Sequence[Column], notes: Sequence[str]) -> str:
     """A plain tabular that needs no package, with the notes as comments."""
-    columns = display_columns(board)
     cells = [
-        [text.translate(_LATEX) for text in (column.heading, *column.cells)] for column in columns
+        [printable(text).translate(_LATEX) for text in (column.heading, *column.cells)]
+        for column in columns
     ]
     for column, texts in zip(columns, cells, strict=True):
         if column.numeric:
@@ -104,19 +70,9 @@ def _latex(board: Leaderboard) -> str:
     heading, *rows = (" & ".join(row) + r" \\" for row in zip(*cells, strict=True))
     alignment = "".join("r" if column.numeric else "l" for column in columns)
     lines = [
-        *(f"% {printable(note).translate(_LATEX)}" for note in board.notes),
+        *(f"% {printable(note).translate(_LATEX)}" for note in notes),
         rf"\begin{{tabular}}{{{alignment}}}",
         *(r"\hline", heading, r"\hline", *rows, r"\hline"),
         r"\end{tabular}",
     ]
     return "\n".join(lines) + "\n"
-
-
-EXPORT_FORMATS: dict[str, tuple[str, Callable[[Leaderboard], str | bytes]]] = {
-    "csv": ("text/csv; charset=utf-8", _csv),
-    "json": ("application/json", lambda board: board.model_dump_json() + "\n"),
-    "md": ("text/markdown; charset=utf-8", _markdown),
-    "tex": ("application/x-tex", _latex),
-    "svg": ("image/svg+xml", lambda board: draw_chart(board, "svg")),
-    "png": ("image/png", lambda board: draw_chart(board, "png")),
-}

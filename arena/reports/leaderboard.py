@@ -1,91 +1,35 @@
-"""The leaderboard document, and how its entries are ranked."""
+"""The leaderboard document."""
 
-from bisect import bisect_right
-from collections.abc import Iterable, Sequence
-from itertools import groupby
-from typing import TYPE_CHECKING, Literal
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import Field
 
-from arena.errors import NotFound
+from arena.errors import BadInput, NotFound
+from arena.reports.chart import draw_chart
+from arena.reports.document import Column, Document, Heading, Section
+from arena.reports.entries import (
+    Finite,
+    LeaderboardEntry,
+    RankedBy,
+    entry_columns,
+    metric_columns,
+    rank_entries,
+)
+from arena.reports.exports import csv_table, latex_table, markdown_table
 
 if TYPE_CHECKING:
     from arena.ratings.nash import TaskAverages
 
-Interval = tuple[float, float]
-RankedBy = Literal["elo", "nash", "mean_return", "alpha_rank"]
-# Only boards that release 0.1.0 stored have "filled": a Nash average took an unplayed pair as even.
-Flag = Literal[
-    "unplayed", "undefeated", "winless", "placed", "exact", "anchor", "incomplete", "filled"
-]
-# Each says that the results set no finite Elo.
-PLACED_FLAGS: frozenset[Flag] = frozenset({"undefeated", "winless", "placed"})
 
-_INTERVAL_OF = {"elo": "elo_interval", "nash": "nash_interval", "mean_return": "interval"}
-
-
-class _Document(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False)
-
-
-class Estimate(_Document):
-    value: float
-    interval: Interval | None = None
-
-
-class Exploitability(_Document):
-    value: float
-    interval: Interval | None
-    method: str
-    lower_bound: bool
-    unit: str
-
-    @property
-    def informative(self) -> bool:
-        """A lower bound of zero holds for every agent: it says only that the search failed."""
-        return not self.lower_bound or self.value > 0
-
-
-class LeaderboardEntry(_Document):
-    """One agent's row. Intervals are 95%; a field that does not apply is null."""
-
-    name: str
-    agent_id: str | None = None
-    rank: int | None = None
-    """Its place in its pool, in the order of the estimates. A provisional agent has none."""
-    rank_range: tuple[int, int] | None = None
-    """The best and the worst place that the intervals allow."""
-    episodes: int | None = None
-    mean_return: float | None = None
-    interval: Interval | None = None
-    elo: float | None = None
-    elo_interval: Interval | None = None
-    nash: float | None = None
-    nash_interval: Interval | None = None
-    nash_weight: float | None = None
-    alpha_rank: float | None = None
-    pool: int | None = None
-    fault_rate: float | None = None
-    exploitability: Exploitability | None = None
-    measures: dict[str, Estimate] = {}
-    """With no Elo: `win_rate`, `others_return`, `self_play`, `self_play_gap` and `shapley`."""
-    metrics: dict[str, Estimate] = {}
-    """The game's own."""
-    scenarios: dict[str, Estimate] = {}
-    provisional: bool = False
-    flags: list[Flag] = []
-
-    def estimate(self, measure: RankedBy) -> tuple[float | None, Interval | None]:
-        if measure == "alpha_rank":
-            return self.alpha_rank, None
-        return getattr(self, measure), getattr(self, _INTERVAL_OF[measure])
-
-
-class Payoffs(_Document):
+class Payoffs(Finite):
     """What the row gets against the column; the columns are `tasks` where those are given."""
 
-    agents: list[str] = []
-    matrix: list[list[float | None]] = []
+    agents: list[str] = Field([])
+    matrix: list[list[float | None]] = Field([])
     episodes: list[list[int]] | None = None
     """The episodes behind each cell. A pair that has not met has 0 here, and null in `matrix`."""
     filled: int = 0
@@ -93,7 +37,7 @@ class Payoffs(_Document):
     tasks: list[str] | None = None
 
 
-class Cycle(_Document):
+class Cycle(Finite):
     """Each agent beats the next by its margin, and the last beats the first."""
 
     agents: list[str]
@@ -101,30 +45,32 @@ class Cycle(_Document):
     significant: bool | None = None
 
 
-class CycleReport(_Document):
+class CycleReport(Finite):
     cyclicity: float
     """From 0, where one rating explains every pairing, to 1, where it explains none."""
     strongest: Cycle | None = None
 
 
-class TaskEntry(_Document):
+class TaskEntry(Finite):
     name: str
     nash_weight: float
     difficulty: float
 
 
-class Leaderboard(_Document):
+class Leaderboard(Document, Finite):
+    """The document that `arena tournament --json` prints, with `entries` best first."""
+
     game: str | None
     ranked_by: RankedBy
-    notes: list[str] = []
-    entries: list[LeaderboardEntry] = []
+    notes: list[str] = Field([])
+    entries: list[LeaderboardEntry] = Field([])
     payoffs: Payoffs = Payoffs()
     cycles: CycleReport | None = None
     tasks: list[TaskEntry] | None = None
     role: str | None = None
     """Set where the game's roles differ. The first role's board carries the others."""
-    other_roles: list["Leaderboard"] = []
-    held_out: list["Leaderboard"] = []
+    other_roles: list["Leaderboard"] = Field([])
+    held_out: list["Leaderboard"] = Field([])
     """The boards of the game's held-out variants, which test generalisation."""
 
     def by_role(self) -> list["Leaderboard"]:
@@ -155,41 +101,93 @@ class Leaderboard(_Document):
             }
         )
 
+    @property
+    def title(self) -> str:
+        """Empty for a board of no one game."""
+        return " as ".join(filter(None, [self.game, self.role]))
 
-def rank_entries(entries: Iterable[LeaderboardEntry], measure: RankedBy) -> list[LeaderboardEntry]:
-    """Sort pool by pool, best first, with agents that have no estimate last.
+    def columns(self) -> list[Column]:
+        return entry_columns(self.entries, self.ranked_by)
 
-    A provisional agent keeps its place in that order, but has no rank and moves nobody's.
-    """
-    ordered = sorted(entries, key=lambda entry: (entry.name, entry.agent_id or ""))
-    ordered = [entry.model_copy(update={"rank": None, "rank_range": None}) for entry in ordered]
-    rated = [entry for entry in ordered if entry.estimate(measure)[0] is not None]
-    # Rounding must neither order nor separate agents that are level. Most Alpha-Ranks are all
-    # but zero, so those are level if they read the same.
-    largest = max((abs(entry.estimate(measure)[0] or 0.0) for entry in rated), default=0.0)
-    rounding = 1e-3 if measure == "alpha_rank" else 1e-8 * largest or 1e-12
+    def sections(self) -> Iterator[Section]:
+        for variant in (self, *self.held_out):
+            for board in variant.by_role():
+                yield Heading(board.title + ", held out" * (variant is not self))
+                yield from (board.columns(), metric_columns(board.entries))
+                yield from board.notes
 
-    def steps(entry: LeaderboardEntry) -> list[int]:
-        value, interval = entry.estimate(measure)
-        return [round((each or 0.0) / rounding) for each in (value, *(interval or (value, value)))]
+    def to_records(self) -> list[dict[str, Any]]:
+        """A row for each entry, including those of other roles and held-out variants."""
+        return [
+            {"game": board.game, "role": board.role, **entry.to_record()}
+            for variant in (self, *self.held_out)
+            for board in variant.by_role()
+            for entry in board.entries
+        ]
 
-    rated.sort(key=lambda entry: (entry.pool or 0, -steps(entry)[0], _tie_break(entry)))
-    for _, pool in groupby(rated, key=lambda entry: entry.pool or 0):
-        established = [entry for entry in pool if not entry.provisional]
-        rows = [steps(entry) for entry in established]
-        values, lows, highs = (sorted(row[column] for row in rows) for column in range(3))
-        for entry, (value, low, high) in zip(established, rows, strict=True):
-            entry.rank = 1 + len(rows) - bisect_right(values, value)
-            if entry.estimate(measure)[1]:
-                surely_above = len(rows) - bisect_right(lows, high)
-                perhaps_above = len(rows) - bisect_right(highs, low) - (high > low)
-                entry.rank_range = (1 + surely_above, 1 + perhaps_above)
-    return rated + [entry for entry in ordered if entry.estimate(measure)[0] is None]
+    def export(self, suffix: str) -> bytes:
+        """`suffix` is one of `EXPORT_FORMATS`, with or without its dot."""
+        content = EXPORT_FORMATS[_export_format(suffix)].write(self)
+        return content.encode() if isinstance(content, str) else content
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a table or a chart, as the suffix says: .csv, .json, .md, .tex, .svg or .png."""
+        path = Path(path).expanduser()
+        check_export_paths([path])
+        files = {path: self}
+        # JSON holds the boards of other roles and held-out variants; the rest need a file each.
+        if _export_format(path.suffix) != "json":
+            for part in (*self.other_roles, *self.held_out):
+                label = re.sub(r"\W+", "_", part.role or str(part.game)).strip("_")
+                files[path.with_stem(f"{path.stem}-{label}")] = part
+        try:
+            for target, part in files.items():
+                target.write_bytes(part.export(path.suffix))
+        except OSError as error:
+            raise BadInput(
+                f"Cannot write {path}: {error.strerror}. Choose another path."
+            ) from error
 
 
-def _tie_break(entry: LeaderboardEntry) -> float:
-    """All agents in an equilibrium share a Nash average, so their weight orders them."""
-    return -round(entry.nash_weight or 0.0, 6)
+class ExportFormat(NamedTuple):
+    media_type: str
+    write: Callable[[Leaderboard], str | bytes]
+
+
+def _csv(board: Leaderboard) -> str:
+    blank = LeaderboardEntry(name="").to_record()  # So that an empty board has a header too.
+    return csv_table([entry.to_record() for entry in board.entries], blank)
+
+
+EXPORT_FORMATS = {
+    "csv": ExportFormat("text/csv; charset=utf-8", _csv),
+    "json": ExportFormat("application/json", lambda b: b.model_dump_json() + "\n"),
+    "md": ExportFormat(
+        "text/markdown; charset=utf-8", lambda b: markdown_table(b.columns(), b.notes)
+    ),
+    "tex": ExportFormat("application/x-tex", lambda b: latex_table(b.columns(), b.notes)),
+    "svg": ExportFormat(
+        "image/svg+xml", lambda b: draw_chart(b.title, b.entries, b.ranked_by, "svg")
+    ),
+    "png": ExportFormat("image/png", lambda b: draw_chart(b.title, b.entries, b.ranked_by, "png")),
+}
+
+
+def _export_format(suffix: str) -> str:
+    name = suffix.lower().removeprefix(".")
+    name = {"markdown": "md", "latex": "tex"}.get(name, name)
+    if name not in EXPORT_FORMATS:
+        choices = ", ".join(f".{name}" for name in EXPORT_FORMATS)
+        raise BadInput(f"A leaderboard cannot be exported as {suffix!r}. Use one of {choices}.")
+    return name
+
+
+def check_export_paths(paths: Sequence[Path]) -> None:
+    """Call this before the work, so that a slip in a path does not waste it."""
+    for path in paths:
+        _export_format(path.suffix or path.name)
+        if not path.parent.is_dir():
+            raise BadInput(f"There is no folder {path.parent} for {path.name}. Create it first.")
 
 
 def name_some(names: Sequence[str], limit: int = 5) -> str:

@@ -2,14 +2,18 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from arena.engine.plan import MatchPlan
 from arena.engine.tally import AgentTally, Sums, Tally
 from arena.games.contract import Game, Kind
 from arena.games.decisions import Fault
 from arena.ratings.means import mean_interval
+from arena.reports.document import Column, Document, Heading, Section, interval_cells
+from arena.reports.entries import side_measure_name
+from arena.reports.numbers import digits_for, interval, number, whole
 
 
 class AgentResult(BaseModel):
@@ -29,7 +33,9 @@ class AgentResult(BaseModel):
     metrics: dict[str, float | None]
 
 
-class Result(BaseModel):
+class Result(Document):
+    """The document that `arena play --json` prints, with `agents` in the order given."""
+
     game: str
     version: int
     seed: int | None
@@ -42,7 +48,66 @@ class Result(BaseModel):
     exact: bool
     metrics: dict[str, float | None]
     agents: list[AgentResult]
-    notes: list[str] = []
+    notes: list[str] = Field([])
+
+    def to_records(self) -> list[dict[str, Any]]:
+        """A row for each agent."""
+        return [
+            {
+                **self.model_dump(include={"game", "seed", "episodes"}),
+                **agent.model_dump(exclude={"interval", "faults", "usage", "metrics"}),
+                **interval_cells("mean_return", agent.interval),
+                **{f"faults:{name}": count for name, count in agent.faults.items()},
+                **{f"usage:{name}": amount for name, amount in agent.usage.items()},
+                **{f"metric:{name}": v for name, v in (self.metrics | agent.metrics).items()},
+            }
+            for agent in self.agents
+        ]
+
+    def sections(self) -> list[Section]:
+        digits = digits_for(agent.mean_return for agent in self.agents)
+        rows = [_cells(agent, digits) for agent in self.agents]
+        columns = [
+            Column(heading, [row.get(heading, "") for row in rows], numeric=heading != "Agent")
+            for heading in dict.fromkeys(heading for row in rows for heading in row)
+        ]
+        metrics = {name: value for name, value in self.metrics.items() if value is not None}
+        seed = "" if self.seed is None else f" Seed {self.seed}."
+        void = f", {self.void_episodes:,} void" if self.void_episodes else ""
+        return [
+            Heading(self.game),
+            columns,
+            f"{self.episodes:,} episodes ({self.distinct_episodes:,} distinct{void}), "
+            f"{self.moves:,} moves in {number(self.seconds, 2)} s.{seed}",
+            *(f"{side_measure_name(name)}: {number(value)}" for name, value in metrics.items()),
+        ]
+
+    def warnings(self) -> list[str]:
+        faulty = [agent for agent in self.agents if agent.first_error]
+        return [*(f"{each.name}'s first fault: {each.first_error}" for each in faulty), *self.notes]
+
+
+def _cells(agent: AgentResult, digits: int) -> dict[str, str]:
+    cells = {"Agent": agent.name}
+    if agent.mean_return is not None and agent.interval:
+        cells["Mean return"] = number(agent.mean_return, digits)
+        cells["95% interval"] = interval(agent.interval, digits)
+    if agent.raw_mean_return not in (None, agent.mean_return):
+        cells["Before penalties"] = number(agent.raw_mean_return, digits)
+    if agent.wins is not None:
+        cells["Won-drawn-lost"] = f"{agent.wins}-{agent.draws}-{agent.losses}"
+    faults = [f"{count:,} {kind}" for kind, count in agent.faults.items() if count]
+    cells["Faults"] = ", ".join(faults) or "none"
+    for name, value in agent.metrics.items():
+        if value is not None:
+            cells[side_measure_name(name)] = (whole if isinstance(value, int) else number)(value)
+    if calls := agent.usage.get("calls"):
+        tokens = agent.usage.get("input_tokens", 0) + agent.usage.get("output_tokens", 0)
+        cells["Calls"], cells["Tokens"] = whole(calls), whole(tokens)
+        cells["Seconds a call"] = number(agent.usage.get("seconds", 0) / calls, 2)
+    if "cost" in agent.usage:
+        cells["Cost"] = number(agent.usage["cost"])
+    return cells
 
 
 def summarise(

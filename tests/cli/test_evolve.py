@@ -12,8 +12,8 @@ def evolve(*arguments, status=0):
 
 def test_it_prints_each_agents_rise_or_fall():
     lines = evolve("prisoners_dilemma", "always_cooperate", "always_defect").out.split("\n")
-    assert lines[2].split()[-2:] == ["50.0%", "0.0%"]
-    assert lines[3].endswith("█   50.0%   100.0%")
+    assert lines[2].split()[-2:] == ["50.0%", "<0.1%"]
+    assert lines[3].endswith("█  50.0%  100.0%")
     assert lines[4].split()[-2:] == ["45.00", "20.00"]
 
 

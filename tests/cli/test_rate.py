@@ -4,8 +4,8 @@ import json
 import pytest
 from rich.console import Console
 
-from arena.cli.leaderboard_table import print_leaderboard
 from arena.leaderboards.from_tables import rate_file
+from arena.reports.document import print_sections
 from tests.support.commands import run
 
 GAMES = "left,right,winner\n" + "[red]Zoë\x07,b,left\n" * 3 + "[red]Zoë\x07,b,right\n"
@@ -47,10 +47,10 @@ def test_the_table_shows_markup_as_text_and_no_control_character():
 def test_a_narrow_ascii_terminal_keeps_the_ratings_whole():
     screen = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
     console = Console(file=screen, width=80, force_terminal=True, color_system=None)
-    print_leaderboard(rate_file(GAMES.encode(), "games.csv"), console)
+    print_sections(rate_file(GAMES.encode(), "games.csv").sections(), console)
     lines = screen.buffer.getvalue().decode().splitlines()
     assert max(map(len, lines)) <= 80
-    assert any("[red]Zo?" in line and "[-101, 292]" in line for line in lines)
+    assert any("[red]Zo?" in line and "-101 to 292" in line for line in lines)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from arena.engine.replay import replay
 from arena.games.catalog.kitchen.state import ACTIONS, WAIT
 from arena.games.decisions import Fault
 from arena.games.registry import load_game
-from arena.local.check import check
+from arena.local.check import check_agent
 from tests.support.endpoint import Endpoint, Says, always
 from tests.support.games import record_of
 from tests.support.hosted import hosted_record
@@ -87,6 +87,6 @@ def test_a_script_is_given_the_goals_as_its_legal_actions(tmp_path):
 
 def test_check_lists_actions_for_a_network_and_goals_for_a_reader():
     game, walker = load_game(GAME), Player(GAME, "vector", lambda seen: [0])
-    assert check(game, walker, "walker", trial=False).moves == dict(enumerate(ACTIONS))
-    report = check(game, reader(GAME, *FILLING), "reader", trial=False)
+    assert check_agent(game, walker, "walker", trial=False).moves == dict(enumerate(ACTIONS))
+    report = check_agent(game, reader(GAME, *FILLING), "reader", trial=False)
     assert report.moves[report.action] == "take onion from pile"

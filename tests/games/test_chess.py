@@ -87,7 +87,7 @@ def test_house_agents_differ_in_strength(stronger, weaker):
 def test_saved_episodes_are_valid_pgn(tmp_path):
     path, game = tmp_path / "games.pgn", load_game("chess")
     agents = [parse_spec("greedy"), parse_spec("random")]
-    result = play(game, agents, episodes=4, seed=0, save_to=path)
+    result = play(game, *agents, episodes=4, seed=0, save=path)
     wins = 0
     with path.open() as file:
         saved = list(iter(lambda: chess.pgn.read_game(file), None))
@@ -99,9 +99,9 @@ def test_saved_episodes_are_valid_pgn(tmp_path):
 
     before = path.read_text()
     with pytest.raises(BadInput, match="Name a new file"):
-        play(game, agents, episodes=2, save_to=path)
+        play(game, *agents, episodes=2, save=path)
     with pytest.raises(BadInput, match="no notation"):
-        play(load_game("othello"), agents, save_to=tmp_path / "other")
+        play(load_game("othello"), *agents, save=tmp_path / "other")
     assert (path.read_text(), list(tmp_path.iterdir())) == (before, [path])
 
 

@@ -21,5 +21,5 @@ def test_sb3_trained_on_an_exported_game_beats_random(tmp_path):
 
     train("connect_four", 8000, 0, tmp_path / "ppo.zip")
     lineup = [parse_spec(str(tmp_path / "ppo.zip")), parse_spec("random")]
-    result = play(load_game("connect_four"), lineup, episodes=2000, seed=0)
+    result = play(load_game("connect_four"), *lineup, episodes=2000, seed=0)
     assert result.agents[0].interval[0] > 0.1

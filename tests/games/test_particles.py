@@ -92,7 +92,7 @@ def test_two_agents_take_a_side_each_and_keep_it(agents, seats):
 
 def test_prey_win_by_never_being_touched():
     specs = [parse_spec("chase"), parse_spec("evade")]
-    result = play(load_game("simple_tag"), specs, episodes=300, seed=0)
+    result = play(load_game("simple_tag"), *specs, episodes=300, seed=0)
     predators, prey = result.agents
     assert prey.wins == pytest.approx(300 * result.metrics["prey_escaped"])
     assert (predators.losses, predators.wins) == (3 * prey.wins, 3 * prey.losses)
@@ -149,7 +149,7 @@ def test_checkpoints_earn_as_in_their_manifest(
 ):
     game = load_game(name + written(manifest[file]["env_kwargs"]))
     spec = parse_spec(f"{reference_dir / 'checkpoints' / file}{options}")
-    ours = play(game, [spec], episodes=episodes, seed=0).agents[0]
+    ours = play(game, spec, episodes=episodes, seed=0).agents[0]
     theirs = manifest[file]["reference"]["team_return"][mode]
     error = np.hypot(theirs["stderr"], (ours.interval[1] - ours.interval[0]) / 4)
     assert ours.mean_return == pytest.approx(theirs["mean"], abs=2.5 * error)

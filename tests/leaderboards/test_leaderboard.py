@@ -6,9 +6,8 @@ import pytest
 
 from arena.leaderboards.pairwise import Entrant, competitive_board
 from arena.ratings.pairs import PairTotals
-from arena.reports.display import display_columns
-from arena.reports.exports import export_board
-from arena.reports.leaderboard import Leaderboard, LeaderboardEntry, rank_entries
+from arena.reports.entries import LeaderboardEntry, rank_entries
+from arena.reports.leaderboard import Leaderboard
 
 
 def board_of(names, *results, **options):
@@ -163,10 +162,10 @@ def test_a_winless_agent_is_ranked_last():
 
 def test_a_short_tournament_is_exported_in_order_without_ranks():
     board = board_of(["weak", "strong"], (0, 1, 1, 5))
-    rows = list(csv.DictReader(export_board(board, "csv").content.decode().splitlines()))
+    rows = list(csv.DictReader(board.export("csv").decode().splitlines()))
     assert [(row["name"], row["rank"], row["rank_best"]) for row in rows] == [
         ("strong", "", ""),
         ("weak", "", ""),
     ]
-    assert "Rank" not in [column.heading for column in display_columns(board)]
-    assert b"strong" in export_board(board, "svg").content
+    assert "Rank" not in [column.heading for column in board.columns()]
+    assert b"strong" in board.export("svg")

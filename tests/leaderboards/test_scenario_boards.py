@@ -12,7 +12,6 @@ from arena.local.play import play
 from arena.local.shapley import shapley
 from arena.local.tournament import tournament
 from arena.matchmaking.fixtures import Played, examination
-from arena.reports.exports import export_board
 from tests.support.commands import run
 
 
@@ -41,7 +40,7 @@ def test_a_dilemma_shows_own_return_the_others_and_the_games_metrics():
     )
     assert [each.metrics["cooperation_rate"].value for each in (defector, saint)] == [0, 1]
     assert [entry.nash for entry in board.entries] == [None] * 3
-    assert "others_return_low" in export_board(board, "csv").content.decode()
+    assert "others_return_low" in board.export("csv").decode()
 
 
 def test_an_agent_is_ranked_once_it_has_played_every_scenario():
@@ -104,9 +103,7 @@ def test_shapley_values_sum_to_the_gain_and_an_idle_partner_gets_zero(game, team
     )
     assert (report["absent"], shares[1]) == ("idle", 0)
     assert shares[0] > 0
-    played = play(
-        load_game(game), [parse_spec(name) for name in team], episodes=12, seed=2, rotate=True
-    )
+    played = play(game, *team, episodes=12, seed=2, rotate=True)
     mean = sum(agent.mean_return for agent in played.agents) / len(team)
     assert report["team_return"]["value"] == pytest.approx(mean)
 

@@ -13,7 +13,8 @@ from arena.matchmaking.ladder import LadderPolicy, plan_matches
 from arena.ratings.incomplete import decided_field
 from arena.ratings.nash import beyond_noise, nash_averages
 from arena.ratings.pairs import PairTotals
-from arena.reports.leaderboard import Estimate, Leaderboard, LeaderboardEntry
+from arena.reports.entries import Estimate, LeaderboardEntry
+from arena.reports.leaderboard import Leaderboard
 from tests.leaderboards import test_scenario_boards as scenarios
 from tests.leaderboards.test_leaderboard import board_of, by_name
 

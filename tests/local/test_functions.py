@@ -28,7 +28,7 @@ def uniform(observation, legal_actions):
 
 
 def document(result):
-    return {**json.loads(result.model_dump_json()), "seconds": None, "name": None}
+    return {**json.loads(result.model_dump_json()), "seconds": None}
 
 
 @pytest.mark.parametrize(
@@ -44,15 +44,15 @@ def test_a_function_agrees_with_its_command(name, agents, terms):
     flags = [f"--{flag}={value}" for flag, value in terms.items()]
     printed = run(name, "kuhn_poker", *agents, *flags, "--json").json
     found = getattr(arena, name)("kuhn_poker", *agents, **terms)
-    assert document(found) == {**printed, "seconds": None, "name": None}
+    assert document(found) == {**printed, "seconds": None}
 
 
 # What only a command takes, and what only its function does.
 DIFFERENCES = {
     "check": (set(), set()),
-    "compare": (set(), set()),
-    "exploit": (set(), set()),
-    "play": ({"workers"}, set()),  # An agent in memory cannot go to another process.
+    "compare": (set(), {"progress"}),
+    "exploit": (set(), {"progress"}),
+    "play": (set(), {"progress"}),
     "tournament": ({"export"}, set()),  # A board has `save`.
     "rate": ({"export", "file", "payoffs", "tasks"}, {"results", "kind"}),
 }
@@ -68,6 +68,31 @@ def test_a_function_has_the_options_and_defaults_of_its_command(name):
     function = defaults(getattr(arena, name))
     assert (command.keys() - function, function.keys() - command) == DIFFERENCES[name]
     assert all(command[option] == function[option] for option in command.keys() & function)
+
+
+def test_a_function_plays_in_this_process_whatever_the_workers():
+    alone, together = (
+        arena.play(
+            "kuhn_poker",
+            lambda observation, legal_actions: 1,
+            "cfr",
+            episodes=30_000,
+            seed=0,
+            workers=workers,
+        )
+        for workers in (1, 2)
+    )
+    assert document(alone) == document(together)
+
+
+@pytest.mark.parametrize(
+    "line", ["tournament kuhn_poker cfr random --seed=1", "check tic_tac_toe random --no-trial"]
+)
+def test_a_document_prints_as_its_command_does(line):
+    command, *given = line.split()
+    terms = {"seed": 1} if command == "tournament" else {"trial": False}
+    printed = [each.rstrip() for each in run(command, *given).out.splitlines()]
+    assert str(getattr(arena, command)(*given[:-1], **terms)).splitlines() == printed
 
 
 def test_an_exploiter_is_saved_as_an_agent(tmp_path):
@@ -97,7 +122,7 @@ def test_a_uniform_function_is_as_exploitable_as_openspiel_says():
 def test_results_show_with_names_inert_and_make_flat_records(call):
     result = call(arena.Agent(uniform, name=HOSTILE))
     page = ElementTree.fromstring(result._repr_html_())
-    tags = {"div", "p", "table", "thead", "tbody", "tr", "th", "td"}
+    tags = {"div", "p", "pre", "table", "thead", "tbody", "tr", "th", "td"}
     assert {each.tag for each in page.iter()} <= tags
     assert "mathjax_ignore" in page.get("class")
     for text in ("".join(page.itertext()), repr(result)):

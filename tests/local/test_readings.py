@@ -7,7 +7,8 @@ from torch import nn
 
 import arena
 from arena.errors import BadInput, IncompatibleAgent, MissingOption
-from arena.local.readings import TRIAL_SEED, option_text
+from arena.local.readings import TRIAL_SEED
+from arena.reports.check import option_text
 from tests.support.checkpoints import export_onnx, mlp
 from tests.support.commands import run
 from tests.support.readings import board_onnx, grid, spread_actor, stacker

@@ -9,8 +9,8 @@ from matplotlib.image import imread
 from arena.errors import BadInput
 from arena.leaderboards.pairwise import competitive_board
 from arena.ratings.pairs import PairTotals
-from arena.reports.exports import EXPORT_FORMATS, export_board
-from arena.reports.leaderboard import Exploitability, Leaderboard, LeaderboardEntry
+from arena.reports.entries import ExploitabilityFigure, LeaderboardEntry
+from arena.reports.leaderboard import EXPORT_FORMATS, Leaderboard
 
 NAMES = ["=1+1", r"$\frac{$ 50% a_b", "[x](y) | <b>&amp; *z* `c`", "two\nlines 名前"]
 SHOWN = [name.replace("\n", " ") for name in NAMES]
@@ -23,7 +23,7 @@ def board():
 
 
 def text_of(board, suffix):
-    return export_board(board, suffix).content.decode()
+    return board.export(suffix).decode()
 
 
 def test_csv_keeps_every_digit_and_starts_no_formula(board):
@@ -58,7 +58,9 @@ def test_markdown_renders_names_as_they_are(board):
     ],
 )
 def test_exploitability_reads_as_zero_only_where_that_is_known(value, lower_bound, shown):
-    figure = Exploitability(value=value, interval=None, method="", lower_bound=lower_bound, unit="")
+    figure = ExploitabilityFigure(
+        value=value, interval=None, method="", lower_bound=lower_bound, unit=""
+    )
     entries = [LeaderboardEntry(name="a", exploitability=figure)]
     table = text_of(Leaderboard(game="game", ranked_by="elo", entries=entries), "md")
     assert f"| a | {shown} |" in table
@@ -80,16 +82,16 @@ def test_the_svg_shows_names_as_text_and_is_repeatable(board):
 
 
 def test_the_png_is_a_picture(board):
-    pixels = imread(io.BytesIO(export_board(board, "PNG").content))
+    pixels = imread(io.BytesIO(board.export("PNG")))
     assert pixels.shape[1] == 1200
     assert (pixels[..., 2] > pixels[..., 0] + 0.2).any()
 
 
 @pytest.mark.parametrize("suffix", EXPORT_FORMATS)
 def test_an_empty_board_exports(suffix):
-    assert export_board(Leaderboard(game="game", ranked_by="nash"), suffix).content
+    assert Leaderboard(game="game", ranked_by="nash").export(suffix)
 
 
 def test_an_unknown_format_lists_the_known(board):
     with pytest.raises(BadInput, match=r"\.csv, \.json"):
-        export_board(board, ".xlsx")
+        board.export(".xlsx")

@@ -1,7 +1,5 @@
 import pytest
 
-from arena.agents.spec import parse_spec
-from arena.games.registry import load_game
 from arena.local.play import play
 
 PAIR = ("house/heuristic", "house/random")
@@ -9,9 +7,7 @@ PAIR = ("house/heuristic", "house/random")
 
 def test_the_server_plays_the_very_match_that_the_command_does(arena):
     match = arena.played("leduc_poker", "house/cfr", "house/random", episodes=20_001, seed=7)
-    local = play(
-        load_game("leduc_poker"), [parse_spec("cfr"), parse_spec("random")], episodes=20_001, seed=7
-    )
+    local = play("leduc_poker", "cfr", "random", episodes=20_001, seed=7)
     assert (match["status"], match["result"]["episodes"]) == ("finished", 20_002)
     assert match["result"] | {"seconds": 0} == local.model_dump(mode="json") | {"seconds": 0}
     last = arena.get(f"/matches/{match['id']}/episodes/20001")

@@ -2,19 +2,17 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
-from arena.api.pages.filters import digits_for
-from arena.reports.display import rank_range
-from arena.reports.leaderboard import (
-    Interval,
-    Leaderboard,
+from arena.reports.entries import (
     LeaderboardEntry,
     RankedBy,
+    measure_digits,
     rank_entries,
+    rank_range,
 )
+from arena.reports.leaderboard import Leaderboard
+from arena.reports.numbers import Interval
 
 ROWS_PER_PAGE = 50
 LEADERS = 5
@@ -61,7 +59,8 @@ class Table:
     measures: list[RankedBy]
     """All that this board has."""
     caveat: str
-    digits: int
+    digits_of: dict[str, int]
+    """The decimals of each measure, and of the Nash weights."""
     rows: list[Row]
     found: int
     """How many rows match the search, on all pages."""
@@ -71,6 +70,10 @@ class Table:
     pages: int
     pooled: bool
     """Whether its agents fall into several pools, which are ranked apart."""
+
+    @property
+    def digits(self) -> int:
+        return self.digits_of[self.measure]
 
 
 def lay_out(
@@ -102,7 +105,7 @@ def lay_out(
         measure=measure,
         measures=measures,
         caveat=TASK_NASH_CAVEAT if measure == "nash" and by_task else CAVEATS[measure],
-        digits=0 if measure == "elo" else digits_for(getattr(each, measure) for each in ranked),
+        digits_of={each: measure_digits(ranked, each) for each in (*measures, "nash_weight")},
         rows=_rows([each for each in on_page if only in (None, each.agent_id)], ranked, measure),
         found=len(found),
         ranked=sum(each.rank is not None for each in ranked),
@@ -142,14 +145,3 @@ def place_bar(value: float, interval: Interval | None, axis: Interval) -> Bar:
 
     low, high = interval or (value, value)
     return Bar(place(low), place(value), place(high))
-
-
-def estimate_digits(
-    entries: Sequence[LeaderboardEntry], field: Literal["measures", "metrics", "scenarios"]
-) -> dict[str, int]:
-    """The columns of a table of side estimates, each with the decimals that suit it."""
-    columns: dict[str, list[float]] = defaultdict(list)
-    for entry in entries:
-        for name, estimate in getattr(entry, field).items():
-            columns[name].append(estimate.value)
-    return {name: digits_for(values) for name, values in columns.items()}

@@ -8,7 +8,7 @@ from arena.api.context import CurrentSite
 from arena.api.pages import plots
 from arena.api.pages.rendering import LONGEST_PAGE
 from arena.errors import NotFound
-from arena.reports.display import MEASURE_NAMES
+from arena.reports.entries import MEASURE_NAMES
 from arena.services.exploits.reports import list_reports
 from arena.services.games import find_game
 from arena.services.ladders.history import histories

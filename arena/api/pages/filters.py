@@ -1,8 +1,7 @@
 """Template filters: how pages write numbers, times and addresses."""
 
-import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable
 from datetime import UTC, datetime
 from urllib.parse import quote, urlencode
 from zoneinfo import ZoneInfo
@@ -13,51 +12,14 @@ from markupsafe import Markup, escape
 from arena.errors import ArenaError
 from arena.games.contract import Game
 from arena.games.registry import load_game
+from arena.reports import numbers
 
 NOTHING = "–"
-NOISE = 1e-9
 TIME_UNITS = (("d", 86_400), ("h", 3_600), ("min", 60))
 
 
-def number(value: float | None, digits: int | None = None, sign: str = "") -> str:
-    """Without `digits`, about three significant ones."""
-    if value is None:
-        return NOTHING
-    digits = digits_for([value]) if digits is None else digits
-    sign = sign if round(value, digits) else ""
-    grouping = "," if abs(value) >= 10_000 else ""
-    return f"{value:{sign}z{grouping}.{digits}f}".replace("-", "−")
-
-
-def signed(value: float | None, digits: int | None = None) -> str:
-    return number(value, digits, "+")
-
-
-def whole(value: float | None) -> str:
-    return NOTHING if value is None else f"{value:,.0f}".replace("-", "−")
-
-
-def digits_for(values: Iterable[float | None]) -> int:
-    """The decimals that suit a column of these."""
-    largest = max((abs(value) for value in values if value), default=0.5)
-    return min(max(2 - math.floor(math.log10(largest)), 0), 3 if largest >= 0.01 else 5)
-
-
-def percent(share: float | None, digits: int = 0) -> str:
-    """A share that is not zero is never shown as zero."""
-    if share is None:
-        return NOTHING
-    least = 10**-digits
-    # Without float noise, halves round to even, so that two sides' scores add up to 100.
-    value = round(100 * share, 9)
-    return f"<{least:g}%" if 0 < value < least else f"{value:.{digits}f}%"
-
-
-def exploitability(value: float, lower_bound: bool) -> str:
-    """Zero claims an equilibrium, so a figure that is not zero is never rounded to it."""
-    if value < NOISE or round(value, 3):
-        return ("≥ " if lower_bound else "") + number(value, 3)
-    return f"≥ {value:.1g}" if lower_bound else "<0.001"
+def _on_a_page(write: Callable[..., str]) -> Callable[..., str]:
+    return lambda *given: numbers.typeset(write(*given)) or NOTHING
 
 
 def plural(amount: int, noun: str, nouns: str | None = None) -> str:
@@ -122,20 +84,28 @@ def sign_in_url(request: Request) -> str:
 
 
 FILTERS = {
-    function.__name__: function
-    for function in (
-        number,
-        signed,
-        whole,
-        digits_for,
-        percent,
-        exploitability,
-        plural,
-        words,
-        game_title,
-        format_name,
-        ago,
-        clock,
-        code_spans,
-    )
+    **{
+        function.__name__: _on_a_page(function)
+        for function in (
+            numbers.number,
+            numbers.signed,
+            numbers.whole,
+            numbers.percent,
+            numbers.interval,
+            numbers.exploitability,
+        )
+    },
+    **{
+        function.__name__: function
+        for function in (
+            numbers.digits_for,
+            plural,
+            words,
+            game_title,
+            format_name,
+            ago,
+            clock,
+            code_spans,
+        )
+    },
 }

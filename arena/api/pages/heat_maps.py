@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass
 
 from arena.api.pages.boards import Table
-from arena.api.pages.filters import digits_for
-from arena.reports.leaderboard import Leaderboard, LeaderboardEntry
+from arena.reports.entries import LeaderboardEntry
+from arena.reports.leaderboard import Leaderboard
+from arena.reports.numbers import digits_for
 
 MOST_AGENTS, MOST_TASKS = 20, 40
 SHADES = 5
@@ -62,8 +63,10 @@ def heat_map(board: Leaderboard, table: Table) -> HeatMap | None:
         for line in grid
     ]
     digits = digits_for(known)
-    # Cells are narrow, so fractions give up a decimal.
-    return HeatMap(rows, columns, cells, digits - 1 if digits > 2 else digits, margins)
+    # Cells are narrow, so large fractions give up a decimal.
+    return HeatMap(
+        rows, columns, cells, 2 if digits == 3 and max(map(abs, known)) >= 0.1 else digits, margins
+    )
 
 
 def shade(value: float | None, zero: float, reach: float) -> str:

@@ -12,7 +12,8 @@ from arena.api.pages.heat_maps import heat_map
 from arena.api.pages.rendering import render
 from arena.games.contract import Game
 from arena.games.registry import held_out_games
-from arena.reports.leaderboard import Leaderboard, RankedBy
+from arena.reports.entries import RankedBy
+from arena.reports.leaderboard import Leaderboard
 from arena.services.games import find_game, list_games, open_games
 from arena.services.ladders.history import earlier_ratings
 from arena.services.ladders.opening import HOUSE_ID_PREFIX

@@ -7,9 +7,10 @@ from statistics import median
 from typing import TYPE_CHECKING, Any
 from xml.etree import ElementTree
 
-from arena.exploitability.report import CurvePoint
-from arena.reports.chart import chart_style
-from arena.reports.display import MEASURE_NAMES, printable
+from arena.reports.chart import chart_style, label_ticks
+from arena.reports.document import printable
+from arena.reports.entries import MEASURE_NAMES
+from arena.reports.exploitability import CurvePoint
 from arena.reports.leaderboard import Leaderboard
 from arena.services.ladders.history import HistoryPoint
 
@@ -55,7 +56,6 @@ def plot_history(histories: Mapping[str, Sequence[HistoryPoint]], measure: str) 
             axes.set_ylim(*_value_range(every))
             if max(p.episodes for p in every) > 100 * min(p.episodes for p in every):
                 axes.set_xscale("log")
-        axes.xaxis.set_major_formatter("{x:,.0f}")
         if len(histories) > 1:
             labels = [_label(name) for name in histories][: len(lines)]
             axes.figure.legend(lines, labels, **LEGEND)
@@ -105,7 +105,6 @@ def plot_learning(curve: Sequence[CurvePoint], unit: str) -> bytes:
         steps, returns = [point.steps for point in curve], [point.mean_return for point in curve]
         axes.plot(steps, returns, color=SERIES[0], marker="o", markersize=2.5)
         axes.locator_params(axis="x", nbins=5)
-        axes.xaxis.set_major_formatter("{x:,.0f}")
     return _without_styles(output.getvalue())
 
 
@@ -123,6 +122,8 @@ def _axes(output: io.BytesIO, x_label: str, y_label: str) -> Iterator["Axes"]:
         axes.set_axisbelow(True)
         axes.spines[:].set_visible(False)
         yield axes
+        label_ticks(axes.xaxis)
+        label_ticks(axes.yaxis)
         axes.tick_params(which="minor", labelbottom=False)
         figure.savefig(output, format="svg", transparent=True, metadata={"Date": None})
 

@@ -9,7 +9,7 @@ from arena.api.context import CSRF_FIELD, csrf_token
 from arena.api.pages import boards, filters, heat_maps
 from arena.api.pages.drawings import drawing_files
 from arena.games.registry import load_game
-from arena.reports.display import MEASURE_NAMES, side_measure_name
+from arena.reports.entries import MEASURE_NAMES, estimate_digits, side_measure_name
 from arena.services.access import NOBODY
 from arena.services.paging import Paging
 from arena.settings import bundled
@@ -39,7 +39,7 @@ templates.globals.update(
     shade=heat_maps.shade,
     measure_labels=MEASURE_NAMES,
     side_measure_name=side_measure_name,
-    estimate_digits=boards.estimate_digits,
+    estimate_digits=estimate_digits,
 )
 
 

@@ -4,8 +4,8 @@ from fastapi import APIRouter, Form, Query, Response
 
 from arena.api.context import CurrentSite, CurrentViewer
 from arena.api.forms import ResultsForm
-from arena.reports.exports import export_board
-from arena.reports.leaderboard import Leaderboard, RankedBy
+from arena.reports.entries import RankedBy
+from arena.reports.leaderboard import EXPORT_FORMATS, Leaderboard
 from arena.services.games import find_game
 from arena.services.ladders.overall import get_overall
 from arena.services.ladders.read import get_leaderboard, to_json
@@ -22,9 +22,10 @@ def board_response(
     board = board.reranked(by) if by or format != "json" else board
     if format == "json":
         return Response(to_json(board), media_type="application/json")
-    export = export_board(board, format)
     disposition = {"Content-Disposition": f'attachment; filename="leaderboard.{format}"'}
-    return Response(export.content, media_type=export.media_type, headers=disposition)
+    return Response(
+        board.export(format), media_type=EXPORT_FORMATS[format].media_type, headers=disposition
+    )
 
 
 @router.get("/leaderboards/{game:path}", response_model=Leaderboard)

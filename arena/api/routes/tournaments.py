@@ -5,8 +5,8 @@ from fastapi import APIRouter, Query, Response
 from arena.api.context import CurrentSite, CurrentViewer
 from arena.api.routes.leaderboards import ExportFormat, board_response
 from arena.errors import Conflict
-from arena.reports.exports import EXPORT_FORMATS, csv_table
-from arena.reports.leaderboard import Leaderboard
+from arena.reports.exports import csv_table
+from arena.reports.leaderboard import EXPORT_FORMATS, Leaderboard
 from arena.services.paging import Page
 from arena.services.tournaments import read, start
 from arena.services.tournaments.read import TournamentDocument, TournamentFilter, TournamentSummary
@@ -61,7 +61,7 @@ def export_standings(
         return standings
     return Response(
         csv_table([each.model_dump() for each in standings.items], Place.model_fields),
-        media_type=EXPORT_FORMATS["csv"][0],
+        media_type=EXPORT_FORMATS["csv"].media_type,
         headers={"Content-Disposition": 'attachment; filename="standings.csv"'},
     )
 

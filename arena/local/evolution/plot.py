@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from arena.local.evolution.report import Evolution
-from arena.reports.chart import ACCENT, GRID, chart_style
-from arena.reports.display import printable
+from arena.reports.chart import ACCENT, GRID, chart_style, label_ticks
+from arena.reports.document import printable
 
 # Paul Tol's muted scheme, which colour-blind readers can tell apart; hatching extends it.
 COLOURS = ("#88ccee", "#cc6677", "#ddcc77", "#117733", "#332288", "#aa4499", "#44aa99", "#999933")
@@ -71,6 +71,7 @@ def _draw_returns(panel: Axes, report: Evolution) -> None:
         panel.set_title("Shaded: 95% interval", loc="right", fontsize=8, color="#666666")
     panel.plot(times, means, color=ACCENT, marker="o" if len(times) <= 25 else "", markersize=3.5)
     panel.set(xlabel="Generation", ylabel="Mean return", xmargin=0.02 * (len(report.agents) == 1))
+    label_ticks(panel.yaxis)
     panel.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     panel.grid(color=GRID, linewidth=0.6)
     panel.spines[["top", "right"]].set_visible(False)

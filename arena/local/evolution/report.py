@@ -6,7 +6,7 @@ from arena.games.arrays import Floats
 from arena.games.contract import Game
 from arena.local.evolution.settings import Dynamics
 from arena.ratings.means import mean_interval
-from arena.reports.leaderboard import Interval
+from arena.reports.numbers import Interval
 
 
 class Generation(BaseModel):

@@ -14,8 +14,9 @@ from arena.errors import (
 )
 from arena.games.registry import load_game
 from arena.local.author_outputs import OPTIONS as AUTHOR_OPTIONS
-from arena.local.check import check
-from arena.local.readings import MOST_LISTED, open_agent, option_text
+from arena.local.check import check_agent
+from arena.local.readings import open_agent
+from arena.reports.check import MOST_LISTED, option_text
 from arena.reports.result import Result
 from arena.services.agents.change import set_status
 from arena.services.agents.running import load_stored, stored_spec
@@ -97,7 +98,7 @@ def _try_out(site: Site, entry: Entry, spec: AgentSpec, log: list[str]) -> _Admi
         )
         log.extend(f"Assumed: {assumption}" for assumption in player.profile.assumptions)
         try:
-            trial = check(game, player, entry.agent.name).trial
+            trial = check_agent(game, player, entry.agent.name).trial
         finally:
             log.extend(filter(None, [player.log()]))
         if trial:

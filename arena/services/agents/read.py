@@ -9,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
 from arena.errors import NotFound
-from arena.local.readings import ReadingScore
+from arena.reports.check import ReadingScore
 from arena.reports.result import Result
 from arena.services.access import Viewer
 from arena.services.agents.reasons import reason_for

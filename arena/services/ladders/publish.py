@@ -10,7 +10,8 @@ from arena.leaderboards.boards import build_board
 from arena.leaderboards.pairwise import RESAMPLES, Entrant
 from arena.matchmaking.fixtures import Played
 from arena.ratings.nash import CancelCheck
-from arena.reports.leaderboard import Exploitability, Leaderboard
+from arena.reports.entries import ExploitabilityFigure
+from arena.reports.leaderboard import Leaderboard
 from arena.services.attempt import Abandoned, Attempt, Commit, nothing
 from arena.services.entries import key_of, ladder_entries, listed
 from arena.services.exploits.reports import (
@@ -45,7 +46,7 @@ class _Snapshot:
     revision: int
     entries: list[Entry]
     results: list[Played]
-    exploitability: dict[str, Exploitability]
+    exploitability: dict[str, ExploitabilityFigure]
 
     @classmethod
     def read(cls, db: Transaction, game_key: str) -> Self:

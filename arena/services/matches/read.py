@@ -9,7 +9,8 @@ from arena.engine.plan import MatchPlan
 from arena.engine.tally import Tally
 from arena.games.contract import Game
 from arena.games.registry import load_game
-from arena.local.compare import Comparison, Terms, judge
+from arena.local.compare import Terms, judge
+from arena.reports.comparison import Comparison
 from arena.reports.result import Result, summarise
 from arena.services.access import Viewer
 from arena.services.entries import agent_id_of

@@ -11,7 +11,7 @@ from torch import nn
 from arena.agents.checkpoints.boards import PLANES, could_be_position
 from arena.errors import BadInput
 from arena.games.registry import load_game
-from arena.local.check import check
+from arena.local.check import check_agent
 from arena.local.walk import Walk
 from tests.support.checkpoints import mlp, sharpen
 from tests.support.file_agents import UPLOAD, faults_of, load, play
@@ -108,8 +108,8 @@ def test_an_othello_network_with_no_pass_passes_when_it_must(tmp_path):
         if state.is_terminal():
             state = state.get_game().new_initial_state()
     game = load_game("othello")
-    assert check(game, agent, "it", after=state.history(), trial=False).probabilities[64] == 1
-    assert check(game, agent, "it", trial=False).probabilities[64] == 0
+    assert check_agent(game, agent, "it", after=state.history(), trial=False).probabilities[64] == 1
+    assert check_agent(game, agent, "it", trial=False).probabilities[64] == 0
     assert not faults_of(play(agent, "othello", episodes=20))
 
 

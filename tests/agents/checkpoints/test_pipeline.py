@@ -18,7 +18,7 @@ from arena.engine.shard import play_shard
 from arena.errors import BadInput, IncompatibleAgent, UnreadableAgent
 from arena.games.registry import load_game
 from arena.games.spaces import Continuous, Discrete
-from arena.local.check import check
+from arena.local.check import check_agent
 from tests.support.checkpoints import export_onnx, mlp, sharpen
 from tests.support.file_agents import (
     UPLOAD,
@@ -81,7 +81,7 @@ def test_the_last_action_may_be_one_that_was_played_for_it(tmp_path):
     layer, game = nn.Linear(91, 7, bias=False), load_game("connect_four")
     layer.weight.data = torch.cat([torch.zeros(7, 84), torch.eye(7)], dim=1)
     agent = load(saved(layer, tmp_path), view="pettingzoo", last_action="one_hot", mode="greedy")
-    assert check(game, agent, "it", after=[5, 2], trial=False).probabilities[5] == 1
+    assert check_agent(game, agent, "it", after=[5, 2], trial=False).probabilities[5] == 1
     plan = plan_match(game, [agent.profile], episodes=40, seed=0, openings=True)
     record = play_shard(game, plan, 0, [agent])
     moves = np.array([record.episode(n).actions[:6] for n in range(40)])
@@ -170,7 +170,7 @@ def test_an_encoder_gives_the_network_its_input(hosting, tmp_path):
     path = saved(network, tmp_path)
     (tmp_path / "encode.py").write_text(ENCODER)
     with load(tmp_path if hosting else path, game, hosting, encoder="encode.py:encode") as agent:
-        found = check(game, agent, "it", after=[3, 3, 4], trial=False).probabilities
+        found = check_agent(game, agent, "it", after=[3, 3, 4], trial=False).probabilities
         assert not faults_of(play(agent))
         assert (agent.rebuilt(), agent.profile.forgetful) == (None, False)
         assert "through encode.py:encode" in agent.profile.read_as
@@ -183,7 +183,7 @@ def test_an_encoder_serves_any_format_and_any_view(tmp_path):
     path = board_onnx(tmp_path / "model.onnx", network, 1, 6, 7)
     (tmp_path / "encode.py").write_text(ENCODER)
     with load(path, encoder="encode.py:signed", view="pettingzoo") as agent:
-        found = check(game, agent, "it", after=[3, 3, 4], trial=False).probabilities
+        found = check_agent(game, agent, "it", after=[3, 3, 4], trial=False).probabilities
     expected = masked_softmax(forward(network, grid([3, 3, 4]).reshape(1, 42)), 1)[0]
     np.testing.assert_allclose(found, expected, atol=1e-6)
 

@@ -11,7 +11,7 @@ from arena.agents.spec import AgentSpec
 from arena.engine.plan import plan_match
 from arena.errors import UnreadableAgent
 from arena.games.registry import load_game
-from arena.local.check import check
+from arena.local.check import check_agent
 from arena.local.play import play_match
 from arena.local.readings import open_agent
 from arena.reports.result import summarise
@@ -68,7 +68,7 @@ def test_an_upload_plays_as_its_own_library_played_it(name, folder, manifest, tm
     with open_agent(spec, game, lambda each: load_agent(each, game, UPLOAD)) as opened:
         agent = opened.agent
         for position in entry["reference"]["positions"]:
-            found = check(game, agent, name, after=position["actions"], trial=False)
+            found = check_agent(game, agent, name, after=position["actions"], trial=False)
             assert found.probabilities == pytest.approx(position["probs"], abs=1e-4)
         assert "one move a call" not in agent.profile.details.get("batching", "")
         assert_scores_as_listed(game, agent, scores.get("sampled") or scores["greedy"])

@@ -14,7 +14,7 @@ from arena.agents.checkpoints.models import ChildModel
 from arena.errors import BadInput, IncompatibleAgent, MissingOption
 from arena.games.decisions import Fault
 from arena.games.registry import load_game
-from arena.local.check import check
+from arena.local.check import check_agent
 from tests.support.checkpoints import mlp, sharpen
 from tests.support.file_agents import UPLOAD, errors_of, faults_of, load, play, positions
 from tests.support.readings import board_onnx
@@ -84,7 +84,7 @@ def test_it_visits_what_a_plain_search_visits(name, after, tmp_path):
         state.apply_action(move)
     options = {"search": "puct", "simulations": 60, "mode": "sample", "view": "openspiel"}
     with load(exported(network, tmp_path, *shape), game, **options) as agent:
-        found = check(game, agent, "it", after=after, trial=False).probabilities
+        found = check_agent(game, agent, "it", after=after, trial=False).probabilities
     assert np.round(60 * np.array(found)).tolist() == visits_one_leaf_at_a_time(state, network, 60)
 
 
@@ -104,7 +104,7 @@ def test_with_no_knowledge_at_all_it_finds_wins_and_blocks(tmp_path):
     path, game = exported(blank(18, 9), tmp_path, 3, 3, 2), load_game("tic_tac_toe")
     with load(path, game, search="puct", simulations=200) as agent:
         for after, move in (([0, 3, 1, 4], 2), ([0, 4, 1], 2), ([0, 3, 1, 4, 8], 5)):
-            assert check(game, agent, "it", after=after, trial=False).probabilities[move] == 1
+            assert check_agent(game, agent, "it", after=after, trial=False).probabilities[move] == 1
 
 
 def test_it_searches_through_chance_and_a_seed_repeats_it(tmp_path):
@@ -122,7 +122,7 @@ def test_a_q_network_is_searched_with_its_best_value_and_is_stored_with_its_sear
     agent = load(tmp_path / "q.pt", game, output="q_values", search="puct")
     (tmp_path / "stored").write_bytes(agent.rebuilt())
     stored = load(tmp_path / "stored", game)
-    assert check(game, stored, "it", after=[0, 4, 1], trial=False).probabilities[2] == 1
+    assert check_agent(game, stored, "it", after=[0, 4, 1], trial=False).probabilities[2] == 1
 
 
 class FirstPlayersProspects(nn.Module):

@@ -7,7 +7,7 @@ import pytest
 from arena.errors import IncompatibleAgent, MissingOption, UnreadableAgent
 from arena.games.decisions import Fault
 from arena.games.registry import load_game
-from arena.local.check import check
+from arena.local.check import check_agent
 from tests.support.file_agents import UPLOAD, errors_of, faults_of, load, play
 
 
@@ -26,7 +26,7 @@ def written(folder, content, encoding="utf-8"):
 
 
 def probabilities(agent, after):
-    return check(load_game("kuhn_poker"), agent, "a", after=after, trial=False).probabilities
+    return check_agent(load_game("kuhn_poker"), agent, "a", after=after, trial=False).probabilities
 
 
 FORMS = {

@@ -32,7 +32,7 @@ def metered(endpoint, episodes=2, **options):
 @pytest.mark.parametrize("concurrency", [1, 32])
 def test_a_budget_buys_whole_blocks_and_then_pauses_it(endpoint, concurrency):
     spec = parse_spec(endpoint.spec(budget_calls=22, concurrency=concurrency))
-    result = play(load_game("prisoners_dilemma(rounds=2)"), [spec, parse_spec("random")], seed=0)
+    result = play(load_game("prisoners_dilemma(rounds=2)"), spec, "random", seed=0)
     # A block takes four calls, so the last two would buy nothing.
     assert len(endpoint.requests) == 20
     assert (result.episodes, result.void_episodes) == (10, 10)

@@ -113,7 +113,7 @@ def test_one_block_in_fifty_may_be_dropped_and_no_more(struck):
     script = [*filtered, *['{"move": "defect"}'] * 5, *filtered * (struck - 1)]
     with Endpoint(in_turn(*script)) as endpoint:
         specs = [parse_spec(endpoint.spec(concurrency=1)), parse_spec("random")]
-        result = play(load_game("prisoners_dilemma(rounds=1)"), specs, episodes=100, seed=0)
+        result = play(load_game("prisoners_dilemma(rounds=1)"), *specs, episodes=100, seed=0)
     own = result.agents[0]
     assert (own.dropped_blocks, any(own.faults.values())) == (1, False)
     assert "1 block was dropped" in result.notes[-1]

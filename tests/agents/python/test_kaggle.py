@@ -8,7 +8,7 @@ from arena.errors import IncompatibleAgent, MissingOption, UnreadableAgent
 from arena.games.contract import ONLY
 from arena.games.keys import root_key
 from arena.games.registry import load_game
-from arena.local.check import check
+from arena.local.check import check_agent
 from tests.support.file_agents import UPLOAD, errors_of, load
 from tests.support.games import record_of
 from tests.support.scripts import script
@@ -122,7 +122,7 @@ def test_each_episode_has_globals_of_its_own_even_after_an_opening(tmp_path):
 def test_shared_globals_run_the_file_once(tmp_path):
     source = "print('imported')\ndef agent(obs, config, column=0): return column"
     with load(script(tmp_path, source), globals="shared", column="5") as agent:
-        assert check(load_game("connect_four"), agent, "a").action == 5
+        assert check_agent(load_game("connect_four"), agent, "a").action == 5
     assert agent.log().count("imported") == 1
 
 

@@ -7,7 +7,7 @@ import pytest
 from arena.errors import BadInput, IncompatibleAgent, UnreadableAgent
 from arena.games.decisions import Fault
 from arena.games.registry import load_game
-from arena.local.check import check
+from arena.local.check import check_agent
 from tests.support.file_agents import (
     UPLOAD,
     Spaces,
@@ -39,7 +39,7 @@ def test_the_example_wins_blocks_and_repeats_with_its_seed():
             ([0, 6, 0, 6, 0], 0),
             ([0, 6, 0, 6, 1, 6], 6),
         ):
-            found = check(game, agent, "a", after=after, trial=False)
+            found = check_agent(game, agent, "a", after=after, trial=False)
             assert found.probabilities == np.eye(7)[column].tolist()
         first, second = play(agent, episodes=20), play(agent, episodes=20)
     assert first.actions.tolist() == second.actions.tolist()

@@ -21,7 +21,7 @@ from arena.games.keys import derive, root_key
 from arena.games.registry import load_game
 from arena.games.spaces import Continuous, Role
 from arena.games.views import show
-from arena.local.check import check
+from arena.local.check import check_agent
 from tests.support.endpoint import HANG_UP, Endpoint, Raw, always, refusal
 from tests.support.games import record_of
 from tests.support.hosted import fault_labels, hosted_record
@@ -151,11 +151,11 @@ def test_a_query_is_refused_since_the_url_is_shown():
 
 def test_check_shows_it_a_turn_once_and_explains_a_failure():
     with server() as endpoint, load(endpoint) as agent:
-        assert check(GAME, agent, "it", after=[0], trial=False).action == 1
+        assert check_agent(GAME, agent, "it", after=[0], trial=False).action == 1
         assert len(calls(endpoint)) == 1
         endpoint.behaviour = always(Raw(body={"view": "pettingzoo", "actions": [0]}))
         with pytest.raises(UnreadableAgent, match="action 0 is not one of the legal"):
-            check(GAME, agent, "it", after=[0], trial=False)
+            check_agent(GAME, agent, "it", after=[0], trial=False)
 
 
 def test_a_probe_says_whether_anyone_answers():

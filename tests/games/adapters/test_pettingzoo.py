@@ -7,7 +7,6 @@ import pytest
 from PIL import Image
 
 from arena.agents.base import Agent, Profile
-from arena.agents.spec import parse_spec
 from arena.engine.replay import positions, replay
 from arena.engine.tally import tally_record
 from arena.errors import ArenaError
@@ -117,7 +116,7 @@ def test_unknown_bounds_give_finite_intervals_that_are_never_empty():
         (own("Race"), 30),
         (own("Endless(arena_max_turns=9)"), 9),
     ):
-        result = play(game, [parse_spec("random")], episodes=episodes, seed=0)
+        result = play(game, "random", episodes=episodes, seed=0)
         json.dumps(result.model_dump(), allow_nan=False)
         low, high = result.agents[0].interval
         assert not game.bounded

@@ -1,0 +1,60 @@
+"""Whether a new agent is better than an old one."""
+
+from typing import Any
+
+from pydantic import Field
+
+from arena.ratings.sequential import Decision
+from arena.reports.document import Document, Section, interval_cells
+from arena.reports.numbers import digits_for, interval, number, signed
+
+
+class Comparison(Document):
+    """The document that `arena compare --json` prints. Its `decision` is the verdict."""
+
+    game: str
+    new: str
+    old: str
+    decision: Decision
+    elo: float
+    elo_interval: tuple[float, float]
+    llr: float
+    llr_bounds: tuple[float, float]
+    episodes: int
+    mean_return: float | None
+    interval: tuple[float, float] | None
+    margin: float
+    unit: str
+    notes: list[str] = Field([])
+
+    @property
+    def sentence(self) -> str:
+        margin = f"{self.margin:g} {self.unit}"
+        return {
+            "better": f"{self.new} is better than {self.old}.",
+            "not_better": f"{self.new} is not better than {self.old} by {margin} or more.",
+            "undecided": f"It is not yet known whether {self.new} is better than {self.old}.",
+        }[self.decision]
+
+    def to_records(self) -> list[dict[str, Any]]:
+        """One row."""
+        nested = {"elo_interval", "interval", "llr_bounds", "notes"}
+        intervals = interval_cells("elo", self.elo_interval) | interval_cells(
+            "mean_return", self.interval
+        )
+        return [self.model_dump(exclude=nested) | intervals]
+
+    def sections(self) -> list[Section]:
+        gain = ""
+        if self.unit != "Elo" and self.mean_return is not None and self.interval:
+            digits = digits_for(self.interval)
+            figures = f"{signed(self.mean_return, digits)} ({interval(self.interval, digits)})"
+            gain = f"Gain: {figures} {self.unit} an episode."
+        elif self.episodes:
+            gain = f"Gain: {signed(self.elo, 0)} Elo ({interval(self.elo_interval, 0)})."
+        bounds = " and ".join(number(bound, 2) for bound in self.llr_bounds)
+        evidence = f"log-likelihood ratio {number(self.llr, 2)}, bounds {bounds}"
+        return [self.sentence, gain, f"{self.episodes:,} episodes; {evidence}."]
+
+    def warnings(self) -> list[str]:
+        return self.notes
