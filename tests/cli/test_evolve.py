@@ -14,7 +14,7 @@ def test_it_prints_each_agents_rise_or_fall():
     lines = evolve("prisoners_dilemma", "always_cooperate", "always_defect").out.split("\n")
     assert lines[2].split()[-2:] == ["50.0%", "<0.1%"]
     assert lines[3].endswith("█  50.0%  100.0%")
-    assert lines[4].split()[-2:] == ["45.00", "20.00"]
+    assert lines[4].split()[-2:] == ["45.0", "20.0"]
 
 
 def test_json_and_a_plot(tmp_path):
