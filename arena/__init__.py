@@ -13,10 +13,11 @@ if TYPE_CHECKING:
     from arena.local.agents import Agent
     from arena.local.check import check
     from arena.local.compare import compare
+    from arena.local.environment import environment
     from arena.local.exploit import exploit
-    from arena.local.functions import environment, tournament
     from arena.local.play import play
     from arena.local.rate import rate
+    from arena.local.tournament import tournament
     from arena.reports.check import Check
     from arena.reports.comparison import Comparison
     from arena.reports.exploitability import Exploitability
@@ -46,9 +47,11 @@ __all__ = [
 _HOMES = {
     "ArenaError": "errors",
     "Agent": "local.agents",
-    "environment": "local.functions",
-    "tournament": "local.functions",
-    **{name: f"local.{name}" for name in ("check", "compare", "exploit", "play", "rate")},
+    "environment": "local.environment",
+    **{
+        name: f"local.{name}"
+        for name in ("check", "compare", "exploit", "play", "rate", "tournament")
+    },
     **{
         name: f"reports.{name.lower()}"
         for name in ("Check", "Comparison", "Exploitability", "Leaderboard", "Result")

@@ -20,14 +20,14 @@ def overall(
     from arena.leaderboards.overall import overall_board
     from arena.leaderboards.pairwise import RESAMPLES
     from arena.local.play import fresh_seed
-    from arena.local.tournament import all_void, tournament
+    from arena.local.tournament import all_void, hold_tournament
 
     games, specs = [load_game(name) for name in game], [parse_spec(agent) for agent in agents]
     seed = fresh_seed() if seed is None else seed
     boards = []
     for rules in games:
         with progress_bar(rules.name) as progress:
-            own = tournament(rules, specs, episodes=episodes, seed=seed, progress=progress)
+            own = hold_tournament(rules, specs, episodes=episodes, seed=seed, progress=progress)
         boards.append((rules, own))
     board = overall_board(boards, resamples=RESAMPLES)
     board.notes.append(f"The seed was {seed}.")

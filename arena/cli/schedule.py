@@ -1,6 +1,6 @@
 """`arena schedule`: a running arena's tournaments that start by the clock."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,13 +8,13 @@ from arena.cli.arguments import AsJson, GameName, Seed
 from arena.cli.calling import ServerUrl, connect, print_list
 from arena.cli.terminal import complain, print_json, print_table, say
 from arena.errors import BadInput, NotFound
+from arena.matchmaking.formats import FormatName
 
 if TYPE_CHECKING:
     from arena.client import Client, Schedule
 
 app = typer.Typer(help="Hold a running arena's tournaments by the clock.", no_args_is_help=True)
 
-Format = Literal["round_robin", "swiss", "knockout", "gauntlet"]
 Reference = Annotated[str, typer.Argument(metavar="SCHEDULE", help="Its name or its id.")]
 
 
@@ -28,7 +28,7 @@ def add(
     ] = None,
     name: Annotated[str | None, typer.Option(help="By default, the game's.")] = None,
     timezone: Annotated[str, typer.Option(help="Such as Europe/Paris.")] = "UTC",
-    format: Annotated[Format, typer.Option(help="Who plays whom.")] = "round_robin",
+    format: Annotated[FormatName, typer.Option(help="Who plays whom.")] = "round_robin",
     episodes: Annotated[int, typer.Option(min=1, help="Per pairing.")] = 100,
     seed: Seed = None,
     url: ServerUrl = None,
@@ -71,7 +71,7 @@ def change(
     cron: Annotated[str | None, typer.Option(help="Five fields.")] = None,
     name: Annotated[str | None, typer.Option(help="A new name.")] = None,
     timezone: Annotated[str | None, typer.Option(help="Such as Europe/Paris.")] = None,
-    format: Annotated[Format | None, typer.Option(help="Who plays whom.")] = None,
+    format: Annotated[FormatName | None, typer.Option(help="Who plays whom.")] = None,
     episodes: Annotated[int | None, typer.Option(min=1, help="Per pairing.")] = None,
     url: ServerUrl = None,
     as_json: AsJson = False,

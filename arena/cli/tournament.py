@@ -4,11 +4,15 @@ import typer
 
 from arena.cli.arguments import AgentNames, AsJson, ExportPaths, GameName, PairingEpisodes, Seed
 from arena.cli.terminal import progress_bar, show_leaderboard
+from arena.matchmaking.formats import FormatName
 
 
 def tournament(
     game: GameName,
     agents: AgentNames,
+    format: Annotated[
+        FormatName, typer.Option(help="Who plays whom. A gauntlet's challenger is the first agent.")
+    ] = "round_robin",
     episodes: PairingEpisodes = None,
     seed: Seed = None,
     held_out: Annotated[
@@ -17,17 +21,17 @@ def tournament(
     export: ExportPaths = None,
     as_json: AsJson = False,
 ) -> None:
-    """Play a round robin, and print its leaderboard."""
+    """Play a tournament, and print its standings and ratings."""
     from arena.agents.spec import parse_spec
     from arena.games.registry import load_game
-    from arena.local.tournament import all_void
-    from arena.local.tournament import tournament as hold_tournament
+    from arena.local.tournament import all_void, hold_tournament
 
     with progress_bar("Playing") as progress:
         specs = [parse_spec(agent) for agent in agents]
         board = hold_tournament(
             load_game(game),
             specs,
+            format=format,
             episodes=episodes,
             seed=seed,
             held_out=held_out,

@@ -21,9 +21,9 @@ from arena.errors import (
     UnreadableAgent,
 )
 from arena.local.agents import Agent, AgentLike, specs_of
+from arena.matchmaking.formats import FormatName
 from arena.reports.leaderboard import Leaderboard
 
-Format = Literal["round_robin", "swiss", "knockout", "gauntlet"]
 Entrant = Submission | str
 """A submission, its id, its name (for the newest active version), or a house agent's name."""
 
@@ -162,7 +162,7 @@ class Client:
         game: str,
         *agents: Entrant,
         name: str,
-        format: Format = "round_robin",
+        format: FormatName = "round_robin",
         episodes: int = 100,
         seed: int | None = None,
     ) -> Tournament:
@@ -192,7 +192,7 @@ class Client:
         name: str,
         cron: str,
         timezone: str = "UTC",
-        format: Format = "round_robin",
+        format: FormatName = "round_robin",
         episodes: int = 100,
         seed: int | None = None,
     ) -> Schedule:

@@ -1,66 +1,95 @@
-"""Holds a round robin here, with no server."""
+"""Holds a tournament here, with no server."""
 
-from collections.abc import Mapping, Sequence
-from itertools import accumulate
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 from arena.agents.base import Agent
 from arena.agents.house import HouseRunner
-from arena.agents.spec import AgentSpec, distinct_names, parse_spec
-from arena.engine.plan import MatchPlan, plan_match
+from arena.agents.spec import AgentSpec, distinct_names
+from arena.engine.plan import MatchPlan
 from arena.errors import BadInput
 from arena.games.contract import Game
-from arena.games.optional import HasHeldOut
 from arena.games.registry import held_out_games
-from arena.leaderboards.boards import build_board
-from arena.leaderboards.pairwise import RESAMPLES, Entrant
+from arena.leaderboards.pairwise import Entrant
+from arena.leaderboards.tournaments import tournament_board
+from arena.local.agents import AgentLike
+from arena.local.arguments import checked, seated
 from arena.local.play import Progress, default_episodes, fresh_seed, loaded, play_match
-from arena.matchmaking.fixtures import (
-    HOUSE_PREFIX,
-    Fixture,
-    Played,
-    baselines,
-    cross_play,
-    examination,
-    match_seed,
+from arena.matchmaking.fixtures import HOUSE_PREFIX, Fixture, Played
+from arena.matchmaking.formats import FormatName
+from arena.matchmaking.planner import (
+    Contestant,
+    Planned,
+    Planner,
+    check_entrants,
+    places,
+    scored,
+    walked_over,
 )
 from arena.reports.leaderboard import Leaderboard
+from arena.reports.tournament import Pairing, TournamentBoard
 
 
 def tournament(
+    game: str,
+    *agents: AgentLike,
+    format: FormatName = "round_robin",
+    episodes: int | None = None,
+    seed: int | None = None,
+    held_out: bool = False,
+) -> TournamentBoard:
+    """Play a tournament, with `episodes` for each pairing, and rate the agents.
+
+    The leaderboard also has the `standings` and `pairings`. A gauntlet's challenger is the first
+    agent. `held_out` also plays the game's held-out variants, each with a board of its own.
+    """
+    given = checked("tournament", episodes=episodes, seed=seed)
+    with seated(game, agents) as (rules, specs):
+        return hold_tournament(
+            rules, specs, format=format, episodes=given.episodes, seed=given.seed, held_out=held_out
+        )
+
+
+def hold_tournament(
     game: Game,
     specs: Sequence[AgentSpec],
     *,
+    format: FormatName = "round_robin",
     episodes: int | None = None,
     seed: int | None = None,
     held_out: bool = False,
     progress: Progress | None = None,
-) -> Leaderboard:
-    """Every pair plays `episodes`; in a game with no Elo, so does each agent in each scenario."""
-    if game.head_to_head and len(specs) < 2:
-        raise BadInput(f"A tournament of {game.name} needs two agents or more. Name another.")
-    if held_out and not isinstance(game, HasHeldOut):
+) -> TournamentBoard:
+    names = distinct_names([_name(spec) for spec in specs])
+    check_entrants(game, format, names)
+    if held_out and not held_out_games(game):
         raise BadInput(f"{game.name} has no held-out variants. Leave that option out.")
     seed = fresh_seed() if seed is None else seed
-    names = distinct_names([spec.name for spec in specs])
+    keys = {name: _key(spec, name) for spec, name in zip(specs, names, strict=True)}
     with loaded(specs, game) as entered:
-        keys = [_key(spec, name) for spec, name in zip(specs, names, strict=True)]
-        agents = dict(zip(keys, entered, strict=True))
-        # Sorted, so that the order of the arguments changes nothing.
-        entrants = {key: Entrant(name) for key, name in sorted(zip(keys, names, strict=True))}
-        fixtures = _fixtures(game, {key: agents[key] for key in entrants})
-        for key in {key for fixture in fixtures for key in fixture.agents} - set(agents):
-            agents[key] = HouseRunner(parse_spec(key), game)
-        plans = {fixture: _plan(game, fixture, agents, episodes, seed) for fixture in fixtures}
-        results, unavailable = _play_all(game, plans, agents, progress)
+        agents = dict(zip(keys.values(), entered, strict=True))
+        entrants = {name: Contestant(key, agents[key].profile.roles) for name, key in keys.items()}
+        run = _Run(Planner(game, format, entrants, seed), agents, episodes, progress)
+        while planned := run.planner.next_round(run.pairings):
+            run.play_round(planned)
     notes = [f"The seed was {seed}."] + [
-        f"{entrants[key].name} could not play on, so its other games are void: {reason}"
-        for key, reason in unavailable.items()
+        f"{name} could not play on, so its other games are void: {run.unavailable[key]}"
+        for name, key in keys.items()
+        if key in run.unavailable
     ]
-    board = build_board(game, entrants, results, resamples=RESAMPLES, notes=notes)
-    for variant in held_out_games(game) if held_out else []:
-        board.held_out.append(
-            tournament(variant, specs, episodes=episodes, seed=seed, progress=progress)
-        )
+    rated = {key: Entrant(name) for name, key in keys.items()}
+    ratings = tournament_board(game, rated, run.results, final=True, notes=notes)
+    board = TournamentBoard(
+        **ratings.model_dump(),
+        format=format,
+        seed=seed,
+        standings=places(run.planner.standings(run.pairings), run.pairings, ratings),
+        pairings=run.pairings,
+    )
+    board.held_out = [
+        hold_tournament(each, specs, format=format, episodes=episodes, seed=seed, progress=progress)
+        for each in (held_out_games(game) if held_out else [])
+    ]
     return board
 
 
@@ -69,55 +98,65 @@ def all_void(board: Leaderboard) -> bool:
     return not any(entry.episodes for part in board.by_role() for entry in part.entries)
 
 
+def _name(spec: AgentSpec) -> str:
+    """Seeds come from names, and a server sorts the options in a house agent's."""
+    return replace(spec, options=dict(sorted(spec.options.items()))).name
+
+
 def _key(spec: AgentSpec, name: str) -> str:
     """A plain house agent is the very one that scenarios name; nothing else can pass for it."""
     plain = spec.kind == "house" and not spec.options and name == spec.source
     return (HOUSE_PREFIX if plain else "entrant/") + name
 
 
-def _fixtures(game: Game, entrants: Mapping[str, Agent]) -> list[Fixture]:
-    fixtures = cross_play(game, list(entrants))
-    if game.head_to_head:
-        return fixtures
-    for key, agent in entrants.items():
-        fixtures += examination(game, key, agent.profile.roles)
-    return list(dict.fromkeys([*fixtures, *baselines(game)]))
+@dataclass
+class _Run:
+    """Plays the planner's matches one after another."""
 
+    planner: Planner
+    agents: dict[str, Agent]
+    episodes: int | None
+    progress: Progress | None
+    pairings: list[Pairing] = field(default_factory=list)
+    results: list[tuple[Pairing, Played]] = field(default_factory=list)
+    unavailable: dict[str, str] = field(default_factory=dict)
+    """By key, the reason for each agent that could not play on."""
+    episodes_done: int = 0
+    episodes_planned: int = 0
 
-def _plan(
-    game: Game, fixture: Fixture, agents: Mapping[str, Agent], episodes: int | None, seed: int
-) -> MatchPlan:
-    playing = [agents[key] for key in fixture.agents]
-    return plan_match(
-        game,
-        [agent.profile for agent in playing],
-        episodes=default_episodes(playing) if episodes is None else episodes,
-        seed=match_seed(seed, fixture.agents, fixture.scenario),
-        openings=True,
-        lineup=fixture.lineup,
-    )
+    def play_round(self, planned: Sequence[Planned]) -> None:
+        plans = {fixture: self._plan(pairing, fixture) for pairing, fixture in planned if fixture}
+        self.episodes_planned += sum(plan.episodes for plan in plans.values())
+        for pairing, fixture in planned:
+            self.pairings.append(
+                self._play(pairing, fixture, plans[fixture]) if fixture else pairing
+            )
 
+    def _plan(self, pairing: Pairing, fixture: Fixture) -> MatchPlan:
+        for key in set(fixture.agents) - self.agents.keys():
+            company = AgentSpec("house", key.removeprefix(HOUSE_PREFIX))
+            self.agents[key] = HouseRunner(company, self.planner.game)
+        playing = [self.agents[key] for key in fixture.agents]
+        episodes = default_episodes(playing) if self.episodes is None else self.episodes
+        return self.planner.plan(pairing, fixture, [each.profile for each in playing], episodes)
 
-def _play_all(
-    game: Game,
-    plans: Mapping[Fixture, MatchPlan],
-    agents: Mapping[str, Agent],
-    progress: Progress | None,
-) -> tuple[list[Played], dict[str, str]]:
-    """The results, and the reason for each agent that could not play on."""
-    results: list[Played] = []
-    unavailable: dict[str, str] = {}
-    *starts, total = accumulate((plan.episodes for plan in plans.values()), initial=0)
-    for (fixture, plan), start in zip(plans.items(), starts, strict=True):
-        if unavailable.keys() & fixture.agents:
-            continue
-        report = _offset(progress, start, total) if progress else None
-        outcome = play_match(game, plan, [agents[key] for key in fixture.agents], progress=report)
-        results.append(Played(fixture, outcome.tally, plan.exact))
-        if outcome.outage:
-            unavailable[fixture.agents[outcome.outage.agent]] = outcome.outage.reason
-    return results, unavailable
+    def _play(self, pairing: Pairing, fixture: Fixture, plan: MatchPlan) -> Pairing:
+        game, keys, outcome = self.planner.game, fixture.agents, None
+        if self.unavailable.keys().isdisjoint(keys):
+            report = self._report if self.progress else None
+            outcome = play_match(game, plan, [self.agents[key] for key in keys], progress=report)
+            if outcome.outage:
+                self.unavailable[keys[outcome.outage.agent]] = outcome.outage.reason
+        self.episodes_done += plan.episodes
+        if outcome and not outcome.outage:
+            pairing = scored(game, pairing, outcome.tally)
+        else:
+            pairing = walked_over(pairing, [key in self.unavailable for key in keys])
+        if outcome:
+            self.results.append((pairing, Played(fixture, outcome.tally, plan.exact)))
+        return pairing
 
-
-def _offset(progress: Progress, before: int, total: int) -> Progress:
-    return lambda done, _: progress(before + done, total)
+    def _report(self, done: int, _: int) -> None:
+        """The total grows with each round, since later pairings are not known."""
+        if self.progress:
+            self.progress(self.episodes_done + done, self.episodes_planned)

@@ -10,12 +10,13 @@ from arena.games.contract import Game, role_names
 from arena.matchmaking.coalitions import coalition_weights, stand_in
 from arena.ratings.pairs import PairRecord, PairTotals
 
-HOUSE_PREFIX = "house/"
+HOUSE_PREFIX = "house-"
+"""With its name, a house agent's id: on a server, and as a fixture's key anywhere."""
 
 
 class Fixture(NamedTuple):
     agents: tuple[str, ...]
-    """Entrants, by whatever key the caller knows them; a scenario's company is `house/NAME`."""
+    """Entrants, by whatever key the caller knows them; a scenario's company is by id."""
     lineup: tuple[int, ...]
     """For each seat, an index into `agents`."""
     scenario: str | None = None

@@ -1,5 +1,6 @@
 """Finds the agents that a request or a ladder means."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -11,7 +12,7 @@ from arena.errors import Conflict, IncompatibleAgent
 from arena.games.contract import Game
 from arena.matchmaking.fixtures import HOUSE_PREFIX
 from arena.services.access import Viewer
-from arena.services.ladders.opening import HOUSE_ID_PREFIX, enter_house_agent
+from arena.services.ladders.opening import enter_house_agent
 from arena.store.database import Transaction, fetch
 from arena.store.tables import Agent, AgentStatus, Entry, Json
 
@@ -20,24 +21,15 @@ AgentRow = Agent | Row[*tuple[Any, ...]]
 
 
 def agent_id_of(reference: str) -> str:
-    """`house/NAME` stands for that house agent's id."""
-    if reference.startswith(HOUSE_PREFIX):
-        return HOUSE_ID_PREFIX + reference.removeprefix(HOUSE_PREFIX)
-    return reference
-
-
-def key_of(agent_id: str) -> str:
-    """How fixtures and forms name an agent: by its id, or as `house/NAME`."""
-    if agent_id.startswith(HOUSE_ID_PREFIX):
-        return HOUSE_PREFIX + agent_id.removeprefix(HOUSE_ID_PREFIX)
-    return agent_id
+    """A request may write a house agent's id as `house/NAME`."""
+    return re.sub("^house/", HOUSE_PREFIX, reference)
 
 
 def find_entry(db: Transaction, game: Game, reference: str, viewer: Viewer) -> Entry:
     """An agent that can play this game now, and that the viewer may set to work."""
     agent_id = agent_id_of(reference)
-    if agent_id.startswith(HOUSE_ID_PREFIX):
-        name, *pairs = OPTION_BOUNDARY.split(agent_id.removeprefix(HOUSE_ID_PREFIX))
+    if agent_id.startswith(HOUSE_PREFIX):
+        name, *pairs = OPTION_BOUNDARY.split(agent_id.removeprefix(HOUSE_PREFIX))
         if pairs:
             viewer.require_admin("give options to a house agent")
         options = dict(sorted(pair.partition("=")[::2] for pair in pairs))

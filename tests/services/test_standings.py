@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import time_machine
 
-from arena.matchmaking.formats import RULES
+from arena.matchmaking.formats import FORMATS
 from arena.services import jobs
 from arena.services.agents.warm import unload_idle
 from arena.services.attempt import Attempt
@@ -142,7 +142,7 @@ def check_points(arena, tournament, culprits):
         assert all(each["decided"] for each in tournament["pairings"])
 
 
-@pytest.mark.parametrize("format_", RULES)
+@pytest.mark.parametrize("format_", FORMATS)
 def test_no_turmoil_gives_an_unearned_point_or_changes_final_standings(arena, enter_llm, format_):
     with ExitStack() as stack:
         endpoints = {}

@@ -216,7 +216,7 @@ def test_playing_tic_tac_toe_to_its_end(page):
     page.goto("/play")
     page.get_by_label("Game").select_option("tic_tac_toe")
     page.wait_for_url("**/play?game=tic_tac_toe")
-    page.get_by_label("Opponent").select_option("house/perfect")
+    page.get_by_label("Opponent").select_option("house-perfect")
     page.get_by_role("button", name="Start playing").click()
     squares, again = page.locator(".playable"), page.get_by_role("button", name="Play again")
     moves = 0

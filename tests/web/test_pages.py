@@ -137,7 +137,7 @@ def test_a_report_is_asked_for_and_cancelled(admin, bettor):
 @pytest.mark.slow
 def test_compare_says_who_is_better(arena, admin, bettor):
     form = admin.get("/agents/house-cfr").one("form", action="/comparisons")
-    path = admin.submit(form, old="house/random")["path"]
+    path = admin.submit(form, old="house-random")["path"]
     arena.work()
     assert "cfr is better than random." in admin.get(path).one(id="comparison").text
 
@@ -208,7 +208,7 @@ def test_a_replay_is_complete_without_scripts(arena, stranger):
 
 def test_a_person_plays_without_scripts_and_others_only_watch(arena, admin):
     form = admin.get("/play?game=tic_tac_toe").one("form", action="/play")
-    path = admin.submit(form, agents="house/perfect")["path"]
+    path = admin.submit(form, agents="house-perfect")["path"]
     assert Visitor(arena, arena.member("ada")).get(path)["path"] == path.replace("play", "matches")
     arena.work()
     while forms := admin.get(path).all("form", action=path):
@@ -232,7 +232,7 @@ def test_a_tournament_is_started_from_its_form(arena, admin, format):
     assert [row[1] for row in rows] == [row["entrant"] for row in document["standings"]]
     assert len(page.all(class_="tie")) == (3 if format == "knockout" else 0)
     if format == "gauntlet":
-        assert {f"house/{pairing['first']}" for pairing in document["pairings"]} == {entrants[2]}
+        assert {f"house-{pairing['first']}" for pairing in document["pairings"]} == {entrants[2]}
 
 
 def test_a_schedule_shows_its_next_runs_until_it_is_paused(arena, admin):

@@ -12,6 +12,7 @@ from markupsafe import Markup, escape
 from arena.errors import ArenaError
 from arena.games.contract import Game
 from arena.games.registry import load_game
+from arena.matchmaking.formats import FORMATS
 from arena.reports import numbers
 
 NOTHING = "–"
@@ -42,7 +43,7 @@ def game_title(game: Game | str) -> str:
 
 def format_name(name: str) -> str:
     """A tournament's format, as it is written inside a sentence."""
-    return "Swiss" if name == "swiss" else words(name)
+    return FORMATS[name].title
 
 
 def ago(moment: datetime) -> Markup:

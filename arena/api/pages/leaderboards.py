@@ -12,11 +12,11 @@ from arena.api.pages.heat_maps import heat_map
 from arena.api.pages.rendering import render
 from arena.games.contract import Game
 from arena.games.registry import held_out_games
+from arena.matchmaking.fixtures import HOUSE_PREFIX
 from arena.reports.entries import RankedBy
 from arena.reports.leaderboard import Leaderboard
 from arena.services.games import find_game, list_games, open_games
 from arena.services.ladders.history import earlier_ratings
-from arena.services.ladders.opening import HOUSE_ID_PREFIX
 from arena.services.ladders.overall import get_overall
 from arena.services.ladders.read import get_leaderboard
 from arena.store.database import Transaction
@@ -35,7 +35,7 @@ def leaders(db: Transaction) -> list[tuple[Game, Table]]:
 
 
 def _submitted(board: Leaderboard) -> int:
-    return sum(not (entry.agent_id or "").startswith(HOUSE_ID_PREFIX) for entry in board.entries)
+    return sum(not (entry.agent_id or "").startswith(HOUSE_PREFIX) for entry in board.entries)
 
 
 def _chart_version(board: Leaderboard) -> str:

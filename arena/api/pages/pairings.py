@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from arena.matchmaking.formats import Draw
-from arena.services.tournaments.read import Pairing, TournamentDocument
+from arena.matchmaking.formats import Knockout
+from arena.reports.tournament import Pairing
+from arena.services.tournaments.read import TournamentDocument
 
 Verdict = Literal["win", "draw", "loss", "bye", "walkover", "unplayed", "open"]
 
@@ -32,7 +33,7 @@ def results_by_entrant(tournament: TournamentDocument) -> dict[str, list[Meeting
 
 def bracket(tournament: TournamentDocument) -> list[list[list[Meeting]]]:
     """Every round's slots, top to bottom, each with the sides that have arrived in it."""
-    rounds = Draw("knockout", [tag.name for tag in tournament.agents]).total_rounds
+    rounds = Knockout([tag.name for tag in tournament.agents]).total_rounds
     openers = [pairing for pairing in tournament.pairings if pairing.round == 1]
     starts = {name: slot for slot, each in enumerate(openers) for name in (each.first, each.second)}
     slots: list[list[list[Meeting]]] = [

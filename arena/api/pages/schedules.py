@@ -13,9 +13,10 @@ from arena.api.pages.filters import url
 from arena.api.pages.rendering import redirect, render
 from arena.api.pages.tournaments import render_terms_form
 from arena.matchmaking.fixtures import HOUSE_PREFIX
+from arena.matchmaking.formats import FORMATS
 from arena.services.access import Viewer
 from arena.services.agents.read import get_agent
-from arena.services.entries import key_of
+from arena.services.entries import agent_id_of
 from arena.services.games import find_game
 from arena.services.matches.read import NameTag
 from arena.services.paging import Paging
@@ -100,11 +101,11 @@ def edit_schedule(
     """The form holds every term, so an empty seed or field of entrants clears the old one."""
     with site.database.writing() as db:
         old = schedules.get_schedule(db, schedule_id, viewer)
-        old.agents = old.agents and list(map(key_of, old.agents))
+        old.agents = old.agents and list(map(agent_id_of, old.agents))
         # The form always names one, which a list of entrants need not have done.
-        if old.format == "gauntlet":
-            old.challenger = key_of(old.challenger or next(iter(old.agents or []), "")) or None
-        if body.format != "gauntlet":
+        if FORMATS[old.format].has_challenger:
+            old.challenger = agent_id_of(old.challenger or next(iter(old.agents or []), "")) or None
+        if not FORMATS[body.format].has_challenger:
             body.challenger = None
         # Unchanged terms are not checked again: a paused entrant must not block a new time.
         changes = {
@@ -126,7 +127,7 @@ def delete_schedule(schedule_id: str, site: CurrentSite, viewer: CurrentViewer) 
 def _entrants(db: Transaction, references: Sequence[str], viewer: Viewer) -> list[NameTag]:
     """They may have been paused, retired or superseded since the schedule was made."""
     tags = []
-    for reference in map(key_of, references):
+    for reference in map(agent_id_of, references):
         name = reference.removeprefix(HOUSE_PREFIX)
         if name == reference:
             agent = get_agent(db, reference, viewer)

@@ -12,7 +12,7 @@ from arena.api.pages.filters import url
 from arena.api.pages.heat_maps import heat_map
 from arena.api.pages.pairings import bracket, results_by_entrant
 from arena.api.pages.rendering import LONGEST_PAGE, redirect, render
-from arena.matchmaking.formats import RULES
+from arena.matchmaking.formats import FORMATS
 from arena.services.matches.read import MatchFilter, list_matches
 from arena.services.tournaments import read, schedules, start
 from arena.services.tournaments.read import TournamentFilter
@@ -27,7 +27,7 @@ UPCOMING = 5
 def render_terms_form(request: Request, choices: Choices, **schedule_terms: Any) -> Response:
     """One form serves a tournament and, given `timezones`, a schedule."""
     return render(
-        request, "tournaments/terms.html", choices=choices, formats=RULES, **schedule_terms
+        request, "tournaments/terms.html", choices=choices, formats=FORMATS, **schedule_terms
     )
 
 
@@ -80,7 +80,7 @@ def show_tournament(
             list_matches(db, MatchFilter(tournament=tournament_id, status=[each], limit=1), viewer)
             for each in (Status.RUNNING, Status.FINISHED)
         )
-    board = tournament.leaderboard
+    board, format_ = tournament.leaderboard, FORMATS[tournament.format]
     # Where there are standings, their cross-table takes the heat map's place.
     heat = heat_map(board, lay_out(board)) if board and not tournament.standings else None
     return render(
@@ -89,7 +89,9 @@ def show_tournament(
         tournament=tournament,
         ids={tag.name: tag.id for tag in tournament.agents},
         results=results_by_entrant(tournament),
-        bracket=bracket(tournament) if tournament.format == "knockout" else None,
+        tie_break=format_.tie_break,
+        cross_table=format_.diagram == "cross_table",
+        bracket=bracket(tournament) if format_.diagram == "bracket" else None,
         tiles=playing.items or played.items,
         board=board,
         role_tables=[(each, lay_out(each)) for each in board.by_role()] if board else [],

@@ -7,10 +7,15 @@ from arena.api.routes.leaderboards import ExportFormat, board_response
 from arena.errors import Conflict
 from arena.reports.exports import csv_table
 from arena.reports.leaderboard import EXPORT_FORMATS, Leaderboard
+from arena.reports.tournament import Place
 from arena.services.paging import Page
 from arena.services.tournaments import read, start
-from arena.services.tournaments.read import TournamentDocument, TournamentFilter, TournamentSummary
-from arena.services.tournaments.standings import Place, Standings, get_standings
+from arena.services.tournaments.read import (
+    Standings,
+    TournamentDocument,
+    TournamentFilter,
+    TournamentSummary,
+)
 from arena.services.tournaments.start import TournamentRequest
 
 router = APIRouter(tags=["tournaments"])
@@ -56,7 +61,7 @@ def export_standings(
 ) -> Standings | Response:
     """Each entrant's place, points and owner. With `format=csv`, as a file to download."""
     with site.database.reading() as db:
-        standings = get_standings(db, tournament_id)
+        standings = read.get_standings(db, tournament_id)
     if format == "json":
         return standings
     return Response(

@@ -16,7 +16,6 @@ from arena.matchmaking.fixtures import Played
 from arena.matchmaking.ladder import LadderPolicy
 from arena.matchmaking.next_matches import SLOW_BLOCK_SECONDS, Booking
 from arena.services.agents.meter import account_of, option_of
-from arena.services.entries import key_of
 from arena.store.database import Transaction
 from arena.store.tables import OPEN, Entry, Match, Origin, Participant, Status
 
@@ -45,9 +44,7 @@ def affordable_blocks(
             left = allowed and allowed - _lent_calls(db, entry)
             blocks = min(blocks, max(math.floor(left / cost / ALLOWANCE_MARGIN) - booked, 0))
         # Were it played on while a match waits, the refused positions would drop out of its rating.
-        found[key_of(entry.agent_id)] = (
-            0 if any(m.status == Status.WAITING for m in own) else blocks
-        )
+        found[entry.agent_id] = 0 if any(m.status == Status.WAITING for m in own) else blocks
     return found
 
 
@@ -67,7 +64,7 @@ def newly_settled(
     return [
         entry.agent_id
         for entry in entries
-        if (key := key_of(entry.agent_id)) in limits and not entry.settled_at and key in met
+        if (key := entry.agent_id) in limits and not entry.settled_at and key in met
         if met[key] >= MOST_BLOCKS
         or (all_planned and limits[key] and entry.agent.plays_unasked and key not in busy)
     ]
@@ -79,7 +76,7 @@ def _ids(match: Match) -> list[str]:
 
 def _calls_a_block(entry: Entry, results: Sequence[Played]) -> float:
     """By its rated matches, or else by its trial, which was one block."""
-    key, calls, blocks = key_of(entry.agent_id), 0.0, 0
+    key, calls, blocks = entry.agent_id, 0.0, 0
     for fixture, tally, _ in results:
         if key in fixture.agents:
             calls += tally.agents[fixture.agents.index(key)].usage.get("calls", 0)

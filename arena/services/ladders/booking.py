@@ -14,7 +14,7 @@ from arena.matchmaking.fixtures import Played
 from arena.matchmaking.ladder import LadderPolicy
 from arena.matchmaking.next_matches import Booking, Contender, next_matches
 from arena.services.access import ADMINISTRATOR
-from arena.services.entries import agent_id_of, find_entry, key_of, listed
+from arena.services.entries import find_entry, listed
 from arena.services.ladders.allowances import newly_settled
 from arena.services.ladders.results import fixture_of
 from arena.services.matches.create import (
@@ -67,10 +67,9 @@ def choose_bookings(
     if not site.settings.ladder or room <= 0:
         return [], []
     active = {entry.agent_id for entry in listed(entries) if entry.agent.plays_unasked}
+    active -= {key for key, blocks in limits.items() if not blocks}
     contenders = {
-        (key := key_of(entry.agent_id)): Contender(
-            Profile.model_validate(entry.profile), entry.agent_id in active and limits.get(key) != 0
-        )
+        entry.agent_id: Contender(Profile.model_validate(entry.profile), entry.agent_id in active)
         for entry in sorted(entries, key=lambda entry: entry.agent.created_at)
     }
     booked = []
@@ -98,7 +97,7 @@ def choose_bookings(
 def book(db: Transaction, game: Game, booking: Booking) -> Match | None:
     """None if one of its agents has left the ladder since it was chosen."""
     fixture, blocks = booking
-    known = [db.get(Entry, (agent_id_of(key), game.key)) for key in fixture.agents]
+    known = [db.get(Entry, (key, game.key)) for key in fixture.agents]
     if any(entry and not entry.agent.plays_unasked for entry in known):
         return None
     entries = [find_entry(db, game, key, ADMINISTRATOR) for key in fixture.agents]

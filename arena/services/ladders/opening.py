@@ -5,12 +5,11 @@ from sqlalchemy import select
 from arena.agents.house import house_profile
 from arena.agents.spec import AgentSpec
 from arena.games.contract import Game
+from arena.matchmaking.fixtures import HOUSE_PREFIX
 from arena.store import jobs
 from arena.store.database import Transaction, upsert
 from arena.store.jobs import JobKind, Priority
 from arena.store.tables import Agent, AgentStatus, Entry, Ladder
-
-HOUSE_ID_PREFIX = "house-"
 
 
 def open_ladder(db: Transaction, game: Game) -> None:
@@ -25,7 +24,7 @@ def open_ladder(db: Transaction, game: Game) -> None:
 
 def enter_house_agent(db: Transaction, game: Game, spec: AgentSpec) -> Entry:
     """With options it can play matches and tournaments, but stays off the ladder."""
-    agent_id = HOUSE_ID_PREFIX + spec.name
+    agent_id = HOUSE_PREFIX + spec.name
     if entry := db.get(Entry, (agent_id, game.key)):
         return entry
     profile = house_profile(spec, game).model_dump()

@@ -6,9 +6,9 @@ from itertools import combinations_with_replacement
 from arena.games.contract import Game
 from arena.games.registry import held_out_games
 from arena.leaderboards.overall import overall_board, rated
+from arena.matchmaking.fixtures import HOUSE_PREFIX
 from arena.reports.leaderboard import Leaderboard
 from arena.services.games import find_game, open_games
-from arena.services.ladders.opening import HOUSE_ID_PREFIX
 from arena.services.ladders.read import get_leaderboard
 from arena.store.database import Transaction
 
@@ -39,7 +39,7 @@ def _most_shared(db: Transaction) -> list[Game]:
 
     def merit(shared: frozenset[int]) -> tuple[int, int, list[int]]:
         agents = [agent for agent, own in played.items() if shared <= own]
-        submitted = [agent for agent in agents if not agent.startswith(HOUSE_ID_PREFIX)]
+        submitted = [agent for agent in agents if not agent.startswith(HOUSE_PREFIX)]
         return len(submitted) * len(shared), (len(agents) - 1) * len(shared), sorted(shared)
 
     sets = [own for own in set(played.values()) if len(own) > 1]

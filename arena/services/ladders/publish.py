@@ -13,7 +13,7 @@ from arena.ratings.nash import CancelCheck
 from arena.reports.entries import ExploitabilityFigure
 from arena.reports.leaderboard import Leaderboard
 from arena.services.attempt import Abandoned, Attempt, Commit, nothing
-from arena.services.entries import key_of, ladder_entries, listed
+from arena.services.entries import ladder_entries, listed
 from arena.services.exploits.reports import (
     headline_figures,
     lacking_exact_reports,
@@ -57,7 +57,7 @@ class _Snapshot:
     def board(self, *, resamples: int = 0, check: CancelCheck | None = None) -> Leaderboard:
         shown = {entry.agent_id for entry in listed(self.entries)}
         entrants = {
-            key_of(e.agent_id): Entrant(e.agent.name, e.agent_id, listed=e.agent_id in shown)
+            e.agent_id: Entrant(e.agent.name, e.agent_id, listed=e.agent_id in shown)
             for e in self.entries
         }
         board = build_board(

@@ -7,13 +7,12 @@ from sqlalchemy import select
 from arena.engine.plan import MatchPlan
 from arena.engine.tally import Tally
 from arena.matchmaking.fixtures import Fixture, Played
-from arena.services.entries import key_of
 from arena.store.database import Transaction
 from arena.store.tables import Json, Match, Status
 
 
 def fixture_of(agents: list[Json], plan: MatchPlan, scenario: str | None) -> Fixture:
-    return Fixture(tuple(key_of(tag["id"]) for tag in agents), tuple(plan.seating[0]), scenario)
+    return Fixture(tuple(tag["id"] for tag in agents), tuple(plan.seating[0]), scenario)
 
 
 def played(agents: list[Json], plan: Json, scenario: str | None, tally: Json) -> Played:

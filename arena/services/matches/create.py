@@ -7,8 +7,8 @@ from sqlalchemy import select
 from arena.agents.base import Profile
 from arena.engine.plan import MatchPlan
 from arena.engine.tally import Tally
+from arena.matchmaking.fixtures import HOUSE_PREFIX
 from arena.services.entries import entry_with_owner, name_tags
-from arena.services.ladders.opening import HOUSE_ID_PREFIX
 from arena.services.workers import serves
 from arena.store import jobs
 from arena.store.database import Transaction
@@ -84,7 +84,7 @@ def stored_total(db: Transaction, match: Match) -> Tally:
 
 def ladder_priority(match: Match) -> Priority:
     """Somebody is waiting for a submitted agent's rating; nobody is for a house agent's."""
-    house_only = all(tag["id"].startswith(HOUSE_ID_PREFIX) for tag in match.agents)
+    house_only = all(tag["id"].startswith(HOUSE_PREFIX) for tag in match.agents)
     return Priority.LADDER if house_only else Priority.NEWCOMER
 
 

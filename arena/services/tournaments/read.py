@@ -4,40 +4,26 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field
 from sqlalchemy import select
+from sqlalchemy.orm import joinedload
 
 from arena.games.registry import load_game
-from arena.matchmaking.formats import RULES, Draw, Format, Standing
+from arena.matchmaking.formats import FORMATS, FormatName, Standing
+from arena.matchmaking.planner import SCENARIO_RULES, places
 from arena.reports.leaderboard import Leaderboard
+from arena.reports.tournament import Pairing, Place
 from arena.services.games import find_game
 from arena.services.matches.read import NameTag
 from arena.services.paging import Page, Paging, paginate
 from arena.services.waiting import why_waiting
 from arena.store.database import Transaction, fetch
-from arena.store.tables import OPEN, Match, Status, Tournament
-
-SCENARIO_RULES = (
-    "Each entrant plays every scenario of the game, and is ranked by its mean return over them. "
-    "The entrants also play each other, for the cross-play table."
-)
-
-
-class Pairing(BaseModel):
-    round: int
-    first: str
-    second: str | None = Field(description="Null for a bye or a scenario.")
-    scenario: str | None
-    match_id: str | None
-    decided: bool
-    score: float | None = Field(description="The first's mean score, from 0 to 1.")
-    mean_return: float | None = None
-    failed: list[str] = Field([], description="In a walkover, who failed to play.")
+from arena.store.tables import OPEN, Agent, Match, Status, Tournament
 
 
 class TournamentSummary(BaseModel):
     id: str
     name: str
     game: str
-    format: Format
+    format: FormatName
     rules: str = ""
     episodes: int
     seed: int | None = Field(description="Null until it ends: it decides the deals.")
@@ -57,6 +43,11 @@ class TournamentDocument(TournamentSummary):
     leaderboard: Leaderboard | None
 
 
+class Standings(BaseModel):
+    final: bool
+    items: list[Place]
+
+
 class TournamentFilter(Paging):
     game: str | None = None
     schedule: str | None = None
@@ -70,6 +61,18 @@ def get_tournament(db: Transaction, tournament_id: str) -> TournamentDocument:
         playing = [each["match_id"] for each in row.pairings if not each["decided"]]
         details["reason"] = row.reason or why_waiting(db, row.id, *playing[:500]) or _grace(db, row)
     return TournamentDocument.model_validate({**dict(summarise_tournament(row)), **details})
+
+
+def get_standings(db: Transaction, tournament_id: str) -> Standings:
+    """As rows to export, with each entrant's owner."""
+    tournament = get_tournament(db, tournament_id)
+    ids = {tag.name: tag.id for tag in tournament.agents}
+    agents = select(Agent).where(Agent.id.in_(ids.values())).options(joinedload(Agent.owner))
+    owners = {agent.id: agent.owner.name for agent in db.scalars(agents) if agent.owner}
+    items = places(tournament.standings, tournament.pairings, tournament.leaderboard)
+    for item in items:
+        item.agent_id, item.owner = ids[item.name], owners.get(ids[item.name])
+    return Standings(final=tournament.status == Status.FINISHED, items=items)
 
 
 def _grace(db: Transaction, row: Tournament) -> str | None:
@@ -106,9 +109,8 @@ def summarise_tournament(row: Tournament) -> TournamentSummary:
         matches_done=sum(pairing["decided"] for pairing in matches),
         matches_planned=len(matches),
     )
-    summary.rules = RULES[summary.format] if game.head_to_head else SCENARIO_RULES
+    format_ = FORMATS[row.format]([tag.name for tag in summary.agents])
+    summary.rules = format_.rules if game.head_to_head else SCENARIO_RULES
     if game.head_to_head and not over:
-        summary.matches_planned = Draw(
-            summary.format, [a.name for a in summary.agents]
-        ).total_matches
+        summary.matches_planned = format_.total_matches
     return summary

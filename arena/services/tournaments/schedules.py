@@ -8,10 +8,10 @@ from sqlalchemy import select
 from arena.errors import ArenaError, BadInput, StoreUnavailable
 from arena.matchmaking.cron import Cron
 from arena.matchmaking.fixtures import match_seed
-from arena.matchmaking.formats import Format
+from arena.matchmaking.formats import FORMATS, FormatName
 from arena.reports.leaderboard import name_some
 from arena.services.access import ADMINISTRATOR, Viewer
-from arena.services.entries import key_of, ladder_entries, newest_versions
+from arena.services.entries import ladder_entries, newest_versions
 from arena.services.games import find_game
 from arena.services.matches.requests import Seed
 from arena.services.paging import Page, Paging, paginate
@@ -35,7 +35,7 @@ class ScheduleChange(BaseModel):
 
     name: str | None = Field(None, min_length=1, max_length=200)
     game: str | None = None
-    format: Format | None = None
+    format: FormatName | None = None
     agents: list[str] | None = None
     challenger: str | None = None
     episodes: int | None = Field(None, ge=1)
@@ -140,10 +140,10 @@ def start_due_tournaments(db: Transaction, site: Site, moment: datetime) -> None
 def _check(db: Transaction, site: Site, request: ScheduleRequest, viewer: Viewer) -> None:
     """Also names the challenger of a gauntlet of everyone, which would otherwise change."""
     _, entries = check_terms(db, site, request, viewer)
-    if request.format != "gauntlet":
+    if not FORMATS[request.format].has_challenger:
         request.challenger = None
     elif not request.agents:
-        request.challenger = key_of(entries[0].agent_id)
+        request.challenger = entries[0].agent_id
 
 
 def _apply(schedule: Schedule, request: ScheduleRequest) -> None:
@@ -169,7 +169,7 @@ def _next_run(
     if request.seed is not None:
         # A finished tournament shows its deals, so no two may share them.
         request.seed = match_seed(request.seed, due_at and due_at.isoformat())
-    if request.format == "gauntlet":
+    if FORMATS[request.format].has_challenger:
         request.challenger = request.challenger or next(iter(request.agents or []), None)
         request.challenger = request.challenger or _last_challenger(db, schedule)
     newest = {
@@ -194,7 +194,7 @@ def _next_run(
 def _last_challenger(db: Transaction, schedule: Schedule) -> str | None:
     latest = select(Tournament).filter_by(schedule_id=schedule.id).order_by(Tournament.id.desc())
     tournament = db.scalar(latest.limit(1))
-    return key_of(tournament.entrants[0]["id"]) if tournament else None
+    return tournament.entrants[0]["id"] if tournament else None
 
 
 def _first(runs: list[datetime]) -> datetime | None:

@@ -6,7 +6,8 @@ from sqlalchemy import select
 from arena.errors import BadInput, Conflict
 from arena.games.contract import Game
 from arena.local.play import fresh_seed
-from arena.matchmaking.formats import Draw, Format
+from arena.matchmaking.formats import FORMATS, FormatName
+from arena.matchmaking.planner import check_entrants
 from arena.services.access import Viewer
 from arena.services.entries import find_entry, ladder_entries, listed, name_tags
 from arena.services.games import game_for
@@ -28,7 +29,7 @@ class TournamentRequest(BaseModel):
 
     name: str = Field(min_length=1, max_length=200)
     game: str
-    format: Format = "round_robin"
+    format: FormatName = "round_robin"
     agents: list[str] | None = Field(None, description="By default, all that the ladder plays.")
     challenger: str | None = Field(None, description="A gauntlet's; by default the first agent.")
     episodes: int = Field(100, ge=1, description="For each pairing.")
@@ -60,11 +61,6 @@ def check_terms(
     viewer.require_admin("hold a tournament")
     require_episodes(site, request.episodes)
     game = game_for(db, request.game, viewer)
-    if request.format != "round_robin" and not game.head_to_head:
-        raise BadInput(
-            f"A {request.format} tournament turns on who beat whom, which does not rank "
-            f"{game.name}. Use round_robin."
-        )
     open_ladder(db, game)
     if request.agents is None:
         present = listed(ladder_entries(db, game))
@@ -73,11 +69,11 @@ def check_terms(
     else:
         _require_room(site, len(request.agents))
         entries = [find_entry(db, game, reference, viewer) for reference in request.agents]
-    if request.format == "gauntlet" and request.challenger:
+    if FORMATS[request.format].has_challenger and request.challenger:
         first = find_entry(db, game, request.challenger, viewer)
         entries = [first, *(entry for entry in entries if entry.agent_id != first.agent_id)]
     _require_room(site, len(entries))
-    Draw(request.format, [entry.agent_id for entry in entries])
+    check_entrants(game, request.format, [entry.agent_id for entry in entries])
     return game, entries
 
 
