@@ -47,10 +47,9 @@ __all__ = [
 _HOMES = {
     "ArenaError": "errors",
     "Agent": "local.agents",
-    "environment": "local.environment",
     **{
         name: f"local.{name}"
-        for name in ("check", "compare", "exploit", "play", "rate", "tournament")
+        for name in ("check", "compare", "environment", "exploit", "play", "rate", "tournament")
     },
     **{
         name: f"reports.{name.lower()}"
