@@ -6,7 +6,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from gymnasium import spaces
-from stable_baselines3 import A2C, DQN, PPO, SAC
+from mpe2 import simple_spread_v4
+from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 import arena
@@ -213,9 +214,33 @@ def test_statistics_are_asked_for_only_after_vecnormalize(algorithm, kind, tmp_p
     assert asks(rewards_only, tmp_path) == (algorithm is A2C and kind != "whole")
 
 
-def test_an_off_policy_zip_is_not_asked_without_a_sign(tmp_path):
-    standard = drawn(lambda random: random.normal(size=8))
-    assert not asks(trained(SAC, FREE, standard, actions=spaces.Box(-1, 1, (2,)))[0], tmp_path)
+class Spreading(Sampling):
+    """The first agent of MPE's simple_spread, whose partners stand still."""
+
+    def __init__(self):
+        self.world = simple_spread_v4.parallel_env()
+        super().__init__(self.world.observation_space("agent_0"), None, spaces.Discrete(5))
+
+    def reset(self, seed=None, options=None):
+        return self.world.reset(seed)[0]["agent_0"], {}
+
+    def step(self, action):
+        moves = dict.fromkeys(self.world.agents, 0) | {"agent_0": action}
+        return tuple(part["agent_0"] for part in self.world.step(moves))
+
+
+@pytest.mark.parametrize("steps", [25, 30, 50, 110])
+def test_an_off_policy_zip_on_a_standard_scale_is_asked_unless_it_shows_raw_values(steps, tmp_path):
+    """Its episodes last 25 steps, and begin at rest."""
+
+    def model(wrap):
+        env = wrap(DummyVecEnv([Spreading]))
+        settings = {"buffer_size": 32, "train_freq": 1, "learning_starts": 200, "seed": steps}
+        return DQN("MlpPolicy", env, policy_kwargs={"net_arch": [8]}, **settings).learn(steps)
+
+    assert asks(model(VecNormalize), tmp_path)
+    if steps % 25 == 0:
+        assert not asks(model(lambda env: env), tmp_path)
 
 
 def test_the_question_names_the_file_beside_the_zip(tmp_path):

@@ -14,6 +14,9 @@ FEWEST_VALUES = 4
 STANDARD_SIZES = (0.25, 3)
 """Between which the median size of normalised values lies. A standard normal's is 0.67."""
 OTHER_SCALE = 10
+USUAL_CLIP = 10
+SMALL_STEP = 0.05
+"""A change up to this share of the values is taken for one step of the environment."""
 
 
 def require_statistics(request: Request, model: SavedModel) -> None:
@@ -49,6 +52,8 @@ def _sign(model: SavedModel) -> str | None:
             return "was trained under VecNormalize"
         if given is not None and (reason := _difference(space, given, original)):
             return f"seems to have been trained under VecNormalize (its last observation {reason})"
+        if given is not None and _could_be_standardised(space, given, original):
+            return "may have been trained under VecNormalize (its last observations cannot tell)"
     return None
 
 
@@ -68,6 +73,20 @@ def _difference(space: Space, given: Array, original: Array) -> str | None:
     if STANDARD_SIZES[0] < size < STANDARD_SIZES[1] and original_size and not alike:
         return "is on another scale than the original"
     return None
+
+
+def _could_be_standardised(space: Space, given: Array, original: Array) -> bool:
+    """Where raw values look like standard ones, only a sign of an ordinary step rules it out."""
+    if given.dtype != np.float32:
+        return False  # Which is all that VecNormalize gives.
+    changed, (low, high) = given != original, space.bounds
+    if (np.isfinite(low) & np.isfinite(high) & (low >= 0)).all() and _within(space, given):
+        return False  # Of values around their mean, some would be negative.
+    # Standardising keeps no value but 0, and hardly ever gives a round one.
+    if (original[~changed] != 0).any() or np.isin(given[changed], (-1, 0, 1)).any():
+        return False
+    size, step = np.median(abs(given[changed])), np.median(abs(given - original)[changed])
+    return bool(size <= USUAL_CLIP and step > SMALL_STEP * size)
 
 
 def _whole(values: Array) -> Array:
