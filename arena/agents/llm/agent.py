@@ -140,9 +140,9 @@ class _Caller:
             return None
         self._backoff = self._backoff or Backoff(options.retry_seconds)
         schema = answer_schema(conversation.turn) if options.json_schema else None
-        started, usage = time.monotonic(), None
+        started, usage, limit = time.monotonic(), None, agent.budget.reply_limit(sent, reserved)
         try:
-            reply = self._complete(schema)
+            reply = self._complete(schema, limit)
             if billed := reply.billed if isinstance(reply, TransientFailure) else reply:
                 abandoned = billed is not reply and not billed.stop_reason
                 unseen = min(agent.budget.likely_reply(), reserved - sent) if abandoned else 0
@@ -154,6 +154,9 @@ class _Caller:
                     conversation.add_interruption(billed)
         finally:
             agent.budget.settle(reserved, usage)
+        if limit and billed and billed.truncated:
+            # The budget cut it short, which is no fault of the model's.
+            raise agent.budget.spent()
         if not isinstance(reply, TransientFailure):
             self._backoff = None
             if answers := conversation.take_reply(reply):
@@ -165,10 +168,12 @@ class _Caller:
             self._back_off(reply, self._backoff, started)
         return None
 
-    def _complete(self, schema: Json | None) -> Completion | TransientFailure:
+    def _complete(self, schema: Json | None, limit: int | None) -> Completion | TransientFailure:
         provider, seconds = self.agent.provider, self.agent.options.timeout
         try:
-            completion = provider.complete(self.conversation.messages, schema, seconds=seconds)
+            completion = provider.complete(
+                self.conversation.messages, schema, seconds=seconds, limit=limit
+            )
         except TransientFailure as failure:
             return failure
         if self.conversation.may_be_unfinished(completion):

@@ -1,6 +1,7 @@
 """Keeps an agent within the calls and tokens that it may spend.
 
-A call's tokens are reserved before it is made, so calls in flight cannot pass the budget together.
+The most that a call can cost is reserved before it is made, so calls in flight cannot pass the
+budget together. Where less than that is left, the reply is limited to it.
 """
 
 import math
@@ -11,13 +12,14 @@ from dataclasses import replace
 from arena.agents.base import Allowance
 from arena.agents.hosting import Account, Meter
 from arena.agents.llm.options import LlmOptions
+from arena.errors import BudgetSpent
 
-UNSEEN_REPLY_TOKENS = 64_000
-"""Reserved for a reply while none has been seen, or all that is left if that is less."""
+LONGEST_REPLY_TOKENS = 64_000
+"""Reserved for a reply without `max_tokens`, until a longer one has been seen."""
 UNSEEN_CALL_TOKENS = 2_000
-"""What a call is then taken to cost, in judging how many the budget covers."""
+"""What a call is taken to cost while none has been seen."""
 HEADROOM = 1.5
-"""Over the longest reply so far."""
+"""A call is made only if this many times the longest reply so far is left."""
 
 
 class LocalMeter:
@@ -51,22 +53,28 @@ class LocalMeter:
 
 
 class Budget:
-    """Learns what this agent's calls cost, in order to reserve enough and no more."""
+    """Learns what this agent's calls cost, so as to make none that the budget would cut short."""
 
     def __init__(self, options: LlmOptions, meter: Meter | None) -> None:
         self._meter = meter or LocalMeter(options)
-        self._ceiling = options.max_tokens or UNSEEN_REPLY_TOKENS
+        self._ceiling = options.max_tokens or LONGEST_REPLY_TOKENS
         self._lock = threading.Lock()
         self._longest: int | None = None
         """The most tokens that a call has cost beyond the estimate of its prompt."""
+        self._undercount = 0
+        """The most by which a prompt has passed its estimate."""
         self._calls = self._decisions = 0
 
     def reserve(self, prompt_tokens: int) -> int | None:
         """The tokens reserved for one call; None if it must wait for those in flight."""
-        if self._longest is None:
-            return self._meter.reserve(prompt_tokens + self._ceiling, prompt_tokens)
-        tokens = prompt_tokens + math.ceil(HEADROOM * self._longest)
-        return self._meter.reserve(tokens, tokens)
+        least = prompt_tokens + math.ceil(HEADROOM * (self._longest or 0)) + 1
+        most = prompt_tokens + self._undercount + self._ceiling
+        return self._meter.reserve(max(least, most), least)
+
+    def reply_limit(self, prompt_tokens: int, reserved: int) -> int | None:
+        """What the reservation leaves for the reply, if that is less than it may usually take."""
+        room = reserved - prompt_tokens - self._undercount
+        return max(room, 1) if room < self._ceiling else None
 
     def settle(self, reserved: int, usage: Mapping[str, float] | None) -> None:
         """None for a call that no provider bills."""
@@ -78,6 +86,7 @@ class Budget:
         """From whole replies only: one that was broken off would make the next look cheap."""
         with self._lock:
             self._longest = max(self._longest or 0, _total(usage) - prompt_tokens)
+            self._undercount = max(self._undercount, int(usage["input_tokens"]) - prompt_tokens)
 
     def likely_reply(self) -> int:
         """In tokens, for a call that was abandoned."""
@@ -86,6 +95,9 @@ class Budget:
     def decided(self) -> None:
         with self._lock:
             self._decisions += 1
+
+    def spent(self) -> BudgetSpent:
+        return BudgetSpent(self._meter.account().refusal("ran out during a reply"))
 
     def allowance(self) -> Allowance:
         account = self._meter.account()

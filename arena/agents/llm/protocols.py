@@ -43,9 +43,11 @@ class ChatProtocol(ABC):
         base = options.url
         self.url: httpx2.URL = base.copy_with(path=self._path(base.path.rstrip("/")))
 
-    def request(self, messages: list[Json], schema: Json | None) -> Json:
+    def request(self, messages: list[Json], schema: Json | None, limit: int | None = None) -> Json:
+        """`limit` replaces `max_tokens`."""
         fields = {"model": self.model, "temperature": self.options.temperature}
-        return _merged(_merged(fields, self._fields(messages, schema)), self.options.extra_body)
+        own = self._fields(messages, schema, limit or self.options.max_tokens)
+        return _merged(_merged(fields, own), self.options.extra_body)
 
     @abstractmethod
     def headers(self, key: str | None) -> dict[str, str]: ...
@@ -58,7 +60,7 @@ class ChatProtocol(ABC):
     def _path(self, base: str) -> str: ...
 
     @abstractmethod
-    def _fields(self, messages: list[Json], schema: Json | None) -> Json: ...
+    def _fields(self, messages: list[Json], schema: Json | None, limit: int | None) -> Json: ...
 
 
 class OpenAi(ChatProtocol):
@@ -92,14 +94,14 @@ class OpenAi(ChatProtocol):
     def _path(self, base: str) -> str:
         return base.removesuffix("/chat/completions") + "/chat/completions"
 
-    def _fields(self, messages: list[Json], schema: Json | None) -> Json:
+    def _fields(self, messages: list[Json], schema: Json | None, limit: int | None) -> Json:
         # OpenAI's reasoning models refuse the old name, and some other servers ignore the new.
         usual = "max_completion_tokens" if self.url.host.endswith(OPENAI_HOSTS) else "max_tokens"
         system = [{"role": "system", "content": self.system}] if self.system else []
         named_schema = {"name": "answer", "strict": True, "schema": schema}
         return {
             "messages": [*system, *messages],
-            self.options.max_tokens_field or usual: self.options.max_tokens,
+            self.options.max_tokens_field or usual: limit,
             "reasoning_effort": self.options.reasoning_effort,
             "response_format": schema and {"type": "json_schema", "json_schema": named_schema},
         }
@@ -129,13 +131,13 @@ class Responses(OpenAi):
     def _path(self, base: str) -> str:
         return base.removesuffix("/responses") + "/responses"
 
-    def _fields(self, messages: list[Json], schema: Json | None) -> Json:
+    def _fields(self, messages: list[Json], schema: Json | None, limit: int | None) -> Json:
         effort = self.options.reasoning_effort
         form = {"type": "json_schema", "name": "answer", "strict": True, "schema": schema}
         return {
             "input": messages,
             "instructions": self.system or None,
-            "max_output_tokens": self.options.max_tokens,
+            "max_output_tokens": limit,
             "reasoning": effort and {"effort": effort},
             "text": schema and {"format": form},
             "store": False,
@@ -162,7 +164,7 @@ class Anthropic(ChatProtocol):
         """Anthropic's own clients take the base without `/v1`, so either form is met."""
         return base.removesuffix("/messages").removesuffix("/v1") + "/v1/messages"
 
-    def _fields(self, messages: list[Json], schema: Json | None) -> Json:
+    def _fields(self, messages: list[Json], schema: Json | None, limit: int | None) -> Json:
         output: Json = {}
         if self.options.reasoning_effort:
             output["effort"] = self.options.reasoning_effort
@@ -174,7 +176,7 @@ class Anthropic(ChatProtocol):
         return {
             "messages": messages,
             "system": self.system or None,
-            "max_tokens": self.options.max_tokens or ANTHROPIC_MAX_TOKENS,
+            "max_tokens": limit or ANTHROPIC_MAX_TOKENS,
             "output_config": output or None,
         }
 

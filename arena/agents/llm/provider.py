@@ -14,8 +14,10 @@ from arena.errors import AgentUnavailable
 from arena.games.arrays import Json
 
 CHARACTERS_PER_TOKEN = 4
-CONTEXT_SIZES = [2**power for power in range(11, 18)]
+CONTEXT_SIZES = [2**power for power in range(11, 19)]
 CONTEXT_SLACK = 4
+MOST_CHARACTERS_PER_TOKEN = 7
+"""No tokenizer packs a game's prompt this tightly."""
 
 
 class Provider:
@@ -27,9 +29,15 @@ class Provider:
         """An estimate."""
         return estimate_tokens(self.protocol.system or "", *(each["content"] for each in messages))
 
-    def complete(self, messages: list[Json], schema: Json | None, *, seconds: float) -> Completion:
-        """Raises `TransientFailure`, or `AgentUnavailable` where trying again cannot help."""
-        request = self.protocol.request(messages, schema)
+    def complete(
+        self, messages: list[Json], schema: Json | None, *, seconds: float, limit: int | None = None
+    ) -> Completion:
+        """Raises `TransientFailure`, or `AgentUnavailable` where trying again cannot help.
+
+        `limit` is the budget's for this reply. The endpoint may refuse it as more than the model
+        can write anyway, and is then asked without it.
+        """
+        request = self.protocol.request(messages, schema, limit)
         headers = self.protocol.headers(self.client.key)
         try:
             reply = self.client.post(request, headers, seconds=seconds)
@@ -43,7 +51,11 @@ class Provider:
         document = reply.json()
         status = _inner_status(document) if reply.status == 200 else reply.status
         if status != 200:
-            raise self._refusal(reply, status)
+            refused = self._refusal(reply, status)
+            billed = isinstance(refused, TransientFailure) and refused.billed
+            if limit and status in (400, 422) and not billed:
+                return self.complete(messages, schema, seconds=seconds)
+            raise refused
         completion = self.protocol.completion(document)
         if completion is None:
             raise TransientFailure(
@@ -83,8 +95,11 @@ def _inner_status(document: object) -> int:
 
 
 def _was_cut(counted: int, estimated: int) -> bool:
-    """Ollama silently cuts a prompt to its context. The only sign is a count that just fills it."""
-    return any(abs(counted - size) <= CONTEXT_SLACK < estimated - size for size in CONTEXT_SIZES)
+    """Ollama silently cuts a prompt to its context. The only sign is the count: it just fills a
+    usual context, or is far too small for the prompt."""
+    fills = any(abs(counted - size) <= CONTEXT_SLACK < estimated - size for size in CONTEXT_SIZES)
+    fewest = estimated * CHARACTERS_PER_TOKEN / MOST_CHARACTERS_PER_TOKEN
+    return fills or CONTEXT_SIZES[0] <= counted < fewest
 
 
 def _retry_after(header: str) -> float:

@@ -65,6 +65,27 @@ def test_calls_in_flight_do_not_pass_the_token_budget_together(endpoint, first):
     assert (record.outage.cause, account.reserved) == ("budget", 0)
 
 
+def test_replies_far_longer_than_any_before_stay_within_the_budget(endpoint):
+    def long_winded(request):
+        tokens = min(request.body.get("max_tokens", 30_000), 30_000)
+        whole = tokens == 30_000
+        return Says(first_legal(request) if whole else None, not whole, output_tokens=tokens)
+
+    endpoint.delay = 0.02
+    endpoint.behaviour = in_turn(*['{"move": "4"}'] * 2, then=long_winded)
+    record, account = metered(endpoint, episodes=64, budget_tokens=25_000)
+    assert 24_000 < account.tokens <= 25_000
+    assert (record.outage.cause, len(record.faults)) == ("budget", 0)
+
+
+def test_an_endpoint_that_refuses_the_budgets_limit_is_asked_without_it(endpoint):
+    endpoint.behaviour = lambda request: (
+        refusal(400) if "max_tokens" in request.body else first_legal(request)
+    )
+    record, account = metered(endpoint, budget_tokens=20_000)
+    assert (record.outage, account.calls) == (None, len(record.notes))
+
+
 def test_a_call_that_times_out_counts(endpoint):
     endpoint.delay = 30
     record, account = metered(endpoint, budget_calls=3, timeout=0.2)

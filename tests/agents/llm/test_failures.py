@@ -121,8 +121,9 @@ def test_one_block_in_fifty_may_be_dropped_and_no_more(struck):
     assert ("more than one block in 50" in result.notes[0]) == (struck == 2)
 
 
-def test_a_prompt_that_was_silently_cut_is_not_played():
-    cut = chat({"content": '{"move": "8"}'}, prompt_tokens=4096, completion_tokens=5)
+@pytest.mark.parametrize("context", [4096, 2500])
+def test_a_prompt_that_was_silently_cut_is_not_played(context):
+    cut = chat({"content": '{"move": "8"}'}, prompt_tokens=context, completion_tokens=5)
     record, _ = played(always(cut), system="Win. " * 4000)
     assert (record.outage.cause, record.lengths[0]) == ("refusals", 0)
     assert "OLLAMA_CONTEXT_LENGTH" in record.outage.reason
