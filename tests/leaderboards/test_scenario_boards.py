@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 
@@ -156,6 +158,16 @@ def test_the_overall_board_is_unmoved_by_a_repeated_kind_of_game():
     )
     assert once.payoffs.tasks == ["prisoners_dilemma(rounds=1)", "prisoners_dilemma"]
     assert 0 < once.entries[1].nash < 1
+
+
+@pytest.mark.slow
+def test_a_defector_is_last_across_any_of_the_matrix_dilemmas():
+    agents = ("always_defect", "tit_for_tat", "always_cooperate")
+    names = ("prisoners_dilemma", "stag_hunt", "chicken")
+    boards = [(load_game(name), board_of(name, *agents)) for name in names]
+    for chosen in [*combinations(boards, 2), boards]:
+        last = overall_board(chosen).entries[-1]
+        assert (last.name, last.nash, last.rank) == ("always_defect", 0, 3)
 
 
 @pytest.mark.slow
