@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, cast
 
 import numpy as np
 from pydantic import BaseModel
@@ -87,6 +87,16 @@ class Agent(ABC):
         call. A decision that is neither answered nor promised stays open, as a person's does.
         """
 
+    @classmethod
+    def act_together(
+        cls, readings: Sequence[Self], decisions: Decisions, rows: Sequence[slice]
+    ) -> Answers:
+        """For readings of one file, each with its own rows. They may share a call of the model."""
+        replies = [
+            each.act(decisions.select(own)) for each, own in zip(readings, rows, strict=True)
+        ]
+        return merged_answers(cast(list[Answers], replies))
+
     def probabilities(self, decisions: Decisions) -> Floats | None:
         """Rows by actions, in the mode it plays in; None if it only gives moves.
 
@@ -149,3 +159,22 @@ def answers_from_weights(decisions: Decisions, weights: Floats) -> Answers:
     broken = actions < 0
     faults = np.where(broken, Fault.NAN, 0) if broken.any() else None
     return Answers(decisions.tickets, actions, faults)
+
+
+def merged_answers(parts: list[Answers]) -> Answers:
+    if len(parts) == 1:
+        return parts[0]
+    # The actions of a part that failed whole are only placeholders, of any shape.
+    shape = max((part.actions.shape[1:] for part in parts), key=len)
+    actions = [
+        part.actions if part.actions.shape[1:] == shape else np.zeros((len(part.tickets), *shape))
+        for part in parts
+    ]
+    faults = [np.zeros_like(p.tickets) if p.faults is None else p.faults for p in parts]
+    return Answers(
+        np.concatenate([part.tickets for part in parts]),
+        np.concatenate(actions),
+        np.concatenate(faults) if any(part.faults is not None for part in parts) else None,
+        {ticket: words for part in parts for ticket, words in part.speech.items()},
+        {ticket: note for part in parts for ticket, note in part.notes.items()},
+    )

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from arena.agents.base import Agent, AgentFault, Allowance, Profile, Readings
+from arena.agents.base import Agent, AgentFault, Allowance, Profile, Readings, merged_answers
 from arena.errors import BadInput, IncompatibleAgent
 from arena.games.arrays import Array, Floats, Ints
 from arena.games.contract import Game, role_names
@@ -85,7 +85,7 @@ class Team(Agent):
             else:
                 promises += reply
         if not promises:
-            return _merged(given)
+            return merged_answers(given)
         return [*promises, *map(_kept_promise, given)]
 
     def probabilities(self, decisions: Decisions) -> Floats | None:
@@ -158,25 +158,6 @@ def _seat(members: Sequence[Agent], names: Sequence[str], game: Game) -> dict[in
 
 def _common(values: list[Value]) -> Value | None:
     return values[0] if len(set(values)) == 1 else None
-
-
-def _merged(parts: list[Answers]) -> Answers:
-    if len(parts) == 1:
-        return parts[0]
-    # The actions of a part that failed whole are only placeholders, of any shape.
-    shape = max((part.actions.shape[1:] for part in parts), key=len)
-    actions = [
-        part.actions if part.actions.shape[1:] == shape else np.zeros((len(part.tickets), *shape))
-        for part in parts
-    ]
-    faults = [np.zeros_like(p.tickets) if p.faults is None else p.faults for p in parts]
-    return Answers(
-        np.concatenate([part.tickets for part in parts]),
-        np.concatenate(actions),
-        np.concatenate(faults) if any(part.faults is not None for part in parts) else None,
-        {ticket: words for part in parts for ticket, words in part.speech.items()},
-        {ticket: note for part in parts for ticket, note in part.notes.items()},
-    )
 
 
 def _kept_promise(answers: Answers) -> Future[Answers]:

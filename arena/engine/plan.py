@@ -54,6 +54,11 @@ class MatchPlan(BaseModel, frozen=True):
     def blocks_of(self, shard: int) -> range:
         return range(self.blocks)[shard * self.shard_blocks : (shard + 1) * self.shard_blocks]
 
+    def block_numbers(self, shard: int) -> Ints:
+        """From which the blocks' keys are derived."""
+        blocks = self.blocks_of(shard)
+        return np.arange(blocks.start, blocks.stop)
+
     def episodes_of(self, shard: int) -> range:
         blocks = self.blocks_of(shard)
         return range(blocks.start * self.block_size, blocks.stop * self.block_size)
@@ -68,10 +73,9 @@ class MatchPlan(BaseModel, frozen=True):
 
     def keys(self, shard: int, stream: int) -> Keys:
         """A key per episode. Openings and shared deals are alike throughout a block."""
-        blocks = self.blocks_of(shard)
         shared = stream == OPENING_STREAM or (stream == DEAL_STREAM and self.shared_deals)
         rotations = np.arange(self.block_size) * (not shared)
-        by_block = derive(root_key(self.seed), stream, np.arange(blocks.start, blocks.stop))
+        by_block = derive(root_key(self.seed), stream, self.block_numbers(shard))
         return derive(by_block[:, None], rotations).ravel()
 
 

@@ -6,21 +6,20 @@ Otherwise each reading plays a short trial, in which those that fall behind drop
 
 import logging
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import count, product
+from itertools import count
 
 from arena.agents.base import Agent, Readings
-from arena.agents.house import HouseRunner
 from arena.agents.loading import load_agent
 from arena.agents.spec import AgentSpec
-from arena.engine.plan import plan_match
-from arena.engine.shard import play_shard
-from arena.engine.tally import Sums, tally_record
+from arena.engine.tally import Sums
 from arena.errors import IncompatibleAgent, MissingOption
 from arena.games.contract import Game, Kind
 from arena.local.author_outputs import AuthorOutputs
+from arena.local.side_by_side import play_side_by_side
 from arena.reports.check import MOST_LISTED, ReadingScore, option_text
 from arena.reports.result import return_interval
 
@@ -130,27 +129,7 @@ class _Trial:
     """Of blocks."""
     rounds: int = 0
     episodes: int = 0
-    moves: int = 0
-
-    def play_until(self, rounds: int) -> None:
-        game, random = self.game, HouseRunner(AgentSpec("house", "random"), self.game)
-        lineups = _lineups(game, self.agent.profile.roles)
-        for number, lineup in product(range(self.rounds, rounds), lineups):
-            agents = [self.agent, random][: max(lineup) + 1]
-            episodes = EPISODES_BY_ROUND[number + 1] - EPISODES_BY_ROUND[number]
-            plan = plan_match(
-                game,
-                [each.profile for each in agents],
-                episodes=math.ceil(episodes / len(lineups)),
-                seed=TRIAL_SEED + number,
-                lineup=lineup,
-            )
-            for shard in range(plan.shards):
-                tally = tally_record(game, play_shard(game, plan, shard, agents))
-                self.returns += tally.agents[0].returns
-                self.episodes += tally.episodes
-                self.moves += tally.moves
-        self.rounds = max(self.rounds, rounds)
+    moves: float = 0
 
     @property
     def mean(self) -> float:
@@ -188,6 +167,24 @@ class _Trial:
         )
 
 
+def _play_round(game: Game, trials: Sequence[_Trial], number: int) -> None:
+    """For those that have played the rounds before it."""
+    alike = defaultdict(list)
+    for trial in dict.fromkeys(trials):
+        if trial.rounds == number:
+            agent, trial.rounds = trial.agent.quickest(), number + 1
+            alike[type(agent), agent.profile.view, tuple(agent.profile.roles)].append(trial)
+    for (_, _, roles), group in alike.items():
+        lineups, agents = _lineups(game, roles), [trial.agent for trial in group]
+        wanted = EPISODES_BY_ROUND[number + 1] - EPISODES_BY_ROUND[number]
+        terms = {"episodes": math.ceil(wanted / len(lineups)), "seed": TRIAL_SEED + number}
+        for lineup in lineups:
+            for index, part in play_side_by_side(game, agents, lineup, **terms):
+                group[index].returns += part.returns
+                group[index].episodes += part.episodes
+                group[index].moves += part.moves
+
+
 def _lineups(game: Game, roles: Sequence[str]) -> list[list[int]]:
     """0 is the agent, 1 is `random`. The plan turns each lineup through the seats."""
     fitting = [role.name in roles for role in game.roles]
@@ -211,8 +208,8 @@ def _race(game: Game, readings: Readings) -> list[_Trial]:
             break
         running = _ranked(running)[: FINALISTS[number]]
         running += _ranked(trials)[:SHOWN_FINALISTS] if readings.guessed else []
-        for trial in [loaded, *running]:
-            trial.play_until(number + 1)
+        for owed in range(number + 1):
+            _play_round(game, [loaded, *running], owed)
         best = _ranked(running)[0]
         running = [each for each in dict.fromkeys(running) if each.lead(best, DROP_ERRORS) >= 0]
         if not readings.guessed:
@@ -228,7 +225,7 @@ def _race(game: Game, readings: Readings) -> list[_Trial]:
         asking = readings.guessed or any(each.clearly_beats(loaded) for each in trials)
         if not behind or (chance >= SECOND_CHANCES and not asking):
             break
-        behind[0].play_until(behind[0].rounds + 1)
+        _play_round(game, behind[:1], behind[0].rounds)
     return trials
 
 

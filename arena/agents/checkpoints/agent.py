@@ -11,7 +11,14 @@ from typing import Self
 
 import numpy as np
 
-from arena.agents.base import Agent, AgentFault, Profile, Readings, answers_from_weights
+from arena.agents.base import (
+    Agent,
+    AgentFault,
+    Profile,
+    Readings,
+    answers_from_weights,
+    merged_answers,
+)
 from arena.agents.checkpoints import choosing
 from arena.agents.checkpoints.describing import describe
 from arena.agents.checkpoints.encoder import Encoder
@@ -73,9 +80,12 @@ class NetworkAgent(Agent):
 
     def outputs(self, decisions: Decisions) -> Array:
         """As the model gives them."""
+        return self.model(self._inputs(decisions), decisions)
+
+    def _inputs(self, decisions: Decisions) -> Array:
         inputs = self._feeder(self._encoder(decisions) if self._encoder else decisions)
         packed = self._feeder.keeps_bits and not self.model.rebuilt
-        return self.model(inputs.astype(np.uint8) if packed else inputs, decisions)
+        return inputs.astype(np.uint8) if packed else inputs
 
     def policy_outputs(self, decisions: Decisions) -> Array:
         return self.outputs(decisions)[:, : self.spec.policy_width]
@@ -86,24 +96,36 @@ class NetworkAgent(Agent):
         assert isinstance(space, Discrete)
         return choosing.action_scores(self.spec, outputs, space, decisions.legal)
 
-    def _weights(self, decisions: Decisions) -> Floats:
-        scores = self.scores(self.outputs(decisions), decisions)
+    def _weights(self, decisions: Decisions, outputs: Array | None = None) -> Floats:
+        scores = self.scores(self.outputs(decisions) if outputs is None else outputs, decisions)
         return choosing.action_weights(self.spec, scores, decisions.legal)
 
     def act(self, decisions: Decisions) -> Answers:
+        return self._answer(decisions, self.outputs(decisions))
+
+    @classmethod
+    def act_together(
+        cls, readings: Sequence[Self], decisions: Decisions, rows: Sequence[slice]
+    ) -> Answers:
+        parts = [
+            (each, own, decisions.select(own)) for each, own in zip(readings, rows, strict=True)
+        ]
+        inputs = np.concatenate([each._inputs(part) for each, _, part in parts])
+        outputs = readings[0].model(inputs, decisions)
+        return merged_answers([each._answer(part, outputs[own]) for each, own, part in parts])
+
+    def _answer(self, decisions: Decisions, outputs: Array) -> Answers:
         spec, space = self.spec, self._game.roles[decisions.seats[0]].actions
         if isinstance(space, Continuous):
             noise = self.model.checkpoint.arrays.get("noise")
-            outputs = self.outputs(decisions)
             actions = choosing.continuous_actions(spec, outputs, space, decisions, noise)
             answers = Answers(decisions.tickets, actions)
         elif spec.output == "action":
-            outputs = self.outputs(decisions)
             broken = ~np.isfinite(outputs[:, 0])
             faults = np.where(broken, Fault.NAN, 0) if broken.any() else None
             answers = Answers(decisions.tickets, choosing.indices(spec, outputs, space), faults)
         else:
-            answers = answers_from_weights(decisions, self._weights(decisions))
+            answers = answers_from_weights(decisions, self._weights(decisions, outputs))
         self.played(decisions, answers.actions)
         return answers
 

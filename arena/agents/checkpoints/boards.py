@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import permutations
 from typing import NamedTuple
 
@@ -65,7 +66,7 @@ def board_size(view: View) -> tuple[int, ...]:
 
 def board_view(source: View, planes: Sequence[str], *, by_column: bool) -> View:
     """What `encode_board` gives."""
-    values, size = _values(planes), board_size(source)
+    values, size = _values(tuple(planes)), board_size(source)
     return replace(
         source,
         shape=(len(planes), *(size[::-1] if by_column else size)),
@@ -87,12 +88,12 @@ def encode_board(
     by_column: bool,
 ) -> Array:
     """Rows by planes by the board's two axes."""
-    channels = np.moveaxis(observations, 1 if source.channel_axis == 0 else -1, 0)
-    mine, theirs = (channels[source.planes.index(name)] for name in ("mine", "theirs"))
+    axis = 1 if source.channel_axis == 0 else -1
+    mine, theirs = (observations.take(source.planes.index(n), axis) for n in ("mine", "theirs"))
     cells = (mine + 2 * theirs).astype(np.intp) + 3 * seats[:, None, None]
     cells = cells if top_first == source.top_first else cells[:, ::-1]
     cells = cells.swapaxes(1, 2) if by_column else cells
-    encoded: Array = _values(planes).reshape(len(planes), 6).take(cells, axis=1)
+    encoded: Array = _values(tuple(planes)).reshape(len(planes), 6).take(cells, axis=1)
     return encoded.swapaxes(0, 1)
 
 
@@ -101,7 +102,7 @@ def could_be_position(example: Array, planes: Sequence[str], *, falls_to: int | 
 
     `falls_to` is the row on which stones come to rest, 0 or -1, in a game where they fall.
     """
-    for values in _values(planes).swapaxes(0, 1):
+    for values in _values(tuple(planes)).swapaxes(0, 1):
         # For each of empty, mine and theirs: the cells that agree in every plane.
         agree = (example[:, None] == values[..., None, None]).all(axis=0)
         if not agree.any(axis=0).all():
@@ -112,6 +113,7 @@ def could_be_position(example: Array, planes: Sequence[str], *, falls_to: int | 
     return False
 
 
-def _values(planes: Sequence[str]) -> Array:
+@lru_cache(maxsize=1024)
+def _values(planes: tuple[str, ...]) -> Array:
     """Planes by seats by what a cell holds."""
     return np.array([PLANES[name][1:] for name in planes], np.float32)
