@@ -3,6 +3,8 @@
 Most are read in this process, as a child reads them, to spare each test a child's start.
 """
 
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
@@ -357,3 +359,12 @@ def test_a_model_that_hangs_times_out_and_is_restarted(tmp_path):
     with load(tmp_path, hosting=UPLOAD, deadline=1) as agent:
         assert faults_of(play(agent)) == [Fault.TIMEOUT]
         assert agent.act(positions()).faults is None
+
+
+def test_onnx_messages_are_those_of_its_package_and_load_without_it():
+    script = (
+        "import sys; from arena.agents.checkpoints.graphs.onnx_messages import messages; "
+        "assert 'onnx' not in sys.modules; "
+        "import onnx; assert messages.ModelProto is onnx.ModelProto"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils import _pytree as pytree
 
 from arena.agents.checkpoints.fitting import Fit, candidates, channels_first
 from arena.agents.checkpoints.graphs.forward import Arguments, Forward, Shape, Slot, plain
 from arena.agents.checkpoints.graphs.graph import Port
-from arena.agents.checkpoints.graphs.torch_graph import FLOAT, TorchGraph
+from arena.agents.checkpoints.graphs.torch_graph import FLOAT, TorchGraph, leaves
 from arena.agents.checkpoints.graphs.wiring import STATE_NAME
 from arena.agents.checkpoints.refusals import describe_game, games_that_fit
 from arena.agents.checkpoints.request import Request, action_size, head_sizes
@@ -38,6 +37,10 @@ class _Form:
     dtype: torch.dtype
     mask_type: torch.dtype
     arguments: Arguments
+
+    @property
+    def slots(self) -> list[Slot]:
+        return [slot for _, slot in leaves(self.arguments)]
 
     @property
     def rows(self) -> int:
@@ -105,13 +108,12 @@ class _Probe:
         return sorted(found, key=lambda pair: wanted not in (*pair[1], math.prod(pair[1])))
 
     def _graph(self, form: _Form) -> TorchGraph:
-        slots: list[Slot]
-        slots, nesting = pytree.tree_flatten(form.arguments)
+        slots = form.slots
         choices = getattr(form.fit.role.actions, "choices", ())
 
         def function(inputs: list[torch.Tensor]) -> Any:
             seen = inputs[0] if form.step_axis is None else inputs[0].unsqueeze(form.step_axis)
-            return plain(self.module(seen, **pytree.tree_unflatten(inputs[1:], nesting)), choices)
+            return plain(self.module(seen, **_filled(form.arguments, iter(inputs[1:]))), choices)
 
         types = [form.dtype, *(form.mask_type if each.is_mask else self.floats for each in slots)]
         graph = TorchGraph(self.format, function, types, self.device)
@@ -122,10 +124,9 @@ class _Probe:
     def _inputs(self, form: _Form, high: int = 1) -> list[Array]:
         """The same numbers in the same order, whatever the observation's shape."""
         seen, *others = ([n or ROWS for n in port.shape] for port in self._graph(form).inputs)
-        slots = pytree.tree_leaves(form.arguments)
         return [
             high * np.random.default_rng(0).integers(2, size=seen),
-            *(np.full(shape, slot.is_mask) for shape, slot in zip(others, slots, strict=True)),
+            *(np.full(shape, slot.is_mask) for shape, slot in zip(others, form.slots, strict=True)),
         ]
 
     def _outputs(self, form: _Form, high: int = 1) -> list[Array] | None:
@@ -242,3 +243,12 @@ def _same(first: Sequence[Array] | None, second: Sequence[Array] | None) -> bool
         return False
     pairs = zip(first, second, strict=True)
     return all(np.allclose(a, b, rtol=1e-4, atol=1e-5, equal_nan=True) for a, b in pairs)
+
+
+def _filled(nesting: Any, values: Iterator[torch.Tensor]) -> Any:
+    """With the next value in the place of each slot."""
+    if isinstance(nesting, Slot):
+        return next(values)
+    if isinstance(nesting, dict):
+        return {name: _filled(inner, values) for name, inner in nesting.items()}
+    return type(nesting)(_filled(inner, values) for inner in nesting)

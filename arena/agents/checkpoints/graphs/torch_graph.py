@@ -2,12 +2,11 @@
 
 import io
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import torch
-from torch.utils import _pytree as pytree
 
 from arena.agents.checkpoints.devices import torch_device
 from arena.agents.checkpoints.graphs.graph import Call, Graph, Port, Wire
@@ -17,6 +16,7 @@ from arena.agents.checkpoints.request import Request
 from arena.games.arrays import Array
 
 FLOAT = np.dtype(np.float32)
+Steps = tuple[str | int, ...]
 
 
 class TorchGraph(Graph):
@@ -35,8 +35,8 @@ class TorchGraph(Graph):
         self._function, self._types, self._device = function, types, device
 
     def _outputs(self, *inputs: torch.Tensor) -> list[torch.Tensor]:
-        leaves = pytree.tree_flatten_with_path(self._function(list(inputs)))[0]
-        named = [(path, leaf) for path, leaf in leaves if isinstance(leaf, torch.Tensor)]
+        found = leaves(self._function(list(inputs)))
+        named = [(path, leaf) for path, leaf in found if isinstance(leaf, torch.Tensor)]
         self.output_names = [
             _name(path) or (str(n) if n else self.first_output) for n, (path, _) in enumerate(named)
         ]
@@ -74,11 +74,22 @@ class TorchGraph(Graph):
         yield lambda inputs: self._run(mapped, inputs)
 
 
-def _name(path: Sequence[Any]) -> str:
-    """The keys and field names that lead to a value; nothing if it is only in tuples."""
-    words = [str(getattr(step, "key", getattr(step, "name", ""))) for step in path]
-    places = [str(getattr(step, "idx", "")) for step in path]
-    return ".".join(map("".join, zip(words, places, strict=True))) if any(words) else ""
+def leaves(value: Any, path: Steps = ()) -> Iterator[tuple[Steps, Any]]:
+    """What lies in nested dicts, tuples and lists, with the names and places that lead to it."""
+    value = value._asdict() if hasattr(value, "_asdict") else value
+    if isinstance(value, Mapping):
+        for key, inner in value.items():
+            yield from leaves(inner, (*path, str(key)))
+    elif isinstance(value, tuple | list):
+        for place, inner in enumerate(value):
+            yield from leaves(inner, (*path, place))
+    else:
+        yield path, value
+
+
+def _name(path: Steps) -> str:
+    """Nothing for a value that is only in tuples."""
+    return ".".join(map(str, path)) if any(isinstance(step, str) for step in path) else ""
 
 
 def read_exported(request: Request, data: bytes) -> Checkpoint:
@@ -103,7 +114,7 @@ def _open_exported(data: bytes, device: torch.device) -> Graph:
     def function(inputs: list[torch.Tensor]) -> Any:
         given = dict(zip(places, inputs, strict=True))
         flat = [given.get(n, each) for n, each in enumerate(arguments)]
-        positional, keywords = pytree.tree_unflatten(flat, program.call_spec.in_spec)
+        positional, keywords = program.call_spec.in_spec.unflatten(flat)
         return module(*positional, **keywords)
 
     tensors = {str(program.graph_signature.user_inputs[n]): arguments[n] for n in places}
