@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Mapping
+from pathlib import Path
 
 
 def start_child(
@@ -44,9 +45,13 @@ def stop_on_signals() -> threading.Event:
 def stop_with_parent(*, seconds_to_stop: float, longest_freeze: float) -> threading.Event:
     """For a child. It is ended by force if it is slow to stop, or if native code never returns."""
     stopping = stop_on_signals()
+    # On Windows, a read that waits on standard input hangs the loading of NumPy's libraries.
+    from_parent = os.dup(0)
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
 
     def watch_parent() -> None:
-        os.read(sys.stdin.fileno(), 1)
+        os.read(from_parent, 1)
         stopping.set()
 
     def watch_self() -> None:

@@ -1,3 +1,4 @@
+import mimetypes
 from datetime import timedelta
 
 import pytest
@@ -84,6 +85,12 @@ def test_a_private_arena_shows_a_visitor_only_the_way_in(make_arena):
     browser.sign_in("ada")
     browser.open("/account")
     ada.get("/agents")
+
+
+def test_scripts_are_served_as_scripts_whatever_the_system_says(make_arena):
+    mimetypes.add_type("text/plain", ".js")
+    reply = make_arena().client.get("/static/site.js")
+    assert reply.headers["content-type"].startswith("text/javascript")
 
 
 def test_the_pages_show_a_secret_once(arena):

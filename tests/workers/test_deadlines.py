@@ -118,6 +118,19 @@ def test_a_job_that_hangs_while_its_heart_beats_fails_and_ends_its_worker(
     assert f"ARENA_{limit.upper()}" in job.reason
 
 
+def test_a_child_watches_its_parent_without_reading_standard_input():
+    script = (
+        "import sys; from arena.workers.lifecycle import stop_with_parent; "
+        "stopping = stop_with_parent(seconds_to_stop=600, longest_freeze=600); "
+        "print(repr(sys.stdin.read()), stopping.is_set(), flush=True); stopping.wait()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], text=True, **pipes) as process:
+        assert process.stdout.readline() == "'' False\n"
+        process.stdin.close()
+        assert process.wait(60) == 0
+
+
 def test_a_process_ends_if_native_code_never_gives_the_interpreter_back():
     script = (
         "from arena.workers.lifecycle import stop_with_parent; "

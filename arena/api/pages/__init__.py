@@ -1,5 +1,7 @@
 """The pages: rendered on the server, from the same services as the API."""
 
+import mimetypes
+
 from fastapi import Depends, FastAPI
 from fastapi.staticfiles import StaticFiles
 
@@ -51,4 +53,7 @@ def install(app: FastAPI) -> None:
         app.include_router(
             module.router, include_in_schema=False, dependencies=[Depends(viewer_of)]
         )
+    # Windows takes these from its registry, and browsers refuse a module of the wrong type.
+    for suffix, kind in {".js": "text/javascript", ".css": "text/css"}.items():
+        mimetypes.add_type(kind, suffix)
     app.mount("/static", StaticFiles(directory=bundled("web") / "static"))
