@@ -1,28 +1,48 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+BIOME := npx --yes @biomejs/biome@2.6.12
 
-.PHONY: install demo lint test docs constraints
+.PHONY: install demo lint lint-web format test docs constraints
 
+# With the tools for tests and examples.
 install: .venv/.installed
 
-.venv/.installed: pyproject.toml constraints.txt
+# On Linux, PyPI's torch brings gigabytes of CUDA, which only an NVIDIA GPU can use.
+.venv/.runs: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	if [ "$$(uname)" = Linux ] && ! nvidia-smi --list-gpus >/dev/null 2>&1; then \
+		$(INSTALL) --no-deps --retries 1 --index-url https://download.pytorch.org/whl/cpu torch \
+		|| echo "torch's CPU build is out of reach, so PyPI's is taken."; \
+	fi
+	$(INSTALL) --editable .
 	$(BIN)/python -m compileall -q arena
 	touch $@
 
-demo: install
+.venv/.installed: .venv/.runs
+	$(INSTALL) --editable ".[dev]"
+	touch $@
+
+demo: .venv/.runs
 	$(BIN)/arena serve --demo
 
-lint: install
+lint: install $(if $(ALL),lint-web)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Needs Node.js. biome.jsonc says which files it covers.
+lint-web:
+	$(BIOME) ci --error-on-warnings
+
+format: install
+	$(BIN)/ruff format .
+	$(BIOME) check --write
+
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup \
-		$(if $(ALL),,-m "not slow")
+		--durations 20 $(if $(ALL),,-m "not slow")
 
 # The tables of commands, routes and settings, and that of the games' sizes.
 docs: install

@@ -9,7 +9,8 @@ def reference_dir():
     """Checkpoints and reference values that are kept outside the repository."""
     folder = os.environ.get("ARENA_REFERENCE_DIR")
     if not folder:
-        pytest.skip("ARENA_REFERENCE_DIR is unset, so the reference files are not at hand")
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up("ARENA_REFERENCE_DIR is unset, so the reference files are not at hand")
     return Path(folder)
 
 
