@@ -17,8 +17,7 @@ from arena.services import jobs
 from arena.services.attempt import Attempt
 from arena.store.jobs import JobKind, Lease
 from arena.workers.dispatcher import dispatching
-from arena.workers.lifecycle import describe_end, let_go, start_child
-from arena.workers.process import begin
+from arena.workers.lifecycle import begin, describe_end, let_go, start_child
 from arena.workers.runner import fail_if_hung, heartbeat, run_attempt, start_thread
 
 SUSPECT_FAILURES = 2

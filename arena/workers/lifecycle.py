@@ -1,6 +1,7 @@
 """How a process is started by another, and how it learns that it should end."""
 
 import faulthandler
+import logging
 import os
 import signal
 import subprocess
@@ -8,6 +9,16 @@ import sys
 import threading
 from collections.abc import Mapping
 from pathlib import Path
+
+from arena.errors import ArenaError, StoreUnavailable
+from arena.logs import configure_logs
+from arena.services.site import Site
+from arena.settings import Settings
+
+log = logging.getLogger(__name__)
+
+WIND_UP_SECONDS = 10.0
+SHORTEST_FREEZE_SECONDS = 120.0
 
 
 def start_child(
@@ -65,3 +76,23 @@ def stop_with_parent(*, seconds_to_stop: float, longest_freeze: float) -> thread
     for watch in (watch_parent, watch_self):
         threading.Thread(target=watch, name=watch.__name__, daemon=True).start()
     return stopping
+
+
+def begin() -> tuple[Site, threading.Event]:
+    """The arena, once its stores answer, and the event that says when to stop."""
+    settings = Settings.from_environment()
+    configure_logs(settings.log_format, settings.log_level)
+    stopping = stop_with_parent(
+        seconds_to_stop=settings.stop_seconds + WIND_UP_SECONDS,
+        longest_freeze=max(4 * settings.lease_seconds, SHORTEST_FREEZE_SECONDS),
+    )
+    while not stopping.is_set():
+        try:
+            return Site.open(settings), stopping
+        except StoreUnavailable as error:
+            log.warning("%s", error)
+            stopping.wait(2.0)
+        except ArenaError as error:
+            log.error("%s", error)
+            sys.exit(2)
+    sys.exit(0)

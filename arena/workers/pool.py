@@ -15,9 +15,8 @@ import psutil
 from arena.errors import StoreUnavailable
 from arena.services import housekeeping, jobs, workers
 from arena.services.site import Site
-from arena.workers.lifecycle import describe_end, let_go, start_child
+from arena.workers.lifecycle import WIND_UP_SECONDS, describe_end, let_go, start_child
 from arena.workers.loop_guard import LoopGuard
-from arena.workers.process import WIND_UP_SECONDS
 
 log = logging.getLogger(__name__)
 

@@ -3,39 +3,11 @@
 import logging
 import os
 import sys
-import threading
 
-from arena.errors import ArenaError, StoreUnavailable
-from arena.logs import configure_logs
-from arena.services.site import Site
-from arena.settings import Settings
 from arena.workers.dispatcher import dispatching
-from arena.workers.lifecycle import stop_with_parent
+from arena.workers.lifecycle import begin
 
 log = logging.getLogger("arena.workers.process")
-
-WIND_UP_SECONDS = 10.0
-SHORTEST_FREEZE_SECONDS = 120.0
-
-
-def begin() -> tuple[Site, threading.Event]:
-    """The arena, once its stores answer, and the event that says when to stop."""
-    settings = Settings.from_environment()
-    configure_logs(settings.log_format, settings.log_level)
-    stopping = stop_with_parent(
-        seconds_to_stop=settings.stop_seconds + WIND_UP_SECONDS,
-        longest_freeze=max(4 * settings.lease_seconds, SHORTEST_FREEZE_SECONDS),
-    )
-    while not stopping.is_set():
-        try:
-            return Site.open(settings), stopping
-        except StoreUnavailable as error:
-            log.warning("%s", error)
-            stopping.wait(2.0)
-        except ArenaError as error:
-            log.error("%s", error)
-            sys.exit(2)
-    sys.exit(0)
 
 
 def main(queues: list[str]) -> None:

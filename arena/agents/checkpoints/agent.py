@@ -23,10 +23,10 @@ from arena.agents.checkpoints import choosing
 from arena.agents.checkpoints.describing import describe
 from arena.agents.checkpoints.encoder import Encoder
 from arena.agents.checkpoints.feeding import Feeder
-from arena.agents.checkpoints.fitting import Fit
 from arena.agents.checkpoints.look_up import LookUp
 from arena.agents.checkpoints.model_spec import ModelSpec
 from arena.agents.checkpoints.models import Model, input_feed
+from arena.agents.checkpoints.request import Fit
 from arena.agents.checkpoints.validation import check_statistics, fitting_roles
 from arena.agents.survey import survey
 from arena.games.arrays import Array, Floats

@@ -1,10 +1,11 @@
 """The last step of every network's reader: applies the common options, and lists the defaults."""
 
+from collections.abc import Sequence
 from itertools import islice, product
 from typing import NamedTuple
 
 from arena.agents.checkpoints.describing import feed_options, note_fit_assumptions
-from arena.agents.checkpoints.fitting import Fit, fits_of
+from arena.agents.checkpoints.fitting import fits_of
 from arena.agents.checkpoints.layers import Layers
 from arena.agents.checkpoints.model_spec import (
     MOST_VARIANTS,
@@ -16,8 +17,8 @@ from arena.agents.checkpoints.model_spec import (
 )
 from arena.agents.checkpoints.normalisation import normalisation
 from arena.agents.checkpoints.options import Output, Squash
-from arena.agents.checkpoints.refusals import check_output
-from arena.agents.checkpoints.request import Request, action_size
+from arena.agents.checkpoints.refusals import check_output, misfit
+from arena.agents.checkpoints.request import Fit, Request, action_size, head_sizes
 from arena.errors import BadInput, IncompatibleAgent
 from arena.games.spaces import Discrete, Role
 
@@ -198,3 +199,11 @@ def _heads(request: Request, role: Role, actions: int | None, factored: bool | N
         usual,
         *(Head({"action_order": ",".join(map(str, o))}, [*o]) for o in space.other_orders),
     ]
+
+
+def choose_fit(request: Request, shape: Sequence[int | None], actions: int | None) -> Fit:
+    """The likeliest. `actions` is the size of the model's head, if that is known."""
+    for fit in fits_of(request, shape):
+        if actions is None or actions in head_sizes(fit.role, request.options):
+            return fit
+    raise misfit(request, shape, actions)

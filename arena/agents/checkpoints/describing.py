@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from arena.agents.checkpoints.boards import PLANES
-from arena.agents.checkpoints.fitting import Fit, channels_first, frame_shape
+from arena.agents.checkpoints.fitting import channels_first, frame_shape
 from arena.agents.checkpoints.model_spec import ModelSpec
 from arena.agents.checkpoints.options import UNUSED
-from arena.agents.checkpoints.request import Request
+from arena.agents.checkpoints.request import Fit, Request
 
 MOST_ACTIONS_LISTED = 20
 OUTPUTS = {

@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from arena.agents.checkpoints.boards import encode_board
-from arena.agents.checkpoints.fitting import channels_first, encoded_view
+from arena.agents.checkpoints.fitting import channels_first
 from arena.agents.checkpoints.memory import remembered
 from arena.agents.checkpoints.model_spec import Feed
+from arena.agents.checkpoints.request import encoded_view
 from arena.games.arrays import Array
 from arena.games.decisions import Decisions
 from arena.games.spaces import Role, View

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -10,26 +9,11 @@ import numpy as np
 from arena.agents.checkpoints import boards
 from arena.agents.checkpoints.model_spec import Feed
 from arena.agents.checkpoints.options import AgentId, Layout, StackAxis
-from arena.agents.checkpoints.request import Request, action_size, head_sizes
+from arena.agents.checkpoints.request import Fit, Request, action_size
 from arena.errors import BadInput
-from arena.games.spaces import Role, View
+from arena.games.spaces import View
 
 Shape = tuple[int, ...]
-
-
-@dataclass(frozen=True)
-class Fit:
-    role: Role
-    feed: Feed
-
-    @property
-    def view(self) -> View:
-        """As it is once any planes have been made of it."""
-        return encoded_view(self.role.views[self.feed.view], self.feed)
-
-
-def encoded_view(view: View, feed: Feed) -> View:
-    return boards.board_view(view, feed.planes, by_column=feed.by_column) if feed.planes else view
 
 
 def channels_first(view: View, moved: bool) -> bool:
@@ -80,16 +64,6 @@ def fits_of(request: Request, shape: Sequence[int | None]) -> list[Fit]:
     for agrees in (_could_give_example, _has_declared_range):
         found = [fit for fit in found if not fit.view.planes or agrees(request, fit)] or found
     return found
-
-
-def choose_fit(request: Request, shape: Sequence[int | None], actions: int | None) -> Fit:
-    """The likeliest. `actions` is the size of the model's head, if that is known."""
-    for fit in fits_of(request, shape):
-        if actions is None or actions in head_sizes(fit.role, request.options):
-            return fit
-    from arena.agents.checkpoints.refusals import misfit
-
-    raise misfit(request, shape, actions)
 
 
 def _check_options(request: Request) -> None:

@@ -24,7 +24,7 @@ FORMATS = {
     "state_dict": Format("state dicts", "weights:read_torch_file"),
     "safetensors": Format("safetensors", "weights:read_safetensors"),
     "keras": Format("Keras models", "keras.reader:read_keras", fragile=True),
-    "msgpack": Format("Flax msgpack files", "jax.packed:read_msgpack"),
+    "msgpack": Format("Flax msgpack files", "weights:read_msgpack"),
     "pickle": Format("pickles of arrays", "weights:read_pickle", incidental=True),
     "npz": Format("NumPy archives", "weights:read_npz", incidental=True),
     "torch_export": Format(

@@ -8,9 +8,8 @@ import numpy as np
 
 from arena.agents.checkpoints.bundle import Archive
 from arena.agents.checkpoints.describing import show_shape
-from arena.agents.checkpoints.fitting import Fit
 from arena.agents.checkpoints.pickles import Inert, as_array, read_pickle
-from arena.agents.checkpoints.request import Request
+from arena.agents.checkpoints.request import Fit, Request
 from arena.agents.limits import parse_json
 from arena.errors import BadInput, IncompatibleAgent, UnreadableAgent
 from arena.games.arrays import Array

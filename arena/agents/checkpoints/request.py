@@ -3,17 +3,29 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
-from arena.agents.checkpoints.boards import board_size, is_board
+from arena.agents.checkpoints.boards import board_size, board_view, is_board
 from arena.agents.checkpoints.bundle import Bundle
+from arena.agents.checkpoints.model_spec import Feed
 from arena.agents.checkpoints.options import CheckpointOptions
 from arena.agents.sandbox.log import printable
 from arena.games.arrays import Array
-from arena.games.spaces import Continuous, Role
+from arena.games.spaces import Continuous, Role, View
 
-if TYPE_CHECKING:
-    from arena.agents.checkpoints.fitting import Fit
+
+@dataclass(frozen=True)
+class Fit:
+    role: Role
+    feed: Feed
+
+    @property
+    def view(self) -> View:
+        """As it is once any planes have been made of it."""
+        return encoded_view(self.role.views[self.feed.view], self.feed)
+
+
+def encoded_view(view: View, feed: Feed) -> View:
+    return board_view(view, feed.planes, by_column=feed.by_column) if feed.planes else view
 
 
 @dataclass
@@ -35,7 +47,7 @@ class Request:
     """The least and the most that its input was declared to hold."""
     other_shapes: list[tuple[int, ...]] = field(default_factory=list)
     """That its input may have too, as a convolution's may with rows and columns swapped."""
-    candidates: "list[Fit] | None" = None
+    candidates: list[Fit] | None = None
     """Kept by `fitting.candidates`."""
 
     @property

@@ -7,11 +7,10 @@ import numpy as np
 
 from arena.agents.checkpoints.boards import is_board
 from arena.agents.checkpoints.describing import show_shape
-from arena.agents.checkpoints.fitting import encoded_view
 from arena.agents.checkpoints.layers import Measure, layer_arrays, measure
 from arena.agents.checkpoints.model_spec import Feed, ModelSpec
 from arena.agents.checkpoints.refusals import describe_game
-from arena.agents.checkpoints.request import action_size, distinct
+from arena.agents.checkpoints.request import action_size, distinct, encoded_view
 from arena.agents.limits import current_limits
 from arena.errors import IncompatibleAgent, UnreadableAgent
 from arena.games.arrays import Array

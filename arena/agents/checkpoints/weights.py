@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from arena.agents.checkpoints import rebuilt
 from arena.agents.checkpoints.chaining import CRITIC_NAME, natural_order
+from arena.agents.checkpoints.jax.packed import open_msgpack
 from arena.agents.checkpoints.layouts import read_layout
 from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.request import Request
@@ -46,6 +47,10 @@ def read_safetensors(request: Request, data: bytes) -> Checkpoint:
 
 def read_pickle(request: Request, data: bytes) -> Checkpoint:
     return read_saved(request, open_pickle(data, request.name))
+
+
+def read_msgpack(request: Request, data: bytes) -> Checkpoint:
+    return read_saved(request, open_msgpack(data))
 
 
 def read_npz(request: Request, data: bytes) -> Checkpoint:

@@ -6,10 +6,9 @@ from itertools import islice
 
 import numpy as np
 
-from arena.agents.checkpoints.fitting import Fit
 from arena.agents.checkpoints.graphs.graph import Call, Graph, Wire
 from arena.agents.checkpoints.model_spec import Run
-from arena.agents.checkpoints.request import Request, action_size
+from arena.agents.checkpoints.request import Fit, Request, action_size
 from arena.games.arrays import Array
 
 TRIAL_ROWS = 13

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from arena.agents.checkpoints.fitting import Fit, candidates, channels_first
+from arena.agents.checkpoints.fitting import candidates, channels_first
 from arena.agents.checkpoints.graphs.forward import Arguments, Forward, Shape, Slot, plain
 from arena.agents.checkpoints.graphs.graph import Port
 from arena.agents.checkpoints.graphs.torch_graph import FLOAT, TorchGraph, leaves
 from arena.agents.checkpoints.graphs.wiring import STATE_NAME
 from arena.agents.checkpoints.refusals import describe_game, games_that_fit
-from arena.agents.checkpoints.request import Request, action_size, head_sizes
+from arena.agents.checkpoints.request import Fit, Request, action_size, head_sizes
 from arena.errors import IncompatibleAgent
 from arena.games.arrays import Array
 

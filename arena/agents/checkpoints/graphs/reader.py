@@ -3,7 +3,6 @@
 import numpy as np
 
 from arena.agents.checkpoints.assembly import assemble_checkpoint
-from arena.agents.checkpoints.fitting import Fit
 from arena.agents.checkpoints.graphs.calling import (
     TRIAL_ROWS,
     call_as_saved,
@@ -27,7 +26,7 @@ from arena.agents.checkpoints.graphs.wiring import (
 from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.options import NETWORK_OPTIONS
 from arena.agents.checkpoints.refusals import misfit
-from arena.agents.checkpoints.request import Request, head_sizes
+from arena.agents.checkpoints.request import Fit, Request, head_sizes
 from arena.errors import MissingOption
 from arena.games.arrays import Array
 

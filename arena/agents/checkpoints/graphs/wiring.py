@@ -5,10 +5,10 @@ import re
 from typing import Literal
 
 from arena.agents.checkpoints.describing import show_shape
-from arena.agents.checkpoints.fitting import Fit, fits_of
+from arena.agents.checkpoints.fitting import fits_of
 from arena.agents.checkpoints.graphs.graph import Graph, Port, Wire
 from arena.agents.checkpoints.refusals import misfit
-from arena.agents.checkpoints.request import Request, action_size
+from arena.agents.checkpoints.request import Fit, Request, action_size
 from arena.errors import BadInput, MissingOption
 
 MASK_NAME = re.compile(r"mask|legal|valid|avail|allowed", re.IGNORECASE)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from textwrap import indent
 from typing import Any
 
-from arena.agents.checkpoints.assembly import assemble_checkpoint
+from arena.agents.checkpoints.assembly import assemble_checkpoint, choose_fit
 from arena.agents.checkpoints.bundle import Archive
-from arena.agents.checkpoints.fitting import choose_fit, fits_of
+from arena.agents.checkpoints.fitting import fits_of
 from arena.agents.checkpoints.graphs.outputs import POLICY_NAME, Q_NAME, VALUE_NAME
 from arena.agents.checkpoints.graphs.wiring import position_of
 from arena.agents.checkpoints.keras import KERAS_WEIGHTS, KERAS_WEIGHTS_ADVICE, Unsupported

@@ -10,8 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from arena.agents.checkpoints.advice import library_advice
-from arena.agents.checkpoints.assembly import assemble_checkpoint
-from arena.agents.checkpoints.fitting import choose_fit
+from arena.agents.checkpoints.assembly import assemble_checkpoint, choose_fit
 from arena.agents.checkpoints.model_spec import INPUT, Checkpoint
 from arena.agents.checkpoints.options import (
     ACTIVATIONS,

@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from arena.agents.checkpoints.assembly import assemble_checkpoint
+from arena.agents.checkpoints.assembly import assemble_checkpoint, choose_fit
 from arena.agents.checkpoints.chaining import CRITIC_NAME, DEVIATION_NAME
-from arena.agents.checkpoints.fitting import choose_fit, fits_of
+from arena.agents.checkpoints.fitting import fits_of
 from arena.agents.checkpoints.graphs.outputs import POLICY_NAME, Q_NAME
 from arena.agents.checkpoints.jax import ordering, selecting
 from arena.agents.checkpoints.jax.config import Config, read_config

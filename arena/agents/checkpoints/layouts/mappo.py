@@ -3,8 +3,7 @@
 from itertools import count, takewhile
 
 from arena.agents.checkpoints.advice import library_advice
-from arena.agents.checkpoints.assembly import assemble_checkpoint
-from arena.agents.checkpoints.fitting import choose_fit
+from arena.agents.checkpoints.assembly import assemble_checkpoint, choose_fit
 from arena.agents.checkpoints.model_spec import INPUT, Checkpoint
 from arena.agents.checkpoints.options import NETWORK_OPTIONS
 from arena.agents.checkpoints.request import Request

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import cast
 
 from arena.agents.checkpoints.advice import class_advice
-from arena.agents.checkpoints.assembly import assemble_checkpoint
+from arena.agents.checkpoints.assembly import assemble_checkpoint, choose_fit
 from arena.agents.checkpoints.chaining import (
     ADVANTAGE_NAME,
     CRITIC_NAME,
@@ -20,7 +20,7 @@ from arena.agents.checkpoints.chaining import (
     skip_suspects,
     value_branch,
 )
-from arena.agents.checkpoints.fitting import choose_fit, fits_of
+from arena.agents.checkpoints.fitting import fits_of
 from arena.agents.checkpoints.graphs.outputs import POLICY_NAME, Q_NAME
 from arena.agents.checkpoints.model_spec import INPUT, Checkpoint
 from arena.agents.checkpoints.norms import Norms, norm_widths, place_norms

@@ -10,9 +10,9 @@ from typing import Any, cast
 import numpy as np
 
 from arena.agents.checkpoints.advice import class_advice
-from arena.agents.checkpoints.assembly import assemble_checkpoint
+from arena.agents.checkpoints.assembly import assemble_checkpoint, choose_fit
 from arena.agents.checkpoints.chaining import CRITIC_NAME, parents
-from arena.agents.checkpoints.fitting import Fit, candidates, choose_fit
+from arena.agents.checkpoints.fitting import candidates
 from arena.agents.checkpoints.graphs.outputs import POLICY_NAME, Q_NAME
 from arena.agents.checkpoints.layers import measure
 from arena.agents.checkpoints.model_spec import INPUT, Checkpoint, Operation
@@ -25,7 +25,7 @@ from arena.agents.checkpoints.options import (
 )
 from arena.agents.checkpoints.pickles import Inert
 from arena.agents.checkpoints.refusals import misfit
-from arena.agents.checkpoints.request import Request, head_sizes
+from arena.agents.checkpoints.request import Fit, Request, head_sizes
 from arena.agents.checkpoints.saved import WRAPPER_PREFIX, Saved
 from arena.agents.checkpoints.state_dicts import StateDict, choose_part
 from arena.errors import MissingOption, UnreadableAgent

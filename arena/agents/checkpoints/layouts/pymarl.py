@@ -1,7 +1,6 @@
 """The `agent.th` of PyMARL and EPyMARL: a linear layer, a GRU or a second one, and the head."""
 
-from arena.agents.checkpoints.assembly import assemble_checkpoint
-from arena.agents.checkpoints.fitting import choose_fit
+from arena.agents.checkpoints.assembly import assemble_checkpoint, choose_fit
 from arena.agents.checkpoints.model_spec import INPUT, Checkpoint
 from arena.agents.checkpoints.options import ACTIVATIONS, NETWORK_OPTIONS, Output
 from arena.agents.checkpoints.request import Request

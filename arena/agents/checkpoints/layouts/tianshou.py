@@ -7,9 +7,8 @@ import re
 from dataclasses import replace
 
 from arena.agents.checkpoints.advice import library_advice
-from arena.agents.checkpoints.assembly import assemble_checkpoint
+from arena.agents.checkpoints.assembly import assemble_checkpoint, choose_fit
 from arena.agents.checkpoints.chaining import natural_order
-from arena.agents.checkpoints.fitting import choose_fit
 from arena.agents.checkpoints.layouts import mlp
 from arena.agents.checkpoints.model_spec import INPUT, Checkpoint
 from arena.agents.checkpoints.options import NETWORK_OPTIONS, Activation, Output, Squash

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from arena.agents.checkpoints.boards import board_size
-from arena.agents.checkpoints.fitting import Fit, candidates, channels_first
+from arena.agents.checkpoints.fitting import candidates, channels_first
 from arena.agents.checkpoints.layers import Builder
 from arena.agents.checkpoints.model_spec import INPUT
 from arena.agents.checkpoints.normalisation import normalise_part
-from arena.agents.checkpoints.request import Request, action_size
+from arena.agents.checkpoints.request import Fit, Request, action_size
 from arena.agents.checkpoints.sb3.saved import SavedModel, Space
 from arena.errors import IncompatibleAgent, MissingOption
 

@@ -5,16 +5,16 @@ from typing import cast
 
 import numpy as np
 
-from arena.agents.checkpoints.assembly import assemble_checkpoint
+from arena.agents.checkpoints.assembly import assemble_checkpoint, choose_fit
 from arena.agents.checkpoints.bundle import Archive
 from arena.agents.checkpoints.describing import show_shape
-from arena.agents.checkpoints.fitting import Fit, candidates, choose_fit
+from arena.agents.checkpoints.fitting import candidates
 from arena.agents.checkpoints.layers import Builder
 from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.options import NETWORK_OPTIONS, Output, Squash
 from arena.agents.checkpoints.pickles import TorchFile
 from arena.agents.checkpoints.refusals import check_output, describe_game
-from arena.agents.checkpoints.request import Request
+from arena.agents.checkpoints.request import Fit, Request
 from arena.agents.checkpoints.sb3.advice import export_advice
 from arena.agents.checkpoints.sb3.inputs import Inputs, match_inputs, part_layers
 from arena.agents.checkpoints.sb3.policies import NotStock, Policy
