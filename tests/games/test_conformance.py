@@ -8,8 +8,10 @@ import hashlib
 import json
 import os
 import re
+import warnings
 from dataclasses import replace
 from functools import cache
+from importlib import import_module
 from itertools import islice
 from pathlib import Path
 
@@ -17,6 +19,7 @@ import numpy as np
 import pytest
 from pettingzoo.test import api_test, seed_test
 
+import arena
 from arena.agents.base import Agent
 from arena.agents.loading import load_agent
 from arena.agents.spec import AgentSpec
@@ -24,14 +27,16 @@ from arena.engine.plan import plan_match
 from arena.engine.record import Record
 from arena.engine.replay import positions, replay
 from arena.engine.shard import play_shard
-from arena.games.contract import CHANCE, ONLY, blank_actions, view_names
+from arena.games import catalog
+from arena.games.contract import ONLY, blank_actions, view_names
 from arena.games.environment import Environment
 from arena.games.keys import root_key
 from arena.games.registry import load_game
-from arena.games.sampling import sample
 from arena.games.spaces import TEXT_VIEW
 from arena.games.views import show
 from tests.support.games import IllegalMover, all_game_names, record_of
+from tests.support.manual import blocks
+from tests.support.twins import look, secrets_kept
 
 PLAYTHROUGHS = Path(__file__).parent / "playthroughs"
 TURNS_INSPECTED = 60
@@ -43,9 +48,20 @@ ADAPTED_GAMES = [
     "pettingzoo:mpe/simple_speaker_listener(max_cycles=4)",
 ]
 """One of each sort: simultaneous, with sampled chance, in turns, and with roles."""
+EXAMPLE = "ultimatum"
 
 
-@pytest.fixture(params=[*all_game_names(), *ADAPTED_GAMES])
+@pytest.fixture(scope="module", autouse=True)
+def _manuals_example(tmp_path_factory):
+    """Puts the manual's example into the catalog, as its reader would."""
+    folder = tmp_path_factory.mktemp("catalog")
+    (folder / f"{EXAMPLE}.py").write_text(blocks("docs/adding-a-game.md", "python")[0])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(catalog, "__path__", [*catalog.__path__, str(folder)])
+        yield
+
+
+@pytest.fixture(params=list(dict.fromkeys([*all_game_names(), *ADAPTED_GAMES, EXAMPLE])))
 def game(request):
     return load_game(request.param)
 
@@ -72,23 +88,6 @@ def sample_record(game):
 def sample_positions(game, episodes=3):
     for index in range(episodes):
         yield from islice(positions(game, sample_record(game).episode(index)), TURNS_INSPECTED)
-
-
-def look(game, batch, seat, episode=0):
-    """All that a seat can be shown, in a form that compares."""
-    episodes, seats = np.array([episode]), np.array([seat])
-    house_views = [
-        house.view
-        for house in game.house_agents().values()
-        if house.roles is None or game.roles[seat].name in house.roles
-    ]
-    views = {*game.roles[seat].views, *game.string_views, *house_views} - {None, TEXT_VIEW}
-    seen = {view: batch.observe(view, episodes, seats).tolist() for view in views}
-    seen["frame"] = batch.frame(episode, [seat])
-    if batch.movers(episodes)[0, seat]:
-        seen["legal"] = None if game.continuous else batch.legal(episodes, seats).tolist()
-        seen["text"] = batch.text(episode, seat) if TEXT_VIEW in game.string_views else None
-    return seen
 
 
 def test_its_names_load_it(game):
@@ -186,66 +185,34 @@ def test_a_fork_is_an_equal_and_separate_copy(game):
             assert look(game, position.batch, seat) == before
 
 
-def advance(game, batch, key):
-    """The next event of an episode: who makes it, its options, and a random one of them."""
-    waiting, odds = batch.chance(ONLY)
-    if len(waiting):
-        return {CHANCE: (odds[0] > 0, int(sample(odds, key)[0]))}
-    events = {}
-    for seat in batch.movers(ONLY)[0].nonzero()[0].tolist():
-        legal = batch.legal(ONLY, np.array([seat]))
-        events[seat] = (legal[0], int(sample(legal.astype(float), root_key(int(key[0]) + seat))[0]))
-    return events
-
-
-def apply(game, batch, choices):
-    if CHANCE in choices:
-        batch.deal(ONLY, np.array([choices[CHANCE]]))
-        return
-    joint = blank_actions(game, game.seats)
-    joint[list(choices)] = list(choices.values())
-    batch.step(ONLY, joint[None], {})
-
-
 def test_a_secret_changes_no_view_of_those_who_did_not_see_it(game):
-    """Swap a private event for another, play on alike until someone moves, and compare."""
-    if game.continuous or not game.forkable:
-        pytest.skip("Its episodes cannot be forked into twins, so the game's own tests do this.")
-    secrets_tried = 0
-    for seed in range(4):
-        batch = game.start(root_key(seed))
-        for event in range(TURNS_INSPECTED):
-            events = advance(game, batch, root_key(1000 * seed + event))
-            if not events:
-                break
-            choices = {actor: choice for actor, (_, choice) in events.items()}
-            for actor, (options, choice) in events.items():
-                witnesses = batch.witnesses(0, actor)
-                others = [option for option in options.nonzero()[0] if option != choice]
-                if witnesses is not None and others:
-                    swapped = {**choices, actor: int(others[seed % len(others)])}
-                    secrets_tried += compare_twins(game, batch, choices, swapped, set(witnesses))
-            apply(game, batch, choices)
-    assert game.hidden_information or not secrets_tried
-    assert secrets_tried or not (game.hidden_information and game.has_chance)
+    assert bool(secrets_kept(game)) == game.hidden_information
 
 
-def compare_twins(game, batch, choices, swapped, witnesses):
-    twins = [batch.fork(ONLY), batch.fork(ONLY)]
-    apply(game, twins[0], choices)
-    apply(game, twins[1], swapped)
-    while all(len(twin.chance(ONLY)[0]) for twin in twins):
-        common = (twins[0].chance(ONLY)[1] * twins[1].chance(ONLY)[1])[0].nonzero()[0]
-        if not len(common):
-            return False
-        for twin in twins:
-            twin.deal(ONLY, common[:1])
-    if not all(twin.movers(ONLY).any() for twin in twins):
-        return False
-    assert twins[0].frame(0, []) == twins[1].frame(0, [])
-    for seat in set(range(game.seats)) - witnesses:
-        assert look(game, twins[0], seat) == look(game, twins[1], seat)
-    return True
+@pytest.mark.parametrize(
+    ("name", "episode", "leak"),
+    [
+        (EXAMPLE, "Episode", lambda episode: episode.pot),
+        ("undercover", "UndercoverEpisode", lambda episode: episode.impostor),
+        ("undercover", "UndercoverEpisode", lambda episode: sorted(set(episode.words))),
+    ],
+)
+def test_a_leak_is_noticed(monkeypatch, name, episode, leak):
+    game = load_game(name)
+    leaky = getattr(import_module(f"{catalog.__name__}.{name}"), episode)
+    honest = leaky.briefing
+    monkeypatch.setattr(leaky, "briefing", lambda self, seat: f"{honest(self, seat)} {leak(self)}")
+    with pytest.raises(AssertionError, match="can tell"):
+        secrets_kept(game)
+
+
+def test_the_manuals_example_plays_a_match():
+    def shrewd(observation, legal_actions):
+        return 7 if "You answer" in observation else 1
+
+    result = arena.play(EXAMPLE, shrewd, episodes=200, seed=0)
+    assert not any(result.agents[0].faults.values())
+    assert result.agents[0].mean_return == pytest.approx((5 + 10) / 4, abs=0.3)
 
 
 @pytest.mark.slow
@@ -293,13 +260,37 @@ def test_a_fault_is_handled_by_the_games_rule(game):
     assert replay(game, record.episode(0), informed=[])[-1].over
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")  # Advice on style, such as all-zero views.
 def test_it_is_a_sound_pettingzoo_environment(game):
     if not game.roles[0].views:
         assert TEXT_VIEW in view_names(game)
         return
-    api_test(Environment(game), num_cycles=10)
-    seed_test(lambda: Environment(game), num_cycles=10)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        api_test(Environment(game), num_cycles=10)
+        seed_test(lambda: Environment(game), num_cycles=10)
+    assert {str(each.message) for each in caught} <= explained_warnings(game)
+
+
+def explained_warnings(game):
+    """PettingZoo's advice that follows from what a game declares. Any other is a failure."""
+    # An observation is a dictionary, to hold the mask, as in PettingZoo's own classic games.
+    explained = {
+        "Observation is not a NumPy array",
+        "Observation space for each agent probably should be gymnasium.spaces.box or "
+        "gymnasium.spaces.discrete",
+    }
+    if any(role.views != game.roles[0].views for role in game.roles):
+        explained |= {"Agents have different observation space sizes"}
+        explained |= {"Observations are different shapes"}
+    if any(role.actions != game.roles[0].actions for role in game.roles):
+        explained |= {"Agents have different action space sizes"}
+    view = next(iter(game.roles[0].views))
+    blank = [
+        not position.batch.observe(view, ONLY, np.array([0])).any()
+        for position in sample_positions(game, episodes=1)
+    ]
+    if blank[0] and not all(blank):  # An empty board or history, which play then fills.
+        explained |= {"Observation numpy array is all zeros."}
+    return explained
 
 
 def playthrough(game):

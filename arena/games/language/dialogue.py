@@ -4,13 +4,14 @@ import copy
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 
 from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys, objects
 from arena.games.contract import CHANCE, Batch, Game, Speech
 from arena.games.decisions import TextTurn
+from arena.games.spaces import Discrete
 from arena.games.speech import quote
 
 SPEECH_LIMIT = 200
@@ -35,7 +36,10 @@ class Line(NamedTuple):
 
 
 class Dialogue(ABC):
-    """Attributes hold immutable values only, so that a shallow copy is a fork."""
+    """One episode: structured moves, each with optional words beside it. Moves are public.
+
+    Attributes hold immutable values only, so that a shallow copy is a fork.
+    """
 
     def __init__(self, key: int, seats: int) -> None:
         self._key = key
@@ -43,20 +47,18 @@ class Dialogue(ABC):
         self.names = self.shuffled(NAMES, "names")[:seats]
         self.log: tuple[Line, ...] = ()
         self.movers: tuple[int, ...] = ()
+        """Who must move now. With no movers and no `outcome_count`, the episode is over."""
         self.outcome_count = 0
         """While it waits for chance: how many equally likely outcomes there are."""
         self.returns: tuple[float, ...] = (0.0,) * seats
 
     @abstractmethod
-    def deal(self, outcome: int) -> None: ...
+    def briefing(self, seat: int) -> str:
+        """Who the seat is and what it knows: the text before the conversation."""
 
     @abstractmethod
     def legal_actions(self, seat: int) -> Sequence[int]:
         """Of a mover."""
-
-    @abstractmethod
-    def default_action(self, seat: int) -> int:
-        """The move played for a seat that faults. It must not depend on any secret."""
 
     @abstractmethod
     def move_name(self, seat: int, action: int) -> str: ...
@@ -65,27 +67,31 @@ class Dialogue(ABC):
     def play(self, moves: Mapping[int, int], speech: Mapping[int, str]) -> None:
         """Both are keyed by seat."""
 
-    @abstractmethod
-    def knowledge(self, seat: int) -> object:
-        """All that a house agent is shown."""
-
-    @abstractmethod
-    def briefing(self, seat: int) -> str:
-        """Who the seat is and what it knows: the text before the conversation."""
-
-    @abstractmethod
     def question(self, seat: int) -> str:
         """What a mover is asked: the text after the conversation."""
+        return "It is your turn."
 
-    @abstractmethod
+    def default_action(self, seat: int) -> int:
+        """The move played for a seat that faults. It must not depend on any secret."""
+        return self.menu(seat)[0]
+
     def board(self, informed: Collection[int]) -> Json:
         """The game's own part of a frame, with a `summary` in words."""
+        return {"summary": "\n".join(self.briefing(seat) for seat in sorted(informed))}
 
-    @abstractmethod
     def metrics(self) -> Mapping[str, float | Sequence[float]]:
         """Of a finished episode: a value each, or one per seat."""
+        return {}
+
+    def knowledge(self, seat: int) -> object:
+        """All that a scripted house agent is shown."""
+        raise NotImplementedError
 
     def vector(self, seat: int) -> Sequence[float]:
+        """The seat's tensor view, if its role declares one."""
+        raise NotImplementedError
+
+    def deal(self, outcome: int) -> None:
         raise NotImplementedError
 
     def deal_witnesses(self) -> Collection[int] | None:
@@ -165,10 +171,11 @@ def listing(items: Sequence[str]) -> str:
 
 
 class LanguageGame(Game):
+    """Every seat has the same number of discrete actions."""
+
     has_speech = True
     has_chance = True  # The names are shuffled, even where nothing else is.
     shard_episodes = 1024
-    action_count: int
 
     @abstractmethod
     def new_dialogue(self, key: int) -> Dialogue: ...
@@ -180,13 +187,14 @@ class LanguageGame(Game):
 class DialogueBatch(Batch):
     def __init__(self, game: LanguageGame, dialogues: list[Dialogue]) -> None:
         self.game, self.dialogues = game, dialogues
+        [self._action_count] = {cast(Discrete, role.actions).count for role in game.roles}
 
     def movers(self, episodes: Ints) -> Bools:
         return _mask([each.movers for each in self._dialogues_of(episodes)], self.game.seats)
 
     def legal(self, episodes: Ints, seats: Ints) -> Bools:
         options = [each.legal_actions(seat) for each, seat in self._pairs(episodes, seats)]
-        return _mask(options, self.game.action_count)
+        return _mask(options, self._action_count)
 
     def observe(self, view: str, episodes: Ints, seats: Ints) -> Array:
         pairs = self._pairs(episodes, seats)

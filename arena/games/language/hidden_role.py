@@ -135,9 +135,6 @@ class HiddenRole(Dialogue):
         """Shuffled for each decision, since models favour what is listed first."""
         return self.shuffled(self.legal_actions(seat), f"menu {len(self.log)} {seat}")
 
-    def default_action(self, seat: int) -> int:
-        return self.menu(seat)[0]
-
     def move_name(self, seat: int, action: int) -> str:
         if action >= FIRST_VOTE:
             return f"vote {self.names[action - FIRST_VOTE]}"

@@ -21,7 +21,6 @@ class WordGame(LanguageGame):
     min_return, max_return = 0.0, 1.0
     hidden_information = True
     simultaneous = True
-    action_count = ACTION_COUNT
     drawing = "word_game"
 
     def __init__(self, parameters: WordParameters, sleuth: Script) -> None:

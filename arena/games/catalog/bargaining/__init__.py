@@ -32,7 +32,6 @@ class Bargaining(LanguageGame):
     unit = "dollars"
     Parameters = BargainingParameters
     variants = ({"dealt_values": True, "exchanges": 4},)
-    action_count = episode.ACTION_COUNT
     drawing = "bargaining"
 
     def __init__(self, parameters: BargainingParameters) -> None:
@@ -43,7 +42,8 @@ class Bargaining(LanguageGame):
         self.max_return = float(max(margins) + episode.HIGHEST - episode.LOWEST)
         view = View((episode.VECTOR_SIZE,), episode.VECTOR_LAYOUT, binary=False)
         self.roles = tuple(
-            Role(name, Discrete(self.action_count), {VECTOR_VIEW: view}) for name in episode.SIDES
+            Role(name, Discrete(episode.ACTION_COUNT), {VECTOR_VIEW: view})
+            for name in episode.SIDES
         )
         self.rules = (
             f"A seller and a buyer haggle over one balloon. The seller has asked "

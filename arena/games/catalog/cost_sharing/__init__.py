@@ -26,7 +26,6 @@ class CostSharing(LanguageGame):
     unit = "thousand dollars"
     Parameters = CostSharingParameters
     simultaneous = True
-    action_count = episode.ACTION_COUNT
     drawing = "cost_sharing"
 
     def __init__(self, parameters: CostSharingParameters) -> None:
@@ -35,7 +34,7 @@ class CostSharing(LanguageGame):
         self.min_return = episode.savings(episode.LEAST_USAGE, 100) * episode.THOUSANDS_PER_POINT
         self.max_return = episode.savings(episode.MOST_USAGE, 0) * episode.THOUSANDS_PER_POINT
         view = View((episode.VECTOR_SIZE,), episode.VECTOR_LAYOUT, binary=False)
-        airline = Role("airline", Discrete(self.action_count), {VECTOR_VIEW: view})
+        airline = Role("airline", Discrete(episode.ACTION_COUNT), {VECTOR_VIEW: view})
         self.roles = (airline,) * episode.AIRLINES
         self.rules = (
             "Three airlines must split an airport's fee of $1,000,000. Everyone knows each "

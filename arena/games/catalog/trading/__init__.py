@@ -28,14 +28,13 @@ class Trading(LanguageGame):
     min_return, max_return = -1.0, 1.0
     Parameters = TradingParameters
     variants = ({"dealt_values": True},)
-    action_count = episode.ACTION_COUNT
     drawing = "trading"
 
     def __init__(self, parameters: TradingParameters) -> None:
         super().__init__(parameters)
         self.turns, self.hidden_information = parameters.turns, parameters.dealt_values
         view = View((episode.VECTOR_SIZE,), episode.VECTOR_LAYOUT, binary=False)
-        self.roles = (Role("trader", Discrete(self.action_count), {VECTOR_VIEW: view}),) * 2
+        self.roles = (Role("trader", Discrete(episode.ACTION_COUNT), {VECTOR_VIEW: view}),) * 2
         self.rules = (
             f"Two players each start with {episode.STOCK} wood and {episode.STOCK} gold. One of "
             "them prizes wood and the other gold; each is told only their own values. They "

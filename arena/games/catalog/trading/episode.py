@@ -80,9 +80,6 @@ class TradingEpisode(Dialogue):
                 options += range(give(good, 1), give(good, min(mine[good], LARGEST_LOT)) + 1)
         return options
 
-    def default_action(self, seat: int) -> int:
-        return self.legal_actions(seat)[0]
-
     def move_name(self, seat: int, action: int) -> str:
         if self.draft:
             return f"ask {action - FIRST_ASK + 1} {GOODS[1 - self.draft.good]}"
