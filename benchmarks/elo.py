@@ -20,7 +20,8 @@ def rate(first: list[str], second: list[str], scores: list[float]) -> tuple[list
     names = sorted({*first, *second})
     number = {name: index for index, name in enumerate(names)}
     rows, columns = (np.fromiter(map(number.__getitem__, side), int) for side in (first, second))
-    return names, fit_elo(PairTotals.from_games(len(names), rows, columns, scores))
+    wins, losses, draws = np.equal.outer([1, 0, 0.5], scores) * 1.0
+    return names, fit_elo(PairTotals.from_counts(len(names), rows, columns, wins, losses, draws))
 
 
 def main() -> None:

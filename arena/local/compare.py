@@ -57,7 +57,7 @@ def judge(game: Game, names: Sequence[str], tally: Tally, terms: Terms) -> Compa
         verdict = judge_means(*sums, margin=margin / span, alpha=terms.alpha, beta=terms.beta)
     else:
         margin, unit = terms.margin or ELO_MARGIN, "Elo"
-        verdict = judge_counts(tally.pentanomial, elo1=margin, alpha=terms.alpha, beta=terms.beta)
+        verdict = judge_counts(tally.pentanomial, margin=margin, alpha=terms.alpha, beta=terms.beta)
     return Comparison(
         game=game.name,
         new=names[0],

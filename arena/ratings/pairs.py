@@ -55,14 +55,6 @@ class PairTotals:
         return cls._accumulate(agents, first, second, blocks, episodes, sums, squares, exact > 0)
 
     @classmethod
-    def from_games(cls, agents: int, first: ArrayLike, second: ArrayLike, score: ArrayLike) -> Self:
-        """Add up single games, each a block of its own; `score` is `first`'s."""
-        scores = np.asarray(score, dtype=np.float64)
-        ones = np.ones_like(scores)
-        exact = np.zeros(len(scores), dtype=np.bool_)
-        return cls._accumulate(agents, first, second, ones, ones, scores, scores**2, exact)
-
-    @classmethod
     def from_counts(
         cls,
         agents: int,

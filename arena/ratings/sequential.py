@@ -14,7 +14,7 @@ from typing import Literal
 import numpy as np
 
 from arena.errors import BadInput
-from arena.ratings.elo import ELO_PER_LOGIT, LEAST_RESIDUAL, elo_from_score, score_from_elo
+from arena.ratings.elo import LEAST_RESIDUAL, elo_from_score, score_from_elo
 from arena.ratings.pairs import Z95, Floats
 
 Decision = Literal["better", "not_better", "undecided"]
@@ -43,35 +43,29 @@ class Verdict:
 def judge_counts(
     counts: Sequence[float],
     *,
-    elo0: float = 0.0,
-    elo1: float = ELO_MARGIN,
+    margin: float = ELO_MARGIN,
     alpha: float = 0.05,
     beta: float = 0.05,
-    normalized: bool = False,
 ) -> Verdict:
-    """Test a gap of `elo1` against one of `elo0`, as Fishtest does (Van den Bergh).
+    """Test a gap of `margin` Elo against none, as Fishtest does (Van den Bergh).
 
     `counts` are the blocks of two games in which the new agent scored 0, ½, 1, 1½ and 2; or its
-    losses, draws and wins in single games. `normalized` measures the gaps in standard deviations
-    of a game, which makes the test's length independent of the draw rate.
+    losses, draws and wins in single games.
     """
     if len(counts) not in (3, 5):
         raise ValueError(f"Expected 3 or 5 counts, found {len(counts)}.")
-    if not elo0 < elo1 or max(abs(elo0), abs(elo1)) > _WIDEST_GAP:
+    if not 0 < margin <= _WIDEST_GAP:
         raise BadInput(
-            f"The margin ({elo1:g} Elo) must be above {elo0:g} and at most {_WIDEST_GAP}. Try 10."
+            f"The margin ({margin:g} Elo) must be above 0 and at most {_WIDEST_GAP}. Try 10."
         )
     seen = np.array([count or _UNSEEN for count in counts], dtype=np.float64)
     scores, blocks = np.linspace(0, 1, len(seen)), float(seen.sum())
     shares = seen / blocks
 
     def likeliest(elo: float) -> Floats:
-        if normalized:
-            games = (len(seen) - 1) / 2
-            return _with_t_value(scores, shares, games**0.5 * elo / (2 * ELO_PER_LOGIT))
         return _with_zero_mean(scores - score_from_elo(elo), shares)
 
-    llr = float(seen @ np.log(likeliest(elo1) / likeliest(elo0))) if any(counts) else 0.0
+    llr = float(seen @ np.log(likeliest(margin) / likeliest(0))) if any(counts) else 0.0
     mean = float(shares @ scores)
     return _verdict(llr, alpha, beta, blocks, mean, float(seen @ (scores - mean) ** 2))
 
@@ -131,16 +125,3 @@ def _with_zero_mean(values: Floats, shares: Floats) -> Floats:
     )
     tilted: Floats = shares / (1 + tilt * values)
     return tilted
-
-
-def _with_t_value(scores: Floats, shares: Floats, t_value: float) -> Floats:
-    """The likeliest distribution with (mean - 0.5) / deviation = `t_value`, by linearising."""
-    fitted = np.full(len(scores), 1 / len(scores))
-    for _ in range(50):
-        mean = fitted @ scores
-        deviation = np.sqrt(fitted @ (scores - mean) ** 2)
-        tangent = deviation * (1 + ((scores - mean) / deviation) ** 2) / 2
-        previous, fitted = fitted, _with_zero_mean(scores - 0.5 - t_value * tangent, shares)
-        if np.abs(fitted - previous).max() < 1e-10:
-            break
-    return fitted

@@ -58,11 +58,15 @@ def test_ratings_and_errors_match_the_references(reference_dir):
         assert fit.pool.max() + 1 == case["connected_pools"]
 
 
+def single_games(agents, first, second, score):
+    return PairTotals.from_counts(agents, first, second, *np.equal.outer([1, 0, 0.5], score) * 1.0)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_ratings_match_choix(seed):
     rng = np.random.default_rng(seed)
     first, second, chance = random_games(rng, rng.normal(0, 200, 25), 3000)
-    totals = PairTotals.from_games(25, first, second, rng.random(3000) < chance)
+    totals = single_games(25, first, second, rng.random(3000) < chance)
     expected = choix.ilsr_pairwise_dense(totals.score_sum, tol=1e-12, max_iter=1000)
     assert fit_elo(totals).rating == pytest.approx(ELO_PER_LOGIT * expected, abs=1e-4)
 
@@ -129,7 +133,7 @@ def test_intervals_cover_the_truth_95_times_in_100(kind):
             rows = zip(first, second, score, strict=True)
             totals = PairTotals.from_records(10, [(i, j, 1, 2, s, s, False) for i, j, s in rows])
         else:
-            totals = PairTotals.from_games(10, first, second, score)
+            totals = single_games(10, first, second, score)
         fit = fit_elo(totals)
         covered.append(np.abs(fit.rating - truth) <= fit.margin)
     assert 0.93 <= np.mean(covered) <= 0.97

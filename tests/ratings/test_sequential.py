@@ -9,21 +9,18 @@ from arena.ratings.sequential import judge_counts, judge_means
 
 
 def test_verdicts_match_fishtest(reference_dir):
-    for case in json.loads((reference_dir / "ratings/sprt.json").read_text())["cases"]:
-        options = {name: case[name] for name in ("elo0", "elo1", "alpha", "beta")}
-        normalized = case["elo_model"] == "normalized"
-        verdict = judge_counts(case["counts"], normalized=normalized, **options)
+    cases = json.loads((reference_dir / "ratings/sprt.json").read_text())["cases"]
+    logistic = [case for case in cases if case["elo_model"] == "logistic"]
+    assert logistic
+    for case in logistic:
+        verdict = judge_counts(
+            case["counts"], margin=case["elo1"], alpha=case["alpha"], beta=case["beta"]
+        )
         assert verdict.llr == pytest.approx(case["llr"], abs=1e-6), case["name"]
         assert verdict.llr_bounds == pytest.approx(case["llr_bounds"])
         assert verdict.elo == pytest.approx(case["elo"], abs=1e-6)
         assert verdict.elo_interval == pytest.approx(case["elo_interval_95"], abs=1e-6)
         assert verdict.decision == {"H1": "better", "H0": "not_better"}[case["wald_decision"]]
-
-
-def test_the_llr_published_for_a_stockfish_patch():
-    # From the message of commit 218c74ec4 in official-stockfish/Stockfish.
-    verdict = judge_counts([39, 11353, 31686, 11822, 33], elo0=0.5, elo1=2.5, normalized=True)
-    assert round(verdict.llr, 2) == 2.96
 
 
 @pytest.mark.parametrize(
@@ -54,7 +51,7 @@ def test_a_few_equal_pots_decide_nothing():
 
 def test_impossible_terms_are_explained():
     with pytest.raises(BadInput, match="margin"):
-        judge_counts([1, 2, 3], elo1=0)
+        judge_counts([1, 2, 3], margin=0)
     with pytest.raises(BadInput, match="Error rates"):
         judge_means(3, 1, 1, alpha=0)
 
@@ -75,7 +72,7 @@ def test_counts_hold_their_error_rates(gap):
 
     def trial():
         counts = np.zeros(5)
-        while (decision := judge_counts(counts, elo1=30).decision) == "undecided":
+        while (decision := judge_counts(counts, margin=30).decision) == "undecided":
             counts += rng.multinomial(10, block)
         return decision
 
