@@ -1,15 +1,29 @@
-"""From the tallies of matches to the kind of leaderboard that the game calls for."""
+"""The kinds of leaderboard, and the board that a game's matches call for."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from arena.games.contract import Game
-from arena.leaderboards.pairwise import Entrant, competitive_board
-from arena.leaderboards.scenarios import scenario_board
-from arena.matchmaking.fixtures import Played, pair_totals
+from arena.leaderboards.from_tables import PAYOFFS, TASKS
+from arena.leaderboards.kinds import BoardKind, BoardRequest, Entrant
+from arena.leaderboards.nash import TASK_CAVEAT
+from arena.leaderboards.pairwise import CHIPS, PAIRWISE
+from arena.leaderboards.scenarios import SCENARIOS
+from arena.matchmaking.fixtures import Played
 from arena.ratings.nash import CancelCheck
 from arena.reports.leaderboard import Leaderboard
+
+# Declared here, since `overall.py` looks the other kinds up.
+OVERALL = BoardKind(
+    name="overall",
+    payoffs_title="By game",
+    payoffs_caption="From 0 for each board's worst to 1 for its best.",
+    nash_caveat=TASK_CAVEAT,
+    by_task=True,
+)
+KINDS = {kind.name: kind for kind in (PAIRWISE, CHIPS, SCENARIOS, OVERALL, PAYOFFS, TASKS)}
+"""A game gets the first that suits it."""
 
 
 def build_board(
@@ -25,21 +39,8 @@ def build_board(
     """`entrants` has the keys by which the fixtures name them."""
     rates = _fault_rates(results)
     entrants = {key: replace(each, fault_rate=rates.get(key)) for key, each in entrants.items()}
-    if not game.head_to_head:
-        return scenario_board(
-            game, entrants, results, resamples=resamples, check=check, notes=notes
-        )
-    return competitive_board(
-        game.name,
-        list(entrants.values()),
-        pair_totals(game, list(entrants), results),
-        bounds=(game.min_return, game.max_return),
-        chips=game.for_chips,
-        anchor=anchor,
-        resamples=resamples,
-        check=check,
-        notes=notes,
-    )
+    build = next(kind.build for kind in KINDS.values() if kind.build and kind.suits(game))
+    return build(BoardRequest(game, entrants, results, anchor, resamples, check, notes))
 
 
 def _fault_rates(results: Sequence[Played]) -> dict[str, float]:

@@ -6,6 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from arena.errors import BadInput
+from arena.leaderboards.kinds import BoardKind
+from arena.leaderboards.nash import (
+    POOL_CAVEAT,
+    TASK_CAVEAT,
+    incomplete_notes,
+    rate_pools,
+    rate_tasks,
+)
 from arena.leaderboards.pairwise import (
     RESAMPLES,
     competitive_board,
@@ -13,20 +21,15 @@ from arena.leaderboards.pairwise import (
     describe_cycle,
     known_cells,
 )
-from arena.ratings.alpha_rank import alpha_rank
 from arena.ratings.cycles import table_cyclicity
 from arena.ratings.elo import find_pools
-from arena.ratings.incomplete import decided_field
-from arena.ratings.nash import nash_averages, rescale_tasks, separating_tasks, task_averages
-from arena.ratings.pairs import Bools, Floats
+from arena.ratings.nash import rescale_tasks, separating_tasks
 from arena.reports.entries import LeaderboardEntry, rank_entries
 from arena.reports.leaderboard import (
     CycleReport,
     Leaderboard,
     Payoffs,
-    incomplete_notes,
     name_some,
-    task_entries,
     unplayed_notes,
 )
 from arena.result_files.columns import is_games_header
@@ -43,6 +46,21 @@ from arena.result_files.table import Table, read_table
 
 _MOST_AGENTS_TO_RESAMPLE = 100
 _NO_INTERVALS = "The table does not say how many games lie behind it, so there are no intervals."
+
+PAYOFFS = BoardKind(
+    name="payoffs",
+    payoffs_title="Payoffs",
+    payoffs_caption="What the row gets against the column.",
+    nash_caveat=POOL_CAVEAT,
+    margins=True,
+)
+TASKS = BoardKind(
+    name="tasks",
+    payoffs_title="Scores",
+    payoffs_caption="What each agent scores on each task.",
+    nash_caveat=TASK_CAVEAT,
+    by_task=True,
+)
 
 
 def read_results_file(path: Path) -> bytes:
@@ -102,17 +120,19 @@ def _games_board(table: Table, options: RateOptions) -> Leaderboard:
 def _payoffs_board(grid: Grid) -> Leaderboard:
     payoffs, known, reading = antisymmetric_payoffs(grid)
     pools = find_pools(known)
-    entries = [LeaderboardEntry(name=name, flags=["unplayed"]) for name in grid.agents]
-    filled = 0
-    for pool in range(pools.max() + 1):
-        members = np.flatnonzero(pools == pool)
-        own, met = payoffs[np.ix_(members, members)], known[np.ix_(members, members)]
-        filled += int(np.triu(~met, 1).sum())
-        means = np.array([row[seen].mean() for row, seen in zip(own, met, strict=True)])
-        for agent, mean in zip(members.tolist(), means, strict=True):
-            entries[agent] = LeaderboardEntry(name=grid.agents[agent], mean_return=mean, pool=pool)
-        guessed = np.where(met, own, means[:, None] - means)
-        _add_nash([entries[agent] for agent in members], guessed, met)
+    means = np.where(known, payoffs, 0.0).sum(axis=1) / np.maximum(known.sum(axis=1), 1)
+    entries = [
+        LeaderboardEntry(name=name, mean_return=mean, pool=pool)
+        if pool >= 0
+        else LeaderboardEntry(name=name, flags=["unplayed"])
+        for name, mean, pool in zip(grid.agents, means.tolist(), pools.tolist(), strict=True)
+    ]
+    unmet = np.triu(~known & (pools[:, None] == pools) & (pools >= 0), 1)
+    for field in rate_pools(entries, np.where(known, payoffs, means[:, None] - means), known):
+        if unmet[np.ix_(field, field)].any():  # With no Elo, nothing predicts such a pair.
+            for index in field:
+                entries[index].alpha_rank = None
+    filled = int(unmet.sum())
 
     entries = rank_entries(entries, "nash")
     names = [entry.name for entry in entries]
@@ -129,6 +149,7 @@ def _payoffs_board(grid: Grid) -> Leaderboard:
     if pools.max() > 0:
         notes.append("No cell connects the pools, so each is rated and ranked by itself.")
     return Leaderboard(
+        kind=PAYOFFS.name,
         game=None,
         ranked_by="nash",
         notes=notes,
@@ -136,19 +157,6 @@ def _payoffs_board(grid: Grid) -> Leaderboard:
         payoffs=Payoffs(agents=names, matrix=known_cells(payoffs, known), filled=filled),
         cycles=cycles,
     )
-
-
-def _add_nash(entries: list[LeaderboardEntry], guessed: Floats, known: Bools) -> None:
-    field = decided_field(guessed, known, established=np.ones(len(known), dtype=np.bool_))
-    for entry in compress(entries, ~field):
-        entry.flags.append("incomplete")
-    if field.any():
-        among = np.ix_(field, field)
-        nash, shares = nash_averages(guessed[among]), alpha_rank(guessed[among])
-        complete = not np.triu(~known[among], 1).any()
-        for place, entry in enumerate(compress(entries, field)):
-            entry.nash, entry.nash_weight = float(nash.averages[place]), float(nash.weights[place])
-            entry.alpha_rank = float(shares[place]) if complete else None
 
 
 def _tasks_board(grid: Grid, rescale: bool) -> Leaderboard:
@@ -163,22 +171,18 @@ def _tasks_board(grid: Grid, rescale: bool) -> Leaderboard:
         scores = rescale_tasks(scores)
         notes.append("Each task is rescaled so that its worst score is 0 and its best is 1.")
 
-    nash = task_averages(scores, rescale=False)
-    rows = zip(grid.agents, scores.mean(axis=1), nash.skill, nash.agent_weights, strict=True)
-    entries = rank_entries(
-        (
-            LeaderboardEntry(name=name, mean_return=mean, nash=skill, nash_weight=weight, pool=0)
-            for name, mean, skill, weight in rows
-        ),
-        "nash",
-    )
+    means = zip(grid.agents, scores.mean(axis=1), strict=True)
+    entries = [LeaderboardEntry(name=name, mean_return=mean, pool=0) for name, mean in means]
+    weighed = rate_tasks(entries, tasks, scores)
+    entries = rank_entries(entries, "nash")
     names = [entry.name for entry in entries]
     matrix = scores[[grid.agents.index(name) for name in names]].tolist()
     return Leaderboard(
+        kind=TASKS.name,
         game=None,
         ranked_by="nash",
         notes=notes,
         entries=entries,
         payoffs=Payoffs(agents=names, matrix=matrix, tasks=tasks),
-        tasks=task_entries(tasks, nash),
+        tasks=weighed,
     )

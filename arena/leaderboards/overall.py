@@ -5,16 +5,16 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, ndtri
 
 from arena.games.contract import Game, Kind
+from arena.leaderboards.boards import KINDS, OVERALL
 from arena.leaderboards.estimates import weighted_sum
-from arena.ratings.elo import ELO_PER_LOGIT
-from arena.ratings.means import TAIL
-from arena.ratings.nash import beyond_noise, skill_intervals, task_averages
+from arena.leaderboards.kinds import entry_key, rated
+from arena.leaderboards.nash import rate_tasks
+from arena.ratings.nash import beyond_noise
 from arena.ratings.pairs import Z95, Floats
 from arena.reports.entries import Estimate, LeaderboardEntry, rank_entries
-from arena.reports.leaderboard import Leaderboard, Payoffs, name_some, task_entries
+from arena.reports.leaderboard import Leaderboard, Payoffs, name_some
 
 PERCENTILES = (0, 10, 20, 30, 40, 50)
 METHOD = (
@@ -58,12 +58,6 @@ class _Task(NamedTuple):
         return level
 
 
-def rated(board: Leaderboard) -> dict[str, LeaderboardEntry]:
-    """The agents of its main pool, provisional ones too: other pools are on other scales."""
-    main_pool = (entry for entry in board.entries if not entry.pool)
-    return {_key(e): e for e in main_pool if e.estimate(board.ranked_by)[0] is not None}
-
-
 def overall_board(boards: Sequence[tuple[Game, Leaderboard]], *, resamples: int = 0) -> Leaderboard:
     """Agent-against-task Nash averaging (Balduzzi et al., 2018), with XLand's percentiles."""
     parts = {part.title: (game, part) for game, board in boards for part in board.by_role()}
@@ -72,8 +66,8 @@ def overall_board(boards: Sequence[tuple[Game, Leaderboard]], *, resamples: int 
     if not keys:
         where = f"each of {name_some([*parts])}" if parts else "two games"
         note = f"No agent is rated in {where} yet."
-        return Leaderboard(game=None, ranked_by="nash", notes=[note])
-    normalised = [_normalised_scores(game, board) for game, board in parts.values()]
+        return Leaderboard(kind=OVERALL.name, game=None, ranked_by="nash", notes=[note])
+    normalised = [KINDS[b.kind].normalised_scores(game, b) for game, b in parts.values()]
     entries = [
         _entry([field[key] for field in fields], [column.get(key) for column in normalised])
         for key in keys
@@ -86,13 +80,13 @@ def overall_board(boards: Sequence[tuple[Game, Leaderboard]], *, resamples: int 
     # A game in which these agents are level can be the hardest, and would rank them by its noise.
     separating = np.array([task.separates(keys) for task in tasks.values()])
     kept = separating if separating.any() else ~separating
-    nash = task_averages(scores[:, kept], rescale=False)
-    for entry, skill, weight in zip(entries, nash.skill, nash.agent_weights, strict=True):
-        entry.nash, entry.nash_weight = float(skill.round(_DIGITS)), float(weight)
-    if resamples:
-        ends = skill_intervals(scores[:, kept], errors[:, kept], rescale=False, resamples=resamples)
-        for entry, (low, high) in zip(entries, ends.round(_DIGITS).tolist(), strict=True):
-            entry.nash_interval = (low, high)
+    weighed = rate_tasks(
+        entries, compress(tasks, kept), scores[:, kept], errors[:, kept], resamples=resamples
+    )
+    for entry in entries:
+        entry.nash = round(entry.nash or 0.0, _DIGITS)
+        if ends := entry.nash_interval:
+            entry.nash_interval = (round(ends[0], _DIGITS), round(ends[1], _DIGITS))
     entries = rank_entries(entries, "nash")
 
     notes = [f"Across {name_some([*parts], limit=12)}. {METHOD}", XLAND]
@@ -105,20 +99,17 @@ def overall_board(boards: Sequence[tuple[Game, Leaderboard]], *, resamples: int 
             f"There are no percentiles for {name_some(unscored)}, since they would rest on a pair "
             "that has not met."
         )
-    order = [_key(entry) for entry in entries]
+    order = [entry_key(entry) for entry in entries]
     table = np.stack([task.rescaled(order)[0] for task in by_game.values()], axis=1)
     return Leaderboard(
+        kind=OVERALL.name,
         game=None,
         ranked_by="nash",
         notes=notes,
         entries=entries,
         payoffs=Payoffs(agents=[e.name for e in entries], matrix=table.tolist(), tasks=[*parts]),
-        tasks=task_entries(compress(tasks, kept), nash),
+        tasks=weighed,
     )
-
-
-def _key(entry: LeaderboardEntry) -> str:
-    return entry.agent_id or entry.name
 
 
 def _entry(by_game: list[LeaderboardEntry], normalised: list[float | None]) -> LeaderboardEntry:
@@ -166,51 +157,4 @@ def _tasks(by_game: Mapping[str, _Task], games: Mapping[str, Game]) -> dict[str,
 def _task(board: Leaderboard) -> _Task:
     estimates = {key: entry.estimate(board.ranked_by) for key, entry in rated(board).items()}
     ratings = {key: Estimate(value=v or 0.0, interval=ends) for key, (v, ends) in estimates.items()}
-    return _Task(ratings, _clear_wins(board) if board.ranked_by == "elo" else ())
-
-
-def _clear_wins(board: Leaderboard) -> list[tuple[str, str]]:
-    """Elo's intervals are against the field's average, so one newcomer can make them all overlap.
-
-    A lead must pass the most that noise could give, both as it was played and as Elo has it.
-    """
-    entries = rated(board)
-    keys, elo = [*entries], np.array([entry.elo for entry in entries.values()])
-    leads = np.minimum(
-        _among(board, board.payoffs.matrix, entries),
-        expit((elo[:, None] - elo) / ELO_PER_LOGIT) - 0.5,
-    )
-    blocks = _among(board, board.payoffs.episodes or [], entries) / 2
-    pairs = max(int(np.count_nonzero(blocks)) // 2, 1)
-    clear = leads * np.sqrt(blocks) > 0.5 * ndtri(1 - TAIL / pairs)
-    return [(keys[winner], keys[loser]) for winner, loser in np.argwhere(clear)]
-
-
-def _among(
-    board: Leaderboard,
-    table: Sequence[Sequence[float | None]],
-    entries: Mapping[str, LeaderboardEntry],
-) -> Floats:
-    """These agents' part of one of the board's tables, with NaN for null."""
-    places = np.array([board.payoffs.agents.index(e.name) for e in entries.values()], np.int64)
-    return np.array(table, dtype=np.float64)[np.ix_(places, places)]
-
-
-def _normalised_scores(game: Game, board: Leaderboard) -> Mapping[str, float]:
-    """XLand's score (Open Ended Learning Team, 2021), on returns shifted to start at 0."""
-    entries = rated(board)
-    if game.head_to_head:
-        # Those with a Nash average have all met its mixture, against which none gets above even.
-        entries = {key: entry for key, entry in entries.items() if entry.nash is not None}
-        scale = game.max_return - game.min_return if game.for_chips else 1.0
-        payoffs = _among(board, board.payoffs.matrix, entries)
-        met_by_all = ~np.isnan(payoffs).any(axis=0)
-        if not met_by_all.any():
-            return {}
-        returns, guaranteed = payoffs[:, met_by_all] / scale + 0.5, 0.5
-    else:
-        cells = [[cell.value for cell in entry.scenarios.values()] for entry in entries.values()]
-        returns = np.maximum(np.array(cells) - game.min_return, 0.0)
-        guaranteed = float(task_averages(returns, rescale=False).skill.max())
-    scores = returns.min(axis=1) / guaranteed if guaranteed > 1e-9 else np.zeros(len(returns))
-    return dict(zip(entries, scores.tolist(), strict=True))
+    return _Task(ratings, KINDS[board.kind].clear_wins(board))

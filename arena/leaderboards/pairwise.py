@@ -1,16 +1,19 @@
 """The leaderboard of a competitive game for two seats: Elo, Nash averages and Alpha-Rank."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
+from scipy.special import expit, ndtri
 
-from arena.ratings.alpha_rank import alpha_rank
+from arena.games.contract import Game
+from arena.leaderboards.kinds import BoardKind, BoardRequest, Entrant, rated
+from arena.leaderboards.nash import POOL_CAVEAT, incomplete_notes, rate_pools
+from arena.matchmaking.fixtures import pair_totals
 from arena.ratings.cycles import clear_wins, cyclicity, strongest_cycle
-from arena.ratings.elo import EloFit, fit_elo
-from arena.ratings.incomplete import decided_field
-from arena.ratings.means import mean_interval
-from arena.ratings.nash import CancelCheck, bootstrap_intervals, nash_averages
+from arena.ratings.elo import ELO_PER_LOGIT, EloFit, fit_elo
+from arena.ratings.means import TAIL, mean_interval
+from arena.ratings.nash import CancelCheck, bootstrap_intervals
 from arena.ratings.pairs import ESTABLISHED_BLOCKS, Z95, Bools, Floats, PairTotals
 from arena.reports.entries import PLACED_FLAGS, Flag, LeaderboardEntry, RankedBy, rank_entries
 from arena.reports.leaderboard import (
@@ -18,7 +21,6 @@ from arena.reports.leaderboard import (
     CycleReport,
     Leaderboard,
     Payoffs,
-    incomplete_notes,
     name_some,
     unplayed_notes,
 )
@@ -28,21 +30,6 @@ RESAMPLES = 200
 
 # Below this, the part of the results that Elo misses is not worth a reader's attention.
 _NOTABLE_CYCLICITY = 0.1
-
-
-@dataclass(frozen=True)
-class Entrant:
-    """An agent that is not `listed` (retired, or an old version) informs Elo but has no row."""
-
-    name: str
-    agent_id: str | None = None
-    fault_rate: float | None = None
-    listed: bool = True
-
-    def unplayed_entry(self) -> LeaderboardEntry:
-        return LeaderboardEntry(
-            name=self.name, agent_id=self.agent_id, episodes=0, provisional=True, flags=["unplayed"]
-        )
 
 
 def competitive_board(
@@ -72,25 +59,20 @@ def competitive_board(
     entries = [_entry(agents[i], i, totals, fit, bounds) for i in shown.tolist()]
     anchor_notes = _shift_to_anchor(entries, agents, fit, anchor) if anchor else []
 
-    results, pools = totals.select(shown), fit.pool[shown]
+    results = totals.select(shown)
     # From a score in 0..1 to the unit of the payoffs.
     scale = bounds[1] - bounds[0] if chips else 1.0
     # Elo's guess at the unplayed pairs, by which the ladder chooses whom everyone must meet too.
     predicted = fit.expected_scores()[np.ix_(shown, shown)] - 0.5
     guessed = np.where(results.played, results.advantage(), predicted)
-    established = np.array([not entry.provisional for entry in entries], dtype=np.bool_)
-    for pool in np.unique(pools[pools >= 0]):
-        members = np.flatnonzero(pools == pool)
-        among = np.ix_(members, members)
-        decided = decided_field(guessed[among], results.played[among], established[members])
-        for i in members[~decided]:
-            entries[i].flags.append("incomplete")
-        if len(field := members[decided]):
+    for field in rate_pools(entries, guessed, results.played, scale=scale):
+        if resamples or chips:
             own, advantage = [entries[i] for i in field], guessed[np.ix_(field, field)]
-            _add_nash(own, results.select(field), advantage, scale, chips, resamples, check)
+            _add_nash_intervals(own, results.select(field), advantage, scale, resamples, check)
 
     measure: RankedBy = "nash" if chips else "elo"
-    board = Leaderboard(game=game, ranked_by=measure, entries=rank_entries(entries, measure))
+    kind, ranked = CHIPS if chips else PAIRWISE, rank_entries(entries, measure)
+    board = Leaderboard(kind=kind.name, game=game, ranked_by=measure, entries=ranked)
     position = {(entry.name, entry.agent_id): i for i, entry in enumerate(entries)}
     by_rank = shown[[position[entry.name, entry.agent_id] for entry in board.entries]]
     names, results = [entry.name for entry in board.entries], totals.select(by_rank)
@@ -158,34 +140,28 @@ def _shift_to_anchor(
     ]
 
 
-def _add_nash(
+def _add_nash_intervals(
     entries: list[LeaderboardEntry],
     results: PairTotals,
     advantage: Floats,
     scale: float,
-    chips: bool,
     resamples: int,
     check: CancelCheck | None,
 ) -> None:
-    nash, shares = nash_averages(advantage), alpha_rank(scale * advantage)
-    for i, entry in enumerate(entries):
-        entry.nash = scale * float(nash.averages[i])
-        entry.nash_weight, entry.alpha_rank = float(nash.weights[i]), float(shares[i])
-
+    """Without `resamples`, they take the Nash weights as known."""
+    averages = np.array([entry.nash for entry in entries], dtype=np.float64) / scale
     variance = results.advantage_variance()
     if resamples:
         low, high = bootstrap_intervals(
             advantage, variance, results.played, resamples=resamples, check=check
         ).T
-    elif chips:
-        margin = Z95 * np.sqrt(variance @ nash.weights**2)
-        low, high = nash.averages - margin, np.minimum(nash.averages + margin, 0.0)
     else:
-        return
+        margin = Z95 * np.sqrt(variance @ np.square([entry.nash_weight or 0 for entry in entries]))
+        low, high = averages - margin, np.minimum(averages + margin, 0.0)
     # A clear leader scores 0 in every resample. Leave room for what one more block could do.
     sampled = (results.blocks * ~results.exact).sum(axis=1)
-    low = np.minimum(low, nash.averages - (sampled > 0) * 0.5 / (sampled + 1))
-    high = np.maximum(high, nash.averages)
+    low = np.minimum(low, averages - (sampled > 0) * 0.5 / (sampled + 1))
+    high = np.maximum(high, averages)
     for i, entry in enumerate(entries):
         entry.nash_interval = (scale * float(low[i]), scale * float(high[i]))
 
@@ -270,3 +246,77 @@ def _notes(board: Leaderboard) -> list[str]:
             "result that Elo predicts for it."
         )
     return notes + incomplete_notes(board.entries)
+
+
+def _build(request: BoardRequest) -> Leaderboard:
+    game = request.game
+    return competitive_board(
+        game.name,
+        list(request.entrants.values()),
+        pair_totals(game, list(request.entrants), request.results),
+        bounds=(game.min_return, game.max_return),
+        chips=game.for_chips,
+        anchor=request.anchor,
+        resamples=request.resamples,
+        check=request.check,
+        notes=request.notes,
+    )
+
+
+def _clear_wins(board: Leaderboard) -> list[tuple[str, str]]:
+    """Elo's intervals are against the field's average, so one newcomer can make them all overlap.
+
+    A lead must pass the most that noise could give, both as it was played and as Elo has it.
+    """
+    entries = rated(board)
+    keys, elo = [*entries], np.array([entry.elo for entry in entries.values()])
+    leads = np.minimum(
+        _among(board, board.payoffs.matrix, entries),
+        expit((elo[:, None] - elo) / ELO_PER_LOGIT) - 0.5,
+    )
+    blocks = _among(board, board.payoffs.episodes or [], entries) / 2
+    pairs = max(int(np.count_nonzero(blocks)) // 2, 1)
+    clear = leads * np.sqrt(blocks) > 0.5 * ndtri(1 - TAIL / pairs)
+    return [(keys[winner], keys[loser]) for winner, loser in np.argwhere(clear)]
+
+
+def _among(
+    board: Leaderboard,
+    table: Sequence[Sequence[float | None]],
+    entries: Mapping[str, LeaderboardEntry],
+) -> Floats:
+    """These agents' part of one of the board's tables, with NaN for null."""
+    places = np.array([board.payoffs.agents.index(e.name) for e in entries.values()], np.int64)
+    return np.array(table, dtype=np.float64)[np.ix_(places, places)]
+
+
+def _normalised_scores(game: Game, board: Leaderboard) -> Mapping[str, float]:
+    """Those with a Nash average have all met its mixture, against which none gets above even."""
+    entries = {key: entry for key, entry in rated(board).items() if entry.nash is not None}
+    scale = game.max_return - game.min_return if game.for_chips else 1.0
+    payoffs = _among(board, board.payoffs.matrix, entries)
+    met_by_all = ~np.isnan(payoffs).any(axis=0)
+    if not met_by_all.any():
+        return {}
+    worst = payoffs[:, met_by_all].min(axis=1) / scale + 0.5
+    return dict(zip(entries, (worst / 0.5).tolist(), strict=True))
+
+
+PAIRWISE = BoardKind(
+    name="pairwise",
+    payoffs_title="Head to head",
+    payoffs_caption="The row's score against the column, less ½.",
+    nash_caveat=POOL_CAVEAT,
+    margins=True,
+    suits=lambda game: game.head_to_head and not game.for_chips,
+    build=_build,
+    clear_wins=_clear_wins,
+    normalised_scores=_normalised_scores,
+)
+CHIPS = replace(
+    PAIRWISE,
+    name="chips",
+    payoffs_caption="The row's mean {unit} when it meets the column.",
+    suits=lambda game: game.head_to_head and game.for_chips,
+    clear_wins=lambda board: (),
+)

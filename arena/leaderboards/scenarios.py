@@ -10,28 +10,22 @@ from arena.engine.tally import Sums
 from arena.games.contract import Game, Kind, role_names
 from arena.games.house import Scenario
 from arena.leaderboards.exam import Exam
-from arena.leaderboards.pairwise import Entrant
+from arena.leaderboards.kinds import BoardKind, BoardRequest, Entrant, rated
+from arena.leaderboards.nash import TASK_CAVEAT, rate_tasks
 from arena.matchmaking.coalitions import coalition_weights, stand_in
 from arena.matchmaking.fixtures import HOUSE_PREFIX, Played, is_pairing
-from arena.ratings.nash import CancelCheck, beyond_noise, skill_intervals, task_averages
+from arena.ratings.nash import beyond_noise, task_averages
 from arena.ratings.pairs import ESTABLISHED_BLOCKS, Z95
 from arena.reports.entries import LeaderboardEntry, rank_entries
-from arena.reports.leaderboard import Leaderboard, Payoffs, name_some, task_entries, unplayed_notes
+from arena.reports.leaderboard import Leaderboard, Payoffs, name_some, unplayed_notes
 
 Crossed = Mapping[tuple[str, ...], Sums]
 """By (agent, the agent whose copies hold the other seats): the former's returns."""
 
 
-def scenario_board(
-    game: Game,
-    entrants: Mapping[str, Entrant],
-    results: Sequence[Played],
-    *,
-    resamples: int,
-    check: CancelCheck | None,
-    notes: Sequence[str],
-) -> Leaderboard:
+def _build(request: BoardRequest) -> Leaderboard:
     """Where roles differ, this is the first role's board, and the others hang from it."""
+    game, entrants, results = request.game, request.entrants, request.results
     exams: dict[str, Exam] = defaultdict(lambda: Exam(game))
     for played in results:
         if played.fixture.scenario and played.tally.blocks:
@@ -46,11 +40,11 @@ def scenario_board(
             if entrant.listed
             and (not exams[key].results or any(s.name in exams[key].results for s in scenarios))
         }
-        board = _role_board(game, fitting, exams, scenarios, crossed, notes)
+        board = _role_board(game, fitting, exams, scenarios, crossed, request.notes)
         # The hardest mixture levels all who are best somewhere, and among those who never
         # retaliate that is a defector.
         if game.kind is not Kind.MIXED_MOTIVE:
-            _add_nash(board, resamples, check)
+            _add_nash(board, request)
         board.role = role if len(by_role) > 1 else None
         boards.append(board)
     boards[0].other_roles = boards[1:]
@@ -109,6 +103,7 @@ def _role_board(
     if weights:
         method.append(f"In Shapley contributions, {stand_in(game)} plays for absent members.")
     return Leaderboard(
+        kind=SCENARIOS.name,
         game=game.name,
         ranked_by="mean_return",
         notes=[*notes, *method, *unplayed_notes(entries)],
@@ -154,12 +149,12 @@ def _payoffs(
     )
 
 
-def _add_nash(board: Leaderboard, resamples: int, check: CancelCheck | None) -> None:
+def _add_nash(board: Leaderboard, request: BoardRequest) -> None:
     """Agents against scenarios, each rescaled from its worst return to its best."""
-    rated = [entry for entry in board.entries if entry.scenarios]
-    if len(rated) < 2:
+    examined = [entry for entry in board.entries if entry.scenarios]
+    if len(examined) < 2:
         return
-    cells = [list(entry.scenarios.values()) for entry in rated]
+    cells = [list(entry.scenarios.values()) for entry in examined]
     means = np.array([[cell.value for cell in row] for row in cells])
     ends = np.array([[cell.interval or (cell.value,) * 2 for cell in row] for row in cells])
     # Rescaled, a scenario that tells no two agents apart would be the hardest, and all noise.
@@ -167,11 +162,33 @@ def _add_nash(board: Leaderboard, resamples: int, check: CancelCheck | None) -> 
     if not separating.any():
         return
     means, errors = means[:, separating], np.ptp(ends[:, separating], axis=2) / (2 * Z95)
-    nash = task_averages(means)
-    board.tasks = task_entries(compress(rated[0].scenarios, separating), nash)
-    for entry, skill, weight in zip(rated, nash.skill, nash.agent_weights, strict=True):
-        entry.nash, entry.nash_weight = float(skill), float(weight)
-    if resamples:
-        intervals = skill_intervals(means, errors, rescale=True, resamples=resamples, check=check)
-        for entry, (low, high) in zip(rated, intervals.tolist(), strict=True):
-            entry.nash_interval = (low, high)
+    names = compress(examined[0].scenarios, separating)
+    board.tasks = rate_tasks(
+        examined,
+        names,
+        means,
+        errors,
+        rescale=True,
+        resamples=request.resamples,
+        check=request.check,
+    )
+
+
+def _normalised_scores(game: Game, board: Leaderboard) -> Mapping[str, float]:
+    entries = rated(board)
+    cells = [[cell.value for cell in entry.scenarios.values()] for entry in entries.values()]
+    returns = np.maximum(np.array(cells) - game.min_return, 0.0)
+    guaranteed = float(task_averages(returns, rescale=False).skill.max())
+    scores = returns.min(axis=1) / guaranteed if guaranteed > 1e-9 else np.zeros(len(returns))
+    return dict(zip(entries, scores.tolist(), strict=True))
+
+
+SCENARIOS = BoardKind(
+    name="scenarios",
+    payoffs_title="Cross-play",
+    payoffs_caption="The row's mean {unit} when it meets the column.",
+    nash_caveat=TASK_CAVEAT,
+    suits=lambda game: not game.head_to_head,
+    build=_build,
+    normalised_scores=_normalised_scores,
+)

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from arena.games.contract import Game
 from arena.leaderboards.boards import build_board
-from arena.leaderboards.pairwise import RESAMPLES, Entrant
+from arena.leaderboards.kinds import Entrant
+from arena.leaderboards.pairwise import RESAMPLES
 from arena.matchmaking.fixtures import Played
 from arena.reports.leaderboard import Leaderboard
 from arena.reports.tournament import Pairing

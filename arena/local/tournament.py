@@ -10,7 +10,7 @@ from arena.engine.plan import MatchPlan
 from arena.errors import BadInput
 from arena.games.contract import Game
 from arena.games.registry import held_out_games
-from arena.leaderboards.pairwise import Entrant
+from arena.leaderboards.kinds import Entrant
 from arena.leaderboards.tournaments import tournament_board
 from arena.local.agents import AgentLike
 from arena.local.arguments import checked, seated

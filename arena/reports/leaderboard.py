@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from arena.errors import BadInput, NotFound
 from arena.reports.chart import draw_chart
@@ -20,9 +20,6 @@ from arena.reports.entries import (
     rank_entries,
 )
 from arena.reports.exports import csv_table, latex_table, markdown_table
-
-if TYPE_CHECKING:
-    from arena.ratings.nash import TaskAverages
 
 
 class Payoffs(Finite):
@@ -60,6 +57,8 @@ class TaskEntry(Finite):
 class Leaderboard(Document, Finite):
     """The document that `arena tournament --json` prints, with `entries` best first."""
 
+    kind: str
+    """`pairwise`, `chips`, `scenarios`, `overall`, `payoffs` or `tasks`."""
     game: str | None
     ranked_by: RankedBy
     notes: list[str] = Field([])
@@ -72,6 +71,18 @@ class Leaderboard(Document, Finite):
     other_roles: list["Leaderboard"] = Field([])
     held_out: list["Leaderboard"] = Field([])
     """The boards of the game's held-out variants, which test generalisation."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_kind(cls, board: Any) -> Any:
+        """Release 0.1.0 stored, served and saved its boards without one."""
+        if not isinstance(board, dict) or "kind" in board:
+            return board
+        kinds = {"elo": "pairwise", "nash": "chips", "mean_return": "scenarios"}
+        if board.get("game") is None:
+            counted = any(entry.get("episodes") for entry in board.get("entries", ()))
+            kinds["nash"] = ("overall" if counted else "tasks") if board.get("tasks") else "payoffs"
+        return board | {"kind": kinds.get(board.get("ranked_by", ""), "pairwise")}
 
     def by_role(self) -> list["Leaderboard"]:
         return [self, *self.other_roles]
@@ -199,17 +210,3 @@ def name_some(names: Sequence[str], limit: int = 5) -> str:
 def unplayed_notes(entries: Iterable[LeaderboardEntry]) -> list[str]:
     names = [entry.name for entry in entries if "unplayed" in entry.flags]
     return [f"No rated games yet for {name_some(names)}."] if names else []
-
-
-def incomplete_notes(entries: Iterable[LeaderboardEntry]) -> list[str]:
-    names = [entry.name for entry in entries if "incomplete" in entry.flags]
-    note = (
-        f"There is no Nash average or Alpha-Rank for {name_some(names)}, since it would rest on "
-        "a pair that has not met. The other agents' are worked out among themselves."
-    )
-    return [note] if names else []
-
-
-def task_entries(names: Iterable[str], averages: "TaskAverages") -> list[TaskEntry]:
-    tasks = zip(names, averages.task_weights, averages.difficulty, strict=True)
-    return [TaskEntry(name=name, nash_weight=w, difficulty=d) for name, w, d in tasks]

@@ -4,7 +4,8 @@ import json
 import numpy as np
 import pytest
 
-from arena.leaderboards.pairwise import Entrant, competitive_board
+from arena.leaderboards.kinds import Entrant
+from arena.leaderboards.pairwise import competitive_board
 from arena.ratings.pairs import PairTotals
 from arena.reports.entries import LeaderboardEntry, rank_entries
 from arena.reports.leaderboard import Leaderboard

@@ -8,8 +8,8 @@ from arena.engine.tally import AgentTally, Sums, Tally
 from arena.games.contract import role_names
 from arena.games.registry import load_game
 from arena.leaderboards.boards import build_board
+from arena.leaderboards.kinds import Entrant
 from arena.leaderboards.overall import overall_board
-from arena.leaderboards.pairwise import Entrant
 from arena.local.play import play
 from arena.local.shapley import shapley
 from arena.local.tournament import hold_tournament

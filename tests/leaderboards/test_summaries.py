@@ -150,7 +150,9 @@ def test_a_narrow_lead_in_one_dilemma_does_not_make_up_for_ruin_in_another():
             LeaderboardEntry(name=name, mean_return=value, scenarios={"all": Estimate(value=value)})
             for name, value in returns.items()
         ]
-        return load_game(game), Leaderboard(game=game, ranked_by="mean_return", entries=entries)
+        return load_game(game), Leaderboard(
+            kind="scenarios", game=game, ranked_by="mean_return", entries=entries
+        )
 
     boards = [board("chicken", defector=51, fair=50), board("stag_hunt", defector=40, fair=70)]
     assert nash_of(overall_board(boards)) == {"fair": 1, "defector": 0}

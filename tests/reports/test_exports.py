@@ -62,7 +62,9 @@ def test_exploitability_reads_as_zero_only_where_that_is_known(value, lower_boun
         value=value, interval=None, method="", lower_bound=lower_bound, unit=""
     )
     entries = [LeaderboardEntry(name="a", exploitability=figure)]
-    table = text_of(Leaderboard(game="game", ranked_by="elo", entries=entries), "md")
+    table = text_of(
+        Leaderboard(kind="pairwise", game="game", ranked_by="elo", entries=entries), "md"
+    )
     assert f"| a | {shown} |" in table
 
 
@@ -89,7 +91,7 @@ def test_the_png_is_a_picture(board):
 
 @pytest.mark.parametrize("suffix", EXPORT_FORMATS)
 def test_an_empty_board_exports(suffix):
-    assert Leaderboard(game="game", ranked_by="nash").export(suffix)
+    assert Leaderboard(kind="pairwise", game="game", ranked_by="nash").export(suffix)
 
 
 def test_an_unknown_format_lists_the_known(board):

@@ -65,7 +65,7 @@ def test_a_small_number_is_written_one_way_everywhere(capsys):
             value=SMALL, interval=None, method="exact", lower_bound=False, unit="chips"
         ),
     )
-    board = Leaderboard(game="game", ranked_by="mean_return", entries=[entry])
+    board = Leaderboard(kind="scenarios", game="game", ranked_by="mean_return", entries=[entry])
     page = templates.from_string(
         '{% import "parts/boards.html" as boards with context %}'
         '{% import "parts/estimates.html" as estimates with context %}'

@@ -13,6 +13,7 @@ from sqlalchemy import select
 from arena import __version__
 from arena.exploitability.league.run import run_league
 from arena.games.registry import load_game
+from arena.leaderboards.boards import build_board
 from arena.services.backups import restore
 from arena.services.housekeeping import blobs_in_use, tidy_arena
 from arena.services.ladders.opening import request_publication
@@ -198,6 +199,16 @@ def test_its_tallies_add_up_to_its_leaderboards(old, kept):
             for entry in board["entries"]
         }
         assert list(losses(results, old.board(game), game)) == []
+
+
+def test_its_leaderboards_have_the_kind_that_their_games_call_for(old, kept):
+    paths = [each["path"] for each in kept["answers"]]
+    boards = [old.get(path) for path in paths if path.startswith("/leaderboards/")]
+    boards += [old.get(p)["leaderboard"] for p in paths if re.fullmatch(r"/tournaments/\w+", p)]
+    for board in boards:
+        kind = build_board(load_game(board["game"]), {}, []).kind
+        assert {part["kind"] for part in (board, *board["other_roles"])} == {kind}
+    assert {board["kind"] for board in boards} == {"pairwise", "chips", "scenarios"}
 
 
 def test_its_league_resumes(folder):

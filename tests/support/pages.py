@@ -27,7 +27,11 @@ def board_of(size):
     matrix = [[(column - row) / (2 * size) for column in range(size)] for row in range(size)]
     payoffs = Payoffs(agents=[entry.name for entry in entries], matrix=matrix)
     return Leaderboard(
-        game=None, ranked_by="elo", entries=rank_entries(entries, "elo"), payoffs=payoffs
+        kind="pairwise",
+        game=None,
+        ranked_by="elo",
+        entries=rank_entries(entries, "elo"),
+        payoffs=payoffs,
     )
 
 

@@ -46,6 +46,7 @@ def test_a_board_of_tasks_has_two_decimals_and_its_own_caveat():
     board = board_of(2)
     board.entries = [entry.model_copy(update={"nash": 0.5}) for entry in board.entries]
     assert "unbeatable mixture" in lay_out(board, "nash").caveat
+    board.kind = "tasks"
     board.payoffs = Payoffs(agents=board.payoffs.agents, tasks=["sums"], matrix=[[1.0], [0.96]])
     table = lay_out(board, "nash")
     assert "hardest mixture" in table.caveat

@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+from arena.leaderboards.boards import KINDS
 from arena.reports.entries import (
     LeaderboardEntry,
     RankedBy,
@@ -19,19 +20,12 @@ LEADERS = 5
 CAVEATS = {
     "elo": "Elo predicts who beats whom from one number each. It misleads when agents beat each "
     "other in a cycle, and it rewards beating many similar opponents.",
-    "nash": "The Nash average is the payoff against the pool's unbeatable mixture, so clones and "
-    "weak agents cannot move it. It misleads lower down: it ignores results against anyone "
-    "outside that mixture.",
     "alpha_rank": "Alpha-Rank is the share of time an evolving population spends as each agent. "
     "It copes with cycles, but misleads about margins: the narrowest win counts as a rout, and "
     "it has no interval.",
     "mean_return": "The mean return is what an agent earned in its episodes. It misleads if you "
     "expect other company than it was examined in.",
 }
-TASK_NASH_CAVEAT = (
-    "The Nash average is the score on the hardest mixture of the scenarios or tasks, each rescaled "
-    "from 0 to 1. It misleads lower down: it ignores results outside that mixture."
-)
 
 
 @dataclass(frozen=True)
@@ -100,11 +94,10 @@ def lay_out(
     pages = max(math.ceil(len(found) / size), 1)
     page = min(max(page, 1), pages)
     on_page = found[(page - 1) * size : page * size]
-    by_task = board.ranked_by == "mean_return" or bool(board.payoffs.tasks)
     return Table(
         measure=measure,
         measures=measures,
-        caveat=TASK_NASH_CAVEAT if measure == "nash" and by_task else CAVEATS[measure],
+        caveat=(CAVEATS | {"nash": KINDS[board.kind].nash_caveat})[measure],
         digits_of={each: measure_digits(ranked, each) for each in (*measures, "nash_weight")},
         rows=_rows([each for each in on_page if only in (None, each.agent_id)], ranked, measure),
         found=len(found),

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 
 from arena.api.pages.boards import Table
+from arena.leaderboards.boards import KINDS
+from arena.leaderboards.kinds import BoardKind
 from arena.reports.entries import LeaderboardEntry
 from arena.reports.leaderboard import Leaderboard
 from arena.reports.numbers import digits_for
@@ -27,8 +29,7 @@ class HeatMap:
     columns: list[LeaderboardEntry]
     cells: list[list[Cell]]
     digits: int
-    margins: bool
-    """Whether the values are gains and losses around zero, as against plain returns."""
+    kind: BoardKind
 
     @property
     def agent_ids(self) -> dict[str, str | None]:
@@ -37,36 +38,35 @@ class HeatMap:
 
 def heat_map(board: Leaderboard, table: Table) -> HeatMap | None:
     """The first agents of this page; those that a search found are shown against the leaders."""
-    payoffs = board.payoffs
+    kind, payoffs = KINDS[board.kind], board.payoffs
+    across = (payoffs.tasks or []) if kind.by_task else payoffs.agents
     row_of = {name: place for place, name in enumerate(payoffs.agents)}
-    column_of = {name: place for place, name in enumerate(payoffs.tasks or payoffs.agents)}
+    column_of = {name: place for place, name in enumerate(across)}
     rows = columns = [row.entry for row in table.rows if row.entry.name in row_of][:MOST_AGENTS]
-    if payoffs.tasks:
-        columns = [LeaderboardEntry(name=task) for task in payoffs.tasks[:MOST_TASKS]]
+    if kind.by_task:
+        columns = [LeaderboardEntry(name=task) for task in across[:MOST_TASKS]]
     elif table.found < len(board.entries):
         columns = [entry for entry in board.entries if entry.name in row_of][:MOST_AGENTS]
-    margins = board.ranked_by != "mean_return" and not payoffs.tasks
 
     def read(row: int, column: int) -> tuple[float | None, int | None]:
         episodes = payoffs.episodes[row][column] if payoffs.episodes else None
-        unmet = episodes == 0 or (margins and row == column)
+        unmet = episodes == 0 or (kind.margins and row == column)
         return None if unmet else payoffs.matrix[row][column], episodes
 
     grid = [[read(row_of[row.name], column_of[each.name]) for each in columns] for row in rows]
     known = [value for line in grid for value, _ in line if value is not None]
     if not known:
         return None
-    zero = 0.0 if margins else min(known)
+    zero = 0.0 if kind.margins else min(known)
     reach = max(abs(value - zero) for value in known)
     cells = [
         [Cell(value, episodes, shade(value, zero, reach)) for value, episodes in line]
         for line in grid
     ]
     digits = digits_for(known)
-    # Cells are narrow, so large fractions give up a decimal.
-    return HeatMap(
-        rows, columns, cells, 2 if digits == 3 and max(map(abs, known)) >= 0.1 else digits, margins
-    )
+    if digits == 3 and max(map(abs, known)) >= 0.1:  # Cells are narrow.
+        digits = 2
+    return HeatMap(rows, columns, cells, digits, kind)
 
 
 def shade(value: float | None, zero: float, reach: float) -> str:

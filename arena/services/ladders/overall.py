@@ -5,7 +5,8 @@ from itertools import combinations_with_replacement
 
 from arena.games.contract import Game
 from arena.games.registry import held_out_games
-from arena.leaderboards.overall import overall_board, rated
+from arena.leaderboards.kinds import rated
+from arena.leaderboards.overall import overall_board
 from arena.matchmaking.fixtures import HOUSE_PREFIX
 from arena.reports.leaderboard import Leaderboard
 from arena.services.games import find_game, open_games

@@ -7,7 +7,8 @@ from typing import Self
 from arena.games.contract import Game
 from arena.games.registry import load_game
 from arena.leaderboards.boards import build_board
-from arena.leaderboards.pairwise import RESAMPLES, Entrant
+from arena.leaderboards.kinds import Entrant
+from arena.leaderboards.pairwise import RESAMPLES
 from arena.matchmaking.fixtures import Played
 from arena.ratings.nash import CancelCheck
 from arena.reports.entries import ExploitabilityFigure

@@ -8,7 +8,7 @@ from sqlalchemy import select
 from arena.engine.tally import Tally
 from arena.games.contract import Game
 from arena.games.registry import load_game
-from arena.leaderboards.pairwise import Entrant
+from arena.leaderboards.kinds import Entrant
 from arena.leaderboards.tournaments import tournament_board
 from arena.matchmaking.planner import Contestant, Planned, Planner, scored, walked_over
 from arena.reports.leaderboard import name_some
