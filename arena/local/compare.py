@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from pydantic import Field
-
 from arena.agents.base import Profile
 from arena.agents.spec import distinct_names
 from arena.engine.plan import MatchPlan, plan_match
@@ -11,24 +9,16 @@ from arena.engine.shard import droppable_blocks, play_shard
 from arena.engine.tally import Tally, tally_record
 from arena.errors import BadInput
 from arena.games.contract import Game
-from arena.games.options import Options, parse_options
+from arena.games.options import parse_options
 from arena.local.agents import AgentLike
 from arena.local.arguments import checked, seated
 from arena.local.play import Progress, describe_outage, fresh_seed, loaded
 from arena.ratings.sequential import CHIP_MARGIN, ELO_MARGIN, judge_counts, judge_means
-from arena.reports.comparison import Comparison
+from arena.reports.comparison import Comparison, Terms
 from arena.reports.result import return_interval
 
 BLOCKS_PER_LOOK, SLOW_BLOCKS_PER_LOOK = 128, 4
 MOST_EPISODES, SLOW_MOST_EPISODES = 200_000, 200
-
-
-class Terms(Options):
-    margin: float | None = Field(
-        None, gt=0, description="The least gain worth finding: Elo, or chips in games for chips."
-    )
-    alpha: float = Field(0.05, gt=0, lt=0.5, description="The risk of a false 'better'.")
-    beta: float = Field(0.05, gt=0, lt=0.5, description="The risk of missing the margin.")
 
 
 def plan_comparison(

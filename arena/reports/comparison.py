@@ -4,9 +4,18 @@ from typing import Any
 
 from pydantic import Field
 
+from arena.games.options import Options
 from arena.ratings.sequential import Decision
 from arena.reports.document import Document, Section, interval_cells
 from arena.reports.numbers import digits_for, interval, number, signed
+
+
+class Terms(Options):
+    margin: float | None = Field(
+        None, gt=0, description="The least gain worth finding: Elo, or chips in games for chips."
+    )
+    alpha: float = Field(0.05, gt=0, lt=0.5, description="The risk of a false 'better'.")
+    beta: float = Field(0.05, gt=0, lt=0.5, description="The risk of missing the margin.")
 
 
 class Comparison(Document):

@@ -28,7 +28,8 @@ from arena.store import dump, identity, jobs, migrate
 from arena.store.blobs import BlobLost
 from arena.store.columns import now
 from arena.store.database import Transaction
-from arena.store.tables import Agent, Job, Ladder, Status, User
+from arena.store.statuses import Status
+from arena.store.tables import Agent, Job, Ladder, User
 from arena.store.vault import Vault
 
 FORMAT = 1

@@ -14,7 +14,9 @@ from arena.matchmaking.fixtures import HOUSE_PREFIX
 from arena.services.access import Viewer
 from arena.services.ladders.opening import enter_house_agent
 from arena.store.database import Transaction, fetch
-from arena.store.tables import Agent, AgentStatus, Entry, Json
+from arena.store.shapes import NameTag
+from arena.store.statuses import AgentStatus
+from arena.store.tables import Agent, Entry
 
 Item = TypeVar("Item")
 AgentRow = Agent | Row[*tuple[Any, ...]]
@@ -80,8 +82,8 @@ def newest_versions(items: Sequence[Item], agent_of: Callable[[Item], AgentRow])
     return list({agent_of(item).name: item for item in by_version}.values())
 
 
-def name_tags(agents: Sequence[AgentRow]) -> list[Json]:
+def name_tags(agents: Sequence[AgentRow]) -> list[NameTag]:
     """Ids with names that tell them apart: by version where two versions meet, else by `#2`."""
     newest = dict(sorted((agent.name, agent.version) for agent in agents))
     names = [a.name if a.version == newest[a.name] else f"{a.name} v{a.version}" for a in agents]
-    return [{"id": a.id, "name": n} for a, n in zip(agents, distinct_names(names), strict=True)]
+    return [NameTag(id=a.id, name=n) for a, n in zip(agents, distinct_names(names), strict=True)]

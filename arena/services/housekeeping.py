@@ -12,19 +12,8 @@ from arena.store import identity
 from arena.store.blobs import explained
 from arena.store.columns import now
 from arena.store.database import Transaction
-from arena.store.tables import (
-    OPEN,
-    Agent,
-    AgentStatus,
-    Entry,
-    Event,
-    Job,
-    KeyedRequest,
-    Match,
-    Shard,
-    Status,
-    Token,
-)
+from arena.store.statuses import OPEN, AgentStatus, Status
+from arena.store.tables import Agent, Entry, Event, Job, KeyedRequest, Match, Shard, Token
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +51,7 @@ def tidy_machine(site: Site) -> None:
 def blobs_in_use(db: Transaction) -> set[str]:
     """Every column that holds a blob's digest must be read here, or its blobs will be removed."""
     digests = {*db.scalars(select(Shard.blob)), *db.scalars(select(Entry.rebuilt))}
-    digests |= {file["blob"] for files in db.scalars(select(Agent.files)) for file in files}
+    digests |= {file.blob for files in db.scalars(select(Agent.files)) for file in files}
     return {digest for digest in digests if digest}
 
 

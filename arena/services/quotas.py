@@ -9,7 +9,8 @@ from arena.services.access import Viewer
 from arena.services.site import Site
 from arena.store.columns import now
 from arena.store.database import Transaction, fetch
-from arena.store.tables import OPEN, Agent, Entry, Match, Report, User
+from arena.store.statuses import OPEN
+from arena.store.tables import Agent, Entry, Match, Report, User
 
 DAY = timedelta(days=1)
 
@@ -32,7 +33,7 @@ def require_upload_allowance(db: Transaction, site: Site, viewer: Viewer, *, siz
             f"A member submits at most {most:,} agents a day (ARENA_MAX_UPLOADS_PER_DAY). {remedy}",
             wait,
         )
-    if size + sum(file["size"] for row in rows for file in row.files) > most_bytes:
+    if size + sum(file.size for row in rows for file in row.files) > most_bytes:
         raise TooMany(
             f"A member uploads at most {most_bytes:,} bytes a day "
             f"(ARENA_MAX_UPLOAD_BYTES_PER_DAY). {remedy}",

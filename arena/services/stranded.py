@@ -10,7 +10,8 @@ from arena.services.waiting import unserved
 from arena.services.workers import SILENCE, served_queues
 from arena.store.database import Transaction, news_of
 from arena.store.jobs import QUEUES, unlocked
-from arena.store.tables import Job, Status
+from arena.store.statuses import Status
+from arena.store.tables import Job
 
 FAILURES_AT_ONCE = 100
 

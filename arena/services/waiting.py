@@ -4,7 +4,8 @@ from sqlalchemy import select
 
 from arena.store.database import Transaction
 from arena.store.jobs import JobKind
-from arena.store.tables import Job, Status
+from arena.store.statuses import Status
+from arena.store.tables import Job
 
 
 def unserved(queue: str) -> str:

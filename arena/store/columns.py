@@ -4,8 +4,10 @@ import base64
 import secrets
 import time
 from datetime import UTC, datetime
+from typing import Any
 
-from sqlalchemy import DateTime, Dialect, Text, TypeDecorator
+from pydantic import TypeAdapter
+from sqlalchemy import JSON, DateTime, Dialect, Text, TypeDecorator
 
 
 def now() -> datetime:
@@ -39,3 +41,29 @@ class Words(TypeDecorator[str]):
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
         return value and value.replace("\0", "\ufffd").encode(errors="replace").decode()
+
+
+class Typed(TypeDecorator[Any]):
+    """JSON that is read into a Pydantic model, a dataclass, or a list of them.
+
+    Only an assignment to the column is saved. A change inside its value is not noticed.
+    """
+
+    impl = JSON
+    cache_ok = True
+
+    def __init__(self, shape: Any) -> None:
+        super().__init__(none_as_null=True)
+        self.shape, self._adapter = shape, TypeAdapter(shape)
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> Any:
+        if value is None:
+            return None
+        return self._adapter.dump_python(value, mode="json", warnings="error")
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> Any:
+        return None if value is None else self._adapter.validate_python(value)
+
+    def compare_values(self, x: Any, y: Any) -> bool:
+        """A value that is assigned back to its own column may have been changed in place."""
+        return x is None if x is y else bool(x == y)

@@ -9,7 +9,8 @@ from sqlalchemy import ColumnElement, case, delete, select, update
 
 from arena.store.columns import now
 from arena.store.database import Transaction, news_of, shared_clock, upsert
-from arena.store.tables import Job, Status
+from arena.store.statuses import Status
+from arena.store.tables import Job
 
 QUEUES = ("cpu", "gpu", "llm")
 MOST_FAILURES = 4

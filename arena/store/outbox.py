@@ -8,7 +8,8 @@ from sqlalchemy import ColumnElement, func, select, update
 
 from arena.store.columns import now
 from arena.store.database import Transaction, news_of, shared_clock
-from arena.store.tables import Job, Status
+from arena.store.statuses import Status
+from arena.store.tables import Job
 
 BATCH = 500
 # A message may be on its way to the broker, or from it to a worker, for this long.

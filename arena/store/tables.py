@@ -1,15 +1,32 @@
 """The schema. Every change needs a migration in `migrations/versions`."""
 
 from datetime import datetime
-from enum import StrEnum
 from typing import Any, ClassVar
 
 from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, MetaData, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
-from arena.store.columns import Moment, Words, new_id, now
+from arena.agents.base import Profile
+from arena.engine.journal import Move
+from arena.engine.plan import MatchPlan
+from arena.engine.tally import Tally
+from arena.matchmaking.formats import Standing
+from arena.reports.comparison import Terms
+from arena.reports.exploitability import Exploitability
+from arena.reports.leaderboard import Leaderboard
+from arena.reports.result import Result
+from arena.reports.tournament import Pairing
+from arena.store import shapes
+from arena.store.columns import Moment, Typed, Words, new_id, now
+from arena.store.statuses import AgentStatus, Status
 
 Json = dict[str, Any]
+Findings = Exploitability | shapes.Forecast
+_SHAPES = (
+    *(Findings, Leaderboard, MatchPlan, Move, Profile, Result, Tally, Terms),
+    *(shapes.AskedOption, shapes.ReportTerms, shapes.Stoppage, shapes.TournamentRequest),
+    *(list[Pairing], list[Standing], list[shapes.AgentFile], list[shapes.NameTag], list[str]),
+)
 
 
 class Table(DeclarativeBase):
@@ -21,63 +38,19 @@ class Table(DeclarativeBase):
             "ix": "ix_%(table_name)s_%(column_0_N_name)s",
         }
     )
-    type_annotation_map: ClassVar = {
+    type_annotation_map: ClassVar[dict[Any, Any]] = {
         str: Words,
         int: BigInteger,
         float: Double,
         datetime: Moment,
         Json: JSON(none_as_null=True),
-        list[Json]: JSON(none_as_null=True),
-        list[str]: JSON(none_as_null=True),
+        **{shape: Typed(shape) for shape in _SHAPES},
     }
 
 
 class Identified:
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id, sort_order=-1)
     created_at: Mapped[datetime] = mapped_column(default=now, sort_order=-1)
-
-
-class AgentStatus(StrEnum):
-    CHECKING = "checking"
-    ACTIVE = "active"
-    REJECTED = "rejected"
-    PAUSED = "paused"
-    RETIRED = "retired"
-
-
-class Status(StrEnum):
-    """Of a match, a tournament, a report or a job."""
-
-    QUEUED = "queued"
-    RUNNING = "running"
-    WAITING = "waiting"
-    """A match for its agent; a tournament for a match that has to be resumed."""
-    FINISHED = "finished"
-    FAILED = "failed"
-    CANCELLED = "cancelled"
-
-
-UNDER_WAY = (Status.QUEUED, Status.RUNNING)
-OPEN = (*UNDER_WAY, Status.WAITING)
-
-
-class Outcome(StrEnum):
-    """How a match ended."""
-
-    PLAYED = "played"
-    WALKOVER = "walkover"
-    ERROR = "error"
-    """Arena's own failure."""
-    CANCELLED = "cancelled"
-
-
-class Origin(StrEnum):
-    REQUEST = "request"
-    LADDER = "ladder"
-    TOURNAMENT = "tournament"
-    COMPARISON = "comparison"
-    EXPLOIT = "exploit"
-    HUMAN = "human"
 
 
 class User(Identified, Table):
@@ -138,8 +111,7 @@ class Agent(Identified, Table):
     owner_id: Mapped[str | None] = mapped_column(ForeignKey("users.id"), index=True)
     kind: Mapped[str]
     source: Mapped[str]
-    files: Mapped[list[Json]] = mapped_column(default=list)
-    """Each has a `name`, a `blob` and a `size`."""
+    files: Mapped[list[shapes.AgentFile]] = mapped_column(default=list)
     options: Mapped[Json] = mapped_column(default=dict)
     sealed_key: Mapped[str | None]
     on_request: Mapped[bool] = mapped_column(default=False)
@@ -150,7 +122,7 @@ class Agent(Identified, Table):
     reason: Mapped[str | None]
     stoppage: Mapped[str | None]
     """`provider` or `budget`, if that paused it and no person did."""
-    missing_option: Mapped[Json | None]
+    missing_option: Mapped[shapes.AskedOption | None]
     log: Mapped[str] = mapped_column(default="", deferred=True)
     calls: Mapped[int] = mapped_column(default=0)
     input_tokens: Mapped[int] = mapped_column(default=0)
@@ -180,15 +152,20 @@ class Entry(Table):
     agent_id: Mapped[str] = mapped_column(ForeignKey("agents.id"), primary_key=True)
     game: Mapped[str] = mapped_column(ForeignKey("ladders.game"), primary_key=True, index=True)
     on_ladder: Mapped[bool] = mapped_column(default=True)
-    profile: Mapped[Json | None]
+    profile: Mapped[Profile | None]
     """Null until it is admitted."""
-    trial: Mapped[Json | None] = mapped_column(deferred=True)
+    trial: Mapped[Result | None] = mapped_column(deferred=True)
     rebuilt: Mapped[str | None]
     """The blob of validated arrays that workers run in place of the upload."""
     settled_at: Mapped[datetime | None]
     """For an LLM: since when the ladder plays it only within its owner's allowance."""
 
     agent: Mapped[Agent] = relationship(back_populates="entries")
+
+    @property
+    def admitted_profile(self) -> Profile:
+        assert self.profile is not None
+        return self.profile
 
 
 class RatingPoint(Identified, Table):
@@ -206,7 +183,7 @@ class RatingPoint(Identified, Table):
 class Schedule(Identified, Table):
     __tablename__ = "schedules"
 
-    terms: Mapped[Json]
+    terms: Mapped[shapes.TournamentRequest]
     cron: Mapped[str]
     timezone: Mapped[str]
     paused: Mapped[bool] = mapped_column(default=False)
@@ -224,13 +201,13 @@ class Tournament(Identified, Table):
     format: Mapped[str]
     episodes: Mapped[int]
     seed: Mapped[int]
-    entrants: Mapped[list[Json]]
-    """Each has an `id` and a `name`, which no other entrant has."""
+    entrants: Mapped[list[shapes.NameTag]]
+    """No two have the same name."""
     status: Mapped[str] = mapped_column(default=Status.QUEUED)
     reason: Mapped[str | None]
-    pairings: Mapped[list[Json]] = mapped_column(default=list)
-    standings: Mapped[list[Json]] = mapped_column(default=list)
-    leaderboard: Mapped[Json | None] = mapped_column(deferred=True)
+    pairings: Mapped[list[Pairing]] = mapped_column(default=list, deferred=True)
+    standings: Mapped[list[Standing]] = mapped_column(default=list)
+    leaderboard: Mapped[Leaderboard | None] = mapped_column(deferred=True)
     schedule_id: Mapped[str | None] = mapped_column(ForeignKey("schedules.id", ondelete="SET NULL"))
     due_at: Mapped[datetime | None]
     ended_at: Mapped[datetime | None]
@@ -243,23 +220,23 @@ class Match(Identified, Table):
     game: Mapped[str] = mapped_column(ForeignKey("ladders.game"))
     origin: Mapped[str]
     rated: Mapped[bool]
-    plan: Mapped[Json]
-    agents: Mapped[list[Json]]
-    """In the plan's order; each has an `id` and a `name`."""
+    plan: Mapped[MatchPlan]
+    agents: Mapped[list[shapes.NameTag]]
+    """In the plan's order."""
     slow: Mapped[bool]
     scenario: Mapped[str | None]
     requester_id: Mapped[str | None] = mapped_column(ForeignKey("users.id"))
     tournament_id: Mapped[str | None] = mapped_column(ForeignKey("tournaments.id"), index=True)
-    terms: Mapped[Json | None]
+    terms: Mapped[Terms | None]
     """Of a comparison."""
     status: Mapped[str] = mapped_column(default=Status.QUEUED)
     reason: Mapped[str | None]
     outcome: Mapped[str | None]
     failed: Mapped[list[str] | None]
     """The ids of the agents against whom it was a walkover."""
-    stoppage: Mapped[Json | None]
+    stoppage: Mapped[shapes.Stoppage | None]
     shards_done: Mapped[int] = mapped_column(default=0)
-    tally: Mapped[Json]
+    tally: Mapped[Tally]
     distinct_episodes: Mapped[int | None]
     last_event: Mapped[int] = mapped_column(default=0)
     shown_episode: Mapped[int] = mapped_column(default=0)
@@ -284,7 +261,7 @@ class Shard(Table):
     number: Mapped[int] = mapped_column(primary_key=True)
     blob: Mapped[str | None]
     """Null if it was void before it began."""
-    tally: Mapped[Json]
+    tally: Mapped[Tally]
 
 
 class JournalMove(Table):
@@ -296,7 +273,7 @@ class JournalMove(Table):
     shard: Mapped[int] = mapped_column(primary_key=True)
     ticket: Mapped[int] = mapped_column(primary_key=True)
     turn: Mapped[int] = mapped_column(primary_key=True)
-    move: Mapped[Json]
+    move: Mapped[Move]
 
 
 class Event(Table):
@@ -316,11 +293,11 @@ class Report(Identified, Table):
 
     agent_id: Mapped[str] = mapped_column(ForeignKey("agents.id"), index=True)
     game: Mapped[str] = mapped_column(ForeignKey("ladders.game"))
-    terms: Mapped[Json]
+    terms: Mapped[shapes.ReportTerms]
     status: Mapped[str] = mapped_column(default=Status.QUEUED)
     reason: Mapped[str | None]
     progress: Mapped[float] = mapped_column(default=0.0)
-    findings: Mapped[Json | None]
+    findings: Mapped[Findings | None]
     exploiter_id: Mapped[str | None] = mapped_column(ForeignKey("agents.id"))
     match_id: Mapped[str | None] = mapped_column(ForeignKey("matches.id"))
 

@@ -62,7 +62,7 @@ def test_a_seat_that_can_remember_gets_no_deal_twice(arena, endpoint):
         )
     ]
     with arena.site.database.reading() as db:
-        assert [db.get(Match, each).plan["shared_deals"] for each in matches] == [
+        assert [db.get(Match, each).plan.shared_deals for each in matches] == [
             False,
             False,
             True,

@@ -6,6 +6,7 @@ from itertools import count
 
 from sqlalchemy import select, update
 
+from arena.reports.exploitability import CurvePoint
 from arena.services.agents.warm import unload_idle
 from arena.services.attempt import Attempt
 from arena.services.matches.conclude import match_failed
@@ -51,8 +52,8 @@ class Crowded:
         arena.work()
         with arena.site.database.writing() as db:
             report = db.get(Report, self.report)
-            curve = [{"steps": steps, "seconds": 1, "mean_return": 0.1} for steps in (1, 2)]
-            report.findings = {**report.findings, "curve": curve}
+            curve = [CurvePoint(steps=steps, seconds=1, mean_return=0.1) for steps in (1, 2)]
+            report.findings = report.findings.model_copy(update={"curve": curve})
 
         endpoint.behaviour = always(refusal(400, f"complaint-canary {KEY}"))
         self.owner.post(f"/agents/{self.paused}/exploitability", samples=2)

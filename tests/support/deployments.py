@@ -49,7 +49,7 @@ def outcome(api, site, tournament_id):
         with site.database.reading() as db:
             shards = db.scalars(select(Shard).filter_by(match_id=match["id"])).all()
         assert sorted(shard.number for shard in shards) == list(range(SHARDS))
-        assert sum(shard.tally["episodes"] for shard in shards) == TOURNAMENT["episodes"]
+        assert sum(shard.tally.episodes for shard in shards) == TOURNAMENT["episodes"]
         assert match["result"]["episodes"] == match["episodes"] == TOURNAMENT["episodes"]
         counted = [d["episodes"] for _, kind, d in api.events(match["id"]) if kind == "progress"]
         assert len(counted) == SHARDS

@@ -33,7 +33,8 @@ from arena.settings import Settings
 from arena.store.columns import now
 from arena.store.engines import SQLITE_FILE
 from arena.store.jobs import release
-from arena.store.tables import OPEN, Job, Match
+from arena.store.statuses import OPEN
+from arena.store.tables import Job, Match
 from arena.store.vault import ADMIN_TOKEN_FILE
 from tests.support.arenas import ADMIN_TOKEN, Api, LocalArena
 from tests.support.checkpoints import BOARD, export_onnx, mlp

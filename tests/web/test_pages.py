@@ -289,7 +289,9 @@ def test_editing_a_schedule_can_clear_its_terms_and_change_its_game(arena, admin
 def test_a_lower_bound_is_shown_only_if_it_says_something(arena, admin, bettor, value, shown):
     with arena.site.database.writing() as db:
         report = db.scalars(select(Report).filter_by(agent_id=bettor)).one()
-        report.findings = {**report.findings, "exploitability": value, "lower_bound": True}
+        report.findings = report.findings.model_copy(
+            update={"exploitability": value, "lower_bound": True}
+        )
     arena.played("kuhn_poker", bettor, "house/random", episodes=2)
     board, agent = admin.get("/leaderboards/kuhn_poker"), admin.get(f"/agents/{bettor}")
     assert shown in next(row for row in board.one(id="standings").rows if HOSTILE in row[1])

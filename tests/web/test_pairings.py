@@ -1,8 +1,8 @@
 from types import SimpleNamespace
 
 from arena.api.pages.pairings import bracket, results_by_entrant
-from arena.services.matches.read import NameTag
 from arena.services.tournaments.read import Pairing
+from arena.store.shapes import NameTag
 
 
 def test_a_match_that_one_side_could_not_play_is_the_others_walkover():

@@ -9,9 +9,9 @@ from arena.games.registry import load_game
 from arena.services.access import Viewer
 from arena.services.agents.available import available_agents
 from arena.services.games import find_game, list_games
-from arena.services.matches.read import NameTag
 from arena.services.site import Site
 from arena.store.database import Transaction
+from arena.store.shapes import NameTag
 
 DEFAULT_GAME = "connect_four"
 

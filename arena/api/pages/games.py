@@ -14,7 +14,7 @@ from arena.services.ladders.opening import open_ladder
 from arena.services.ladders.read import get_leaderboard
 from arena.services.matches.human import playable_by_people
 from arena.services.matches.read import MatchFilter, list_matches
-from arena.store.tables import Status
+from arena.store.statuses import Status
 
 router = APIRouter()
 

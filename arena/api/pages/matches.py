@@ -18,7 +18,7 @@ from arena.services.matches.probabilities import askable_agents
 from arena.services.matches.read import MatchFilter
 from arena.services.matches.replays import get_replay, has_begun
 from arena.services.matches.requests import ComparisonRequest, MatchRequest
-from arena.store.tables import OPEN, UNDER_WAY
+from arena.store.statuses import OPEN, UNDER_WAY
 
 router = APIRouter()
 

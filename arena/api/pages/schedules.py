@@ -18,11 +18,11 @@ from arena.services.access import Viewer
 from arena.services.agents.read import get_agent
 from arena.services.entries import agent_id_of
 from arena.services.games import find_game
-from arena.services.matches.read import NameTag
 from arena.services.paging import Paging
 from arena.services.tournaments import schedules
 from arena.services.tournaments.schedules import ScheduleChange, ScheduleRequest
 from arena.store.database import Transaction
+from arena.store.shapes import NameTag
 
 router = APIRouter()
 

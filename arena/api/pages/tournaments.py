@@ -16,8 +16,8 @@ from arena.matchmaking.formats import FORMATS
 from arena.services.matches.read import MatchFilter, list_matches
 from arena.services.tournaments import read, schedules, start
 from arena.services.tournaments.read import TournamentFilter
-from arena.services.tournaments.start import TournamentRequest
-from arena.store.tables import Status
+from arena.store.shapes import TournamentRequest
+from arena.store.statuses import Status
 
 router = APIRouter()
 

@@ -16,7 +16,7 @@ from arena.services.tournaments.read import (
     TournamentFilter,
     TournamentSummary,
 )
-from arena.services.tournaments.start import TournamentRequest
+from arena.store.shapes import TournamentRequest
 
 router = APIRouter(tags=["tournaments"])
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy.orm import joinedload
 
+from arena.agents.base import Profile
 from arena.agents.spec import AgentSpec
 from arena.errors import (
     AgentUnavailable,
@@ -16,20 +17,22 @@ from arena.games.registry import load_game
 from arena.local.author_outputs import OPTIONS as AUTHOR_OPTIONS
 from arena.local.check import check_agent
 from arena.local.readings import open_agent
-from arena.reports.check import MOST_LISTED, option_text
+from arena.reports.check import MOST_LISTED, ReadingScore, option_text
 from arena.reports.result import Result
 from arena.services.agents.change import set_status
 from arena.services.agents.running import load_stored, stored_spec
 from arena.services.attempt import Attempt, Commit, nothing
 from arena.services.site import Site
 from arena.store.database import Transaction, fetch
-from arena.store.tables import Agent, AgentStatus, Entry, Json
+from arena.store.shapes import AskedOption
+from arena.store.statuses import AgentStatus
+from arena.store.tables import Agent, Entry
 
 
 @dataclass(frozen=True)
 class _Admitted:
-    profile: Json
-    trial: Json | None
+    profile: Profile
+    trial: Result | None
     rebuilt: str | None
     spec: AgentSpec
     """With the options that the author's own outputs led to."""
@@ -69,11 +72,8 @@ def admit(attempt: Attempt) -> Commit:
             agent.options = dict(spec.options)
         for entry in agent.entries:
             outcome = admitted[entry.game]
-            entry.profile, entry.trial, entry.rebuilt = (
-                outcome.profile,
-                outcome.trial,
-                outcome.rebuilt,
-            )
+            entry.profile, entry.trial = outcome.profile, outcome.trial
+            entry.rebuilt = outcome.rebuilt
         set_status(db, agent, AgentStatus.ACTIVE, None)
 
     return commit
@@ -105,8 +105,8 @@ def _try_out(site: Site, entry: Entry, spec: AgentSpec, log: list[str]) -> _Admi
             log.append(_judge(trial))
         rebuilt = player.rebuilt()
     return _Admitted(
-        profile=player.profile.model_dump(mode="json"),
-        trial=trial.model_dump(mode="json") if trial else None,
+        profile=player.profile,
+        trial=trial,
         rebuilt=site.blobs.put(rebuilt) if rebuilt else None,
         spec=opened.spec,
     )
@@ -132,11 +132,10 @@ def _refuse(agent: Agent, refusal: ArenaError) -> None:
     away = isinstance(refusal, AgentUnavailable)
     agent.status, agent.reason = AgentStatus.PAUSED if away else AgentStatus.REJECTED, str(refusal)
     if isinstance(refusal, MissingOption):
-        agent.missing_option = {
-            "name": refusal.option,
-            "choices": list(refusal.choices),
-            "readings": list(refusal.readings),
-        }
+        readings = [ReadingScore(**each) for each in refusal.readings]
+        agent.missing_option = AskedOption(
+            name=refusal.option, choices=list(refusal.choices), readings=readings
+        )
     if agent.kind == "file" and not isinstance(refusal, MissingOption):
         # Outputs that no reading gives must not stand in the way of the next try.
         agent.options = {n: value for n, value in agent.options.items() if n not in AUTHOR_OPTIONS}

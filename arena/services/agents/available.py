@@ -6,9 +6,10 @@ from arena.games.contract import Game
 from arena.matchmaking.fixtures import HOUSE_PREFIX
 from arena.services.access import Viewer
 from arena.services.entries import name_tags, newest_versions, on_ladder
-from arena.services.matches.read import NameTag
 from arena.store.database import Transaction
-from arena.store.tables import Agent, AgentStatus, Entry
+from arena.store.shapes import NameTag
+from arena.store.statuses import AgentStatus
+from arena.store.tables import Agent, Entry
 
 
 def available_agents(
@@ -27,4 +28,4 @@ def available_agents(
     ]
     agents.sort(key=lambda agent: (agent.name.casefold(), -agent.version))
     house = [NameTag(id=HOUSE_PREFIX + name, name=name) for name in game.house_agents()]
-    return [*(NameTag(**tag) for tag in name_tags(agents)), *house]
+    return [*name_tags(agents), *house]

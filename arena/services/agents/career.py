@@ -10,7 +10,8 @@ from arena.games.contract import Game
 from arena.reports.result import return_interval
 from arena.services.entries import name_tags
 from arena.store.database import Transaction
-from arena.store.tables import Agent, Match, Participant, Status
+from arena.store.statuses import Status
+from arena.store.tables import Agent, Match, Participant
 
 MOST_MATCHES = 2000
 
@@ -41,7 +42,8 @@ class Career(BaseModel):
 
 
 def career_of(db: Transaction, agent_id: str, game: Game) -> Career:
-    columns = select(Match.id, Match.agents, Match.tally, Match.scenario, Match.rated, Match.plan)
+    exact = Match.plan["exact"].as_boolean().label("exact")
+    columns = select(Match.id, Match.agents, Match.tally, Match.scenario, Match.rated, exact)
     query = columns.filter_by(game=game.key, status=Status.FINISHED).join(Participant)
     newest = query.where(Participant.agent_id == agent_id).order_by(Match.id.desc())
     rows = db.execute(newest.limit(MOST_MATCHES)).all()
@@ -50,8 +52,8 @@ def career_of(db: Transaction, agent_id: str, game: Game) -> Career:
     faults: Counter[str] = Counter()
     seats_held, faulty = 0, None
     for row in rows:
-        ids = [tag["id"] for tag in row.agents]
-        own = AgentTally(**row.tally["agents"][ids.index(agent_id)])
+        ids = [tag.id for tag in row.agents]
+        own = row.tally.agents[ids.index(agent_id)]
         seats_held += own.seats_held
         faults.update(own.faults)
         faulty = faulty or (row.id if own.faults else None)
@@ -60,12 +62,12 @@ def career_of(db: Transaction, agent_id: str, game: Game) -> Career:
         if row.rated and (examined or (not row.scenario and len(others) == 1)):
             key = (row.scenario, None if examined else others.pop())
             against[key] += own
-            inexact |= set() if row.plan["exact"] else {key}
+            inexact |= set() if row.exact else {key}
     opponents = db.scalars(select(Agent).where(Agent.id.in_([id_ for _, id_ in against]))).all()
-    names = {tag["id"]: tag["name"] for tag in name_tags(opponents)}
+    names = {tag.id: tag.name for tag in name_tags(opponents)}
     encounters = [
         Encounter(
-            name=key[0] or names[key[1]],
+            name=key[0] or names[key[1] or ""],
             opponent_id=key[1],
             seats_held=own.seats_held,
             mean_return=own.returns.mean,

@@ -12,7 +12,8 @@ from arena.services.agents.submit import checked_description, request_admission
 from arena.services.ladders.opening import request_publication
 from arena.services.site import Site
 from arena.store.database import Transaction, fetch
-from arena.store.tables import Agent, AgentStatus
+from arena.store.statuses import AgentStatus
+from arena.store.tables import Agent
 
 # These say how an endpoint is reached and paid for. Any other would change how it plays.
 OPERATIONAL_OPTIONS = (

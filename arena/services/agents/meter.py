@@ -9,7 +9,8 @@ from arena.errors import AgentUnavailable
 from arena.services.site import Site
 from arena.store.columns import now
 from arena.store.database import Transaction, fetch
-from arena.store.tables import Agent, AgentStatus
+from arena.store.statuses import AgentStatus
+from arena.store.tables import Agent
 
 RESERVATION_SLACK = timedelta(minutes=1)
 

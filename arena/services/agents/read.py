@@ -9,7 +9,6 @@ from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
 from arena.errors import NotFound
-from arena.reports.check import ReadingScore
 from arena.reports.result import Result
 from arena.services.access import Viewer
 from arena.services.agents.reasons import reason_for
@@ -18,7 +17,9 @@ from arena.services.paging import Page, Paging, paginate
 from arena.services.site import Site
 from arena.services.waiting import why_waiting
 from arena.store.database import Transaction, fetch
-from arena.store.tables import Agent, AgentStatus, Entry, User
+from arena.store.shapes import AskedOption
+from arena.store.statuses import AgentStatus
+from arena.store.tables import Agent, Entry, User
 
 PRIVATE_OPTIONS = ("system", "extra_body", "base_url")
 PRIVATE_DETAILS = ("endpoint",)
@@ -49,13 +50,6 @@ class Usage(BaseModel):
     output_tokens: int
     seconds: float
     cost: float
-
-
-class AskedOption(BaseModel):
-    name: str
-    choices: list[str]
-    readings: list[ReadingScore] = []
-    """Where the question is how to read the file: the ways, best first."""
 
 
 class AgentDocument(BaseModel):
@@ -98,7 +92,7 @@ def get_agent(db: Transaction, agent_id: str, viewer: Viewer) -> AgentDocument:
     if document.editable:
         document.log = agent.log
     for shown, entry in zip(document.entries, agent.entries, strict=True):
-        shown.trial = Result(**entry.trial) if entry.trial else None
+        shown.trial = entry.trial.model_copy(deep=True) if entry.trial else None
         for result in shown.trial.agents if shown.trial and not document.editable else []:
             result.first_error = None
     return document
@@ -126,7 +120,7 @@ def describe_agent(db: Transaction, agent: Agent, viewer: Viewer) -> AgentDocume
         EntryDocument(
             game=name_of_ladder(db, entry.game),
             on_ladder=entry.on_ladder,
-            **(entry.profile or {}),
+            **dict(entry.profile or {}),
         )
         for entry in agent.entries
     ]
@@ -145,12 +139,12 @@ def describe_agent(db: Transaction, agent: Agent, viewer: Viewer) -> AgentDocume
         reason=why_waiting(db, agent.id) if checking else reason_for(viewer, agent, agent.reason),
         admitted=agent.admitted,
         on_request=agent.on_request,
-        missing_option=AskedOption(**agent.missing_option) if agent.missing_option else None,
+        missing_option=agent.missing_option,
         created_at=agent.created_at,
         games=[entry.game for entry in entries],
         assumptions=list(dict.fromkeys(text for entry in entries for text in entry.assumptions)),
         entries=entries,
-        files=[StoredFile(name=f["name"], size=f["size"], sha256=f["blob"]) for f in agent.files],
+        files=[StoredFile(name=f.name, size=f.size, sha256=f.blob) for f in agent.files],
         usage=Usage.model_validate(agent, from_attributes=True) if agent.kind == "llm" else None,
         editable=editable,
         source=agent.source if editable or agent.kind != "remote" else None,
@@ -165,7 +159,7 @@ def uploaded_file(db: Transaction, site: Site, agent_id: str, name: str, viewer:
     agent = fetch(db, Agent, agent_id)
     viewer.require_owner(agent.owner_id, "download an agent's file")
     for file in agent.files:
-        if file["name"] == name:
-            return site.blobs.path(file["blob"])
-    names = ", ".join(file["name"] for file in agent.files) or "none"
+        if file.name == name:
+            return site.blobs.path(file.blob)
+    names = ", ".join(file.name for file in agent.files) or "none"
     raise NotFound(f"{agent.name} has no file {name!r}. Its files are: {names}.")

@@ -17,7 +17,8 @@ from arena.games.contract import Game
 from arena.services.agents.addresses import address_policy
 from arena.services.agents.meter import StoredMeter
 from arena.services.site import Site
-from arena.store.tables import Agent, Entry, Json
+from arena.store.shapes import AgentFile
+from arena.store.tables import Agent, Entry
 
 
 def options_with_key(site: Site, agent: Agent) -> dict[str, Any]:
@@ -46,7 +47,7 @@ def load_entry(site: Site, entry: Entry, game: Game) -> Player:
     agent = entry.agent
     if agent.kind == "house":
         return load_agent(AgentSpec("house", agent.source, agent.options), game)
-    wording = (entry.profile or {}).get("details", {}).get("prompt_version")
+    wording = entry.profile and entry.profile.details.get("prompt_version")
     if agent.kind == "llm" and wording and not is_current(wording):
         raise Conflict(
             f"Its results are under the prompt {wording}, whose wording has changed since. "
@@ -62,7 +63,7 @@ def runs_own_code(entry: Entry) -> bool:
     agent = entry.agent
     if agent.kind != "file":
         return agent.kind != "house"
-    return any(file["name"].endswith(".py") for file in agent.files) and not entry.rebuilt
+    return any(file.name.endswith(".py") for file in agent.files) and not entry.rebuilt
 
 
 def stored_spec(site: Site, agent: Agent) -> AgentSpec:
@@ -89,14 +90,14 @@ def _unpacked(site: Site, agent: Agent) -> Path:
             draft = Path(scratch, "files")
             draft.mkdir()
             for file in agent.files:
-                shutil.copyfile(site.blobs.path(file["blob"]), draft / file["name"])
+                shutil.copyfile(site.blobs.path(file.blob), draft / file.name)
             with suppress(OSError):  # Another worker was quicker.
                 draft.rename(folder)
     return folder
 
 
-def _is_intact(folder: Path, file: Json) -> bool:
+def _is_intact(folder: Path, file: AgentFile) -> bool:
     """A damaged copy would otherwise play, or fail, in the agent's name."""
-    with suppress(OSError), (folder / file["name"]).open("rb") as content:
-        return bool(hashlib.file_digest(content, "sha256").hexdigest() == file["blob"])
+    with suppress(OSError), (folder / file.name).open("rb") as content:
+        return bool(hashlib.file_digest(content, "sha256").hexdigest() == file.blob)
     return False

@@ -23,7 +23,9 @@ from arena.services.site import Site
 from arena.store import jobs
 from arena.store.database import Transaction
 from arena.store.jobs import JobKind, Priority
-from arena.store.tables import Agent, AgentStatus, Entry, Json
+from arena.store.shapes import AgentFile
+from arena.store.statuses import AgentStatus
+from arena.store.tables import Agent, Entry
 
 LONGEST_NAME = 100
 LONGEST_DESCRIPTION = 2000
@@ -34,7 +36,7 @@ MOST_FILES = 16
 class Submission:
     name: str
     games: Sequence[str]
-    files: Sequence[Json] = ()
+    files: Sequence[AgentFile] = ()
     """From `store_files`."""
     source: str | None = None
     options: Mapping[str, Any] = field(default_factory=dict, repr=False)
@@ -57,10 +59,10 @@ def store_files(
         if name in files or len(files) == MOST_FILES:
             raise BadInput(f"Upload at most {MOST_FILES} files, each with a name of its own.")
         files[name] = content
-    sized: list[Json] = [{"name": name, "size": _size(content)} for name, content in files.items()]
+    sized = [AgentFile(name=name, size=_size(content), blob="") for name, content in files.items()]
     with site.database.reading() as db:
         _vet(db, site, replace(submission, files=sized), viewer)
-    stored = [{**file, "blob": site.blobs.put(files[file["name"]])} for file in sized]
+    stored = [file.model_copy(update={"blob": site.blobs.put(files[file.name])}) for file in sized]
     return replace(submission, files=stored)
 
 
@@ -75,7 +77,7 @@ def _vet(
 ) -> tuple[Agent, list[Game]]:
     """The agent that it would be, and its games. Nothing is written."""
     viewer.require_member("submit an agent")
-    require_upload_allowance(db, site, viewer, size=sum(f["size"] for f in submission.files))
+    require_upload_allowance(db, site, viewer, size=sum(f.size for f in submission.files))
     spec = _spec_of(site, submission)
     if not submission.games:
         raise BadInput("No game was named. Add game=connect_four, say; the field may repeat.")
@@ -150,7 +152,7 @@ def _spec_of(site: Site, submission: Submission) -> AgentSpec:
             # Its default name would be its address, which is for its owner's eyes.
             spec = replace(spec, label=f"remote-{site.vault.sign('name', spec.source)[:6]}")
     else:
-        spec = AgentSpec("file", submission.files[0]["name"], submission.options, name)
+        spec = AgentSpec("file", submission.files[0].name, submission.options, name)
     if not spec.name.isprintable() or len(spec.name) > LONGEST_NAME:
         raise BadInput(f"A name is 1 to {LONGEST_NAME} printable characters. Choose another.")
     return spec

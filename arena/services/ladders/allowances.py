@@ -10,14 +10,13 @@ from collections.abc import Sequence
 
 from sqlalchemy import select
 
-from arena.engine.plan import MatchPlan
-from arena.engine.tally import Tally
 from arena.matchmaking.fixtures import Played
 from arena.matchmaking.ladder import LadderPolicy
 from arena.matchmaking.next_matches import SLOW_BLOCK_SECONDS, Booking
 from arena.services.agents.meter import account_of, option_of
 from arena.store.database import Transaction
-from arena.store.tables import OPEN, Entry, Match, Origin, Participant, Status
+from arena.store.statuses import OPEN, Origin, Status
+from arena.store.tables import Entry, Match, Participant
 
 MOST_BLOCKS = LadderPolicy.agent_seconds / SLOW_BLOCK_SECONDS
 """After this many against rivals, a rating counts as settled even if the ladder never rests."""
@@ -32,7 +31,7 @@ def affordable_blocks(
     found = {}
     for entry in (each for each in entries if each.agent.kind == "llm"):
         own = [m for m in under_way if m.status in OPEN and entry.agent_id in _ids(m)]
-        booked = sum(MatchPlan(**m.plan).blocks - Tally(**m.tally).blocks for m in own)
+        booked = sum(m.plan.blocks - m.tally.blocks for m in own)
         account, cost = account_of(entry.agent), _calls_a_block(entry, results)
         calls = float(account.budget_calls - account.calls)
         if account.tokens:
@@ -71,7 +70,7 @@ def newly_settled(
 
 
 def _ids(match: Match) -> list[str]:
-    return [tag["id"] for tag in match.agents]
+    return [tag.id for tag in match.agents]
 
 
 def _calls_a_block(entry: Entry, results: Sequence[Played]) -> float:
@@ -82,7 +81,7 @@ def _calls_a_block(entry: Entry, results: Sequence[Played]) -> float:
             calls += tally.agents[fixture.agents.index(key)].usage.get("calls", 0)
             blocks += tally.blocks
     if not blocks and entry.trial:
-        calls, blocks = entry.trial["agents"][0]["usage"].get("calls", 0), 1
+        calls, blocks = entry.trial.agents[0].usage.get("calls", 0), 1
     return max(calls / max(blocks, 1), 1)
 
 
@@ -93,5 +92,5 @@ def _lent_calls(db: Transaction, entry: Entry) -> float:
     matches = db.scalars(
         since.where(Match.origin == Origin.LADDER, Match.created_at > Entry.settled_at)
     )
-    own = (Tally(**match.tally).agents[_ids(match).index(entry.agent_id)] for match in matches)
+    own = (match.tally.agents[_ids(match).index(entry.agent_id)] for match in matches)
     return sum(each.usage.get("calls", 0) for each in own)

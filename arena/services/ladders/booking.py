@@ -5,9 +5,7 @@ from datetime import timedelta
 
 from sqlalchemy import select
 
-from arena.agents.base import Profile
-from arena.engine.plan import MatchPlan, plan_match
-from arena.engine.tally import Tally
+from arena.engine.plan import plan_match
 from arena.games.contract import Game
 from arena.local.play import fresh_seed
 from arena.matchmaking.fixtures import Played
@@ -26,7 +24,8 @@ from arena.services.site import Site
 from arena.services.workers import live_workers
 from arena.store.columns import now
 from arena.store.database import Transaction
-from arena.store.tables import OPEN, UNDER_WAY, Entry, Match, Origin, Outcome
+from arena.store.statuses import OPEN, UNDER_WAY, Origin, Outcome
+from arena.store.tables import Entry, Match
 
 MATCHES_PER_WORKER = 2
 # A large board is slow to publish, so each publication books more.
@@ -69,16 +68,16 @@ def choose_bookings(
     active = {entry.agent_id for entry in listed(entries) if entry.agent.plays_unasked}
     active -= {key for key, blocks in limits.items() if not blocks}
     contenders = {
-        entry.agent_id: Contender(Profile.model_validate(entry.profile), entry.agent_id in active)
+        entry.agent_id: Contender(entry.admitted_profile, entry.agent_id in active)
         for entry in sorted(entries, key=lambda entry: entry.agent.created_at)
     }
-    booked = []
-    for match in under_way:
-        plan = MatchPlan(**match.plan)
-        counted = Tally(**match.tally).blocks if match.stoppage else 0
-        booked.append(
-            Booking(fixture_of(match.agents, plan, match.scenario), plan.blocks - counted)
+    booked = [
+        Booking(
+            fixture_of(match.agents, match.plan, match.scenario),
+            match.plan.blocks - (match.tally.blocks if match.stoppage else 0),
         )
+        for match in under_way
+    ]
     policy = LadderPolicy(elo_margin=site.settings.ladder_elo_margin)
     wanted = next_matches(game, contenders, results, booked, wanted=room, policy=policy)
     settled = newly_settled(

@@ -9,7 +9,8 @@ from arena.matchmaking.fixtures import HOUSE_PREFIX
 from arena.store import jobs
 from arena.store.database import Transaction, upsert
 from arena.store.jobs import JobKind, Priority
-from arena.store.tables import Agent, AgentStatus, Entry, Ladder
+from arena.store.statuses import AgentStatus
+from arena.store.tables import Agent, Entry, Ladder
 
 
 def open_ladder(db: Transaction, game: Game) -> None:
@@ -27,7 +28,7 @@ def enter_house_agent(db: Transaction, game: Game, spec: AgentSpec) -> Entry:
     agent_id = HOUSE_PREFIX + spec.name
     if entry := db.get(Entry, (agent_id, game.key)):
         return entry
-    profile = house_profile(spec, game).model_dump()
+    profile = house_profile(spec, game)
     agent = {"id": agent_id, "name": spec.name, "version": 0, "status": AgentStatus.ACTIVE}
     source = {"kind": "house", "source": spec.source, "options": dict(spec.options)}
     db.execute(upsert(db, Agent).values(**agent, **source).on_conflict_do_nothing())

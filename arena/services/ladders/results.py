@@ -8,16 +8,17 @@ from arena.engine.plan import MatchPlan
 from arena.engine.tally import Tally
 from arena.matchmaking.fixtures import Fixture, Played
 from arena.store.database import Transaction
-from arena.store.tables import Json, Match, Status
+from arena.store.shapes import NameTag
+from arena.store.statuses import Status
+from arena.store.tables import Match
 
 
-def fixture_of(agents: list[Json], plan: MatchPlan, scenario: str | None) -> Fixture:
-    return Fixture(tuple(tag["id"] for tag in agents), tuple(plan.seating[0]), scenario)
+def fixture_of(agents: list[NameTag], plan: MatchPlan, scenario: str | None) -> Fixture:
+    return Fixture(tuple(tag.id for tag in agents), tuple(plan.seating[0]), scenario)
 
 
-def played(agents: list[Json], plan: Json, scenario: str | None, tally: Json) -> Played:
-    match_plan = MatchPlan(**plan)
-    return Played(fixture_of(agents, match_plan, scenario), Tally(**tally), match_plan.exact)
+def played(agents: list[NameTag], plan: MatchPlan, scenario: str | None, tally: Tally) -> Played:
+    return Played(fixture_of(agents, plan, scenario), tally, plan.exact)
 
 
 def rated_results(db: Transaction, game_key: str) -> list[Played]:
@@ -25,7 +26,7 @@ def rated_results(db: Transaction, game_key: str) -> list[Played]:
     # What an open match had played when it stopped counts, whether or not it has gone on since.
     counts = (Match.status == Status.FINISHED) | Match.stoppage.is_not(None)
     rows = db.execute(query.filter_by(game=game_key, rated=True).where(counts))
-    return _once_each((row.plan["seed"], played(*row)) for row in rows if row.tally["blocks"])
+    return _once_each((row.plan.seed, played(*row)) for row in rows if row.tally.blocks)
 
 
 def _once_each(results: Iterable[tuple[int, Played]]) -> list[Played]:

@@ -4,13 +4,14 @@ import time
 
 from arena.engine.record import Record
 from arena.engine.shard_state import ShardState
-from arena.engine.tally import Tally, tally_record
+from arena.engine.tally import tally_record
 from arena.games.contract import Game
 from arena.services.attempt import Attempt
 from arena.services.matches import events
 from arena.services.matches.create import stored_total
 from arena.store.database import Transaction, fetch
-from arena.store.tables import UNDER_WAY, Json, Match, Status
+from arena.store.statuses import UNDER_WAY, Status
+from arena.store.tables import Json, Match
 
 LIVE_SECONDS = 0.25
 # However long a replay takes to build, watching costs a tenth of the time at most.
@@ -56,8 +57,8 @@ class Broadcast:
             if so_far and so_far.episodes > self.episodes_told and self.match.status in UNDER_WAY:
                 self.episodes_told, total = so_far.episodes, stored_total(db, self.match) + so_far
                 # A shard that runs again comes through the episodes that it had already.
-                if total.episodes > Tally(**self.match.tally).episodes:
-                    self.match.tally = total.model_dump()
+                if total.episodes > self.match.tally.episodes:
+                    self.match.tally = total
                     events.add_progress(db, self.match, total)
 
         self.attempt.persist(show)

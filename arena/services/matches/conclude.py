@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 from sqlalchemy import func, select
 
-from arena.engine.plan import MatchPlan
 from arena.engine.record import Record
 from arena.engine.tally import Tally, tally_record
 from arena.errors import Conflict
 from arena.games.arrays import Keys
 from arena.games.registry import load_game
-from arena.local.compare import Terms, judge
+from arena.local.compare import judge
 from arena.local.distinct import count_distinct
 from arena.services.access import Viewer
 from arena.services.attempt import Attempt, Commit
@@ -21,7 +20,8 @@ from arena.services.matches.journal import read_moves, resume
 from arena.store import jobs
 from arena.store.database import Transaction, fetch
 from arena.store.jobs import JobKind, Priority
-from arena.store.tables import OPEN, Job, Match, Origin, Outcome, Shard, Status
+from arena.store.statuses import OPEN, Origin, Outcome, Status
+from arena.store.tables import Job, Match, Shard
 
 # A publication reads every result. Waiting a few times as long as that takes lets a burst of
 # matches share one, and leaves the workers most of their time to play.
@@ -34,12 +34,12 @@ def sum_up(attempt: Attempt, match: Match) -> tuple[Tally, int]:
     Shards are added in their own order, so that not even rounding depends on the workers, and
     only up to the first that is missing. Of that one, a slow match's journal gives the beginning.
     """
-    site, plan = attempt.site, MatchPlan(**match.plan)
+    site, plan = attempt.site, match.plan
     with site.database.reading() as db:
         rows = db.scalars(select(Shard).filter_by(match_id=match.id).order_by(Shard.number)).all()
         shards = [row for number, row in enumerate(rows) if row.number == number]
         moves = read_moves(db, match.id, len(shards))
-    total = sum((Tally(**shard.tally) for shard in shards), Tally.empty(plan.agent_count))
+    total = sum((shard.tally for shard in shards), Tally.empty(plan.agent_count))
     begun = [resume(game := load_game(match.game), plan, len(shards), moves)[0]] if moves else []
     total = sum((tally_record(game, record) for record in begun), total)
 
@@ -68,7 +68,7 @@ def conclude(attempt: Attempt) -> Commit:
             return
         if match.status in OPEN and not is_played_out(match, total):
             return
-        match.tally, match.distinct_episodes = total.model_dump(), distinct
+        match.tally, match.distinct_episodes = total, distinct
         if match.status in OPEN:
             end_match(db, match, Status.FINISHED, None, Outcome.PLAYED)
 
@@ -76,11 +76,11 @@ def conclude(attempt: Attempt) -> Commit:
 
 
 def is_played_out(match: Match, total: Tally) -> bool:
-    if match.shards_done == MatchPlan(**match.plan).shards:
+    if match.shards_done == match.plan.shards:
         return True
     if match.terms is None:
         return False
-    verdict = judge(load_game(match.game), ["new", "old"], total, Terms(**match.terms))
+    verdict = judge(load_game(match.game), ["new", "old"], total, match.terms)
     return verdict.decision != "undecided"
 
 

@@ -13,7 +13,8 @@ from arena.services.workers import serves
 from arena.store import jobs
 from arena.store.database import Transaction
 from arena.store.jobs import JobKind, Priority
-from arena.store.tables import Entry, Match, Origin, Participant, Shard
+from arena.store.statuses import Origin
+from arena.store.tables import Entry, Match, Participant, Shard
 
 PRIORITIES = {
     Origin.HUMAN: Priority.ADMISSION,
@@ -39,10 +40,10 @@ def create_match(
         game=plan.game,
         origin=origin,
         rated=rated,
-        plan=plan.model_dump(),
+        plan=plan,
         agents=name_tags([entry.agent for entry in entries]),
         slow=any(profile.slow for profile in profiles_of(entries)),
-        tally=Tally.empty(len(entries)).model_dump(),
+        tally=Tally.empty(len(entries)),
         requester_id=requester_id,
         tournament_id=tournament_id,
         scenario=scenario,
@@ -62,7 +63,7 @@ def queue_remaining(db: Transaction, match: Match) -> None:
     and its concurrency, so theirs go one at a time.
     """
     played = set(db.scalars(select(Shard.number).filter_by(match_id=match.id)))
-    missing = [shard for shard in range(MatchPlan(**match.plan).shards) if shard not in played]
+    missing = [shard for shard in range(match.plan.shards) if shard not in played]
     if not missing:
         jobs.enqueue(db, JobKind.CONCLUDE, match.id, priority=Priority.BOOKKEEPING)
         return
@@ -79,12 +80,12 @@ def goes_in_order(match: Match, queue: str) -> bool:
 def stored_total(db: Transaction, match: Match) -> Tally:
     """Of the shards that have been played."""
     tallies = db.scalars(select(Shard.tally).filter_by(match_id=match.id).order_by(Shard.number))
-    return sum((Tally(**each) for each in tallies), Tally.empty(len(match.agents)))
+    return sum(tallies, Tally.empty(len(match.agents)))
 
 
 def ladder_priority(match: Match) -> Priority:
     """Somebody is waiting for a submitted agent's rating; nobody is for a house agent's."""
-    house_only = all(tag["id"].startswith(HOUSE_PREFIX) for tag in match.agents)
+    house_only = all(tag.id.startswith(HOUSE_PREFIX) for tag in match.agents)
     return Priority.LADDER if house_only else Priority.NEWCOMER
 
 
@@ -97,8 +98,8 @@ def queue_for(db: Transaction, entries: Sequence[Entry]) -> str:
 
 
 def profiles_of(entries: Sequence[Entry]) -> list[Profile]:
-    return [Profile.model_validate(entry.profile) for entry in entries]
+    return [entry.admitted_profile for entry in entries]
 
 
 def entries_of(db: Transaction, match: Match) -> list[Entry]:
-    return [entry_with_owner(db, tag["id"], match.game) for tag in match.agents]
+    return [entry_with_owner(db, tag.id, match.game) for tag in match.agents]

@@ -39,7 +39,7 @@ def download_episodes(
     with site.database.reading() as db:
         match = fetch(db, Match, match_id)
         shards = played_shards(db, match, wanted)
-        inspected = [may_inspect(db, tag["id"], viewer) for tag in match.agents]
+        inspected = [may_inspect(db, tag.id, viewer) for tag in match.agents]
     game = load_game(match.game)
     if suffix not in download_suffixes(game):
         offered = " or ".join(download_suffixes(game))
@@ -69,5 +69,7 @@ def download_suffixes(game: Game) -> list[str]:
 
 def _line(game: Game, match: Match, number: int, episode: Episode, inspected: list[bool]) -> Json:
     notes = {at: note for at, note in episode.notes.items() if inspected[episode.occupants[at[1]]]}
-    line = episode_json(game, number, replace(episode, notes=notes), match.agents)
+    line = episode_json(
+        game, number, replace(episode, notes=notes), [dict(tag) for tag in match.agents]
+    )
     return {"match_id": match.id, **line}

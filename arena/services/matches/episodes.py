@@ -7,7 +7,6 @@ import numpy as np
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
-from arena.engine.plan import MatchPlan
 from arena.engine.record import Episode, Record, outcomes_of, ranked_returns
 from arena.errors import BadInput
 from arena.games.decisions import Fault
@@ -52,7 +51,7 @@ def list_episodes(
 ) -> Page[EpisodeSummary]:
     """A page reads only so many shards, so a short one may still have a `next`."""
     match = fetch(db, Match, match_id)
-    game, plan = load_game(match.game), MatchPlan(**match.plan)
+    game, plan = load_game(match.game), match.plan
     first_shard = plan.locate(wanted.cursor)[0]
     shards = [shard for shard in played_shards(db, match, wanted) if shard >= first_shard]
     items: list[EpisodeSummary] = []
@@ -106,4 +105,4 @@ def selected_episodes(
 
 
 def seat_names(match: Match, episode: Episode) -> list[str]:
-    return [match.agents[agent]["name"] for agent in episode.occupants]
+    return [match.agents[agent].name for agent in episode.occupants]

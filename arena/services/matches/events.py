@@ -6,13 +6,13 @@ from typing import Literal
 
 from sqlalchemy import select
 
-from arena.engine.plan import MatchPlan
 from arena.engine.record import Record
 from arena.engine.replay import replay
 from arena.engine.tally import Tally
 from arena.games.contract import Game
 from arena.store.database import Transaction, fetch
-from arena.store.tables import OPEN, Event, Json, Match
+from arena.store.statuses import OPEN
+from arena.store.tables import Event, Json, Match
 
 EventKind = Literal["frame", "progress", "end"]
 EVENTS_AT_ONCE = 500
@@ -37,7 +37,7 @@ def add_progress(db: Transaction, match: Match, tally: Tally) -> None:
         {"mean_return": agent.returns.mean, **agent.model_dump(include={"wins", "draws", "losses"})}
         for agent in tally.agents
     ]
-    planned = MatchPlan(**match.plan).episodes
+    planned = match.plan.episodes
     add_event(
         db, match, "progress", {"episodes": tally.episodes, "planned": planned, "agents": score}
     )

@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from arena.agents.base import Profile
 from arena.engine.journal import Move
-from arena.engine.plan import MatchPlan, plan_match
+from arena.engine.plan import plan_match
 from arena.engine.replay import Frame, positions, replay
 from arena.errors import BadInput, Conflict, Forbidden
 from arena.games.contract import Game, role_names
@@ -29,7 +29,9 @@ from arena.services.quotas import require_work_allowance
 from arena.services.site import Site
 from arena.store.columns import now
 from arena.store.database import Transaction, fetch, upsert
-from arena.store.tables import OPEN, Agent, AgentStatus, Entry, Match, Origin, Outcome, Status
+from arena.store.shapes import NameTag
+from arena.store.statuses import OPEN, AgentStatus, Origin, Outcome, Status
+from arena.store.tables import Agent, Entry, Match
 
 HUMAN_ID = "human"
 LONGEST_ABSENCE = timedelta(days=1)
@@ -98,7 +100,7 @@ def take_seat(db: Transaction, site: Site, request: SeatRequest, viewer: Viewer)
     match = create_match(
         db, entries, plan, origin=Origin.HUMAN, rated=False, requester_id=viewer.id
     )
-    match.agents = [{"id": HUMAN_ID, "name": viewer.name}, *match.agents[1:]]
+    match.agents = [NameTag(id=HUMAN_ID, name=viewer.name or ""), *match.agents[1:]]
     queue_remaining(db, match)
     return match
 
@@ -118,7 +120,7 @@ def view_seat(db: Transaction, site: Site, match_id: str, viewer: Viewer) -> Sea
         moves=dict(pending[1].moves),
         speech_limit=pending[1].speech_limit,
     )
-    names = [match.agents[agent]["name"] for agent in episode.occupants]
+    names = [match.agents[agent].name for agent in episode.occupants]
     return SeatView(
         status=Status(match.status),
         reason=match.reason,
@@ -172,22 +174,20 @@ def _own_seat(
     match = fetch(db, Match, match_id, lock=lock)
     if not has_seat(db, match_id, viewer):
         raise Forbidden("You have no seat in this match. Start a game of your own.")
-    return match, load_game(match.game), MatchPlan(**match.plan).seating[0].index(0)
+    return match, load_game(match.game), match.plan.seating[0].index(0)
 
 
 def _pending(db: Transaction, match: Match, game: Game, seat: int) -> tuple[int, TextTurn] | None:
     if match.status not in OPEN:
         return None
-    record, open_turns = resume(game, MatchPlan(**match.plan), 0, read_moves(db, match.id, 0))
+    record, open_turns = resume(game, match.plan, 0, read_moves(db, match.id, 0))
     if seat not in open_turns:
         return None
     return sum(1 for _ in positions(game, record.episode(0))) - 1, open_turns[seat]
 
 
 def _person(db: Transaction, game: Game) -> Entry:
-    profile = Profile(
-        format="human", view=TEXT_VIEW, roles=role_names(game), slow=True
-    ).model_dump()
+    profile = Profile(format="human", view=TEXT_VIEW, roles=role_names(game), slow=True)
     agent = {
         "name": "a person",
         "version": 0,

@@ -59,13 +59,13 @@ class ShardJournal:
 
 def read_moves(db: Transaction, match_id: str, shard: int) -> list[Move]:
     query = select(JournalMove.move).filter_by(match_id=match_id, shard=shard)
-    return [Move(**move) for move in db.scalars(query)]
+    return list(db.scalars(query))
 
 
 def write_moves(
     db: Transaction, match_id: str, shard: int, moves: Sequence[Move], *, repeatable: bool = False
 ) -> None:
-    rows = [{"ticket": move.ticket, "turn": move.turn, "move": vars(move)} for move in moves]
+    rows = [{"ticket": move.ticket, "turn": move.turn, "move": move} for move in moves]
     statement = upsert(db, JournalMove).values(match_id=match_id, shard=shard)
     db.execute(statement.on_conflict_do_nothing() if repeatable else statement, rows)
 

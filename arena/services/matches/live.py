@@ -9,7 +9,8 @@ from arena.services.access import Viewer
 from arena.services.matches.read import MatchDocument, describe_match
 from arena.store.columns import now
 from arena.store.database import Transaction
-from arena.store.tables import UNDER_WAY, Match, Origin, Status
+from arena.store.statuses import UNDER_WAY, Origin, Status
+from arena.store.tables import Match
 
 MOST_LISTED = 30
 RECENT_CANDIDATES = 200

@@ -6,7 +6,6 @@ from functools import partial
 from sqlalchemy import select
 
 from arena.agents.base import Agent as Player
-from arena.engine.plan import MatchPlan
 from arena.engine.record import Outage
 from arena.engine.shard import BLOCKS_PER_DROP, play_shard
 from arena.engine.tally import Tally, tally_record
@@ -31,7 +30,8 @@ from arena.services.matches.stoppages import has_withdrawn, stop
 from arena.store import jobs
 from arena.store.database import Transaction, fetch
 from arena.store.jobs import JobKind, Priority
-from arena.store.tables import UNDER_WAY, AgentStatus, Entry, Json, Match, Participant, Shard
+from arena.store.statuses import UNDER_WAY, AgentStatus
+from arena.store.tables import Entry, Json, Match, Participant, Shard
 
 
 def play(attempt: Attempt) -> Commit:
@@ -42,7 +42,7 @@ def play(attempt: Attempt) -> Commit:
             return nothing
         entries = entries_of(db, match)
         droppable = [_droppable(db, match, entry) for entry in entries]
-    game, plan = load_game(match.game), MatchPlan(**match.plan)
+    game, plan = load_game(match.game), match.plan
     broadcast = Broadcast(attempt, game, match)
     with ExitStack() as stack:
         players = _seat(attempt, stack, game, entries)
@@ -80,15 +80,15 @@ def _droppable(db: Transaction, match: Match, entry: Entry) -> int:
     if entry.agent.kind != "llm":
         return 0
     own = select(Match.id, Match.agents, Match.tally).filter_by(game=match.game).join(Participant)
-    blocks, dropped = MatchPlan(**match.plan).blocks, 0
+    blocks, dropped = match.plan.blocks, 0
     for row in db.execute(
         own.where(Participant.agent_id == entry.agent_id, Match.rated == match.rated)
     ):
         # What this match has dropped so far in the open shard is in its journal, and counts there.
-        tally = stored_total(db, match) if row.id == match.id else Tally(**row.tally)
+        tally = stored_total(db, match) if row.id == match.id else row.tally
         blocks += 0 if row.id == match.id else tally.blocks
         seated = zip(row.agents, tally.agents, strict=True)
-        dropped += sum(each.dropped_blocks for tag, each in seated if tag["id"] == entry.agent_id)
+        dropped += sum(each.dropped_blocks for tag, each in seated if tag.id == entry.agent_id)
     return blocks // BLOCKS_PER_DROP - dropped
 
 
@@ -122,7 +122,7 @@ def _stopping(
     def commit(db: Transaction) -> None:
         match = show_frames(db, match_id=seen.id, frames=frames)
         if match.status in UNDER_WAY:
-            match.tally, match.distinct_episodes = total.model_dump(), distinct
+            match.tally, match.distinct_episodes = total, distinct
             stop(db, attempt.site, match, outage, revision=entries[outage.agent].agent.revision)
 
     return commit
@@ -134,12 +134,12 @@ def _store(
     match = show_frames(db, match_id=match_id, frames=frames)
     if match.status not in UNDER_WAY:
         return
-    db.add(Shard(match_id=match.id, number=shard, blob=blob, tally=tally.model_dump()))
+    db.add(Shard(match_id=match.id, number=shard, blob=blob, tally=tally))
     if match.slow:
         clear_journal(db, match.id, shard)
     # A slow match's tally already holds the beginning of this shard.
-    total = stored_total(db, match) if match.slow else Tally(**match.tally) + tally
-    match.tally, match.shards_done = total.model_dump(), match.shards_done + 1
+    total = stored_total(db, match) if match.slow else match.tally + tally
+    match.tally, match.shards_done = total, match.shards_done + 1
     events.add_progress(db, match, total)
     if is_played_out(match, total):
         jobs.enqueue(db, JobKind.CONCLUDE, match.id, priority=Priority.BOOKKEEPING)

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from arena.agents.base import Agent as Player
-from arena.agents.base import AgentFault, Profile
+from arena.agents.base import AgentFault
 from arena.engine.record import Episode
 from arena.engine.replay import Position, positions
 from arena.errors import Conflict
@@ -50,7 +50,7 @@ def askable_agents(db: Transaction, match_id: str, viewer: Viewer) -> dict[int, 
     return {
         index: entry
         for index, entry in enumerate(entries_of(db, match))
-        if Profile.model_validate(entry.profile).mode is not None
+        if entry.admitted_profile.mode is not None
         and entry.agent.kind in ("house", "file")
         and (entry.agent.owner is None or viewer.manages(entry.agent.owner.id))
     }

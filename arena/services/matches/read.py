@@ -5,11 +5,9 @@ from datetime import datetime
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
-from arena.engine.plan import MatchPlan
-from arena.engine.tally import Tally
 from arena.games.contract import Game
 from arena.games.registry import load_game
-from arena.local.compare import Terms, judge
+from arena.local.compare import judge
 from arena.reports.comparison import Comparison
 from arena.reports.result import Result, summarise
 from arena.services.access import Viewer
@@ -19,12 +17,9 @@ from arena.services.matches.endings import match_ending
 from arena.services.paging import Page, Paging, paginate
 from arena.services.waiting import why_waiting
 from arena.store.database import Transaction, fetch
-from arena.store.tables import OPEN, Agent, Match, Origin, Outcome, Participant, Status
-
-
-class NameTag(BaseModel):
-    id: str
-    name: str
+from arena.store.shapes import NameTag
+from arena.store.statuses import OPEN, Origin, Outcome, Status
+from arena.store.tables import Agent, Match, Participant
 
 
 class MatchDocument(BaseModel):
@@ -86,8 +81,8 @@ def list_matches(db: Transaction, wanted: MatchFilter, viewer: Viewer) -> Page[M
 
 
 def describe_match(db: Transaction, match: Match, viewer: Viewer) -> MatchDocument:
-    game, plan, tally = load_game(match.game), MatchPlan(**match.plan), Tally(**match.tally)
-    names, over = [tag["name"] for tag in match.agents], match.status not in OPEN
+    game, plan, tally = load_game(match.game), match.plan, match.tally
+    names, over = [tag.name for tag in match.agents], match.status not in OPEN
     result = None
     if match.distinct_episodes is not None:
         notes = [match.reason] if match.reason else []
@@ -95,7 +90,7 @@ def describe_match(db: Transaction, match: Match, viewer: Viewer) -> MatchDocume
             game, plan, names, tally, distinct_episodes=match.distinct_episodes, notes=notes
         )
         for index, agent in enumerate(result.agents):
-            if agent.first_error and not may_inspect(db, match.agents[index]["id"], viewer):
+            if agent.first_error and not may_inspect(db, match.agents[index].id, viewer):
                 agent.first_error = None
     # Any other match may yet be resumed, or asked for again, on the same deals.
     shown = match.outcome in (Outcome.PLAYED, Outcome.WALKOVER) or (over and viewer.admin)
@@ -108,12 +103,12 @@ def describe_match(db: Transaction, match: Match, viewer: Viewer) -> MatchDocume
         reason=match.reason if over else match.reason or why_waiting(db, match.id),
         outcome=Outcome(match.outcome) if match.outcome else None,
         failed=match.failed or [],
-        waits_until=match.stoppage["until"]
+        waits_until=match.stoppage.until
         if match.status == Status.WAITING and match.stoppage
         else None,
         origin=Origin(match.origin),
         rated=match.rated,
-        agents=[NameTag(**tag) for tag in match.agents],
+        agents=match.agents,
         scenario=match.scenario,
         tournament_id=match.tournament_id,
         episodes=plan.episodes,
@@ -124,7 +119,7 @@ def describe_match(db: Transaction, match: Match, viewer: Viewer) -> MatchDocume
         ended_at=match.updated_at if over else None,
         cancellable=not over and viewer.manages(match.requester_id),
         result=result,
-        comparison=None if match.terms is None else judge(game, names, tally, Terms(**match.terms)),
+        comparison=None if match.terms is None else judge(game, names, tally, match.terms),
         ending=match_ending(game, result) if result else None,
     )
 

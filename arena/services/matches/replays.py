@@ -4,7 +4,6 @@ from functools import lru_cache
 
 from pydantic import BaseModel
 
-from arena.engine.plan import MatchPlan
 from arena.engine.record import Episode, Record
 from arena.engine.replay import Frame, replay
 from arena.errors import BadInput, NotFound
@@ -12,10 +11,11 @@ from arena.games.registry import load_game
 from arena.services.access import Viewer
 from arena.services.matches.endings import episode_ending
 from arena.services.matches.journal import read_moves, resume
-from arena.services.matches.read import NameTag, may_inspect
+from arena.services.matches.read import may_inspect
 from arena.services.site import Site
 from arena.store.blobs import Blobs
 from arena.store.database import Transaction, fetch
+from arena.store.shapes import NameTag
 from arena.store.tables import Match, Shard
 
 
@@ -45,7 +45,7 @@ def get_replay(
     game, episode = load_game(match.game), find_episode(db, site, match, number)
     if seat is not None and not 0 <= seat < game.seats:
         raise BadInput(f"There is no seat {seat}. {game.name} has 0 to {game.seats - 1}.")
-    seats = [NameTag(**match.agents[agent]) for agent in episode.occupants]
+    seats = [match.agents[agent] for agent in episode.occupants]
     informed, inspected = list(range(game.seats)) if seat is None else [seat], []
     if episode.finished or not game.hidden_information:
         inspected = [place for place in informed if may_inspect(db, seats[place].id, viewer)]
@@ -71,7 +71,7 @@ def has_begun(db: Transaction, match_id: str) -> bool:
 
 
 def find_episode(db: Transaction, site: Site, match: Match, number: int) -> Episode:
-    plan = MatchPlan(**match.plan)
+    plan = match.plan
     if not 0 <= number < plan.episodes:
         raise NotFound(f"There is no episode {number}. This match has 0 to {plan.episodes - 1}.")
     shard, index = plan.locate(number)
@@ -89,7 +89,7 @@ def shard_record(db: Transaction, site: Site, match: Match, shard: int) -> Recor
     if not match.slow:
         return None
     moves = read_moves(db, match.id, shard)
-    return resume(load_game(match.game), MatchPlan(**match.plan), shard, moves)[0]
+    return resume(load_game(match.game), match.plan, shard, moves)[0]
 
 
 @lru_cache(maxsize=8)

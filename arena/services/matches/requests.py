@@ -1,15 +1,15 @@
 """The matches and comparisons that people ask for."""
 
 from collections.abc import Sequence
-from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from arena.engine.plan import plan_match
 from arena.errors import BadInput
 from arena.games.contract import Game
-from arena.local.compare import Terms, plan_comparison
+from arena.local.compare import plan_comparison
 from arena.local.play import fresh_seed
+from arena.reports.comparison import Terms
 from arena.services.access import Viewer
 from arena.services.entries import find_entry
 from arena.services.games import game_for
@@ -22,9 +22,9 @@ from arena.services.matches.create import (
 from arena.services.quotas import require_work_allowance
 from arena.services.site import Site
 from arena.store.database import Transaction
-from arena.store.tables import Entry, Match, Origin
-
-Seed = Annotated[int, Field(ge=0, le=2**63 - 1)]
+from arena.store.shapes import Seed
+from arena.store.statuses import Origin
+from arena.store.tables import Entry, Match
 
 
 class MatchRequest(BaseModel):
@@ -79,7 +79,7 @@ def request_comparison(
     match = create_match(
         db, entries, plan, origin=Origin.COMPARISON, rated=False, requester_id=viewer.id
     )
-    match.terms = request.model_dump(include=set(Terms.model_fields))
+    match.terms = Terms(margin=request.margin, alpha=request.alpha, beta=request.beta)
     queue_remaining(db, match)
     return match
 

@@ -1,12 +1,10 @@
 """A match whose agent cannot play on: it waits, goes on, or ends as a walkover."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 
-from pydantic import BaseModel
 from sqlalchemy import delete, select
 
 from arena.engine.record import Outage
-from arena.engine.tally import Tally
 from arena.errors import Conflict
 from arena.local.play import describe_outage
 from arena.services.access import Viewer
@@ -21,40 +19,18 @@ from arena.store import jobs
 from arena.store.columns import now
 from arena.store.database import Transaction, fetch
 from arena.store.jobs import JobKind, Priority
-from arena.store.tables import (
-    OPEN,
-    Agent,
-    AgentStatus,
-    Event,
-    Job,
-    Match,
-    Origin,
-    Outcome,
-    Status,
-    Tournament,
-)
+from arena.store.shapes import Stoppage
+from arena.store.statuses import OPEN, AgentStatus, Origin, Outcome, Status
+from arena.store.tables import Agent, Event, Job, Match, Tournament
 
 LONGEST_WAIT = timedelta(days=30)
 """Outside a tournament, where nobody else is held up."""
 TRIES_IN_GRACE = 12
 
 
-class Stoppage(BaseModel):
-    """Kept in `Match.stoppage` from the first time that it stops until it ends."""
-
-    agent_id: str
-    cause: str
-    revision: int
-    """The agent's. Refused prompts do not pause it, so a change to it is the sign to go on."""
-    episodes: int
-    until: datetime
-    """Stopping again does not put this off, unless an episode has been added meanwhile."""
-    tried_at: datetime
-
-
 def stop(db: Transaction, site: Site, match: Match, outage: Outage, *, revision: int) -> None:
     """The match is locked and summed up. `revision` is the agent's when the shard began."""
-    agent = fetch(db, Agent, match.agents[outage.agent]["id"], lock=True)
+    agent = fetch(db, Agent, match.agents[outage.agent].id, lock=True)
     # If its owner has changed it meanwhile, the trouble may be over.
     if (
         agent.status == AgentStatus.ACTIVE
@@ -62,7 +38,7 @@ def stop(db: Transaction, site: Site, match: Match, outage: Outage, *, revision:
         and outage.cause != "refusals"
     ):
         set_status(db, agent, AgentStatus.PAUSED, outage.reason, stoppage=outage.cause)
-    episodes, earlier = Tally(**match.tally).episodes, match.stoppage and Stoppage(**match.stoppage)
+    episodes, earlier = match.tally.episodes, match.stoppage
     unbroken = earlier and (earlier.agent_id, earlier.episodes) == (agent.id, episodes)
     patience = (
         timedelta(seconds=site.settings.grace_seconds) if match.tournament_id else LONGEST_WAIT
@@ -76,10 +52,10 @@ def stop(db: Transaction, site: Site, match: Match, outage: Outage, *, revision:
         tried_at=now(),
     )
     public = Outage(outage.agent, public_reason(agent, outage.reason))
-    match.reason = describe_outage(public, [tag["name"] for tag in match.agents])
-    match.status, match.stoppage = Status.WAITING, stoppage.model_dump(mode="json")
+    match.reason = describe_outage(public, [tag.name for tag in match.agents])
+    match.status, match.stoppage = Status.WAITING, stoppage
     jobs.withdraw(db, [JobKind.PLAY], match.id)
-    add_progress(db, match, Tally(**match.tally))
+    add_progress(db, match, match.tally)
     if match.rated:
         request_publication(db, match.game)
     _review(db, site, match)
@@ -98,7 +74,7 @@ def review_waiting(site: Site) -> None:
 def _next_step(db: Transaction, site: Site, match: Match) -> str | None:
     if match.status != Status.WAITING or not match.stoppage:
         return None
-    stoppage = Stoppage(**match.stoppage)
+    stoppage = match.stoppage
     agent, until = db.get_one(Agent, stoppage.agent_id), stoppage.until
     if has_withdrawn(agent):
         nothing_to_keep = agent.status == AgentStatus.RETIRED or not match.slow
@@ -120,14 +96,14 @@ def has_withdrawn(agent: Agent) -> bool:
 
 
 def _review(db: Transaction, site: Site, match: Match) -> None:
-    if (step := _next_step(db, site, match)) is None:
+    if (step := _next_step(db, site, match)) is None or not match.stoppage:
         return
-    agent = fetch(db, Agent, Stoppage(**match.stoppage or {}).agent_id, lock=True)
+    agent = fetch(db, Agent, match.stoppage.agent_id, lock=True)
     if step == "walkover":
-        absent = [db.get_one(Agent, tag["id"]) for tag in match.agents]
+        absent = [db.get_one(Agent, tag.id) for tag in match.agents]
         failed = [each.id for each in absent if each.id == agent.id or has_withdrawn(each)]
         match.failed = list(dict.fromkeys(failed))
-        status = Status.FINISHED if Tally(**match.tally).episodes else Status.FAILED
+        status = Status.FINISHED if match.tally.episodes else Status.FAILED
         end_match(db, match, status, match.reason, Outcome.WALKOVER)
         return
     if step == "retry" and agent.stoppage == "provider":
@@ -143,9 +119,9 @@ def reopen(db: Transaction, match: Match) -> None:
         db.execute(delete(Event).filter_by(match_id=match.id, kind="end"))
     match.status = Status.RUNNING if match.shards_done else Status.QUEUED
     match.reason = match.outcome = match.distinct_episodes = None
-    kept = Tally(**match.tally).model_copy(update={"void_episodes": 0})
-    match.tally = (kept if match.slow else stored_total(db, match)).model_dump()
-    add_progress(db, match, Tally(**match.tally))
+    kept = match.tally.model_copy(update={"void_episodes": 0})
+    match.tally = kept if match.slow else stored_total(db, match)
+    add_progress(db, match, match.tally)
     queue_remaining(db, match)
 
 
@@ -158,7 +134,7 @@ def resume_match(db: Transaction, match_id: str, viewer: Viewer) -> Match:
     tournament = fetch(db, Tournament, match.tournament_id, lock=True)
     if tournament.status not in OPEN:
         raise Conflict(f"Its tournament has {tournament.status}, so the match can no longer count.")
-    if any(each["match_id"] == match.id and each["decided"] for each in tournament.pairings):
+    if any(each.match_id == match.id and each.decided for each in tournament.pairings):
         raise Conflict("Its tournament has counted this match, so there is nothing to resume.")
     match = fetch(db, Match, match_id, lock=True)
     if match.outcome not in (Outcome.ERROR, Outcome.CANCELLED):

@@ -13,17 +13,8 @@ from arena.services.tournaments.start import STOPPED, cancel_tournament
 from arena.store import jobs
 from arena.store.database import Transaction, fetch
 from arena.store.jobs import JobKind
-from arena.store.tables import (
-    OPEN,
-    Agent,
-    AgentStatus,
-    Job,
-    Match,
-    Outcome,
-    Report,
-    Status,
-    Tournament,
-)
+from arena.store.statuses import OPEN, AgentStatus, Outcome, Status
+from arena.store.tables import Agent, Job, Match, Report, Tournament
 
 
 def retry_job(db: Transaction, job_id: str, viewer: Viewer) -> JobDocument:

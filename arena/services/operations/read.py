@@ -12,7 +12,8 @@ from arena.services.paging import Page, Paging, paginate
 from arena.services.waiting import hindrance, unserved
 from arena.store.database import Transaction, fetch
 from arena.store.jobs import QUEUES, JobKind, Priority
-from arena.store.tables import Agent, Job, Ladder, Match, Report, Status, Tournament, Worker
+from arena.store.statuses import Status
+from arena.store.tables import Agent, Job, Ladder, Match, Report, Tournament, Worker
 
 
 class Subject(BaseModel):
@@ -147,7 +148,7 @@ def _subject_of(db: Transaction, kind: JobKind, key: str) -> Subject:
             name = fetch(db, Agent, key).name
             return Subject(type="agent", id=key, name=name, page=f"/agents/{key}")
         case JobKind.PLAY | JobKind.CONCLUDE:
-            name = " v ".join(tag["name"] for tag in fetch(db, Match, key).agents)
+            name = " v ".join(tag.name for tag in fetch(db, Match, key).agents)
             return Subject(type="match", id=key, name=name, page=f"/matches/{key}")
         case JobKind.ADVANCE:
             name = fetch(db, Tournament, key).name

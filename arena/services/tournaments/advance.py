@@ -1,11 +1,9 @@
 """The job that moves a tournament on: standings after each match, then the next round."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 
 from sqlalchemy import select
 
-from arena.engine.tally import Tally
 from arena.games.contract import Game
 from arena.games.registry import load_game
 from arena.leaderboards.kinds import Entrant
@@ -22,7 +20,8 @@ from arena.store import jobs
 from arena.store.columns import now
 from arena.store.database import Transaction, fetch
 from arena.store.jobs import JobKind, Priority
-from arena.store.tables import OPEN, Entry, Match, Origin, Outcome, Status, Tournament
+from arena.store.statuses import OPEN, Origin, Outcome, Status
+from arena.store.tables import Entry, Match, Tournament
 
 
 def advance(attempt: Attempt) -> Commit:
@@ -32,14 +31,15 @@ def advance(attempt: Attempt) -> Commit:
             return nothing
         own = db.scalars(select(Match).filter_by(tournament_id=tournament.id))
         matches: dict[str | None, Match] = {match.id: match for match in own}
-        entries = [db.get_one(Entry, (tag["id"], tournament.game)) for tag in tournament.entrants]
+        entries = [db.get_one(Entry, (tag.id, tournament.game)) for tag in tournament.entrants]
+        stored = tournament.pairings
     game = load_game(tournament.game)
     entrants = {
-        tag["name"]: Contestant(tag["id"], profile.roles)
+        tag.name: Contestant(tag.id, profile.roles)
         for tag, profile in zip(tournament.entrants, profiles_of(entries), strict=True)
     }
     planner = Planner(game, tournament.format, entrants, tournament.seed)
-    pairings = [_decided(game, Pairing(**each), matches) for each in tournament.pairings]
+    pairings = [_decided(game, each, matches) for each in stored]
     planned, standings = planner.next_round(pairings), planner.standings(pairings)
     unplayed = [matches[each.match_id] for each in pairings if not each.decided]
     stuck = [match for match in unplayed if match.status not in OPEN]
@@ -63,9 +63,9 @@ def advance(attempt: Attempt) -> Commit:
             return
         row.status = Status.FINISHED if over else Status.WAITING if stuck else Status.RUNNING
         row.ended_at, row.reason = now() if over else None, _why_stuck(stuck)
-        row.standings, row.leaderboard = list(map(asdict, standings)), board.model_dump(mode="json")
+        row.standings, row.leaderboard = standings, board
         fresh = [_arrange(db, planner, row, each) for each in planned]
-        row.pairings = [each.model_dump() for each in pairings + fresh]
+        row.pairings = pairings + fresh
         if fresh and not any(each.match_id for each in fresh):
             jobs.enqueue(db, JobKind.ADVANCE, row.id, priority=Priority.BOOKKEEPING)
 
@@ -78,16 +78,16 @@ def _decided(game: Game, pairing: Pairing, matches: dict[str | None, Match]) -> 
         return pairing
     match = matches[pairing.match_id]
     if match.outcome == Outcome.WALKOVER:
-        return walked_over(pairing, [tag["id"] in (match.failed or []) for tag in match.agents])
+        return walked_over(pairing, [tag.id in (match.failed or []) for tag in match.agents])
     if match.outcome == Outcome.PLAYED:
-        return scored(game, pairing, Tally(**match.tally))
+        return scored(game, pairing, match.tally)
     return pairing
 
 
 def _why_stuck(stuck: Sequence[Match]) -> str | None:
     if not stuck:
         return None
-    names = [" v ".join(tag["name"] for tag in match.agents) for match in stuck]
+    names = [" v ".join(tag.name for tag in match.agents) for match in stuck]
     return (
         f"It waits for {name_some(names)}, which Arena failed to play or which was cancelled. "
         "Its standings are not final until an administrator has resumed that, on the match's page."

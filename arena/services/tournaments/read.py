@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from pydantic import BaseModel, Field
-from sqlalchemy import select
+from sqlalchemy import JSON, select, type_coerce
 from sqlalchemy.orm import joinedload
 
 from arena.games.registry import load_game
@@ -12,11 +12,12 @@ from arena.matchmaking.planner import SCENARIO_RULES, places
 from arena.reports.leaderboard import Leaderboard
 from arena.reports.tournament import Pairing, Place
 from arena.services.games import find_game
-from arena.services.matches.read import NameTag
 from arena.services.paging import Page, Paging, paginate
 from arena.services.waiting import why_waiting
 from arena.store.database import Transaction, fetch
-from arena.store.tables import OPEN, Agent, Match, Status, Tournament
+from arena.store.shapes import NameTag
+from arena.store.statuses import OPEN, Status
+from arena.store.tables import Agent, Match, Tournament
 
 
 class TournamentSummary(BaseModel):
@@ -58,9 +59,9 @@ def get_tournament(db: Transaction, tournament_id: str) -> TournamentDocument:
     row = fetch(db, Tournament, tournament_id)
     details: dict[str, object] = {"pairings": row.pairings, "leaderboard": row.leaderboard}
     if row.status in OPEN:
-        playing = [each["match_id"] for each in row.pairings if not each["decided"]]
+        playing = [each.match_id for each in row.pairings if each.match_id and not each.decided]
         details["reason"] = row.reason or why_waiting(db, row.id, *playing[:500]) or _grace(db, row)
-    return TournamentDocument.model_validate({**dict(summarise_tournament(row)), **details})
+    return TournamentDocument.model_validate({**dict(_summary(db, row)), **details})
 
 
 def get_standings(db: Transaction, tournament_id: str) -> Standings:
@@ -79,7 +80,7 @@ def _grace(db: Transaction, row: Tournament) -> str | None:
     match = db.scalar(select(Match).filter_by(tournament_id=row.id, status=Status.WAITING).limit(1))
     if match is None or not match.stoppage:
         return None
-    until = datetime.fromisoformat(match.stoppage["until"])
+    until = match.stoppage.until
     return (
         f"{match.reason} That match waits until {until:%Y-%m-%d %H:%M} UTC, and is then a walkover."
     )
@@ -93,19 +94,21 @@ def list_tournaments(db: Transaction, wanted: TournamentFilter) -> Page[Tourname
         query = query.filter_by(schedule_id=wanted.schedule)
     if wanted.status:
         query = query.where(Tournament.status.in_(wanted.status))
-    return paginate(db, query, Tournament.id, wanted, summarise_tournament)
+    return paginate(db, query, Tournament.id, wanted, lambda row: _summary(db, row))
 
 
-def summarise_tournament(row: Tournament) -> TournamentSummary:
+def _summary(db: Transaction, row: Tournament) -> TournamentSummary:
     game, over = load_game(row.game), row.status not in OPEN
-    matches = [pairing for pairing in row.pairings if pairing["match_id"]]
+    # As plain JSON, since a list would parse thousands of pairings only to count them.
+    plain = select(type_coerce(Tournament.pairings, JSON)).where(Tournament.id == row.id)
+    matches = [pairing for pairing in db.scalars(plain).one() if pairing["match_id"]]
     copied = ("id", "name", "format", "episodes", "status", "reason", "schedule_id", "standings")
     summary = TournamentSummary(
         **{name: getattr(row, name) for name in (*copied, "created_at", "ended_at")},
         game=game.name,
         # One that failed may be tried again, with the same deals.
         seed=row.seed if over and row.status != Status.FAILED else None,
-        agents=[NameTag(**tag) for tag in row.entrants],
+        agents=row.entrants,
         matches_done=sum(pairing["decided"] for pairing in matches),
         matches_planned=len(matches),
     )

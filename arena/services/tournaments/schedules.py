@@ -13,13 +13,14 @@ from arena.reports.leaderboard import name_some
 from arena.services.access import ADMINISTRATOR, Viewer
 from arena.services.entries import ladder_entries, newest_versions
 from arena.services.games import find_game
-from arena.services.matches.requests import Seed
 from arena.services.paging import Page, Paging, paginate
 from arena.services.site import Site
-from arena.services.tournaments.start import TournamentRequest, check_terms, start_tournament
+from arena.services.tournaments.start import check_terms, start_tournament
 from arena.store.columns import now
 from arena.store.database import Transaction, fetch
-from arena.store.tables import Agent, AgentStatus, Schedule, Tournament
+from arena.store.shapes import Seed, TournamentRequest
+from arena.store.statuses import AgentStatus
+from arena.store.tables import Agent, Schedule, Tournament
 
 RUNS_SHOWN = 5
 
@@ -152,12 +153,12 @@ def _apply(schedule: Schedule, request: ScheduleRequest) -> None:
     if timing != (schedule.cron, schedule.timezone, schedule.paused):
         schedule.next_due = None if request.paused else _first(cron.next_runs(now()))
     schedule.cron, schedule.timezone, schedule.paused = timing
-    schedule.terms = request.model_dump(include=set(TournamentRequest.model_fields))
+    schedule.terms = TournamentRequest(**request.model_dump(exclude={"cron", "timezone", "paused"}))
 
 
 def _request_of(schedule: Schedule) -> ScheduleRequest:
     timing = {"cron": schedule.cron, "timezone": schedule.timezone, "paused": schedule.paused}
-    return ScheduleRequest.model_validate({**schedule.terms, **timing})
+    return ScheduleRequest.model_validate(dict(schedule.terms) | timing)
 
 
 def _next_run(
@@ -194,7 +195,7 @@ def _next_run(
 def _last_challenger(db: Transaction, schedule: Schedule) -> str | None:
     latest = select(Tournament).filter_by(schedule_id=schedule.id).order_by(Tournament.id.desc())
     tournament = db.scalar(latest.limit(1))
-    return tournament.entrants[0]["id"] if tournament else None
+    return tournament.entrants[0].id if tournament else None
 
 
 def _first(runs: list[datetime]) -> datetime | None:

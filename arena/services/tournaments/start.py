@@ -1,39 +1,28 @@
 """Starts and cancels tournaments."""
 
-from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import select
 
 from arena.errors import BadInput, Conflict
 from arena.games.contract import Game
 from arena.local.play import fresh_seed
-from arena.matchmaking.formats import FORMATS, FormatName
+from arena.matchmaking.formats import FORMATS
 from arena.matchmaking.planner import check_entrants
 from arena.services.access import Viewer
 from arena.services.entries import find_entry, ladder_entries, listed, name_tags
 from arena.services.games import game_for
 from arena.services.ladders.opening import open_ladder
 from arena.services.matches.conclude import end_match
-from arena.services.matches.requests import Seed, require_episodes
+from arena.services.matches.requests import require_episodes
 from arena.services.site import Site
 from arena.store import jobs
 from arena.store.columns import now
 from arena.store.database import Transaction, fetch
 from arena.store.jobs import JobKind, Priority
-from arena.store.tables import OPEN, Entry, Match, Outcome, Status, Tournament
+from arena.store.shapes import TournamentRequest
+from arena.store.statuses import OPEN, Outcome, Status
+from arena.store.tables import Entry, Match, Tournament
 
 STOPPED = "Its tournament was stopped."
-
-
-class TournamentRequest(BaseModel):
-    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
-
-    name: str = Field(min_length=1, max_length=200)
-    game: str
-    format: FormatName = "round_robin"
-    agents: list[str] | None = Field(None, description="By default, all that the ladder plays.")
-    challenger: str | None = Field(None, description="A gauntlet's; by default the first agent.")
-    episodes: int = Field(100, ge=1, description="For each pairing.")
-    seed: Seed | None = None
 
 
 def start_tournament(

@@ -1,0 +1,69 @@
+"""What JSON columns hold, where no lower package defines it. A change needs a migration."""
+
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from arena.matchmaking.formats import FormatName
+from arena.reports.check import ReadingScore
+from arena.reports.exploitability import Method
+
+Seed = Annotated[int, Field(ge=0, le=2**63 - 1)]
+
+
+class NameTag(BaseModel, frozen=True):
+    id: str
+    name: str
+
+
+class AgentFile(BaseModel, frozen=True):
+    name: str
+    size: int
+    blob: str
+
+
+class AskedOption(BaseModel, frozen=True):
+    name: str
+    choices: list[str]
+    readings: list[ReadingScore] = []
+    """Where the question is how to read the file: the ways, best first."""
+
+
+class Stoppage(BaseModel, frozen=True):
+    """Kept with a match from the first time that it stops until it ends."""
+
+    agent_id: str
+    cause: str
+    revision: int
+    """The agent's. Refused prompts do not pause it, so a change to it is the sign to go on."""
+    episodes: int
+    until: datetime
+    """Stopping again does not put this off, unless an episode has been added meanwhile."""
+    tried_at: datetime
+
+
+class TournamentRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+    name: str = Field(min_length=1, max_length=200)
+    game: str
+    format: FormatName = "round_robin"
+    agents: list[str] | None = Field(None, description="By default, all that the ladder plays.")
+    challenger: str | None = Field(None, description="A gauntlet's; by default the first agent.")
+    episodes: int = Field(100, ge=1, description="For each pairing.")
+    seed: Seed | None = None
+
+
+class ReportTerms(BaseModel, frozen=True):
+    method: Method
+    seconds: float | None = None
+    steps: int | None = None
+    samples: int | None = None
+    seed: int | None = None
+
+
+class Forecast(BaseModel, frozen=True, extra="forbid"):
+    """What is known of a report before it has findings."""
+
+    calls: int | None = None
