@@ -33,7 +33,7 @@ def database_url(request):
 @pytest.fixture
 def make_arena(tmp_path, database_url):
     """Opens the test's arena with these settings. The ladder is off unless asked for."""
-    from arena.services.agents.warm import unload_idle
+    from arena.services.agents.running import unload_idle
     from arena.services.site import Site
     from arena.settings import Settings
     from tests.support.arenas import ADMIN_TOKEN, LocalArena

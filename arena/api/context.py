@@ -11,8 +11,8 @@ from starlette.concurrency import run_in_threadpool
 from arena.errors import Forbidden, Unauthorized
 from arena.services.access import NOBODY, Viewer
 from arena.services.accounts.authenticator import Authenticator
+from arena.services.accounts.tokens import TokenKind, identify
 from arena.services.site import Site
-from arena.services.tokens import TokenKind, identify
 
 SIGN_IN_COOKIE = "arena_sign_in"
 CSRF_HEADER, CSRF_FIELD = "X-CSRF-Token", "csrf_token"

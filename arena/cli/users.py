@@ -96,7 +96,7 @@ def reset(name: Name, url: Url = DEFAULT_URL) -> None:
 @app.command()
 def token(name: Name) -> None:
     """Print a new API token for an account."""
-    from arena.services.accounts.api_tokens import TokenRequest, create_token
+    from arena.services.accounts.tokens import TokenRequest, create_token
     from arena.services.accounts.users import viewer_named
 
     with _transaction() as (site, db):

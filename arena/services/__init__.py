@@ -1,1 +1,1 @@
-"""Use cases. Each works within one transaction, which its caller commits."""
+"""Use cases. One that takes a `Transaction` leaves the commit to its caller."""

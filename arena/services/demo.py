@@ -5,7 +5,7 @@ from sqlalchemy import select
 from arena.games.registry import game_ids, load_game
 from arena.services.access import ADMINISTRATOR
 from arena.services.agents.submit import Submission, store_files, submit_agent
-from arena.services.ladders.opening import open_ladder
+from arena.services.entries import open_ladder
 from arena.services.site import Site
 from arena.settings import bundled
 from arena.store.jobs import Priority

@@ -1,4 +1,4 @@
-"""Finds the agents that a request or a ladder means."""
+"""Agents in games: finds those that a request or a ladder means, and enters the house agents."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -7,16 +7,18 @@ from typing import Any, TypeVar
 from sqlalchemy import ColumnElement, Row, select
 from sqlalchemy.orm import joinedload
 
+from arena.agents.house import house_profile
 from arena.agents.spec import OPTION_BOUNDARY, AgentSpec, distinct_names
 from arena.errors import Conflict, IncompatibleAgent
 from arena.games.contract import Game
 from arena.matchmaking.fixtures import HOUSE_PREFIX
 from arena.services.access import Viewer
-from arena.services.ladders.opening import enter_house_agent
-from arena.store.database import Transaction, fetch
+from arena.store import jobs
+from arena.store.database import Transaction, fetch, upsert
+from arena.store.jobs import JobKind, Priority
 from arena.store.shapes import NameTag
 from arena.store.statuses import AgentStatus
-from arena.store.tables import Agent, Entry
+from arena.store.tables import Agent, Entry, Ladder
 
 Item = TypeVar("Item")
 AgentRow = Agent | Row[*tuple[Any, ...]]
@@ -87,3 +89,38 @@ def name_tags(agents: Sequence[AgentRow]) -> list[NameTag]:
     newest = dict(sorted((agent.name, agent.version) for agent in agents))
     names = [a.name if a.version == newest[a.name] else f"{a.name} v{a.version}" for a in agents]
     return [NameTag(id=a.id, name=n) for a, n in zip(agents, distinct_names(names), strict=True)]
+
+
+def open_ladder(db: Transaction, game: Game) -> None:
+    if db.get(Ladder, game.key) is None:
+        db.execute(
+            upsert(db, Ladder).values(game=game.key, name=game.name).on_conflict_do_nothing()
+        )
+        for name in game.house_agents():
+            enter_house_agent(db, game, AgentSpec("house", name))
+        request_publication(db, game.key)
+
+
+def enter_house_agent(db: Transaction, game: Game, spec: AgentSpec) -> Entry:
+    """With options it can play matches and tournaments, but stays off the ladder."""
+    agent_id = HOUSE_PREFIX + spec.name
+    if entry := db.get(Entry, (agent_id, game.key)):
+        return entry
+    profile = house_profile(spec, game)
+    agent = {"id": agent_id, "name": spec.name, "version": 0, "status": AgentStatus.ACTIVE}
+    source = {"kind": "house", "source": spec.source, "options": dict(spec.options)}
+    db.execute(upsert(db, Agent).values(**agent, **source).on_conflict_do_nothing())
+    values = {
+        "agent_id": agent_id,
+        "game": game.key,
+        "profile": profile,
+        "on_ladder": not spec.options,
+    }
+    db.execute(upsert(db, Entry).values(**values).on_conflict_do_nothing())
+    return db.get_one(Entry, (agent_id, game.key))
+
+
+def request_publication(
+    db: Transaction, game_key: str, priority: Priority = Priority.BOOKKEEPING, *, delay: float = 0.0
+) -> None:
+    jobs.enqueue(db, JobKind.PUBLISH, game_key, priority=priority, delay=delay)

@@ -6,14 +6,15 @@ from datetime import timedelta
 
 from sqlalchemy import delete, select
 
-from arena.services.ladders.opening import republish_outdated
+from arena.services.entries import request_publication
 from arena.services.site import Site
 from arena.store import identity
 from arena.store.blobs import explained
 from arena.store.columns import now
 from arena.store.database import Transaction
+from arena.store.jobs import Priority
 from arena.store.statuses import OPEN, AgentStatus, Status
-from arena.store.tables import Agent, Entry, Event, Job, KeyedRequest, Match, Shard, Token
+from arena.store.tables import Agent, Entry, Event, Job, KeyedRequest, Ladder, Match, Shard, Token
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +32,7 @@ def tidy_arena(site: Site) -> None:
         db.execute(delete(KeyedRequest).where(KeyedRequest.created_at < now() - KEEP_KEYS))
         long_failed = (Job.status == Status.FAILED) & (Job.run_at < now() - KEEP_FAILED_JOBS)
         db.execute(delete(Job).where(long_failed))
-        republish_outdated(db)
+        _republish_outdated(db)
     _shorten_streams(site)
     _remove_orphans(site)
 
@@ -53,6 +54,13 @@ def blobs_in_use(db: Transaction) -> set[str]:
     digests = {*db.scalars(select(Shard.blob)), *db.scalars(select(Entry.rebuilt))}
     digests |= {file.blob for files in db.scalars(select(Agent.files)) for file in files}
     return {digest for digest in digests if digest}
+
+
+def _republish_outdated(db: Transaction) -> None:
+    """A ladder at rest would keep the ranks and Nash averages of release 0.1.0 for ever."""
+    outdated = Ladder.board.contains('"rank":') & ~Ladder.board.contains('"rank_range":')
+    for game_key in db.scalars(select(Ladder.game).where(outdated)).all():
+        request_publication(db, game_key, Priority.BACKGROUND)
 
 
 def _shorten_streams(site: Site) -> None:

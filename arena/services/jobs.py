@@ -2,9 +2,11 @@
 
 import logging
 from collections.abc import Callable, Collection
-from datetime import datetime
+from datetime import datetime, timedelta
 from threading import Event
 from typing import NamedTuple
+
+from sqlalchemy import select, update
 
 from arena.services.agents.admit import admission_failed, admit
 from arena.services.attempt import Attempt, Commit
@@ -15,15 +17,20 @@ from arena.services.matches.play import play
 from arena.services.site import Site
 from arena.services.tournaments.advance import advance
 from arena.services.tournaments.start import tournament_failed
+from arena.services.waiting import unserved
+from arena.services.workers import SILENCE, served_queues
 from arena.store import jobs
-from arena.store.database import Transaction
-from arena.store.jobs import JobKind, Lease
+from arena.store.database import Transaction, news_of
+from arena.store.jobs import QUEUES, JobKind, Lease, unlocked
+from arena.store.statuses import Status
 from arena.store.tables import Job
 
 log = logging.getLogger(__name__)
 
 # An outage's own message can name hosts and paths, which are for operators.
 STORE_STAYED_AWAY = "The database or the file store stayed away. An administrator can retry it."
+
+FAILURES_AT_ONCE = 100
 
 
 class Handler(NamedTuple):
@@ -137,3 +144,30 @@ def _settle(
 def _fail(db: Transaction, job: Job, reason: str) -> None:
     if jobs.record_failure(db, job, reason):
         give_up(db, job, f"{reason} It was tried {job.failures} times.")
+
+
+def attend_to_stranded(db: Transaction, site: Site, moment: datetime) -> None:
+    """Jobs on a queue that no worker serves say so, move if they can, and at last fail."""
+    served = served_queues(db)
+    waiting, marked = Job.status == Status.QUEUED, Job.stranded_at.is_not(None)
+    change = update(Job).execution_options(synchronize_session=False)
+    newly = unlocked(waiting, ~marked, Job.queue.in_(set(QUEUES) - served))
+    db.execute(change.where(newly).values(stranded_at=moment))
+    rescued = unlocked(waiting, marked, Job.queue.in_(served))
+    db.execute(change.where(rescued).values(stranded_at=None))
+    if "cpu" in served and "gpu" not in served:
+        # Slower, but the same result. A GPU worker that is only restarting keeps its jobs.
+        deserted = unlocked(waiting, Job.queue == "gpu", Job.stranded_at < moment - SILENCE)
+        moving = change.where(deserted).values(queue="cpu", sent_at=None, stranded_at=None)
+        if db.scalars(moving.returning(Job.id)).all():
+            news_of(db).jobs = True
+    patience = site.settings.unserved_seconds
+    overdue = select(Job).where(waiting, Job.stranded_at < moment - timedelta(seconds=patience))
+    for _ in range(FAILURES_AT_ONCE):
+        # One by one, since a match that fails withdraws its other shards.
+        job = db.scalar(overdue.limit(1).with_for_update(skip_locked=True))
+        if job is None:
+            break
+        give_up(
+            db, job, f"{unserved(job.queue)} It waited {patience:g} s (ARENA_UNSERVED_SECONDS)."
+        )

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 
 from arena.errors import StoreUnavailable
-from arena.services import housekeeping, jobs, stranded, workers
+from arena.services import housekeeping, jobs, workers
 from arena.services.matches.human import close_deserted
 from arena.services.matches.stoppages import review_waiting
 from arena.services.site import Site
@@ -57,7 +57,7 @@ def recover(site: Site, contact: DatabaseContact | None = None) -> None:
             if unbroken.total_seconds() >= site.settings.lease_seconds:
                 jobs.expire_leases(db, moment)
             if unbroken.total_seconds() >= 2 * workers.REPORT_SECONDS:
-                stranded.attend_to_stranded(db, site, moment)
+                jobs.attend_to_stranded(db, site, moment)
     except StoreUnavailable:
         if contact:
             contact.lose()

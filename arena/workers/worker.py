@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from arena.errors import StoreUnavailable
 from arena.services import jobs, workers
-from arena.services.agents.warm import unload_idle
+from arena.services.agents.running import unload_idle
 from arena.services.attempt import Attempt
 from arena.services.site import Site
 from arena.store.jobs import Lease

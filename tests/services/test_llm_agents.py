@@ -3,7 +3,7 @@ import json
 import pytest
 
 from arena.services import jobs
-from arena.services.agents.warm import unload_idle
+from arena.services.agents.running import unload_idle
 from arena.services.attempt import Abandoned, Attempt
 from tests.support.endpoint import Endpoint, always, first_legal, refusal
 

@@ -5,8 +5,8 @@ from sqlalchemy import select
 
 from arena.services import jobs as attempts
 from arena.services.attempt import Abandoned, Attempt
+from arena.services.entries import request_publication
 from arena.services.ladders import publish
-from arena.services.ladders.opening import request_publication
 from arena.services.matches import conclude
 from arena.store import jobs
 from arena.store.columns import now

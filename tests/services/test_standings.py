@@ -12,7 +12,7 @@ import time_machine
 
 from arena.matchmaking.formats import FORMATS
 from arena.services import jobs
-from arena.services.agents.warm import unload_idle
+from arena.services.agents.running import unload_idle
 from arena.services.attempt import Attempt
 from arena.services.matches.stoppages import review_waiting
 from arena.store.blobs import BlobLost, name_of

@@ -61,3 +61,18 @@ def test_newcomers_spend_only_what_a_settled_llms_owner_allows(make_arena, endpo
     assert calls_for("first") == 0
     arena.patch(f"/agents/{agent['id']}", options={"ladder_calls": 40})
     assert 0 < calls_for("second") <= 40
+
+
+def test_only_a_match_that_is_being_played_links_to_its_live_game(arena, endpoint, enter_llm):
+    agent = enter_llm(concurrency=1)["id"]
+    match = arena.post("/matches", game="tic_tac_toe", agents=[agent, "house/random"], episodes=2)
+
+    def links():
+        page = arena.client.get(f"/matches/{match['id']}?episode=0")
+        assert page.status_code == 200
+        return "Back to the live game" in page.text
+
+    assert links()
+    on_call(endpoint, 2, lambda: arena.patch(f"/agents/{agent}", status="paused"))
+    arena.work()
+    assert (arena.get(f"/matches/{match['id']}")["status"], links()) == ("waiting", False)

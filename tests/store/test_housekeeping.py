@@ -4,8 +4,8 @@ from datetime import timedelta
 
 from sqlalchemy import func, select, update
 
+from arena.services.accounts.tokens import issue_token
 from arena.services.housekeeping import tidy_arena, tidy_machine
-from arena.services.tokens import issue_token
 from arena.store.columns import now
 from arena.store.tables import Agent, Job, KeyedRequest, Match, Table, Token
 

@@ -15,8 +15,8 @@ from arena.exploitability.league.run import run_league
 from arena.games.registry import load_game
 from arena.leaderboards.boards import build_board
 from arena.services.backups import restore
+from arena.services.entries import request_publication
 from arena.services.housekeeping import blobs_in_use, tidy_arena
-from arena.services.ladders.opening import request_publication
 from arena.services.site import Site
 from arena.services.tournaments.schedules import start_due_tournaments
 from arena.settings import Settings

@@ -13,9 +13,9 @@ from sqlalchemy import update
 
 from arena.api.app import create_app
 from arena.services import jobs
+from arena.services.accounts.tokens import issue_token
 from arena.services.attempt import Attempt
 from arena.services.matches.stoppages import review_waiting
-from arena.services.tokens import issue_token
 from arena.store.columns import now
 from arena.store.jobs import QUEUES
 from arena.store.tables import Job, User

@@ -7,11 +7,11 @@ from itertools import count
 from sqlalchemy import select, update
 
 from arena.reports.exploitability import CurvePoint
-from arena.services.agents.warm import unload_idle
+from arena.services.accounts.tokens import issue_token
+from arena.services.agents.running import unload_idle
 from arena.services.attempt import Attempt
 from arena.services.matches.conclude import match_failed
 from arena.services.site import Site
-from arena.services.tokens import issue_token
 from arena.services.tournaments.advance import advance
 from arena.settings import Settings
 from arena.store.jobs import JobKind, Lease

@@ -8,7 +8,7 @@ from fastapi.testclient import TestClient
 from arena.api.context import SIGN_IN_COOKIE
 from arena.reports.entries import LeaderboardEntry, rank_entries
 from arena.reports.leaderboard import Leaderboard, Payoffs
-from arena.services.tokens import identify, issue_token
+from arena.services.accounts.tokens import identify, issue_token
 
 VOID = {"meta", "link", "img", "input", "br"}
 

@@ -24,7 +24,7 @@ from arena import __version__
 from arena.exploitability.league.run import run_league
 from arena.games.registry import game_ids, load_game
 from arena.services import jobs
-from arena.services.agents.warm import unload_idle
+from arena.services.agents.running import unload_idle
 from arena.services.attempt import Attempt
 from arena.services.backups import back_up
 from arena.services.housekeeping import KEEP_EVENTS, tidy_arena

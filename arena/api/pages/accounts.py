@@ -13,10 +13,10 @@ from arena.api.pages.rendering import LONGEST_PAGE, redirect, render
 from arena.api.statuses import status_of
 from arena.errors import ArenaError, BadInput, Conflict, Forbidden, TooMany
 from arena.services.access import Viewer
-from arena.services.accounts import api_tokens, invitations, users
-from arena.services.accounts.api_tokens import TokenRequest
+from arena.services.accounts import invitations, tokens, users
 from arena.services.accounts.authenticator import PasswordChange
 from arena.services.accounts.invitations import InvitationRequest
+from arena.services.accounts.tokens import TokenRequest
 from arena.services.accounts.users import UserChange, UserFilter, UserRequest
 from arena.services.agents.read import AgentFilter, list_agents
 from arena.services.site import Site
@@ -47,14 +47,14 @@ def create_token(
     viewer: CurrentViewer,
 ) -> Response:
     with site.database.writing() as db:
-        token = api_tokens.create_token(db, site, body, viewer)
+        token = tokens.create_token(db, site, body, viewer)
     return _account_page(request, site, viewer, new_token=token)
 
 
 @router.post("/account/tokens/{token_id}/revoke")
 def revoke_token(token_id: str, site: CurrentSite, viewer: CurrentViewer) -> Response:
     with site.database.writing() as db:
-        api_tokens.revoke_token(db, site, token_id, viewer)
+        tokens.revoke_token(db, site, token_id, viewer)
     return redirect("account")
 
 
@@ -147,7 +147,7 @@ def _account_page(
     with site.database.reading() as db:
         context = {
             "account": users.own_account(db, viewer),
-            "tokens": api_tokens.list_tokens(db, site, viewer),
+            "tokens": tokens.list_tokens(db, site, viewer),
             "agents": list_agents(db, AgentFilter(owner=viewer.name, limit=OWN_AGENTS), viewer),
         }
     return _uncached_page(

@@ -14,13 +14,11 @@ from arena.api.pages.rendering import LONGEST_PAGE, redirect, render
 from arena.errors import BadInput, NotFound
 from arena.games.registry import load_game
 from arena.services.agents import read
-from arena.services.agents.available import available_agents
 from arena.services.agents.career import career_of
 from arena.services.agents.change import AgentChange, change_agent
-from arena.services.agents.read import AgentFilter
+from arena.services.agents.read import AgentFilter, available_agents
 from arena.services.exploits import reports
-from arena.services.exploits.methods import offered_methods
-from arena.services.exploits.reports import ReportRequest
+from arena.services.exploits.reports import ReportRequest, offered_methods
 from arena.services.games import open_games
 from arena.services.ladders.history import histories
 from arena.services.ladders.read import get_leaderboard

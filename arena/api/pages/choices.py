@@ -7,7 +7,7 @@ from arena.errors import BadInput
 from arena.games.contract import Game
 from arena.games.registry import load_game
 from arena.services.access import Viewer
-from arena.services.agents.available import available_agents
+from arena.services.agents.read import available_agents
 from arena.services.games import find_game, list_games
 from arena.services.site import Site
 from arena.store.database import Transaction

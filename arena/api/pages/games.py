@@ -9,8 +9,8 @@ from arena.api.pages.boards import LEADERS, lay_out
 from arena.api.pages.choices import every_game
 from arena.api.pages.filters import url
 from arena.api.pages.rendering import redirect, render
+from arena.services.entries import open_ladder
 from arena.services.games import find_game, game_for, open_games
-from arena.services.ladders.opening import open_ladder
 from arena.services.ladders.read import get_leaderboard
 from arena.services.matches.human import playable_by_people
 from arena.services.matches.read import MatchFilter, list_matches

@@ -5,8 +5,7 @@ from fastapi import APIRouter, Request, Response
 from arena.api.context import CurrentSite, CurrentViewer
 from arena.api.pages.leaderboards import leaders
 from arena.api.pages.rendering import render
-from arena.services.matches.live import LiveMatches, live_matches
-from arena.services.matches.read import MatchDocument
+from arena.services.matches.read import LiveMatches, MatchDocument, live_matches
 from arena.services.tournaments.read import TournamentFilter, list_tournaments
 
 router = APIRouter()

@@ -11,7 +11,7 @@ from arena.api.pages.filters import url
 from arena.api.pages.rendering import is_refresh, redirect, render
 from arena.games.decisions import Fault
 from arena.services.games import open_games
-from arena.services.matches import conclude, downloads, episodes, read, requests, stoppages
+from arena.services.matches import conclude, episodes, read, requests, stoppages
 from arena.services.matches.episodes import EpisodeListing
 from arena.services.matches.human import has_seat
 from arena.services.matches.probabilities import askable_agents
@@ -130,11 +130,12 @@ def show_match(
         game=game,
         showing=showing,
         listing=listing,
+        under_way=match.status in UNDER_WAY,
         live=live,
         number=number,
         replay=replay,
         askable=askable,
         faults=[fault.label for fault in Fault],
-        suffixes=downloads.download_suffixes(game),
+        suffixes=episodes.download_suffixes(game),
         json_url=url("api/v1/matches", match_id),
     )

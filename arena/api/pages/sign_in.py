@@ -21,14 +21,14 @@ from arena.errors import ArenaError, BadInput, Unauthorized
 from arena.services.access import ADMINISTRATOR, Viewer
 from arena.services.accounts.authenticator import Credentials, SignUp
 from arena.services.accounts.invitations import require_may_sign_up
-from arena.services.site import Site
-from arena.services.tokens import (
+from arena.services.accounts.tokens import (
     LIFETIMES,
     is_admin_token,
     issue_token,
     new_secret,
     revoke_secret,
 )
+from arena.services.site import Site
 
 router = APIRouter()
 

@@ -3,14 +3,14 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from arena.api.context import CurrentAddress, CurrentAuthenticator, CurrentSite, CurrentViewer
-from arena.services.accounts import api_tokens, invitations, users
-from arena.services.accounts.api_tokens import NewToken, TokenDocument, TokenRequest
+from arena.services.accounts import invitations, tokens, users
 from arena.services.accounts.authenticator import Credentials, PasswordChange, SignUp
 from arena.services.accounts.invitations import (
     InvitationDocument,
     InvitationRequest,
     NewInvitation,
 )
+from arena.services.accounts.tokens import NewToken, TokenDocument, TokenRequest
 from arena.services.accounts.users import (
     PasswordLink,
     UserChange,
@@ -72,7 +72,7 @@ def change_password(
 @router.get("/account/tokens")
 def list_tokens(site: CurrentSite, viewer: CurrentViewer) -> Page[TokenDocument]:
     with site.database.reading() as db:
-        return Page(items=api_tokens.list_tokens(db, site, viewer))
+        return Page(items=tokens.list_tokens(db, site, viewer))
 
 
 @router.post("/account/tokens", status_code=202)
@@ -80,13 +80,13 @@ def create_token(
     site: CurrentSite, viewer: CurrentViewer, body: TokenRequest | None = None
 ) -> NewToken:
     with site.database.writing() as db:
-        return api_tokens.create_token(db, site, body or TokenRequest(), viewer)
+        return tokens.create_token(db, site, body or TokenRequest(), viewer)
 
 
 @router.delete("/account/tokens/{token_id}", status_code=204)
 def revoke_token(token_id: str, site: CurrentSite, viewer: CurrentViewer) -> None:
     with site.database.writing() as db:
-        api_tokens.revoke_token(db, site, token_id, viewer)
+        tokens.revoke_token(db, site, token_id, viewer)
 
 
 @router.get("/users")

@@ -4,7 +4,7 @@ from pydantic import BaseModel
 from arena.api.context import CurrentSite, CurrentViewer
 from arena.games.descriptions import GameSummary, describe_game
 from arena.services import games
-from arena.services.ladders.opening import open_ladder
+from arena.services.entries import open_ladder
 from arena.services.paging import Page
 
 router = APIRouter(tags=["games"])

@@ -7,10 +7,8 @@ from arena.api.context import CurrentSite, CurrentViewer
 from arena.api.streams import EventHub, EventStream
 from arena.services.matches import (
     conclude,
-    downloads,
     episodes,
     human,
-    live,
     probabilities,
     read,
     replays,
@@ -19,9 +17,8 @@ from arena.services.matches import (
 )
 from arena.services.matches.episodes import EpisodeFilter, EpisodeListing, EpisodeSummary
 from arena.services.matches.human import MoveRequest, SeatRequest, SeatView
-from arena.services.matches.live import LiveMatches
 from arena.services.matches.probabilities import MoveProbabilities
-from arena.services.matches.read import MatchDocument, MatchFilter
+from arena.services.matches.read import LiveMatches, MatchDocument, MatchFilter
 from arena.services.matches.replays import Replay
 from arena.services.matches.requests import ComparisonRequest, MatchRequest
 from arena.services.paging import Page
@@ -57,7 +54,7 @@ def list_matches(
 def list_live_matches(site: CurrentSite, viewer: CurrentViewer) -> LiveMatches:
     """The matches being played now, and some that have just finished."""
     with site.database.reading() as db:
-        return live.live_matches(db, viewer)
+        return read.live_matches(db, viewer)
 
 
 @router.get("/matches/{match_id}")
@@ -97,7 +94,7 @@ def download_episodes(
     viewer: CurrentViewer,
 ) -> StreamingResponse:
     """Finished episodes as `jsonl`, or in the game's own notation, such as `pgn`."""
-    download = downloads.download_episodes(site, match_id, wanted, viewer, suffix=suffix)
+    download = episodes.download_episodes(site, match_id, wanted, viewer, suffix=suffix)
     disposition = {"Content-Disposition": f'attachment; filename="{download.filename}"'}
     return StreamingResponse(download.chunks, media_type=download.media_type, headers=disposition)
 

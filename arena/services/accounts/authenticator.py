@@ -10,10 +10,10 @@ from arena.errors import Conflict, Forbidden, Unauthorized
 from arena.services.access import Viewer
 from arena.services.accounts.invitations import require_may_sign_up, use_invitation
 from arena.services.accounts.passwords import hash_password, password_matches
+from arena.services.accounts.tokens import identify, is_admin_token, revoke_kinds
 from arena.services.accounts.users import free_name, plain_name
 from arena.services.site import ADMIN_ID, Site
 from arena.services.throttle import Throttle
-from arena.services.tokens import identify, is_admin_token, revoke_kinds
 from arena.store.database import Transaction, fetch
 from arena.store.tables import User
 

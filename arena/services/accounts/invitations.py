@@ -7,9 +7,9 @@ from sqlalchemy import ColumnElement, select, update
 
 from arena.errors import Conflict, Forbidden
 from arena.services.access import Viewer
+from arena.services.accounts.tokens import digest_of, new_secret
 from arena.services.paging import Page, Paging, paginate
 from arena.services.site import Site
-from arena.services.tokens import digest_of, new_secret
 from arena.store.columns import now
 from arena.store.database import Transaction, fetch
 from arena.store.tables import Invitation

@@ -11,7 +11,7 @@ from argon2 import PasswordHasher
 from argon2.exceptions import InvalidHashError, VerificationError
 
 from arena.errors import BadInput
-from arena.services.tokens import new_secret
+from arena.services.accounts.tokens import new_secret
 
 SHORTEST_PASSWORD, LONGEST_PASSWORD = 10, 1000
 FEWEST_DIFFERENT_CHARACTERS = 4

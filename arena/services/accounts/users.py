@@ -10,9 +10,9 @@ from sqlalchemy import select
 
 from arena.errors import BadInput, Conflict, NotFound
 from arena.services.access import Viewer
+from arena.services.accounts.tokens import issue_token, revoke_kinds
 from arena.services.paging import Page, Paging, paginate
 from arena.services.site import ADMIN_ID
-from arena.services.tokens import issue_token, revoke_kinds
 from arena.store.database import Transaction, fetch
 from arena.store.tables import User
 

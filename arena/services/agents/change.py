@@ -9,7 +9,7 @@ from arena.services.access import Viewer
 from arena.services.agents.options import KEY_OPTION, set_options
 from arena.services.agents.running import is_trusted, options_with_key
 from arena.services.agents.submit import checked_description, request_admission
-from arena.services.ladders.opening import request_publication
+from arena.services.entries import request_publication
 from arena.services.site import Site
 from arena.store.database import Transaction, fetch
 from arena.store.statuses import AgentStatus

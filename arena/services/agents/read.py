@@ -1,4 +1,4 @@
-"""Agents as the API and the pages show them."""
+"""Agents as the API, the pages and the forms show them."""
 
 from datetime import datetime
 from pathlib import Path
@@ -9,15 +9,18 @@ from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
 from arena.errors import NotFound
+from arena.games.contract import Game
+from arena.matchmaking.fixtures import HOUSE_PREFIX
 from arena.reports.result import Result
 from arena.services.access import Viewer
 from arena.services.agents.reasons import reason_for
+from arena.services.entries import name_tags, newest_versions, on_ladder
 from arena.services.games import find_game, name_of_ladder
 from arena.services.paging import Page, Paging, paginate
 from arena.services.site import Site
 from arena.services.waiting import why_waiting
 from arena.store.database import Transaction, fetch
-from arena.store.shapes import AskedOption
+from arena.store.shapes import AskedOption, NameTag
 from arena.store.statuses import AgentStatus
 from arena.store.tables import Agent, Entry, User
 
@@ -163,3 +166,22 @@ def uploaded_file(db: Transaction, site: Site, agent_id: str, name: str, viewer:
             return site.blobs.path(file.blob)
     names = ", ".join(file.name for file in agent.files) or "none"
     raise NotFound(f"{agent.name} has no file {name!r}. Its files are: {names}.")
+
+
+def available_agents(
+    db: Transaction, game: Game, viewer: Viewer, *, older_versions: bool = False
+) -> list[NameTag]:
+    """Those that the viewer may set to play, by the references that requests take."""
+    # Plain rows, since a ladder may have hundreds.
+    columns = select(Agent.id, Agent.name, Agent.version, Agent.kind, Agent.status, Agent.owner_id)
+    rows = db.execute(columns.join(Entry).where(on_ladder(game))).all()
+    agents = [
+        row
+        for row in (rows if older_versions else newest_versions(rows, lambda row: row))
+        if row.kind != "house"
+        and row.status == AgentStatus.ACTIVE
+        and (row.kind != "llm" or viewer.manages(row.owner_id))
+    ]
+    agents.sort(key=lambda agent: (agent.name.casefold(), -agent.version))
+    house = [NameTag(id=HOUSE_PREFIX + name, name=name) for name in game.house_agents()]
+    return [*name_tags(agents), *house]

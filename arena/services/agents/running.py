@@ -1,9 +1,13 @@
-"""Turns a stored agent into one that plays."""
+"""Turns a stored agent into one that plays, and keeps the most recently used loaded."""
 
 import hashlib
 import shutil
 import tempfile
-from contextlib import suppress
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +23,8 @@ from arena.services.agents.meter import StoredMeter
 from arena.services.site import Site
 from arena.store.shapes import AgentFile
 from arena.store.tables import Agent, Entry
+
+WARM_AGENTS = 64
 
 
 def options_with_key(site: Site, agent: Agent) -> dict[str, Any]:
@@ -101,3 +107,39 @@ def _is_intact(folder: Path, file: AgentFile) -> bool:
     with suppress(OSError), (folder / file.name).open("rb") as content:
         return bool(hashlib.file_digest(content, "sha256").hexdigest() == file.blob)
     return False
+
+
+@dataclass
+class _Warm:
+    player: Player
+    users: int = 0
+
+
+_warm: OrderedDict[tuple[Site, str, str, int, bool], _Warm] = OrderedDict()
+_lock = threading.Lock()
+
+
+@contextmanager
+def borrow(site: Site, entry: Entry, game: Game) -> Iterator[Player]:
+    """The agent, loaded once per process for as long as it is among the most recently used."""
+    key = (site, entry.agent_id, game.key, entry.agent.revision, is_trusted(entry.agent))
+    with _lock:
+        if key not in _warm:
+            _warm[key] = _Warm(load_entry(site, entry, game))
+        _warm.move_to_end(key)
+        warm = _warm[key]
+        warm.users += 1
+    try:
+        yield warm.player
+    finally:
+        with _lock:
+            warm.users -= 1
+        unload_idle(keep=WARM_AGENTS)
+
+
+def unload_idle(*, keep: int) -> None:
+    with _lock:
+        idle = [key for key, warm in _warm.items() if not warm.users]
+        leaving = [_warm.pop(key) for key in idle[: max(len(_warm) - keep, 0)]]
+    for warm in leaving:
+        warm.player.close()

@@ -16,8 +16,8 @@ from arena.services.agents.options import (
     endpoint_spec,
     set_options,
 )
+from arena.services.entries import open_ladder
 from arena.services.games import game_for
-from arena.services.ladders.opening import open_ladder
 from arena.services.quotas import lock_allowance, require_upload_allowance
 from arena.services.site import Site
 from arena.store import jobs

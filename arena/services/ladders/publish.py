@@ -14,7 +14,7 @@ from arena.ratings.nash import CancelCheck
 from arena.reports.entries import ExploitabilityFigure
 from arena.reports.leaderboard import Leaderboard
 from arena.services.attempt import Abandoned, Attempt, Commit, nothing
-from arena.services.entries import ladder_entries, listed
+from arena.services.entries import ladder_entries, listed, request_publication
 from arena.services.exploits.reports import (
     headline_figures,
     lacking_exact_reports,
@@ -28,7 +28,6 @@ from arena.services.ladders.booking import (
     room_for_matches,
 )
 from arena.services.ladders.history import record_ratings
-from arena.services.ladders.opening import request_publication
 from arena.services.ladders.results import rated_results
 from arena.store import jobs
 from arena.store.columns import now

@@ -13,7 +13,7 @@ from arena.local.compare import judge
 from arena.local.distinct import count_distinct
 from arena.services.access import Viewer
 from arena.services.attempt import Attempt, Commit
-from arena.services.ladders.opening import request_publication
+from arena.services.entries import request_publication
 from arena.services.matches.create import ladder_priority
 from arena.services.matches.events import add_event
 from arena.services.matches.journal import read_moves, resume

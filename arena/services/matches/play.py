@@ -12,8 +12,7 @@ from arena.engine.tally import Tally, tally_record
 from arena.errors import AgentUnavailable, ArenaError, StoreUnavailable
 from arena.games.contract import Game
 from arena.games.registry import load_game
-from arena.services.agents.running import runs_own_code
-from arena.services.agents.warm import borrow
+from arena.services.agents.running import borrow, runs_own_code
 from arena.services.attempt import Attempt, Commit, nothing
 from arena.services.matches import events
 from arena.services.matches.broadcast import Broadcast, show_frames

@@ -17,8 +17,7 @@ from arena.games.keys import root_key
 from arena.games.registry import load_game
 from arena.games.views import show
 from arena.services.access import Viewer
-from arena.services.agents.running import load_entry
-from arena.services.agents.warm import borrow
+from arena.services.agents.running import borrow, load_entry
 from arena.services.matches.create import entries_of
 from arena.services.matches.replays import find_episode
 from arena.services.site import Site

@@ -11,9 +11,8 @@ from arena.local.compare import plan_comparison
 from arena.local.play import fresh_seed
 from arena.reports.comparison import Terms
 from arena.services.access import Viewer
-from arena.services.entries import find_entry
+from arena.services.entries import find_entry, open_ladder
 from arena.services.games import game_for
-from arena.services.ladders.opening import open_ladder
 from arena.services.matches.create import (
     create_match,
     profiles_of,

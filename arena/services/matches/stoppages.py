@@ -10,7 +10,7 @@ from arena.local.play import describe_outage
 from arena.services.access import Viewer
 from arena.services.agents.change import set_status
 from arena.services.agents.reasons import public_reason
-from arena.services.ladders.opening import request_publication
+from arena.services.entries import request_publication
 from arena.services.matches.conclude import end_match
 from arena.services.matches.create import queue_remaining, stored_total
 from arena.services.matches.events import add_progress

@@ -8,9 +8,8 @@ from arena.local.play import fresh_seed
 from arena.matchmaking.formats import FORMATS
 from arena.matchmaking.planner import check_entrants
 from arena.services.access import Viewer
-from arena.services.entries import find_entry, ladder_entries, listed, name_tags
+from arena.services.entries import find_entry, ladder_entries, listed, name_tags, open_ladder
 from arena.services.games import game_for
-from arena.services.ladders.opening import open_ladder
 from arena.services.matches.conclude import end_match
 from arena.services.matches.requests import require_episodes
 from arena.services.site import Site
