@@ -176,7 +176,7 @@ class _Loader:
         guarded = self.hosting.isolated and not self.hosting.trusted_owner
         if guarded and (found := confinement()).method is None:
             raise UnreadableAgent(
-                f"{name} is refused: {what} can run code, and this server cannot confine "
+                f"{name} is refused: {what} can run code, and this machine cannot confine "
                 f"them, so it takes them from administrators only. {found.reason} "
                 "Upload ONNX, a Stable-Baselines3 zip or a state dict instead."
             )
@@ -187,5 +187,5 @@ class _Loader:
         if seconds is None:
             return Deadline(limits.move_seconds, cited if isolated else "set by deadline=")
         if isolated and seconds > limits.move_seconds:
-            raise BadInput(f"deadline={seconds:g} is above this server's limit, {cited}.")
+            raise BadInput(f"deadline={seconds:g} is above the limit for confined agents, {cited}.")
         return Deadline(seconds, "set by deadline=")

@@ -50,7 +50,7 @@ def network_agent(
     limits = current_limits()
     if limited and search.simulations > limits.max_simulations:
         raise BadInput(
-            f"simulations={search.simulations} is above this server's limit, "
+            f"simulations={search.simulations} is above the limit for confined agents, "
             f"{limits.cite('max_simulations')}. Ask for fewer."
         )
     return SearchAgent(network, search, game, deadline)
