@@ -12,6 +12,7 @@ from arena.reports.document import printable
 from arena.reports.entries import MEASURE_NAMES
 from arena.reports.exploitability import CurvePoint
 from arena.reports.leaderboard import Leaderboard
+from arena.reports.numbers import whole
 from arena.services.ladders.history import HistoryPoint
 
 if TYPE_CHECKING:
@@ -56,6 +57,7 @@ def plot_history(histories: Mapping[str, Sequence[HistoryPoint]], measure: str) 
             axes.set_ylim(*_value_range(every))
             if max(p.episodes for p in every) > 100 * min(p.episodes for p in every):
                 axes.set_xscale("log")
+        axes.xaxis.set_major_formatter(lambda count, _: whole(count))
         if len(histories) > 1:
             labels = [_label(name) for name in histories][: len(lines)]
             axes.figure.legend(lines, labels, **LEGEND)
@@ -105,6 +107,7 @@ def plot_learning(curve: Sequence[CurvePoint], unit: str) -> bytes:
         steps, returns = [point.steps for point in curve], [point.mean_return for point in curve]
         axes.plot(steps, returns, color=SERIES[0], marker="o", markersize=2.5)
         axes.locator_params(axis="x", nbins=5)
+        axes.xaxis.set_major_formatter(lambda count, _: whole(count))
     return _without_styles(output.getvalue())
 
 
@@ -121,9 +124,9 @@ def _axes(output: io.BytesIO, x_label: str, y_label: str) -> Iterator["Axes"]:
         axes.grid(color=INK, alpha=0.22, linewidth=0.6)
         axes.set_axisbelow(True)
         axes.spines[:].set_visible(False)
-        yield axes
         label_ticks(axes.xaxis)
         label_ticks(axes.yaxis)
+        yield axes
         axes.tick_params(which="minor", labelbottom=False)
         figure.savefig(output, format="svg", transparent=True, metadata={"Date": None})
 
