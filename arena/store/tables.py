@@ -22,6 +22,7 @@ from arena.store.statuses import AgentStatus, Status
 
 Json = dict[str, Any]
 Findings = Exploitability | shapes.Forecast
+# What JSON columns are read into. A column is annotated with one of these.
 _SHAPES = (
     *(Findings, Leaderboard, MatchPlan, Move, Profile, Result, Tally, Terms),
     *(shapes.AskedOption, shapes.ReportTerms, shapes.Stoppage, shapes.TournamentRequest),

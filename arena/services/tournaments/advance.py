@@ -31,13 +31,10 @@ def advance(attempt: Attempt) -> Commit:
             return nothing
         own = db.scalars(select(Match).filter_by(tournament_id=tournament.id))
         matches: dict[str | None, Match] = {match.id: match for match in own}
-        entries = [db.get_one(Entry, (tag.id, tournament.game)) for tag in tournament.entrants]
+        entries = {t.name: db.get_one(Entry, (t.id, tournament.game)) for t in tournament.entrants}
         stored = tournament.pairings
     game = load_game(tournament.game)
-    entrants = {
-        tag.name: Contestant(tag.id, profile.roles)
-        for tag, profile in zip(tournament.entrants, profiles_of(entries), strict=True)
-    }
+    entrants = {n: Contestant(e.agent_id, e.admitted_profile.roles) for n, e in entries.items()}
     planner = Planner(game, tournament.format, entrants, tournament.seed)
     pairings = [_decided(game, each, matches) for each in stored]
     planned, standings = planner.next_round(pairings), planner.standings(pairings)
