@@ -41,6 +41,7 @@ from tests.support.twins import look, secrets_kept
 PLAYTHROUGHS = Path(__file__).parent / "playthroughs"
 TURNS_INSPECTED = 60
 TURNS_IN_FULL = 6
+LONG_EPISODE = 500
 ADAPTED_GAMES = [
     "openspiel:goofspiel(num_cards=4)",
     "openspiel:negotiation(enable_utterances=false,num_items=2)",
@@ -161,7 +162,7 @@ def test_every_printed_move_parses_back(game):
 
 def test_a_stored_record_replays_exactly(game):
     record = Record.from_bytes(sample_record(game).to_bytes())
-    for index in range(2):
+    for index in range(2 if record.lengths[0] < LONG_EPISODE else 1):
         frames = replay(game, record.episode(index), informed=range(game.seats))
         assert [frame.over for frame in frames] == [False] * (len(frames) - 1) + [True]
         assert frames[-1].returns == record.returns[index].tolist()

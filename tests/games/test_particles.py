@@ -7,12 +7,16 @@ import pytest
 
 from arena.agents.loading import load_agent
 from arena.agents.spec import parse_spec
+from arena.engine.plan import plan_match
+from arena.engine.shard import play_shard
+from arena.engine.tally import Sums, tally_record
 from arena.games.contract import ONLY, Kind, blank_actions
 from arena.games.keys import root_key
 from arena.games.names import write_arguments
 from arena.games.registry import load_game
 from arena.games.views import show
 from arena.local.play import play
+from arena.reports.result import return_interval
 from tests.support.games import record_of
 from tests.support.strength import interval_of
 
@@ -107,22 +111,25 @@ def manifest(reference_dir):
 @pytest.mark.parametrize("file", ["spread_ppo.zip", "spread_continuous.onnx"])
 @pytest.mark.slow
 def test_checkpoints_act_as_in_their_manifest(reference_dir, manifest, file):
-    for position in manifest[file]["reference"]["positions"]:
-        game, named, _, _ = twins(
-            "simple_spread", manifest[file]["env_kwargs"], position["reset_seed"]
-        )
-        library = load_game(f"pettingzoo:mpe/simple_spread{written(manifest[file]['env_kwargs'])}")
-        adapted = library.start(np.array([position["reset_seed"]], dtype=np.uint64))
-        for rules, batch in ((game, named), (library, adapted)):
-            for joint in position["actions"]:
-                batch.step(ONLY, np.array([joint]), {})
-            seats = np.array([int(position["agent"][-1])])
-            shown = show(rules, batch, "pettingzoo", ONLY, seats, keys=root_key(0), memory={})
-            with load_agent(parse_spec(str(reference_dir / "checkpoints" / file)), rules) as agent:
+    settings = manifest[file]["env_kwargs"]
+    spec = parse_spec(str(reference_dir / "checkpoints" / file))
+    game = load_game(f"simple_spread{written(settings)}")
+    library = load_game(f"pettingzoo:mpe/simple_spread{written(settings)}")
+    starts = {
+        game: lambda seed: twins("simple_spread", settings, seed)[1],
+        library: lambda seed: library.start(np.array([seed], dtype=np.uint64)),
+    }
+    for rules, start in starts.items():
+        with load_agent(spec, rules) as agent:
+            for position in manifest[file]["reference"]["positions"]:
+                batch = start(position["reset_seed"])
+                for joint in position["actions"]:
+                    batch.step(ONLY, np.array([joint]), {})
+                seats = np.array([int(position["agent"][-1])])
+                shown = show(rules, batch, "pettingzoo", ONLY, seats, keys=root_key(0), memory={})
                 if "probs" in position:
-                    assert agent.probabilities(shown)[0] == pytest.approx(
-                        position["probs"], abs=1e-5
-                    )
+                    chances = agent.probabilities(shown)[0]
+                    assert chances == pytest.approx(position["probs"], abs=1e-5)
                 else:
                     action = np.clip(agent.act(shown).actions[0], 0, 1)
                     assert action == pytest.approx(position["clipped_action"], abs=1e-5)
@@ -149,7 +156,12 @@ def test_checkpoints_earn_as_in_their_manifest(
 ):
     game = load_game(name + written(manifest[file]["env_kwargs"]))
     spec = parse_spec(f"{reference_dir / 'checkpoints' / file}{options}")
-    ours = play(game, spec, episodes=episodes, seed=0).agents[0]
+    # Not `play`, whose trial of other readings would take most of the time.
+    with load_agent(spec, game) as agent:
+        plan = plan_match(game, [agent.profile], episodes=episodes, seed=0)
+        records = [play_shard(game, plan, shard, [agent]) for shard in range(plan.shards)]
+    ours = sum((tally_record(game, each).agents[0].returns for each in records), Sums())
+    low, high = return_interval(game, ours, exact=False)
     theirs = manifest[file]["reference"]["team_return"][mode]
-    error = np.hypot(theirs["stderr"], (ours.interval[1] - ours.interval[0]) / 4)
-    assert ours.mean_return == pytest.approx(theirs["mean"], abs=2.5 * error)
+    error = np.hypot(theirs["stderr"], (high - low) / 4)
+    assert ours.mean == pytest.approx(theirs["mean"], abs=2.5 * error)

@@ -1,5 +1,7 @@
 """What the scenarios must do for the leaderboards built on them."""
 
+from functools import cache
+
 import pytest
 
 from arena.agents.llm.options import LlmOptions
@@ -19,6 +21,7 @@ DILEMMAS = {
 }
 
 
+@cache
 def score(game, entrant):
     return scenario_score(game, entrant, episodes=12)
 

@@ -1,6 +1,7 @@
-"""The house strategies against the Axelrod library's. Importing it takes seconds, hence `slow`."""
+"""The house strategies against the Axelrod library's, as `axelrod_strategies.py` recorded them."""
 
-from itertools import combinations_with_replacement
+import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,30 +14,8 @@ from arena.games.registry import load_game
 from arena.games.views import show
 from tests.support.games import record_of
 
-DETERMINISTIC = {
-    "tit_for_tat": "TitForTat",
-    "always_cooperate": "Cooperator",
-    "always_defect": "Defector",
-    "grudger": "Grudger",
-    "win_stay_lose_shift": "WinStayLoseShift",
-    "tit_for_two_tats": "TitFor2Tats",
-    "two_tits_for_tat": "TwoTitsForTat",
-    "suspicious_tit_for_tat": "SuspiciousTitForTat",
-    "go_by_majority": "GoByMajority",
-    "alternator": "Alternator",
-    "bully": "Bully",
-    "prober": "Prober",
-    "detective": "Detective",
-    "tester": "SecondByTester",
-}
-STOCHASTIC = {"generous_tit_for_tat": "GTFT", "joss": "FirstByJoss", "extortioner": "ZDExtort2"}
-
-
-@pytest.fixture(scope="module")
-def axelrod():
-    import axelrod
-
-    return axelrod
+AXELROD = json.loads(Path(__file__).with_name("axelrod.json").read_text())
+DETERMINISTIC, STOCHASTIC = AXELROD["answers"], AXELROD["chances"]
 
 
 def chances_of_cooperating(name, opponents):
@@ -63,48 +42,41 @@ def test_every_strategy_has_an_oracle():
     }
 
 
-@pytest.mark.parametrize(
-    ("first", "second", "scores"),
-    [
-        # Axelrod 4.14: Match((first, second), turns=200).final_score().
-        ("grudger", "alternator", [597, 107]),
-        ("win_stay_lose_shift", "always_defect", [100, 600]),
-        ("prober", "tit_for_two_tats", [216, 201]),
-    ],
-)
-def test_some_scores_without_the_library(first, second, scores):
-    assert record_of("prisoners_dilemma(rounds=200)", first, second).returns[0].tolist() == scores
+def test_a_pair_scores_as_in_the_library():
+    record = record_of("prisoners_dilemma(rounds=200)", "grudger", "alternator", episodes=1)
+    assert record.returns[0].tolist() == AXELROD["scores"]["grudger alternator"] == [597, 107]
 
 
-@pytest.mark.slow
-def test_every_pair_scores_as_in_the_library(axelrod):
-    for pair in combinations_with_replacement(DETERMINISTIC, 2):
-        match = axelrod.Match([getattr(axelrod, DETERMINISTIC[name])() for name in pair], turns=200)
-        match.play()
-        ours = record_of("prisoners_dilemma(rounds=200)", *pair, episodes=1).returns[0]
-        assert tuple(ours) == match.final_score(), pair
+def test_every_pair_scores_as_in_the_library():
+    game = load_game("prisoners_dilemma(rounds=200)")
+    pairs = np.array([pair.split() for pair in AXELROD["scores"]])
+    assert len(pairs) == len(DETERMINISTIC) * (len(DETERMINISTIC) + 1) // 2
+    agents = {name: load_agent(parse_spec(name), game) for name in DETERMINISTIC}
+    episodes = np.arange(len(pairs))
+    keys = derive(root_key(0), episodes)
+    batch = game.start(keys)
+    for _ in range(game.rounds):
+        joint = np.zeros(pairs.shape, dtype=np.int64)
+        for name, agent in agents.items():
+            rows, seats = np.nonzero(pairs == name)
+            seen = show(game, batch, agent.profile.view, rows, seats, keys=keys[rows], memory={})
+            joint[rows, seats] = agent.act(seen).actions
+        batch.step(episodes, joint, {})
+    scores = dict(zip(AXELROD["scores"], batch.returns(episodes).tolist(), strict=True))
+    assert scores == AXELROD["scores"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", DETERMINISTIC)
-def test_it_answers_every_short_history_as_the_library_does(axelrod, name):
-    opponents, moves = every_history(8), (axelrod.Action.C, axelrod.Action.D)
-    for theirs, ours in zip(opponents, chances_of_cooperating(name, opponents), strict=True):
-        script = axelrod.MockPlayer([moves[move] for move in theirs])
-        match = axelrod.Match([getattr(axelrod, DETERMINISTIC[name])(), script], turns=8)
-        assert [own == axelrod.Action.C for own, _ in match.play()] == ours.tolist()
+def test_it_answers_every_short_history_as_the_library_does(name):
+    defections = every_history(8)[list(bytes.fromhex(DETERMINISTIC[name]))]
+    assert np.array_equal(chances_of_cooperating(name, every_history(8)), 1 - defections)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", STOCHASTIC)
-def test_a_random_strategy_has_the_librarys_probabilities(axelrod, name):
-    player, moves = getattr(axelrod, STOCHASTIC[name])(), (axelrod.Action.C, axelrod.Action.D)
-    player.set_match_attributes(game=axelrod.Game())
-    opponents, states = every_history(4), set()
-    for theirs, ours in zip(opponents, chances_of_cooperating(name, opponents), strict=True):
-        last = [
-            (moves[int(own < 0.6)], moves[other]) for own, other in zip(ours, theirs, strict=True)
-        ]
-        assert ours == pytest.approx([1, *(player._four_vector[state] for state in last[:-1])])
-        states.update(last[:-1])
-    assert len(states) == 4
+def test_a_random_strategy_has_the_librarys_probabilities(name):
+    opponents = every_history(4)
+    ours = chances_of_cooperating(name, opponents)
+    states = (2 * (ours < 0.6) + opponents)[:, :-1]
+    assert (ours[:, 0] == 1).all()
+    assert ours[:, 1:] == pytest.approx(np.take(STOCHASTIC[name], states))
+    assert set(states.ravel()) == {0, 1, 2, 3}

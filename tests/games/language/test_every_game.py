@@ -65,6 +65,8 @@ def test_an_agent_that_only_faults_scores_the_least_possible(name):
 def test_house_agents_move_legally_and_speak_in_any_company_at_the_extremes(name):
     game = load_game(name)
     for first, second in product(game.house_agents(), repeat=2):
+        if first > second and not game.teams:
+            continue  # A block has already rotated this pair through the seats.
         record = record_of(game, first, second, episodes=6)
         assert record.finished.all()
         assert not len(record.faults), (first, second)

@@ -1,17 +1,18 @@
 import json
-import subprocess
-import sys
 
 import pytest
+from typer.testing import CliRunner
 
+from arena.cli.main import app
 from tests.support.real_time import mean_returns
 
 pytestmark = pytest.mark.slow
 
 
 def arena(*arguments):
-    command = [sys.executable, "-m", "arena", *map(str, arguments), "--seed", "0", "--json"]
-    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    result = CliRunner().invoke(app, [*map(str, arguments), "--seed", "0", "--json"])
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout)
 
 
 def test_an_exploiter_learns_to_beat_a_scripted_opponent():

@@ -1,4 +1,5 @@
 import json
+from functools import cache
 
 import numpy as np
 import pytest
@@ -190,6 +191,7 @@ def test_the_social_metrics_of_a_worked_example():
         np.testing.assert_allclose(metrics[name], values)
 
 
+@cache
 def lone_among(game, visitor, resident):
     return mean_returns(f"{game}(overtime=false)", visitor, *[resident] * 6, episodes=14)
 

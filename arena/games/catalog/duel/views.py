@@ -17,7 +17,8 @@ CLOSE_RANGE = 160
 UNITS_PER_PIXEL = 10
 SCREEN = (48, m.STAGE // UNITS_PER_PIXEL, 3)
 GROUND_ROW = 45
-SKY, GROUND, CLOCK, OWN, OPPONENT, GUARD, WINDING_UP, STRIKING, RECOVERING, REELING = range(10)
+# Not Python ints, for each of which Numba would compile the painters again.
+SKY, GROUND, CLOCK, OWN, OPPONENT, GUARD, WINDING_UP, STRIKING, RECOVERING, REELING = np.arange(10)
 PALETTE = np.array(
     [
         *([0, 0, 0], [70, 70, 70], [160, 160, 160], [40, 130, 255], [255, 120, 30]),
@@ -100,7 +101,7 @@ def _bar(fighter: Ints, width: int) -> int:
 
 
 @njit(cache=True)
-def _paint_body(screen: Array, fighter: Ints, mirror: int, colour: int) -> None:
+def _paint_body(screen: Array, fighter: Ints, mirror: int, colour: np.integer) -> None:
     """The head shows whether it can act, and a strip in front shows a block."""
     x, feet, pose, half = fighter[m.X], fighter[m.Y], fighter[m.POSE], m.WIDTH // 2
     head, front = feet + m.HEIGHTS[pose], x + half * fighter[m.FACING]
@@ -115,7 +116,7 @@ def _paint_body(screen: Array, fighter: Ints, mirror: int, colour: int) -> None:
 
 
 @njit(cache=True)
-def _paint_attacks(screen: Array, fighter: Ints, mirror: int, colour: int) -> None:
+def _paint_attacks(screen: Array, fighter: Ints, mirror: int, colour: np.integer) -> None:
     """An attack shows as the area that it is about to strike, or is striking."""
     x, feet, attack = fighter[m.X], fighter[m.Y], m.FRAME_DATA[fighter[m.POSE]]
     phase, half = _phase(fighter), m.WIDTH // 2
@@ -132,7 +133,7 @@ def _paint_attacks(screen: Array, fighter: Ints, mirror: int, colour: int) -> No
 
 @njit(cache=True)
 def _paint(
-    screen: Array, mirror: int, one_x: int, other_x: int, bottom: int, top: int, colour: int
+    screen: Array, mirror: int, one_x: int, other_x: int, bottom: int, top: int, colour: np.integer
 ) -> None:
     """A box in stage units, rounded outwards to whole pixels."""
     if mirror < 0:
@@ -143,7 +144,7 @@ def _paint(
 
 
 @njit(cache=True)
-def _fill(screen: Array, top: int, bottom: int, left: int, right: int, colour: int) -> None:
+def _fill(screen: Array, top: int, bottom: int, left: int, right: int, colour: np.integer) -> None:
     for row in range(max(top, 0), min(bottom, SCREEN[0])):
         for column in range(max(left, 0), min(right, SCREEN[1])):
             for channel in range(3):
