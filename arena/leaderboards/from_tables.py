@@ -1,7 +1,6 @@
 """From the bytes of a results file to a leaderboard."""
 
 from itertools import compress
-from pathlib import Path
 
 import numpy as np
 
@@ -61,13 +60,6 @@ TASKS = BoardKind(
     nash_caveat=TASK_CAVEAT,
     by_task=True,
 )
-
-
-def read_results_file(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise BadInput(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
 def rate_file(data: bytes, file_name: str, options: RateOptions | None = None) -> Leaderboard:

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from arena.errors import BadInput
 from arena.games.options import Options, parse_options
-from arena.leaderboards.from_tables import rate_file, rate_table, read_results_file
+from arena.leaderboards.from_tables import rate_file, rate_table
 from arena.reports.leaderboard import Leaderboard
 from arena.result_files.options import RateOptions
 from arena.result_files.table import Table, table_of_records, table_of_values
@@ -80,10 +80,14 @@ def rate(
         rescale_tasks=not raw_scores,
         encoding=encoding,
     )
-    if isinstance(results, str | os.PathLike):
-        path = Path(results).expanduser()
-        return rate_file(read_results_file(path), path.name, options)
-    return rate_table(_as_table(results, kind), options)
+    if not isinstance(results, str | os.PathLike):
+        return rate_table(_as_table(results, kind), options)
+    path = Path(results).expanduser()
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    return rate_file(data, path.name, options)
 
 
 def _labels(given: Any) -> list[str]:

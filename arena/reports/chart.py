@@ -42,6 +42,10 @@ def chart_style() -> Iterator[None]:
         yield
 
 
+def chart_label(name: str, longest: int) -> str:
+    return printable(name if len(name) <= longest else name[: longest - 1] + "…")
+
+
 def label_ticks(axis: "Axis") -> None:
     """Matplotlib's own labels would move a common factor or offset to the end of the axis."""
     axis.set_major_formatter(
@@ -104,8 +108,7 @@ def _draw_pool(panel: "Axes", entries: list[LeaderboardEntry], measure: RankedBy
         fills = ["white" if _tentative(entry) else ACCENT for entry in entries]
         values = [value or 0.0 for value, _ in estimates]
         panel.scatter(values, range(len(entries)), s=22, c=fills, edgecolors=ACCENT, zorder=3)
-    names = [printable(entry.name) for entry in entries]
-    labels = [name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + "…" for name in names]
+    labels = [chart_label(entry.name, _LONGEST_NAME) for entry in entries]
     panel.set_yticks(range(len(entries)), labels)
     label_ticks(panel.xaxis)
     panel.set_ylim(len(entries) - 0.4, -0.6)

@@ -3,8 +3,7 @@ import re
 
 import pytest
 
-from arena.api.pages.boards import lay_out
-from arena.api.pages.heat_maps import MOST_AGENTS, heat_map
+from arena.api.pages.boards import MOST_AGENTS, heat_map, lay_out
 from arena.reports.leaderboard import Payoffs
 from tests.support.pages import board_of
 

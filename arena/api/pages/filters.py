@@ -84,29 +84,8 @@ def sign_in_url(request: Request) -> str:
     return url("sign-in", next=amended(request) if request.method == "GET" and not way_in else None)
 
 
-FILTERS = {
-    **{
-        function.__name__: _on_a_page(function)
-        for function in (
-            numbers.number,
-            numbers.signed,
-            numbers.whole,
-            numbers.percent,
-            numbers.interval,
-            numbers.exploitability,
-        )
-    },
-    **{
-        function.__name__: function
-        for function in (
-            numbers.digits_for,
-            plural,
-            words,
-            game_title,
-            format_name,
-            ago,
-            clock,
-            code_spans,
-        )
-    },
-}
+_NUMBERS = ("number", "signed", "whole", "percent", "interval", "exploitability")
+_OTHERS = (numbers.digits_for, plural, words, game_title, format_name, ago, clock, code_spans)
+FILTERS: dict[str, Callable[..., object]]
+FILTERS = {name: _on_a_page(getattr(numbers, name)) for name in _NUMBERS}
+FILTERS |= {function.__name__: function for function in _OTHERS}

@@ -6,9 +6,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from arena.api.context import CurrentSite
-from arena.api.pages.boards import LEADERS, ROWS_PER_PAGE, Table, lay_out
+from arena.api.pages.boards import LEADERS, ROWS_PER_PAGE, Table, heat_map, lay_out
 from arena.api.pages.filters import url
-from arena.api.pages.heat_maps import heat_map
 from arena.api.pages.rendering import render
 from arena.games.contract import Game
 from arena.games.registry import held_out_games

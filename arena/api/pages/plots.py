@@ -7,8 +7,7 @@ from statistics import median
 from typing import TYPE_CHECKING, Any
 from xml.etree import ElementTree
 
-from arena.reports.chart import chart_style, label_ticks
-from arena.reports.document import printable
+from arena.reports.chart import chart_label, chart_style, label_ticks
 from arena.reports.entries import MEASURE_NAMES
 from arena.reports.exploitability import CurvePoint
 from arena.reports.leaderboard import Leaderboard
@@ -59,7 +58,7 @@ def plot_history(histories: Mapping[str, Sequence[HistoryPoint]], measure: str) 
                 axes.set_xscale("log")
         axes.xaxis.set_major_formatter(lambda count, _: whole(count))
         if len(histories) > 1:
-            labels = [_label(name) for name in histories][: len(lines)]
+            labels = [chart_label(name, LONGEST_LABEL) for name in histories][: len(lines)]
             axes.figure.legend(lines, labels, **LEGEND)
     return _without_styles(output.getvalue())
 
@@ -152,7 +151,7 @@ def _name_points(axes: "Axes", points: Sequence[tuple[str, float, float]]) -> No
     spots = [((x - left) / (right - left), (y - bottom) / (top - bottom)) for _, x, y in points]
     boxes = [(*spot, *POINT_HALF_SIZE) for spot in spots]
     for (name, x, y), (across, up) in zip(points, spots, strict=True):
-        label = _label(name)
+        label = chart_label(name, LONGEST_LABEL)
         for side in (1, -1):
             level = up + LABEL_OFFSET * side
             box = (across, level, LETTER_HALF_WIDTH * len(label), LABEL_HALF_HEIGHT)
@@ -165,11 +164,6 @@ def _name_points(axes: "Axes", points: Sequence[tuple[str, float, float]]) -> No
 
 def _overlap(first: Box, second: Box) -> bool:
     return all(abs(first[i] - second[i]) <= first[i + 2] + second[i + 2] for i in (0, 1))
-
-
-def _label(name: str) -> str:
-    name = printable(name)
-    return name if len(name) <= LONGEST_LABEL else name[: LONGEST_LABEL - 1] + "…"
 
 
 def _without_styles(image: bytes) -> bytes:

@@ -6,8 +6,7 @@ from fastapi import APIRouter, Form, Request, Response
 
 from arena.api.context import CurrentViewer
 from arena.api.forms import ResultsForm
-from arena.api.pages.boards import lay_out
-from arena.api.pages.heat_maps import heat_map
+from arena.api.pages.boards import heat_map, lay_out
 from arena.api.pages.rendering import render
 
 router = APIRouter()

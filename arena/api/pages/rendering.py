@@ -6,7 +6,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from arena import __version__
 from arena.api.context import CSRF_FIELD, csrf_token
-from arena.api.pages import boards, filters, heat_maps
+from arena.api.pages import boards, filters
 from arena.api.pages.drawings import drawing_files
 from arena.games.registry import load_game
 from arena.reports.entries import MEASURE_NAMES, estimate_digits, side_measure_name
@@ -36,7 +36,7 @@ templates.globals.update(
     load_game=load_game,
     drawing_files=drawing_files,
     place_bar=boards.place_bar,
-    shade=heat_maps.shade,
+    shade=boards.shade,
     measure_labels=MEASURE_NAMES,
     side_measure_name=side_measure_name,
     estimate_digits=estimate_digits,

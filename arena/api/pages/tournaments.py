@@ -5,11 +5,10 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Request, Response
 
 from arena.api.context import CurrentSite, CurrentViewer
-from arena.api.pages.boards import lay_out
+from arena.api.pages.boards import heat_map, lay_out
 from arena.api.pages.choices import Choices, choices_for
 from arena.api.pages.fields import posted, queried, query_of
 from arena.api.pages.filters import url
-from arena.api.pages.heat_maps import heat_map
 from arena.api.pages.pairings import bracket, results_by_entrant
 from arena.api.pages.rendering import LONGEST_PAGE, redirect, render
 from arena.matchmaking.formats import FORMATS

@@ -9,8 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from arena.local.evolution.report import Evolution
-from arena.reports.chart import ACCENT, GRID, chart_style, label_ticks
-from arena.reports.document import printable
+from arena.reports.chart import ACCENT, GRID, chart_label, chart_style, label_ticks
 
 # Paul Tol's muted scheme, which colour-blind readers can tell apart; hatching extends it.
 COLOURS = ("#88ccee", "#cc6677", "#ddcc77", "#117733", "#332288", "#aa4499", "#44aa99", "#999933")
@@ -49,7 +48,7 @@ def _draw_shares(panel: Axes, report: Evolution) -> None:
             "linewidth": 0.5,
             "hatch": HATCHES[lap % len(HATCHES)],
             # A legend leaves out a label that starts with an underscore.
-            "label": f" {printable(name)[:LONGEST_NAME]}",
+            "label": f" {chart_label(name, LONGEST_NAME)}",
         }
         if discrete:
             panel.bar(times, share, 1, floor, **look)
