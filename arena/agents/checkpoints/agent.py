@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from itertools import groupby
 from typing import Self
 
 import numpy as np
@@ -107,12 +108,18 @@ class NetworkAgent(Agent):
     def act_together(
         cls, readings: Sequence[Self], decisions: Decisions, rows: Sequence[slice]
     ) -> Answers:
-        parts = [
-            (each, own, decisions.select(own)) for each, own in zip(readings, rows, strict=True)
-        ]
-        inputs = np.concatenate([each._inputs(part) for each, _, part in parts])
-        outputs = readings[0].model(inputs, decisions)
-        return merged_answers([each._answer(part, outputs[own]) for each, own, part in parts])
+        parts = [decisions.select(own) for own in rows]
+        inputs = [each._inputs(part) for each, part in zip(readings, parts, strict=True)]
+        answers = []
+        # A convolution may take the board either way round, so shapes can differ.
+        for _, run in groupby(range(len(parts)), key=lambda n: inputs[n].shape[1:]):
+            alike = list(run)
+            together = decisions.select(slice(rows[alike[0]].start, rows[alike[-1]].stop))
+            outputs = readings[0].model(np.concatenate([inputs[n] for n in alike]), together)
+            for n in alike:
+                answers.append(readings[n]._answer(parts[n], outputs[: len(parts[n])]))
+                outputs = outputs[len(parts[n]) :]
+        return merged_answers(answers)
 
     def _answer(self, decisions: Decisions, outputs: Array) -> Answers:
         spec, space = self.spec, self._game.roles[decisions.seats[0]].actions
