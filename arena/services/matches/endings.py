@@ -6,6 +6,7 @@ from arena.engine.record import Episode, outcomes_of, ranked_returns
 from arena.games.contract import Game, Kind
 from arena.games.decisions import Fault
 from arena.reports.leaderboard import name_some
+from arena.reports.numbers import number, typeset
 from arena.reports.result import Result
 
 FORFEITS = {
@@ -63,7 +64,7 @@ def match_ending(game: Game, result: Result) -> str:
     ranked = sorted(rated, key=lambda pair: -pair[0])
     mean, leader = ranked[0]
     if not game.head_to_head or len(ranked) != 2:
-        others = [f"{each.name} earned {_figure(value)}" for value, each in ranked[1:]]
+        others = [f"{each.name} earned {typeset(number(value))}" for value, each in ranked[1:]]
         return "; ".join([f"{leader.name} earned {_amount(mean, game)} an episode", *others]) + "."
     trailer = ranked[1][1]
     if mean == ranked[1][0]:
@@ -81,9 +82,5 @@ def match_ending(game: Game, result: Result) -> str:
     return f"{leader.name} beat {trailer.name} {margin}{doubt}."
 
 
-def _figure(value: float) -> str:
-    return (f"{value:,.0f}" if abs(value) >= 100 else f"{value:z.3g}").replace("-", "−")
-
-
 def _amount(value: float, game: Game) -> str:
-    return f"{_figure(value)} {game.unit.removesuffix('s') if value == 1 else game.unit}"
+    return f"{typeset(number(value))} {game.unit.removesuffix('s') if value == 1 else game.unit}"

@@ -61,7 +61,7 @@ function showScore({ episodes, agents }) {
   agents.forEach((agent, index) => {
     for (const cell of score.querySelectorAll(`[data-agent="${index}"] [data-score]`)) {
       const value = agent[cell.dataset.score];
-      cell.textContent = value === null ? "–" : number(value, 3);
+      cell.textContent = value === null ? "–" : number(value, Math.abs(value) < 0.001 ? 6 : 3);
     }
   });
 }
