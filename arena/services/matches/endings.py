@@ -41,7 +41,7 @@ def _outcome(game: Game, episode: Episode, names: Sequence[str]) -> str:
         if level:
             who = "The team" if game.kind is Kind.COOPERATIVE else "Each player"
             return f"{who} earned {_amount(best, game)}."
-        return f"The players earned from {_figure(min(returns))} to {_amount(best, game)}."
+        return f"The players earned from {typeset(number(min(returns)))} to {_amount(best, game)}."
     winners = (outcomes_of(game, ranked_returns(game, episode))[0] > 0).nonzero()[0].tolist()
     if not winners:
         return "A draw."
