@@ -5,11 +5,7 @@ from fastapi import APIRouter, Query
 from arena.api.context import CurrentAddress, CurrentAuthenticator, CurrentSite, CurrentViewer
 from arena.services.accounts import invitations, tokens, users
 from arena.services.accounts.authenticator import Credentials, PasswordChange, SignUp
-from arena.services.accounts.invitations import (
-    InvitationDocument,
-    InvitationRequest,
-    NewInvitation,
-)
+from arena.services.accounts.invitations import InvitationDocument, InvitationRequest, NewInvitation
 from arena.services.accounts.tokens import NewToken, TokenDocument, TokenRequest
 from arena.services.accounts.users import (
     PasswordLink,

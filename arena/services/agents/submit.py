@@ -12,10 +12,7 @@ from arena.agents.spec import AgentSpec
 from arena.errors import BadInput, Conflict
 from arena.games.contract import Game
 from arena.services.access import Viewer
-from arena.services.agents.options import (
-    endpoint_spec,
-    set_options,
-)
+from arena.services.agents.options import endpoint_spec, set_options
 from arena.services.entries import open_ladder
 from arena.services.games import game_for
 from arena.services.quotas import lock_allowance, require_upload_allowance

@@ -15,11 +15,7 @@ from arena.services.access import ADMINISTRATOR
 from arena.services.entries import find_entry, listed
 from arena.services.ladders.allowances import newly_settled
 from arena.services.ladders.results import fixture_of
-from arena.services.matches.create import (
-    create_match,
-    profiles_of,
-    queue_remaining,
-)
+from arena.services.matches.create import create_match, profiles_of
 from arena.services.site import Site
 from arena.services.workers import live_workers
 from arena.store.columns import now
@@ -109,8 +105,6 @@ def book(db: Transaction, game: Game, booking: Booking) -> Match | None:
         lineup=fixture.lineup,
     )
     plan = plan.model_copy(update={"blocks": 1 if plan.exact else blocks})
-    match = create_match(
+    return create_match(
         db, entries, plan, origin=Origin.LADDER, rated=True, scenario=fixture.scenario
     )
-    queue_remaining(db, match)
-    return match

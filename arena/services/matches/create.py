@@ -8,6 +8,7 @@ from arena.agents.base import Profile
 from arena.engine.plan import MatchPlan
 from arena.engine.tally import Tally
 from arena.matchmaking.fixtures import HOUSE_PREFIX
+from arena.reports.comparison import Terms
 from arena.services.entries import entry_with_owner, name_tags
 from arena.services.workers import serves
 from arena.store import jobs
@@ -35,6 +36,7 @@ def create_match(
     requester_id: str | None = None,
     tournament_id: str | None = None,
     scenario: str | None = None,
+    terms: Terms | None = None,
 ) -> Match:
     match = Match(
         game=plan.game,
@@ -47,12 +49,14 @@ def create_match(
         requester_id=requester_id,
         tournament_id=tournament_id,
         scenario=scenario,
+        terms=terms,
     )
     db.add(match)
     db.flush()
     db.add_all(
         Participant(agent_id=id_, match_id=match.id) for id_ in {e.agent_id for e in entries}
     )
+    queue_remaining(db, match)
     return match
 
 

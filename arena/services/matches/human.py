@@ -100,7 +100,6 @@ def take_seat(db: Transaction, site: Site, request: SeatRequest, viewer: Viewer)
         db, entries, plan, origin=Origin.HUMAN, rated=False, requester_id=viewer.id
     )
     match.agents = [NameTag(id=HUMAN_ID, name=viewer.name or ""), *match.agents[1:]]
-    queue_remaining(db, match)
     return match
 
 

@@ -13,11 +13,7 @@ from arena.reports.comparison import Terms
 from arena.services.access import Viewer
 from arena.services.entries import find_entry, open_ladder
 from arena.services.games import game_for
-from arena.services.matches.create import (
-    create_match,
-    profiles_of,
-    queue_remaining,
-)
+from arena.services.matches.create import create_match, profiles_of
 from arena.services.quotas import require_work_allowance
 from arena.services.site import Site
 from arena.store.database import Transaction
@@ -58,11 +54,9 @@ def request_match(db: Transaction, site: Site, request: MatchRequest, viewer: Vi
         openings=request.openings,
     )
     rated = request.rated and viewer.admin
-    match = create_match(
+    return create_match(
         db, entries, plan, origin=Origin.REQUEST, rated=rated, requester_id=viewer.id
     )
-    queue_remaining(db, match)
-    return match
 
 
 def request_comparison(
@@ -75,12 +69,16 @@ def request_comparison(
     game, entries = _contestants(db, request.game, [request.new, request.old], viewer)
     seed = fresh_seed() if request.seed is None else request.seed
     plan = plan_comparison(game, profiles_of(entries), max_episodes=request.max_episodes, seed=seed)
-    match = create_match(
-        db, entries, plan, origin=Origin.COMPARISON, rated=False, requester_id=viewer.id
+    terms = Terms(margin=request.margin, alpha=request.alpha, beta=request.beta)
+    return create_match(
+        db,
+        entries,
+        plan,
+        origin=Origin.COMPARISON,
+        rated=False,
+        requester_id=viewer.id,
+        terms=terms,
     )
-    match.terms = Terms(margin=request.margin, alpha=request.alpha, beta=request.beta)
-    queue_remaining(db, match)
-    return match
 
 
 def require_episodes(site: Site, episodes: int) -> None:

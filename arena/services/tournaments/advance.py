@@ -15,7 +15,7 @@ from arena.services.access import ADMINISTRATOR
 from arena.services.attempt import Attempt, Commit, nothing
 from arena.services.entries import find_entry
 from arena.services.ladders.results import played
-from arena.services.matches.create import create_match, profiles_of, queue_remaining
+from arena.services.matches.create import create_match, profiles_of
 from arena.store import jobs
 from arena.store.columns import now
 from arena.store.database import Transaction, fetch
@@ -111,5 +111,4 @@ def _arrange(
         tournament_id=tournament.id,
         scenario=fixture.scenario,
     )
-    queue_remaining(db, match)
     return pairing.model_copy(update={"match_id": match.id})
