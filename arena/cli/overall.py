@@ -15,19 +15,18 @@ def overall(
     as_json: AsJson = False,
 ) -> None:
     """Hold a tournament in each of several games, and rank the agents across them."""
-    from arena.agents.spec import parse_spec
     from arena.games.registry import load_game
     from arena.leaderboards.overall import overall_board
     from arena.leaderboards.pairwise import RESAMPLES
     from arena.local.play import fresh_seed
-    from arena.local.tournament import all_void, hold_tournament
+    from arena.local.tournament import all_void, tournament
 
-    games, specs = [load_game(name) for name in game], [parse_spec(agent) for agent in agents]
+    games = [load_game(name) for name in game]
     seed = fresh_seed() if seed is None else seed
     boards = []
     for rules in games:
         with progress_bar(rules.name) as progress:
-            own = hold_tournament(rules, specs, episodes=episodes, seed=seed, progress=progress)
+            own = tournament(rules, *agents, episodes=episodes, seed=seed, progress=progress)
         boards.append((rules, own))
     board = overall_board(boards, resamples=RESAMPLES)
     board.notes.append(f"The seed was {seed}.")

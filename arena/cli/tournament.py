@@ -22,15 +22,12 @@ def tournament(
     as_json: AsJson = False,
 ) -> None:
     """Play a tournament, and print its standings and ratings."""
-    from arena.agents.spec import parse_spec
-    from arena.games.registry import load_game
-    from arena.local.tournament import all_void, hold_tournament
+    from arena.local.tournament import all_void, tournament
 
     with progress_bar("Playing") as progress:
-        specs = [parse_spec(agent) for agent in agents]
-        board = hold_tournament(
-            load_game(game),
-            specs,
+        board = tournament(
+            game,
+            *agents,
             format=format,
             episodes=episodes,
             seed=seed,

@@ -20,7 +20,8 @@ from arena.errors import IncompatibleAgent, MissingOption
 from arena.games.contract import Game, Kind
 from arena.local.author_outputs import AuthorOutputs
 from arena.local.side_by_side import play_side_by_side
-from arena.reports.check import MOST_LISTED, ReadingScore, option_text
+from arena.reports.check import MOST_LISTED, ReadingScore, reading_columns
+from arena.reports.document import Column, as_text
 from arena.reports.result import return_interval
 
 TRIAL_SEED = 2**63
@@ -241,14 +242,8 @@ def _question(
 ) -> MissingOption:
     listed = scores[:MOST_LISTED]
     listed += [usual] if usual and usual not in listed else []
-    width = max(len(option_text(each.options)) for each in listed)
-    lines = [
-        "  {:{}}  {:+.2f} ({:+.2f} to {:+.2f})".format(
-            option_text(each.options), width, each.mean_return, *each.interval
-        )
-        + "  the usual one" * (each is usual)
-        for each in listed
-    ]
+    marks = ["the usual one" * (each is usual) for each in listed]
+    columns = reading_columns(listed) + [Column("", marks, numeric=False)] * bool(usual)
     option = next(iter(listed[0].options))
     # A reading that needs further options is no mere choice of this one.
     whole = [each.options for each in listed if each.options.keys() - {"rows"} == {option}]
@@ -256,7 +251,7 @@ def _question(
     problem += ", and play cannot part the best ones" * tied
     return MissingOption(
         f"{problem}. Add the options that describe how it was trained, or {remedy}. "
-        "Its mean return in a trial, best first:\n\n" + "\n".join(lines),
+        f"How each played in a trial, best first:\n\n{as_text([columns])}",
         option,
         tuple(each[option] for each in whole if each.get("rows", "top") == "top"),
         tuple(each.model_dump(mode="json") for each in listed),

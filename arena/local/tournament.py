@@ -31,12 +31,13 @@ from arena.reports.tournament import Pairing, TournamentBoard
 
 
 def tournament(
-    game: str,
+    game: str | Game,
     *agents: AgentLike,
     format: FormatName = "round_robin",
     episodes: int | None = None,
     seed: int | None = None,
     held_out: bool = False,
+    progress: Progress | None = None,
 ) -> TournamentBoard:
     """Play a tournament, with `episodes` for each pairing, and rate the agents.
 
@@ -45,26 +46,27 @@ def tournament(
     """
     given = checked("tournament", episodes=episodes, seed=seed)
     with seated(game, agents) as (rules, specs):
-        return hold_tournament(
-            rules, specs, format=format, episodes=given.episodes, seed=given.seed, held_out=held_out
+        games = [rules, *(held_out_games(rules) if held_out else [])]
+        if held_out and len(games) == 1:
+            raise BadInput(f"{rules.name} has no held-out variants. Leave that option out.")
+        seed = fresh_seed() if given.seed is None else given.seed
+        board, *others = (
+            _hold(each, specs, format, given.episodes, seed, progress) for each in games
         )
+    board.held_out = [*others]
+    return board
 
 
-def hold_tournament(
+def _hold(
     game: Game,
     specs: Sequence[AgentSpec],
-    *,
-    format: FormatName = "round_robin",
-    episodes: int | None = None,
-    seed: int | None = None,
-    held_out: bool = False,
-    progress: Progress | None = None,
+    format: FormatName,
+    episodes: int | None,
+    seed: int,
+    progress: Progress | None,
 ) -> TournamentBoard:
     names = distinct_names([_name(spec) for spec in specs])
     check_entrants(game, format, names)
-    if held_out and not held_out_games(game):
-        raise BadInput(f"{game.name} has no held-out variants. Leave that option out.")
-    seed = fresh_seed() if seed is None else seed
     keys = {name: _key(spec, name) for spec, name in zip(specs, names, strict=True)}
     with loaded(specs, game) as entered:
         agents = dict(zip(keys.values(), entered, strict=True))
@@ -79,18 +81,13 @@ def hold_tournament(
     ]
     rated = {key: Entrant(name) for name, key in keys.items()}
     ratings = tournament_board(game, rated, run.results, final=True, notes=notes)
-    board = TournamentBoard(
+    return TournamentBoard(
         **ratings.model_dump(),
         format=format,
         seed=seed,
         standings=places(run.planner.standings(run.pairings), run.pairings, ratings),
         pairings=run.pairings,
     )
-    board.held_out = [
-        hold_tournament(each, specs, format=format, episodes=episodes, seed=seed, progress=progress)
-        for each in (held_out_games(game) if held_out else [])
-    ]
-    return board
 
 
 def all_void(board: Leaderboard) -> bool:

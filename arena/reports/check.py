@@ -65,7 +65,7 @@ class Check(Document):
             yield from (Heading("Assumptions"), *(f"  - {each}" for each in self.assumptions))
         if self.readings:
             yield Heading("Readings that were tried")
-            yield _reading_columns(self.readings[:MOST_LISTED])
+            yield reading_columns(self.readings[:MOST_LISTED])
         yield from (Verbatim(self.position), Heading(f"{self.seat_name} is to move."))
         yield self._answer()
         if self.trial:
@@ -92,7 +92,7 @@ def option_text(options: Mapping[str, str]) -> str:
     return ",".join(f"{name}={value}" for name, value in options.items())
 
 
-def _reading_columns(readings: Sequence[ReadingScore]) -> list[Column]:
+def reading_columns(readings: Sequence[ReadingScore]) -> list[Column]:
     digits = digits_for(each.mean_return for each in readings)
     return [
         Column("Options", [option_text(each.options) for each in readings], numeric=False),

@@ -62,12 +62,7 @@ class Document(BaseModel):
         """Flat rows at full precision, as `pandas.DataFrame` takes them."""
 
     def __str__(self) -> str:
-        from rich.console import Console
-
-        output = io.StringIO()
-        console = Console(file=output, force_terminal=False, force_jupyter=False)
-        print_sections([*self.sections(), *self.warnings()], console)
-        return "\n".join(line.rstrip() for line in output.getvalue().splitlines())
+        return as_text([*self.sections(), *self.warnings()])
 
     def __repr__(self) -> str:
         return str(self)
@@ -90,6 +85,14 @@ def printable(text: str) -> str:
     return "\n".join(
         "".join(" " if unicodedata.category(c) in unsafe else c for c in line) for line in lines
     )
+
+
+def as_text(sections: Iterable[Section]) -> str:
+    from rich.console import Console
+
+    output = io.StringIO()
+    print_sections(sections, Console(file=output, force_terminal=False, force_jupyter=False))
+    return "\n".join(line.rstrip() for line in output.getvalue().splitlines())
 
 
 def print_sections(sections: Iterable[Section], console: "Console") -> None:

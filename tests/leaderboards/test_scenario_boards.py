@@ -12,14 +12,13 @@ from arena.leaderboards.kinds import Entrant
 from arena.leaderboards.overall import overall_board
 from arena.local.play import play
 from arena.local.shapley import shapley
-from arena.local.tournament import hold_tournament
+from arena.local.tournament import tournament
 from arena.matchmaking.fixtures import Played, examination
 from tests.support.commands import run
 
 
 def board_of(game, *agents, episodes=20, **options):
-    specs = [parse_spec(agent) for agent in agents]
-    return hold_tournament(load_game(game), specs, episodes=episodes, seed=0, **options)
+    return tournament(game, *agents, episodes=episodes, seed=0, **options)
 
 
 def rows(board):

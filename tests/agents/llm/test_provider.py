@@ -15,7 +15,7 @@ from arena.agents.llm import backoff
 from arena.agents.loading import load_agent
 from arena.agents.spec import parse_spec
 from arena.games.registry import load_game
-from arena.local.tournament import hold_tournament
+from arena.local.tournament import tournament
 from tests.support.endpoint import HANG_UP, Endpoint, Raw, always, first_legal, in_turn, refusal
 from tests.support.games import record_of
 from tests.support.hosted import fault_labels, hosted_record
@@ -48,7 +48,7 @@ def test_passing_trouble_changes_no_rating():
     for behaviour in (first_legal, flaky):
         with Endpoint(behaviour) as endpoint:
             specs = [parse_spec(text) for text in (endpoint.spec(), "random", "perfect")]
-            board = hold_tournament(load_game("tic_tac_toe"), specs, episodes=12, seed=0)
+            board = tournament("tic_tac_toe", *specs, episodes=12, seed=0)
         boards.append([(e.name, e.episodes, e.mean_return, e.elo, e.nash) for e in board.entries])
     assert next(calls) > 40
     assert boards[0] == boards[1]
