@@ -31,6 +31,11 @@ def whole(value: float | None) -> str:
     return "" if value is None else f"{value:z,.0f}"
 
 
+def brief(value: float) -> str:
+    """For a sentence: three significant digits, with no zeros after them."""
+    return whole(value) if abs(value) >= 99.95 else f"{value:z.3g}"
+
+
 def percent(share: float | None, digits: int = 0) -> str:
     """A share that is not zero is never shown as zero."""
     if share is None:

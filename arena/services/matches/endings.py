@@ -6,7 +6,7 @@ from arena.engine.record import Episode, outcomes_of, ranked_returns
 from arena.games.contract import Game, Kind
 from arena.games.decisions import Fault
 from arena.reports.leaderboard import name_some
-from arena.reports.numbers import number, typeset
+from arena.reports.numbers import brief, typeset
 from arena.reports.result import Result
 
 FORFEITS = {
@@ -41,7 +41,7 @@ def _outcome(game: Game, episode: Episode, names: Sequence[str]) -> str:
         if level:
             who = "The team" if game.kind is Kind.COOPERATIVE else "Each player"
             return f"{who} earned {_amount(best, game)}."
-        return f"The players earned from {typeset(number(min(returns)))} to {_amount(best, game)}."
+        return f"The players earned from {typeset(brief(min(returns)))} to {_amount(best, game)}."
     winners = (outcomes_of(game, ranked_returns(game, episode))[0] > 0).nonzero()[0].tolist()
     if not winners:
         return "A draw."
@@ -64,7 +64,7 @@ def match_ending(game: Game, result: Result) -> str:
     ranked = sorted(rated, key=lambda pair: -pair[0])
     mean, leader = ranked[0]
     if not game.head_to_head or len(ranked) != 2:
-        others = [f"{each.name} earned {typeset(number(value))}" for value, each in ranked[1:]]
+        others = [f"{each.name} earned {typeset(brief(value))}" for value, each in ranked[1:]]
         return "; ".join([f"{leader.name} earned {_amount(mean, game)} an episode", *others]) + "."
     trailer = ranked[1][1]
     if mean == ranked[1][0]:
@@ -83,4 +83,4 @@ def match_ending(game: Game, result: Result) -> str:
 
 
 def _amount(value: float, game: Game) -> str:
-    return f"{typeset(number(value))} {game.unit.removesuffix('s') if value == 1 else game.unit}"
+    return f"{typeset(brief(value))} {game.unit.removesuffix('s') if value == 1 else game.unit}"
