@@ -245,6 +245,11 @@ class Match(Identified, Table):
     """How far the live stream has got, so that a shard that runs again repeats no frame."""
     updated_at: Mapped[datetime] = mapped_column(default=now, onupdate=now)
 
+    @property
+    def waits_for(self) -> str | None:
+        """The id of the agent that cannot play on."""
+        return self.stoppage.agent_id if self.stoppage and self.status == Status.WAITING else None
+
 
 class Participant(Table):
     """Finds an agent's matches."""

@@ -1,5 +1,9 @@
 """What a match keeps, and what an LLM's owner pays, when play stops early."""
 
+from arena.games.registry import load_game
+from arena.matchmaking.fixtures import pairing
+from arena.matchmaking.next_matches import Booking
+from arena.services.ladders.booking import book
 from tests.support.endpoint import Endpoint, first_legal, last_legal
 
 
@@ -61,6 +65,21 @@ def test_newcomers_spend_only_what_a_settled_llms_owner_allows(make_arena, endpo
     assert calls_for("first") == 0
     arena.patch(f"/agents/{agent['id']}", options={"ladder_calls": 40})
     assert 0 < calls_for("second") <= 40
+
+
+def test_a_match_that_waits_for_one_llm_does_not_hold_the_other_up(make_arena, endpoint):
+    arena, game = make_arena(ladder=True), load_game("kuhn_poker")
+    away, here = (
+        arena.register("llm:m", game=game.name, name=name, base_url=endpoint.url)["id"]
+        for name in ("away", "here")
+    )
+    arena.work(most=2)
+    with arena.site.database.writing() as db:
+        match_id = book(db, game, Booking(pairing(game, away, here), 16)).id
+    arena.patch(f"/agents/{away}", status="paused")
+    arena.work()
+    assert arena.get(f"/matches/{match_id}")["status"] == "waiting"
+    assert arena.board("kuhn_poker")["here"]["episodes"] >= 100
 
 
 def test_only_a_match_that_is_being_played_links_to_its_live_game(arena, endpoint, enter_llm):

@@ -15,7 +15,7 @@ from arena.matchmaking.ladder import LadderPolicy
 from arena.matchmaking.next_matches import SLOW_BLOCK_SECONDS, Booking
 from arena.services.agents.meter import account_of, option_of
 from arena.store.database import Transaction
-from arena.store.statuses import OPEN, Origin, Status
+from arena.store.statuses import OPEN, Origin
 from arena.store.tables import Entry, Match, Participant
 
 MOST_BLOCKS = LadderPolicy.agent_seconds / SLOW_BLOCK_SECONDS
@@ -43,7 +43,7 @@ def affordable_blocks(
             left = allowed and allowed - _lent_calls(db, entry)
             blocks = min(blocks, max(math.floor(left / cost / ALLOWANCE_MARGIN) - booked, 0))
         # Were it played on while a match waits, the refused positions would drop out of its rating.
-        found[entry.agent_id] = 0 if any(m.status == Status.WAITING for m in own) else blocks
+        found[entry.agent_id] = 0 if entry.agent_id in (m.waits_for for m in own) else blocks
     return found
 
 

@@ -73,6 +73,8 @@ def choose_bookings(
             match.plan.blocks - (match.tally.blocks if match.stoppage else 0),
         )
         for match in under_way
+        # An absent agent may never be back, so its opponent's rating does not count on it.
+        if match.waits_for is None or match.waits_for in active
     ]
     policy = LadderPolicy(elo_margin=site.settings.ladder_elo_margin)
     wanted = next_matches(game, contenders, results, booked, wanted=room, policy=policy)
