@@ -37,10 +37,13 @@ class Stoppage(BaseModel, frozen=True):
     cause: str
     revision: int
     """The agent's. Refused prompts do not pause it, so a change to it is the sign to go on."""
-    episodes: int
-    until: datetime
-    """Stopping again does not put this off, unless an episode has been added meanwhile."""
+    graces: dict[str, tuple[float, datetime]]
+    """By the id of each agent that has stopped it: how far that had got, and its deadline."""
     tried_at: datetime
+
+    @property
+    def until(self) -> datetime:
+        return self.graces[self.agent_id][1]
 
 
 class TournamentRequest(BaseModel):

@@ -20,7 +20,7 @@ from arena.store.database import fetch
 from arena.store.jobs import JobKind
 from arena.store.tables import Job
 from tests.support import checkpoints
-from tests.support.endpoint import Endpoint, always, first_legal, refusal
+from tests.support.endpoint import Endpoint, Says, always, first_legal, refusal
 
 EPISODES = 2
 
@@ -197,6 +197,41 @@ def test_an_outage_that_ends_within_the_grace_costs_nothing(arena, endpoint, ent
     with time_machine.travel(datetime.now(UTC) + timedelta(minutes=6)):
         arena.work()
     assert arena.get(f"{path}/standings") == arena.get(f"{whole}/standings")
+
+
+def test_a_second_outage_in_one_long_episode_gets_a_grace_of_its_own(arena, endpoint, enter_llm):
+    path = start(arena, enter_llm(concurrency=1)["id"], "house/random")
+    for minutes in (0, 50, 100):
+        endpoint.behaviour = fails_after(1)
+        with time_machine.travel(datetime.now(UTC) + timedelta(minutes=minutes)):
+            arena.work()
+    (match,) = arena.get("/matches", tournament=arena.get(path)["id"])["items"]
+    assert (match["status"], match["episodes_done"]) == ("waiting", 0)
+
+
+def test_two_outages_do_not_put_off_each_others_walkover(arena, endpoint, enter_llm):
+    with Endpoint() as other:
+        path = start(arena, enter_llm()["id"], enter_llm("other", base_url=other.url)["id"])
+        endpoint.behaviour = other.behaviour = always(refusal(503))
+        endpoint.delay = 0.2
+        for minutes in range(0, 101, 25):
+            # They take turns to fail first.
+            endpoint.delay, other.delay = other.delay, endpoint.delay
+            with time_machine.travel(datetime.now(UTC) + timedelta(minutes=minutes)):
+                arena.work()
+    assert arena.get(path)["status"] == "finished"
+
+
+def test_clean_matches_elsewhere_buy_no_dropped_block_in_a_tournament(arena, endpoint, enter_llm):
+    agent = enter_llm(game="kuhn_poker")["id"]
+    arena.played("kuhn_poker", agent, "house/random", episodes=100)
+    endpoint.behaviour = always(Says(None, stop="content_filter"))
+    path = start(arena, agent, "house/random", game="kuhn_poker")
+    arena.work()
+    assert "refuses prompts" in (arena.get(path)["reason"] or "")
+    after_the_grace(arena)
+    rows = arena.get(f"{path}/standings")["items"]
+    assert [(row["name"], row["points"]) for row in rows] == [("random", 1), ("talker", 0)]
 
 
 def test_a_good_start_and_a_withdrawal_take_no_place_on_scenarios(arena, endpoint, enter_llm):

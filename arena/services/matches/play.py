@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from arena.agents.base import Agent as Player
 from arena.engine.record import Outage
-from arena.engine.shard import BLOCKS_PER_DROP, play_shard
+from arena.engine.shard import BLOCKS_PER_DROP, droppable_blocks, play_shard
 from arena.engine.tally import Tally, tally_record
 from arena.errors import AgentUnavailable, ArenaError, StoreUnavailable
 from arena.games.contract import Game
@@ -29,7 +29,7 @@ from arena.services.matches.stoppages import has_withdrawn, stop
 from arena.store import jobs
 from arena.store.database import Transaction, fetch
 from arena.store.jobs import JobKind, Priority
-from arena.store.statuses import UNDER_WAY, AgentStatus
+from arena.store.statuses import UNDER_WAY, AgentStatus, Origin
 from arena.store.tables import Entry, Json, Match, Participant, Shard
 
 
@@ -40,7 +40,7 @@ def play(attempt: Attempt) -> Commit:
         if match.status not in UNDER_WAY or db.get(Shard, (match.id, shard)) is not None:
             return nothing
         entries = entries_of(db, match)
-        droppable = [_droppable(db, match, entry) for entry in entries]
+        droppable = _droppable(db, match, entries)
     game, plan = load_game(match.game), match.plan
     broadcast = Broadcast(attempt, game, match)
     with ExitStack() as stack:
@@ -74,15 +74,19 @@ def play(attempt: Attempt) -> Commit:
     )
 
 
-def _droppable(db: Transaction, match: Match, entry: Entry) -> int:
-    """A ladder's matches are short, so the share is of all its matches in the game."""
+def _droppable(db: Transaction, match: Match, entries: list[Entry]) -> list[int]:
+    if match.origin == Origin.LADDER:
+        return [_droppable_on_ladder(db, match, entry) for entry in entries]
+    return droppable_blocks(match.plan, stored_total(db, match)) if match.slow else []
+
+
+def _droppable_on_ladder(db: Transaction, match: Match, entry: Entry) -> int:
+    """Its matches are short, so the share is of all the agent's rated matches in the game."""
     if entry.agent.kind != "llm":
         return 0
     own = select(Match.id, Match.agents, Match.tally).filter_by(game=match.game).join(Participant)
     blocks, dropped = match.plan.blocks, 0
-    for row in db.execute(
-        own.where(Participant.agent_id == entry.agent_id, Match.rated == match.rated)
-    ):
+    for row in db.execute(own.where(Participant.agent_id == entry.agent_id, Match.rated)):
         # What this match has dropped so far in the open shard is in its journal, and counts there.
         tally = stored_total(db, match) if row.id == match.id else row.tally
         blocks += 0 if row.id == match.id else tally.blocks

@@ -38,18 +38,16 @@ def stop(db: Transaction, site: Site, match: Match, outage: Outage, *, revision:
         and outage.cause != "refusals"
     ):
         set_status(db, agent, AgentStatus.PAUSED, outage.reason, stoppage=outage.cause)
-    episodes, earlier = match.tally.episodes, match.stoppage
-    unbroken = earlier and (earlier.agent_id, earlier.episodes) == (agent.id, episodes)
     patience = (
         timedelta(seconds=site.settings.grace_seconds) if match.tournament_id else LONGEST_WAIT
     )
+    # Only playing on puts a deadline off. Calls count, since one episode can outlast a grace.
+    progress = match.tally.episodes + match.tally.agents[outage.agent].usage.get("calls", 0)
+    graces = dict(match.stoppage.graces) if match.stoppage else {}
+    if agent.id not in graces or graces[agent.id][0] < progress:
+        graces[agent.id] = progress, now() + patience
     stoppage = Stoppage(
-        agent_id=agent.id,
-        cause=outage.cause,
-        revision=revision,
-        episodes=episodes,
-        until=earlier.until if earlier and unbroken else now() + patience,
-        tried_at=now(),
+        agent_id=agent.id, cause=outage.cause, revision=revision, graces=graces, tried_at=now()
     )
     public = Outage(outage.agent, public_reason(agent, outage.reason))
     match.reason = describe_outage(public, [tag.name for tag in match.agents])
