@@ -196,7 +196,7 @@ def next_run(arena, clock):
 def test_a_schedule_plays_the_newest_versions_and_never_the_same_deals(arena, enter_llm):
     first = enter_llm()["id"]
     with at(2027, 1, 1, 12) as clock:
-        schedule(arena, "@daily", game="tic_tac_toe", agents=[first, "house/random"], seed=7)
+        made = schedule(arena, "@daily", game="tic_tac_toe", agents=[first, "house/random"], seed=7)
         runs = [next_run(arena, clock)]
         second = enter_llm()["id"]
         runs.append(next_run(arena, clock))
@@ -204,6 +204,7 @@ def test_a_schedule_plays_the_newest_versions_and_never_the_same_deals(arena, en
         runs.append(next_run(arena, clock))
     assert [run["agents"][0]["id"] for run in runs] == [first, second, second]
     assert len({run["seed"] for run in runs}) == 3
+    assert arena.patch(f"/schedules/{made['id']}", episodes=4)["agents"][0] == second
 
 
 def test_a_gauntlet_keeps_its_challenger_or_does_not_start(arena, enter_llm):

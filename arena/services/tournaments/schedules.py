@@ -12,7 +12,7 @@ from arena.matchmaking.formats import FORMATS, FormatName
 from arena.reports.leaderboard import name_some
 from arena.services.access import ADMINISTRATOR, Viewer
 from arena.services.entries import ladder_entries, newest_versions
-from arena.services.games import find_game
+from arena.services.games import game_for
 from arena.services.paging import Page, Paging, paginate
 from arena.services.site import Site
 from arena.services.tournaments.start import check_terms, start_tournament
@@ -84,6 +84,7 @@ def change_schedule(
     if changes.get("agents") and not earlier.agents and "challenger" not in changes:
         request.challenger = None
     if changes.keys() & TournamentRequest.model_fields.keys():
+        _take_newest_versions(db, request)
         _check(db, site, request, viewer)
     _apply(schedule, request)
     return schedule
@@ -166,30 +167,30 @@ def _next_run(
 ) -> tuple[ScheduleRequest, str | None]:
     """Its terms, with each entrant's newest version; and a word on any that sit it out."""
     request = _request_of(schedule)
-    game = find_game(db, request.game)
     if request.seed is not None:
         # A finished tournament shows its deals, so no two may share them.
         request.seed = match_seed(request.seed, due_at and due_at.isoformat())
     if FORMATS[request.format].has_challenger:
         request.challenger = request.challenger or next(iter(request.agents or []), None)
         request.challenger = request.challenger or _last_challenger(db, schedule)
-    newest = {
-        e.agent.name: e.agent for e in newest_versions(ladder_entries(db, game), lambda e: e.agent)
-    }
-
-    def current(reference: str) -> Agent | None:
-        named = db.get(Agent, reference)
-        return newest.get(named.name, named) if named and named.kind != "house" else None
-
-    if request.challenger and (challenger := current(request.challenger)):
-        request.challenger = challenger.id
-    found = {reference: current(reference) for reference in request.agents or []}
-    absent = {a.name: a.status for a in found.values() if a and a.status != AgentStatus.ACTIVE}
-    if request.agents:
-        playing = (a.id if a else key for key, a in found.items() if not a or a.name not in absent)
-        request.agents = list(dict.fromkeys(playing))
-    names = name_some([f"{name} ({status})" for name, status in absent.items()])
+    _take_newest_versions(db, request)
+    named = filter(None, (db.get(Agent, reference) for reference in request.agents or []))
+    absent = {agent.id: agent for agent in named if agent.status != AgentStatus.ACTIVE}
+    request.agents = request.agents and [each for each in request.agents if each not in absent]
+    names = name_some([f"{agent.name} ({agent.status})" for agent in absent.values()])
     return request, f"Its last tournament went without {names}." if absent else None
+
+
+def _take_newest_versions(db: Transaction, request: ScheduleRequest) -> None:
+    entries = ladder_entries(db, game_for(db, request.game, ADMINISTRATOR))
+    newest = {e.agent.name: e.agent_id for e in newest_versions(entries, lambda e: e.agent)}
+
+    def current(reference: str) -> str:
+        named = db.get(Agent, reference)
+        return newest.get(named.name, reference) if named and named.kind != "house" else reference
+
+    request.challenger = request.challenger and current(request.challenger)
+    request.agents = request.agents and list(dict.fromkeys(map(current, request.agents)))
 
 
 def _last_challenger(db: Transaction, schedule: Schedule) -> str | None:
