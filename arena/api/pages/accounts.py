@@ -1,13 +1,11 @@
 """A member's own account, and the administrators' page of everybody's."""
 
-from typing import Annotated
-
 from fastapi import APIRouter, Request, Response
 from pydantic import SecretStr
 
 from arena.api.context import CurrentAddress, CurrentAuthenticator, CurrentSite, CurrentViewer
 from arena.api.pages import sign_in
-from arena.api.pages.fields import posted, queried, query_of
+from arena.api.pages.fields import Posted, Queried, query_of
 from arena.api.pages.filters import url
 from arena.api.pages.rendering import LONGEST_PAGE, redirect, render
 from arena.api.statuses import status_of
@@ -41,10 +39,7 @@ def show_account(
 
 @router.post("/account/tokens")
 def create_token(
-    request: Request,
-    body: Annotated[TokenRequest, posted(TokenRequest)],
-    site: CurrentSite,
-    viewer: CurrentViewer,
+    request: Request, body: Posted[TokenRequest], site: CurrentSite, viewer: CurrentViewer
 ) -> Response:
     with site.database.writing() as db:
         token = tokens.create_token(db, site, body, viewer)
@@ -61,7 +56,7 @@ def revoke_token(token_id: str, site: CurrentSite, viewer: CurrentViewer) -> Res
 @router.post("/account/password")
 def change_password(
     request: Request,
-    form: Annotated[PasswordForm, posted(PasswordForm)],
+    form: Posted[PasswordForm],
     site: CurrentSite,
     authenticator: CurrentAuthenticator,
     viewer: CurrentViewer,
@@ -78,20 +73,14 @@ def change_password(
 
 @router.get("/users")
 def show_users(
-    request: Request,
-    wanted: Annotated[UserFilter, queried(UserFilter)],
-    site: CurrentSite,
-    viewer: CurrentViewer,
+    request: Request, wanted: Queried[UserFilter], site: CurrentSite, viewer: CurrentViewer
 ) -> Response:
     return _users_page(request, site, viewer, wanted)
 
 
 @router.post("/users")
 def add_user(
-    request: Request,
-    body: Annotated[UserRequest, posted(UserRequest)],
-    site: CurrentSite,
-    viewer: CurrentViewer,
+    request: Request, body: Posted[UserRequest], site: CurrentSite, viewer: CurrentViewer
 ) -> Response:
     try:
         with site.database.writing() as db:
@@ -103,10 +92,7 @@ def add_user(
 
 @router.post("/users/{user_id}")
 def change_user(
-    user_id: str,
-    body: Annotated[UserChange, posted(UserChange)],
-    site: CurrentSite,
-    viewer: CurrentViewer,
+    user_id: str, body: Posted[UserChange], site: CurrentSite, viewer: CurrentViewer
 ) -> Response:
     with site.database.writing() as db:
         users.change_user(db, user_id, body, viewer)
@@ -124,10 +110,7 @@ def reset_password(
 
 @router.post("/invitations")
 def invite(
-    request: Request,
-    body: Annotated[InvitationRequest, posted(InvitationRequest)],
-    site: CurrentSite,
-    viewer: CurrentViewer,
+    request: Request, body: Posted[InvitationRequest], site: CurrentSite, viewer: CurrentViewer
 ) -> Response:
     with site.database.writing() as db:
         invitation = invitations.invite(db, site, body, viewer)

@@ -1,6 +1,6 @@
 """The list of agents, and each agent's page with the forms on it."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from arena.api.context import CurrentSite, CurrentViewer
 from arena.api.forms import parse_json_options
 from arena.api.pages.boards import ROWS_PER_PAGE, lay_out
-from arena.api.pages.fields import posted, queried, query_of
+from arena.api.pages.fields import Posted, Queried, query_of
 from arena.api.pages.filters import url
 from arena.api.pages.rendering import LONGEST_PAGE, redirect, render
 from arena.errors import BadInput, NotFound
@@ -67,10 +67,7 @@ class ChangeForm(BaseModel):
 
 @router.get("/agents")
 def list_agents(
-    request: Request,
-    wanted: Annotated[AgentFilter, queried(AgentFilter)],
-    site: CurrentSite,
-    viewer: CurrentViewer,
+    request: Request, wanted: Queried[AgentFilter], site: CurrentSite, viewer: CurrentViewer
 ) -> Response:
     wanted.house = bool(wanted.house)
     with site.database.reading() as db:
@@ -122,10 +119,7 @@ def show_agent(
 
 @router.post("/agents/{agent_id}")
 def edit_agent(
-    agent_id: str,
-    form: Annotated[ChangeForm, posted(ChangeForm)],
-    site: CurrentSite,
-    viewer: CurrentViewer,
+    agent_id: str, form: Posted[ChangeForm], site: CurrentSite, viewer: CurrentViewer
 ) -> Response:
     with site.database.writing() as db:
         change_agent(db, site, agent_id, form.change(), viewer)
@@ -134,10 +128,7 @@ def edit_agent(
 
 @router.post("/agents/{agent_id}/reports")
 def ask_for_report(
-    agent_id: str,
-    body: Annotated[ReportRequest, posted(ReportRequest)],
-    site: CurrentSite,
-    viewer: CurrentViewer,
+    agent_id: str, body: Posted[ReportRequest], site: CurrentSite, viewer: CurrentViewer
 ) -> Response:
     with site.database.writing() as db:
         reports.request_report(db, site, agent_id, body, viewer)

@@ -1,6 +1,6 @@
 """Reads a form or a query string into the request model that the API takes."""
 
-from typing import Any, TypeVar, get_args, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar, get_args, get_origin
 
 from fastapi import Depends, Request
 from fastapi.exceptions import RequestValidationError
@@ -10,22 +10,32 @@ from starlette.datastructures import ImmutableMultiDict
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def posted(model: type[BaseModel]) -> Any:
-    async def read_form(request: Request) -> BaseModel:
-        return _parse(model, await request.form())
+if TYPE_CHECKING:
+    Posted = Annotated[Model, "from the form"]
+    Queried = Annotated[Model, "from the query string"]
+else:
 
-    return Depends(read_form)
+    class Posted:
+        """A route's parameter of the type `Posted[Model]` is read from the form."""
 
+        def __class_getitem__(cls, model: type[Model]) -> Any:
+            async def read_form(request: Request) -> Model:
+                return _parse(model, await request.form())
 
-def queried(model: type[BaseModel]) -> Any:
-    async def read_query(request: Request) -> BaseModel:
-        return _parse(model, request.query_params)
+            return Annotated[model, Depends(read_form)]
 
-    return Depends(read_query)
+    class Queried:
+        """One of the type `Queried[Model]` is read from the query string."""
+
+        def __class_getitem__(cls, model: type[Model]) -> Any:
+            async def read_query(request: Request) -> Model:
+                return _parse(model, request.query_params)
+
+            return Annotated[model, Depends(read_query)]
 
 
 def query_of(model: BaseModel) -> dict[str, Any]:
-    """The parameters from which `queried` would read this model again."""
+    """The parameters from which `Queried` would read this model again."""
     return model.model_dump(mode="json", exclude_defaults=True)
 
 

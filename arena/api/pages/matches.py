@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from arena.api.context import CurrentSite, CurrentViewer
 from arena.api.pages.choices import choices_for
-from arena.api.pages.fields import posted, queried, query_of
+from arena.api.pages.fields import Posted, Queried, query_of
 from arena.api.pages.filters import url
 from arena.api.pages.rendering import is_refresh, redirect, render
 from arena.games.decisions import Fault
@@ -36,10 +36,7 @@ class Showing(EpisodeListing):
 
 @router.get("/matches")
 def list_matches(
-    request: Request,
-    wanted: Annotated[MatchFilter, queried(MatchFilter)],
-    site: CurrentSite,
-    viewer: CurrentViewer,
+    request: Request, wanted: Queried[MatchFilter], site: CurrentSite, viewer: CurrentViewer
 ) -> Response:
     with site.database.reading() as db:
         page, games = read.list_matches(db, wanted, viewer), open_games(db)
@@ -66,9 +63,7 @@ def match_form(
 
 
 @router.post("/matches")
-def start_match(
-    body: Annotated[MatchRequest, posted(MatchRequest)], site: CurrentSite, viewer: CurrentViewer
-) -> Response:
+def start_match(body: Posted[MatchRequest], site: CurrentSite, viewer: CurrentViewer) -> Response:
     with site.database.writing() as db:
         match_id = requests.request_match(db, site, body, viewer).id
     return redirect("matches", match_id)
@@ -76,9 +71,7 @@ def start_match(
 
 @router.post("/comparisons")
 def start_comparison(
-    body: Annotated[ComparisonRequest, posted(ComparisonRequest)],
-    site: CurrentSite,
-    viewer: CurrentViewer,
+    body: Posted[ComparisonRequest], site: CurrentSite, viewer: CurrentViewer
 ) -> Response:
     with site.database.writing() as db:
         match_id = requests.request_comparison(db, site, body, viewer).id
@@ -103,7 +96,7 @@ def resume_match(match_id: str, site: CurrentSite, viewer: CurrentViewer) -> Res
 def show_match(
     request: Request,
     match_id: str,
-    showing: Annotated[Showing, queried(Showing)],
+    showing: Queried[Showing],
     site: CurrentSite,
     viewer: CurrentViewer,
 ) -> Response:

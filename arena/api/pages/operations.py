@@ -1,11 +1,11 @@
 """For operators: the queues, the processes, and the jobs with their reasons."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
 from arena.api.context import CurrentSite, CurrentViewer
-from arena.api.pages.fields import queried
+from arena.api.pages.fields import Queried
 from arena.api.pages.rendering import redirect, render
 from arena.services.operations import intervene, read
 from arena.services.operations.read import JobFilter
@@ -15,10 +15,7 @@ router = APIRouter()
 
 @router.get("/operations")
 def show_operations(
-    request: Request,
-    wanted: Annotated[JobFilter, queried(JobFilter)],
-    site: CurrentSite,
-    viewer: CurrentViewer,
+    request: Request, wanted: Queried[JobFilter], site: CurrentSite, viewer: CurrentViewer
 ) -> Response:
     wanted = wanted.model_copy(update={"status": wanted.status or "failed"})
     with site.database.reading() as db:

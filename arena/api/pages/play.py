@@ -1,12 +1,10 @@
 """Playing an agent yourself."""
 
-from typing import Annotated
-
 from fastapi import APIRouter, Request, Response
 
 from arena.api.context import CurrentSite, CurrentViewer
 from arena.api.pages.choices import choices_for
-from arena.api.pages.fields import posted
+from arena.api.pages.fields import Posted
 from arena.api.pages.filters import url
 from arena.api.pages.rendering import redirect, render
 from arena.services.matches import human, read
@@ -26,9 +24,7 @@ def seat_form(
 
 
 @router.post("/play")
-def take_seat(
-    body: Annotated[SeatRequest, posted(SeatRequest)], site: CurrentSite, viewer: CurrentViewer
-) -> Response:
+def take_seat(body: Posted[SeatRequest], site: CurrentSite, viewer: CurrentViewer) -> Response:
     with site.database.writing() as db:
         match_id = human.take_seat(db, site, body, viewer).id
     return redirect("play", match_id)
@@ -49,10 +45,7 @@ def show_seat(
 
 @router.post("/play/{match_id}")
 def play_move(
-    match_id: str,
-    body: Annotated[MoveRequest, posted(MoveRequest)],
-    site: CurrentSite,
-    viewer: CurrentViewer,
+    match_id: str, body: Posted[MoveRequest], site: CurrentSite, viewer: CurrentViewer
 ) -> Response:
     with site.database.writing() as db:
         human.play_move(db, match_id, body, viewer)

@@ -1,14 +1,13 @@
 """Schedules, which start tournaments by the clock."""
 
 from collections.abc import Sequence
-from typing import Annotated
 from zoneinfo import available_timezones
 
 from fastapi import APIRouter, Request, Response
 
 from arena.api.context import CurrentSite, CurrentViewer
 from arena.api.pages.choices import choices_for
-from arena.api.pages.fields import posted, queried
+from arena.api.pages.fields import Posted, Queried
 from arena.api.pages.filters import url
 from arena.api.pages.rendering import redirect, render
 from arena.api.pages.tournaments import render_terms_form
@@ -29,10 +28,7 @@ router = APIRouter()
 
 @router.get("/schedules")
 def list_schedules(
-    request: Request,
-    paging: Annotated[Paging, queried(Paging)],
-    site: CurrentSite,
-    viewer: CurrentViewer,
+    request: Request, paging: Queried[Paging], site: CurrentSite, viewer: CurrentViewer
 ) -> Response:
     with site.database.reading() as db:
         page = schedules.list_schedules(db, paging, viewer)
@@ -49,9 +45,7 @@ def schedule_form(
 
 @router.post("/schedules")
 def create_schedule(
-    body: Annotated[ScheduleRequest, posted(ScheduleRequest)],
-    site: CurrentSite,
-    viewer: CurrentViewer,
+    body: Posted[ScheduleRequest], site: CurrentSite, viewer: CurrentViewer
 ) -> Response:
     with site.database.writing() as db:
         schedules.create_schedule(db, site, body, viewer)
@@ -60,10 +54,7 @@ def create_schedule(
 
 @router.post("/schedules/{schedule_id}")
 def change_schedule(
-    schedule_id: str,
-    body: Annotated[ScheduleChange, posted(ScheduleChange)],
-    site: CurrentSite,
-    viewer: CurrentViewer,
+    schedule_id: str, body: Posted[ScheduleChange], site: CurrentSite, viewer: CurrentViewer
 ) -> Response:
     with site.database.writing() as db:
         schedules.change_schedule(db, site, schedule_id, body, viewer)
@@ -93,10 +84,7 @@ def edit_form(
 
 @router.post("/schedules/{schedule_id}/edit")
 def edit_schedule(
-    schedule_id: str,
-    body: Annotated[ScheduleRequest, posted(ScheduleRequest)],
-    site: CurrentSite,
-    viewer: CurrentViewer,
+    schedule_id: str, body: Posted[ScheduleRequest], site: CurrentSite, viewer: CurrentViewer
 ) -> Response:
     """The form holds every term, so an empty seed or field of entrants clears the old one."""
     with site.database.writing() as db:

@@ -1,13 +1,13 @@
 """Tournaments: the list, each one's standings, and the form that starts one."""
 
-from typing import Annotated, Any
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
 from arena.api.context import CurrentSite, CurrentViewer
 from arena.api.pages.boards import heat_map, lay_out
 from arena.api.pages.choices import Choices, choices_for
-from arena.api.pages.fields import posted, queried, query_of
+from arena.api.pages.fields import Posted, Queried, query_of
 from arena.api.pages.filters import url
 from arena.api.pages.pairings import bracket, results_by_entrant
 from arena.api.pages.rendering import LONGEST_PAGE, redirect, render
@@ -32,10 +32,7 @@ def render_terms_form(request: Request, choices: Choices, **schedule_terms: Any)
 
 @router.get("/tournaments")
 def list_tournaments(
-    request: Request,
-    wanted: Annotated[TournamentFilter, queried(TournamentFilter)],
-    site: CurrentSite,
-    viewer: CurrentViewer,
+    request: Request, wanted: Queried[TournamentFilter], site: CurrentSite, viewer: CurrentViewer
 ) -> Response:
     with site.database.reading() as db:
         page = read.list_tournaments(db, wanted)
@@ -60,9 +57,7 @@ def tournament_form(
 
 @router.post("/tournaments")
 def start_tournament(
-    body: Annotated[TournamentRequest, posted(TournamentRequest)],
-    site: CurrentSite,
-    viewer: CurrentViewer,
+    body: Posted[TournamentRequest], site: CurrentSite, viewer: CurrentViewer
 ) -> Response:
     with site.database.writing() as db:
         tournament_id = start.start_tournament(db, site, body, viewer).id
