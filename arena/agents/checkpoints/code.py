@@ -2,7 +2,6 @@
 
 import inspect
 import sys
-import traceback
 from collections.abc import Callable
 from operator import attrgetter
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from arena.agents.checkpoints.bundle import Bundle
-from arena.agents.sandbox.serving import explain
+from arena.agents.sandbox.serving import report
 from arena.agents.sandbox.wire import Message
 from arena.errors import BadInput, UnreadableAgent
 from arena.games.arrays import Array
@@ -51,15 +50,6 @@ def import_named(bundle: Bundle, option: str, value: str) -> tuple[ModuleType, A
         raise BadInput(
             f"{option}={value} names nothing in that file, which defines: {', '.join(own[:20])}."
         ) from None
-
-
-def report(error: BaseException) -> str:
-    """Prints the traceback from the author's own code on, and says where it failed."""
-    own = error.__traceback__.tb_next if error.__traceback__ else None
-    traceback.print_exception(type(error), error, own)
-    frames = traceback.extract_tb(own)
-    lines = [frame.lineno for frame in frames if frame.filename == frames[0].filename]
-    return explain(error) + (f" See line {lines[-1]}." if lines else "")
 
 
 class EncoderFunction:

@@ -8,7 +8,8 @@ from pathlib import Path
 from arena.agents.checkpoints.bundle import Archive, Bundle, Folder
 from arena.agents.checkpoints.formats import FORMATS
 from arena.agents.checkpoints.keras import KERAS_WEIGHTS, KERAS_WEIGHTS_ADVICE
-from arena.agents.checkpoints.saved import open_pickle
+from arena.agents.checkpoints.pickles import read_pickle
+from arena.agents.checkpoints.saved import from_tree
 from arena.errors import BadInput, MissingOption, UnreadableAgent
 
 LEGACY_TORCH = b"\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19"
@@ -72,7 +73,7 @@ def detect(name: str, data: bytes) -> str:
         if LEGACY_TORCH in data[:32]:
             return "state_dict"
         if b"obs_rms" in data or b"VecNormalize" in data or b"RunningMeanStd" in data:
-            return "pickle" if _holds_weights(name, data) else "statistics"
+            return "pickle" if _holds_weights(data) else "statistics"
         return "pickle"
     if data[:1024].lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith((b"{", b"[")):
         statistics = JSON_STATISTICS.search(data) and not WRAPPED_TABLE.search(data)
@@ -90,9 +91,9 @@ def detect(name: str, data: bytes) -> str:
     return "python" if ENTRY_POINT.search(data) or name.endswith(".py") else "plain text"
 
 
-def _holds_weights(name: str, data: bytes) -> bool:
+def _holds_weights(data: bytes) -> bool:
     try:
-        tensors = open_pickle(data, name).tensors
+        tensors = from_tree("pickle", read_pickle(data)).tensors
     except Exception:
         # Whichever reader gets it says what is wrong with it.
         return False

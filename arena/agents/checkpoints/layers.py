@@ -46,13 +46,6 @@ class Builder:
         """Flattens what it is given."""
         return self._add("linear", [source], _affine(weight, bias), activation=activation)
 
-    def named(
-        self, source: str, tensors: Mapping[str, Array], name: str, activation: Activation = "none"
-    ) -> str:
-        """The linear layer that a state dict keeps as NAME.weight and NAME.bias."""
-        weight, bias = tensors[f"{name}.weight"], tensors.get(f"{name}.bias")
-        return self.linear(source, weight, bias, activation)
-
     def convolution(
         self,
         source: str,

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
-from arena.agents.checkpoints.code import import_named, report
+from arena.agents.checkpoints.code import import_named
 from arena.agents.checkpoints.devices import torch_device
 from arena.agents.checkpoints.graphs.probing import probe_module
 from arena.agents.checkpoints.graphs.reader import read_graph
@@ -19,6 +19,7 @@ from arena.agents.checkpoints.module_weights import load_weights, open_weights
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.saved import Saved
 from arena.agents.checkpoints.weights import read_saved
+from arena.agents.sandbox.serving import report
 from arena.errors import BadInput, MissingOption, UnreadableAgent
 
 Q_NETWORK = re.compile(r"DQN|DRQN|Dqn|(?<![A-Z])Q_?[Nn]et|DeepQ")

@@ -14,7 +14,7 @@ from arena.agents.checkpoints.detection import detect
 from arena.agents.checkpoints.pickles import Inert, TorchFile
 from arena.agents.checkpoints.rebuilt import read_safetensors
 from arena.agents.checkpoints.request import Request
-from arena.agents.checkpoints.saved import WRAPPER_PREFIX, Saved, is_module, members, walk
+from arena.agents.checkpoints.saved import WRAPPER_PREFIX, Saved, is_module, members, walk, within
 from arena.errors import BadInput, IncompatibleAgent, MissingOption
 from arena.games.arrays import Array
 
@@ -74,10 +74,7 @@ def _bare(tensors: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _state_dict(request: Request, wanted: Mapping[str, torch.Tensor], tensors: Tensors) -> Tensors:
-    parts = {
-        scope: {k.removeprefix(scope): v for k, v in tensors.items() if k.startswith(scope)}
-        for scope in _scopes(request, wanted, tensors)
-    }
+    parts = {scope: within(tensors, scope) for scope in _scopes(request, wanted, tensors)}
     differences = {scope: _differences(wanted, part) for scope, part in parts.items()}
     matching = [scope for scope in parts if not differences[scope]]
     if not matching:

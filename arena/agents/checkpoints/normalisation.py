@@ -1,15 +1,14 @@
 """Reads the mean and variance with which observations were normalised in training."""
 
-import io
 import math
 from typing import Any
 
 import numpy as np
 
-from arena.agents.checkpoints.bundle import Archive
 from arena.agents.checkpoints.describing import show_shape
 from arena.agents.checkpoints.pickles import Inert, as_array, read_pickle
 from arena.agents.checkpoints.request import Fit, Request
+from arena.agents.checkpoints.saved import open_npz
 from arena.agents.limits import parse_json
 from arena.errors import BadInput, IncompatibleAgent, UnreadableAgent
 from arena.games.arrays import Array
@@ -140,11 +139,7 @@ def _fields(request: Request) -> dict[str, Any] | None:
 
 def _parse(data: bytes, name: str) -> dict[str, Any]:
     if data.startswith(b"PK"):
-        archive = Archive(data, name)
-        return {
-            each.removesuffix(".npy"): np.load(io.BytesIO(archive.read(each) or b""))
-            for each in archive.names
-        }
+        return _mapping(open_npz(data, name).content)
     fields = _mapping(read_pickle(data) if data.startswith(b"\x80") else parse_json(data))
     running = _mapping(fields.get("obs_rms") or {})
     return fields | running if "mean" in running else fields

@@ -188,6 +188,11 @@ class CheckpointOptions(Options):
         """What `output` says of the numbers themselves, apart from how they are grouped."""
         return None if self.output == "factored" or self.output == "joint" else self.output
 
+    @property
+    def sets_normalisation(self) -> bool:
+        """Whether the user has given statistics, or said that there are none."""
+        return bool(self.normalize) or self.obs_mean is not None
+
     def allow_only(self, names: Sequence[str], title: str) -> None:
         """An option that would be ignored is refused: its user believes it has an effect."""
         allowed = ["model", "mode", *names]

@@ -104,11 +104,8 @@ def as_array(value: Any) -> Array | None:
     match value.origin.rpartition(".")[2], value.arguments, value.state:
         case "_reconstruct", _, (_, shape, kind, fortran, data):
             order = "F" if fortran else "C"
-        case "_reconstruct_array", (_, _, (_, shape, kind, fortran, data), _), _:
-            # JAX wraps what NumPy would have pickled.
-            order = "F" if fortran else "C"
-        case "_create_array", (_, _, (_, shape, kind, fortran, data), *_), _:
-            # So does dill.
+        case "_reconstruct_array" | "_create_array", (_, _, (_, shape, kind, fortran, data), *_), _:
+            # JAX and dill wrap what NumPy would have pickled.
             order = "F" if fortran else "C"
         case "_frombuffer", (data, kind, shape, order, *_), _:
             pass

@@ -37,7 +37,7 @@ def read_checkpoint(
 ) -> Checkpoint:
     """`roles` has one for each seat."""
     request = Request(found.bundle, found.name, game, roles, options)
-    if found.kind != "table" and not (options.normalize or options.obs_mean is not None):
+    if found.kind != "table" and not options.sets_normalisation:
         _adopt_statistics(request, found.statistics)
     subject = f"{found.name}, which starts as {FORMATS[found.kind].title} do,"
     with refusing_damage(f"{found.name} with {options.module}" if options.module else subject):

@@ -67,13 +67,9 @@ def to_bytes(checkpoint: Checkpoint) -> bytes:
     return len(header).to_bytes(8, "little") + header + data[end:]
 
 
-def mlp_bytes(
-    networks: Sequence[Mlp],
-    *,
-    activation: Activation,
-    view: str,
-    mode: Mode = "sample",
-) -> bytes:
+def mlp_checkpoint(
+    networks: Sequence[Mlp], *, activation: Activation, view: str, mode: Mode
+) -> Checkpoint:
     """A checkpoint of MLPs from the flattened view to logits: one for all seats, or one each."""
     stacks = []
     for seat, (weights, biases) in enumerate(networks):
@@ -97,7 +93,7 @@ def mlp_bytes(
             measure(layers, arrays, [first[0].shape[1]])
     except ValueError as error:
         raise BadInput(f"These are not MLPs of one input size: {error}.") from None
-    return to_bytes(Checkpoint(spec, arrays))
+    return Checkpoint(spec, arrays)
 
 
 def save_mlp(
@@ -109,4 +105,5 @@ def save_mlp(
     view: str,
     mode: Mode = "sample",
 ) -> None:
-    path.write_bytes(mlp_bytes([(weights, biases)], activation=activation, view=view, mode=mode))
+    checkpoint = mlp_checkpoint([(weights, biases)], activation=activation, view=view, mode=mode)
+    path.write_bytes(to_bytes(checkpoint))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from arena.agents.checkpoints.bundle import Archive
-from arena.agents.checkpoints.pickles import Inert, TorchFile, as_array, read_pickle
+from arena.agents.checkpoints.pickles import Inert, TorchFile, as_array
 from arena.games.arrays import Array
 
 DEEPEST_NESTING = 12
@@ -69,10 +69,6 @@ def _modules(content: Any) -> dict[str, Inert]:
     return found
 
 
-def open_pickle(data: bytes, name: str) -> Saved:
-    return from_tree("pickle", read_pickle(data))
-
-
 def open_npz(data: bytes, name: str) -> Saved:
     archive = Archive(data, name)
     content = {
@@ -98,6 +94,11 @@ def unwrapped(tensors: Mapping[str, Array]) -> dict[str, Array]:
         WRAPPER_PREFIX.sub("", f"linear.{key}" if key in ("weight", "bias") else key): array
         for key, array in tensors.items()
     }
+
+
+def within(tensors: Mapping[str, Array], scope: str) -> dict[str, Array]:
+    """Those under a path that ends in a dot, which is taken off their keys."""
+    return {k.removeprefix(scope): array for k, array in tensors.items() if k.startswith(scope)}
 
 
 def is_module(value: Any) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from arena.agents.checkpoints.layers import Builder
-from arena.agents.checkpoints.options import Activation
+from arena.agents.checkpoints.options import ACTIVATIONS, Activation
 from arena.agents.checkpoints.request import Request
 from arena.errors import BadInput, MissingOption
 from arena.games.arrays import Array
@@ -42,6 +42,15 @@ def choose_part(request: Request, scopes: Sequence[str]) -> str:
             names,
         )
     return found[0]
+
+
+def ask_for_activation(request: Request, finding: str) -> MissingOption:
+    return MissingOption(
+        f"{request.name} {finding}, and a wrong one plays worse without any sign. Add "
+        f"activation=relu, activation=tanh, or another of: {', '.join(ACTIVATIONS[2:])}.",
+        "activation",
+        ACTIVATIONS,
+    )
 
 
 def each_activation(chosen: Sequence[Activation], layers: int) -> list[Activation]:

@@ -10,9 +10,11 @@ import numpy as np
 from arena.agents.checkpoints.bundle import check_size
 from arena.agents.checkpoints.detection import TABLE_WRAPPERS
 from arena.agents.checkpoints.model_spec import Checkpoint, ModelSpec
+from arena.agents.checkpoints.options import CheckpointOptions
 from arena.agents.checkpoints.request import Request, action_size
 from arena.agents.limits import parse_json
 from arena.errors import IncompatibleAgent, UnreadableAgent
+from arena.games.arrays import Floats
 
 EXAMPLE = '{"1pb": {"0": 0.45, "1": 0.55}}'
 SUM_TOLERANCE = 0.02
@@ -53,18 +55,19 @@ def read_table(request: Request, data: bytes) -> Checkpoint:
             f"{list(table)[unscaled[0]][:200]!r}, and are taken as weights. Set mode=greedy if "
             "they are values."
         )
+    return table_checkpoint(list(table), weights / totals[:, None], request.options)
+
+
+def table_checkpoint(states: list[str], rows: Floats, options: CheckpointOptions) -> Checkpoint:
     spec = ModelSpec(
         format="table",
         output="probabilities",
-        actions=actions,
-        mode=request.options.mode or "sample",
-        missing=request.options.missing,
+        actions=rows.shape[1],
+        mode=options.mode or "sample",
+        missing=options.missing,
     )
-    arrays = {
-        "states": np.frombuffer(json.dumps(list(table)).encode(), np.uint8),
-        "probabilities": weights / totals[:, None],
-    }
-    return Checkpoint(spec, arrays)
+    names = np.frombuffer(json.dumps(states).encode(), np.uint8)
+    return Checkpoint(spec, {"states": names, "probabilities": rows})
 
 
 def _entry(request: Request, state: str, entry: Any) -> dict[int, float]:

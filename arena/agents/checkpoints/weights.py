@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from arena.agents.checkpoints import rebuilt
+from arena.agents.checkpoints import pickles, rebuilt
 from arena.agents.checkpoints.chaining import CRITIC_NAME, natural_order
 from arena.agents.checkpoints.jax.packed import open_msgpack
 from arena.agents.checkpoints.layouts import read_layout
@@ -12,11 +12,12 @@ from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.saved import (
     Saved,
+    from_tree,
     open_npz,
-    open_pickle,
     open_torch_file,
     unwrapped,
     walk,
+    within,
 )
 from arena.errors import BadInput, IncompatibleAgent, UnreadableAgent
 
@@ -46,7 +47,7 @@ def read_safetensors(request: Request, data: bytes) -> Checkpoint:
 
 
 def read_pickle(request: Request, data: bytes) -> Checkpoint:
-    return read_saved(request, open_pickle(data, request.name))
+    return read_saved(request, from_tree("pickle", pickles.read_pickle(data)))
 
 
 def read_msgpack(request: Request, data: bytes) -> Checkpoint:
@@ -68,8 +69,9 @@ def read_saved(request: Request, saved: Saved, read: Read = read_layout) -> Chec
     for scopes in teams:
         if member >= len(scopes):
             continue
+        part = replace(saved, tensors=within(saved.tensors, scopes[member]), scope=scopes[member])
         try:
-            checkpoint = read(request, _within(saved, scopes[member]))
+            checkpoint = read(request, part)
         except (IncompatibleAgent, UnreadableAgent):
             if member:
                 raise
@@ -131,11 +133,6 @@ def _seat_order(name: str, seats: list[str]) -> tuple[int, list[tuple[str, int]]
     return seats.index(stem) if stem in seats else len(seats), natural_order(name)
 
 
-def _within(saved: Saved, scope: str) -> Saved:
-    own = {k.removeprefix(scope): v for k, v in saved.tensors.items() if k.startswith(scope)}
-    return replace(saved, tensors=own, scope=scope)
-
-
 def _adopt_statistics(request: Request, saved: Saved) -> None:
     """Those inside a state dict are the model's own business, so they are not taken."""
     paths = []
@@ -146,10 +143,9 @@ def _adopt_statistics(request: Request, saved: Saved) -> None:
         if (array := saved.array(value)) is not None and array.ndim:
             request.statistics.setdefault(named[1], array)
             paths.append(path[:-1])
-    options = request.options
     if "mean" not in request.statistics or len(request.statistics) == 1:
         request.statistics.clear()
-    elif options.normalize is None and options.obs_mean is None:
+    elif not request.options.sets_normalisation:
         request.assume(
             f"Observations are normalised as its {' and '.join(paths[:2])} say. "
             "Set normalize=none to ignore them."

@@ -9,7 +9,8 @@ from arena.agents.checkpoints.detection import Found
 from arena.agents.python.kaggle.helpers import offer_helpers, relocated
 from arena.agents.python.kaggle.recognition import is_submission
 from arena.agents.python.kaggle.submission import Submission
-from arena.agents.python.script import Script, Source, report
+from arena.agents.python.script import Script, Source
+from arena.agents.sandbox.serving import report
 from arena.errors import UnreadableAgent
 from arena.games.arrays import Json
 

@@ -4,7 +4,6 @@ import inspect
 import json
 import operator
 import sys
-import traceback
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +15,7 @@ import numpy as np
 
 from arena.agents.python.options import bind_options
 from arena.agents.python.packing import unpack
-from arena.agents.sandbox.serving import explain
+from arena.agents.sandbox.serving import report
 from arena.agents.sandbox.wire import Message
 from arena.errors import UnreadableAgent
 from arena.games.arrays import Json
@@ -171,17 +170,6 @@ class Script:
             answer["memory"] = json.dumps(memory, default=_jsonable)
         result = _unwrap(result)
         return answer | _plain(_flat(result) if self._native else result)
-
-
-def report(error: BaseException) -> str:
-    """Prints the traceback from the agent's own code on, and says where it failed."""
-    own = error.__traceback__
-    while own and own.tb_frame.f_globals.get("__name__", "").startswith(f"{__package__}."):
-        own = own.tb_next
-    traceback.print_exception(type(error), error, own)
-    frames = traceback.extract_tb(own)
-    lines = [frame.lineno for frame in frames if frame.filename == frames[0].filename]
-    return explain(error) + (f" See line {lines[-1]}." if lines else "")
 
 
 def _unwrap(result: Any) -> Any:

@@ -55,3 +55,14 @@ def explain(error: BaseException) -> str:
             "has no network and starts no processes."
         )
     return sentence
+
+
+def report(error: BaseException) -> str:
+    """Prints the traceback from the agent's own code on, and says where it failed."""
+    own = error.__traceback__
+    while own and own.tb_frame.f_globals.get("__name__", "").startswith("arena."):
+        own = own.tb_next
+    traceback.print_exception(type(error), error, own)
+    frames = traceback.extract_tb(own)
+    lines = [frame.lineno for frame in frames if frame.filename == frames[0].filename]
+    return explain(error) + (f" See line {lines[-1]}." if lines else "")

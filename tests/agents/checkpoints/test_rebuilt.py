@@ -7,7 +7,7 @@ import pytest
 import safetensors.numpy
 import torch
 
-from arena.agents.checkpoints.rebuilt import mlp_bytes, read_safetensors, save_mlp
+from arena.agents.checkpoints.rebuilt import mlp_checkpoint, read_safetensors, save_mlp, to_bytes
 from arena.errors import BadInput, IncompatibleAgent, UnreadableAgent
 from tests.support.checkpoints import connect_four_onnx, connect_four_sb3, mlp
 from tests.support.file_agents import UPLOAD, load, masked_softmax, positions
@@ -54,7 +54,11 @@ def test_a_large_network_s_weights_are_held_once(path):
 def test_each_seat_may_have_its_own_network(path):
     networks = [mlp(84, 8, 7, seed=seat) for seat in range(2)]
     path.write_bytes(
-        mlp_bytes(list(map(arrays_of, networks)), activation="tanh", view="pettingzoo")
+        to_bytes(
+            mlp_checkpoint(
+                list(map(arrays_of, networks)), activation="tanh", view="pettingzoo", mode="sample"
+            )
+        )
     )
     for seat, network in enumerate(networks):
         decisions = positions(moves=4 + seat)

@@ -136,14 +136,17 @@ def find_value(
     found = [n for n in free if trials[n].shape[1] == 1 and trials[n].dtype.kind == "f"]
     found = [n for n in found if VALUE_NAME.search(names[n])] or found
     if len(found) > 1:
-        choices = tuple(names[n] for n in found)
-        raise MissingOption(
-            f"{request.name} has several outputs that could be its value: {', '.join(choices)}. "
-            "Say which with value_output=.",
-            "value_output",
-            choices,
-        )
+        raise ask_for_output(request, "value", [names[n] for n in found])
     return found
+
+
+def ask_for_output(request: Request, role: str, names: Sequence[str]) -> MissingOption:
+    return MissingOption(
+        f"{request.name} has several outputs that could be its {role}: {', '.join(names)}. "
+        f"Say which with {role}_output=.",
+        f"{role}_output",
+        tuple(names),
+    )
 
 
 def _prefer(request: Request, names: list[str], trials: list[Array], found: list[int]) -> int:
@@ -161,12 +164,7 @@ def _prefer(request: Request, names: list[str], trials: list[Array], found: list
                 best = logits
     choices = tuple(names[n] for n in found)
     if best is None:
-        raise MissingOption(
-            f"{request.name} has several outputs that could be its policy: {', '.join(choices)}. "
-            "Say which with policy_output=.",
-            "policy_output",
-            choices,
-        )
+        raise ask_for_output(request, "policy", choices)
     request.assume(
         f"Of the outputs {', '.join(choices)}, the policy is {names[best]!r}. "
         "Set policy_output= to choose another."

@@ -116,8 +116,7 @@ def unexplained(request: Request, others: Mapping[str, Array], keys: Iterable[st
     ]
     statistics = [k for k in possible if STATISTIC.search(k) and others[k].ndim]
     statistics = [key for key in statistics if "batch_stats" not in key]
-    options = request.options
-    if statistics and not (request.statistics or options.normalize or options.obs_mean is not None):
+    if statistics and not (request.statistics or request.options.sets_normalisation):
         raise MissingOption(
             f"{request.name} holds {' and '.join(statistics[:2])}, which may normalise its "
             "observations. If so, save them as mean and var in a JSON or .npz file and set "

@@ -9,7 +9,7 @@ from typing import Any
 from arena.agents.checkpoints.assembly import assemble_checkpoint, choose_fit
 from arena.agents.checkpoints.bundle import Archive
 from arena.agents.checkpoints.fitting import fits_of
-from arena.agents.checkpoints.graphs.outputs import POLICY_NAME, Q_NAME, VALUE_NAME
+from arena.agents.checkpoints.graphs.outputs import POLICY_NAME, Q_NAME, VALUE_NAME, ask_for_output
 from arena.agents.checkpoints.graphs.wiring import position_of
 from arena.agents.checkpoints.keras import KERAS_WEIGHTS, KERAS_WEIGHTS_ADVICE, Unsupported
 from arena.agents.checkpoints.keras.graph import Graph, check_layers, input_shape
@@ -27,7 +27,7 @@ from arena.agents.checkpoints.options import NETWORK_OPTIONS, Output
 from arena.agents.checkpoints.refusals import misfit
 from arena.agents.checkpoints.request import Request
 from arena.agents.limits import parse_json
-from arena.errors import BadInput, MissingOption, UnreadableAgent
+from arena.errors import BadInput, UnreadableAgent
 
 REGRESSION = re.compile(r"mse|mae|mean_?(squared|absolute)|huber|log_?cosh", re.IGNORECASE)
 CLASSIFICATION = re.compile(r"crossentropy|kl_?d", re.IGNORECASE)
@@ -167,12 +167,7 @@ def _value(request: Request, outputs: dict[str, Tensor], policy: str) -> Tensor 
 
 def _only(request: Request, role: str, names: list[str]) -> str:
     if len(names) > 1:
-        raise MissingOption(
-            f"{request.name} has several outputs that could be its {role}: "
-            f"{', '.join(names[:20])}. Say which with {role}_output=.",
-            f"{role}_output",
-            tuple(names[:20]),
-        )
+        raise ask_for_output(request, role, names[:20])
     return names[0]
 
 

@@ -10,7 +10,7 @@ What no layout claims is read as a plain MLP.
 
 import pkgutil
 from importlib import import_module
-from typing import Protocol, cast
+from typing import cast
 
 from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.request import Request
@@ -19,13 +19,8 @@ from arena.agents.checkpoints.saved import Saved
 FALLBACK = "mlp"
 
 
-class Layout(Protocol):
-    def recognises(self, saved: Saved) -> bool: ...
-
-    def read(self, request: Request, saved: Saved) -> Checkpoint: ...
-
-
 def read_layout(request: Request, saved: Saved) -> Checkpoint:
     names = sorted((each.name for each in pkgutil.iter_modules(__path__)), key=FALLBACK.__eq__)
-    layouts = (cast(Layout, import_module(f"{__name__}.{name}")) for name in names)
-    return next(layout for layout in layouts if layout.recognises(saved)).read(request, saved)
+    layouts = (import_module(f"{__name__}.{name}") for name in names)
+    layout = next(each for each in layouts if each.recognises(saved))
+    return cast(Checkpoint, layout.read(request, saved))

@@ -178,7 +178,7 @@ def read(request: Request, saved: Saved) -> Checkpoint:
         raise net.refusal("holds no actor of the usual kind")
     options = request.options
     wrapper = getattr(content.get("wrapper_cls"), "origin", "")
-    if wrapper.endswith("RSNorm") and not options.normalize and options.obs_mean is None:
+    if wrapper.endswith("RSNorm") and not options.sets_normalisation:
         raise net.refusal("normalises its observations with RSNorm")
     scope = choose_part(request, scopes)
     design, settings, algorithm = net.design(scope), net.settings(scope), _algorithm(content)

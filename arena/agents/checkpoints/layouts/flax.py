@@ -27,6 +27,7 @@ from arena.agents.checkpoints.options import (
 from arena.agents.checkpoints.refusals import misfit
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.saved import Saved
+from arena.agents.checkpoints.state_dicts import ask_for_activation
 from arena.errors import ArenaError, BadInput, MissingOption, UnreadableAgent
 from arena.games.arrays import Array
 
@@ -176,13 +177,7 @@ def _activations(
         source = config.name if "activation" in config.settings else "its metadata"
         request.assume(f"Its activation is {recorded}, as {source} says. Set activation= if not.")
     if not chosen and hidden:
-        raise MissingOption(
-            f"{request.name} holds parameters, which do not record their activation, and a wrong "
-            "one plays worse without any sign. Add activation=relu, activation=tanh, or another "
-            f"of: {', '.join(ACTIVATIONS[2:])}.",
-            "activation",
-            ACTIVATIONS,
-        )
+        raise ask_for_activation(request, "holds parameters, which do not record their activation")
     if "gelu" in (chosen := chosen or ["none"]):
         request.assume("Its gelu is JAX's, which is the tanh approximation.")
         chosen = ["gelu_tanh" if each == "gelu" else each for each in chosen]

@@ -7,7 +7,7 @@ from arena.agents.checkpoints.assembly import assemble_checkpoint, choose_fit
 from arena.agents.checkpoints.model_spec import INPUT, Checkpoint
 from arena.agents.checkpoints.options import NETWORK_OPTIONS
 from arena.agents.checkpoints.request import Request
-from arena.agents.checkpoints.saved import Saved
+from arena.agents.checkpoints.saved import Saved, within
 from arena.agents.checkpoints.state_dicts import StateDict, choose_part, each_activation
 from arena.errors import IncompatibleAgent, MissingOption
 from arena.games.spaces import Discrete
@@ -31,7 +31,7 @@ def recognises(saved: Saved) -> bool:
 def read(request: Request, saved: Saved) -> Checkpoint:
     request.options.allow_only([*NETWORK_OPTIONS, "activation", "layers"], f"an actor of {LIBRARY}")
     scope = choose_part(request, _actors(saved))
-    own = {k.removeprefix(scope): v for k, v in saved.tensors.items() if k.startswith(scope)}
+    own = within(saved.tensors, scope)
     net = StateDict({key: array for key, array in own.items() if not key.startswith(TEMPLATE)})
     gaussian = net.has("act.action_out.fc_mean")
     factors = _numbered(net, "act.action_outs.{}.linear")

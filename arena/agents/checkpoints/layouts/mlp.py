@@ -35,7 +35,7 @@ from arena.agents.checkpoints.options import (
 from arena.agents.checkpoints.refusals import misfit
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.saved import Saved, members
-from arena.agents.checkpoints.state_dicts import StateDict, each_activation
+from arena.agents.checkpoints.state_dicts import StateDict, ask_for_activation, each_activation
 from arena.errors import BadInput, MissingOption, UnreadableAgent
 from arena.games.arrays import Array
 
@@ -336,13 +336,7 @@ def _activations(request: Request, layers: int, recorded: str | None) -> list[Ac
     if layers == 1 and len(chosen or []) <= 1:
         return ["none"]
     if not chosen:
-        raise MissingOption(
-            f"{request.name} is a state dict, which does not record its activation, and a wrong "
-            "one plays worse without any sign. Add activation=relu, activation=tanh, or another "
-            f"of: {', '.join(ACTIVATIONS[2:])}.",
-            "activation",
-            ACTIVATIONS,
-        )
+        raise ask_for_activation(request, "is a state dict, which does not record its activation")
     return chosen if len(chosen) == layers else [*each_activation(chosen, layers - 1), "none"]
 
 

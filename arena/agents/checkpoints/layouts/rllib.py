@@ -21,7 +21,7 @@ from arena.agents.checkpoints.options import (
 )
 from arena.agents.checkpoints.pickles import read_pickle
 from arena.agents.checkpoints.request import Request
-from arena.agents.checkpoints.saved import Saved, members
+from arena.agents.checkpoints.saved import Saved, members, within
 from arena.agents.checkpoints.state_dicts import StateDict, each_activation
 from arena.errors import MissingOption, UnreadableAgent
 from arena.games.arrays import Array
@@ -76,13 +76,7 @@ def _read_policy(request: Request, saved: Saved) -> Checkpoint:
     policy_spec = members(saved.content.get("policy_spec"))
     config = members(policy_spec.get("config"))
     model = members(config.get("model"))
-    net = StateDict(
-        {
-            k.removeprefix("weights."): v
-            for k, v in saved.tensors.items()
-            if k.startswith("weights.")
-        }
-    )
+    net = StateDict(within(saved.tensors, "weights."))
     trunk, heads = _layers(net, "_hidden_layers."), net.layers_in("_logits.")
     advantages = net.layers_in("advantage_module.")
     seen = members(policy_spec.get("observation_space"))
@@ -145,7 +139,7 @@ def _adopt_filter(request: Request, saved: Saved, config: dict[str, Any]) -> Non
         "std": np.sqrt(variance) + FILTER_EPSILON if state["destd"] else np.ones_like(mean),
         "clip": np.array(state["clip"] or np.inf),
     }
-    if request.options.normalize is None and request.options.obs_mean is None:
+    if not request.options.sets_normalisation:
         request.assume(
             "Observations are normalised as its MeanStdFilter says. Set normalize=none if not."
         )
@@ -159,7 +153,7 @@ def _unpacked(saved: Saved, value: Any) -> Array:
 
 
 def _require_statistics(request: Request) -> None:
-    if request.options.normalize is None and request.options.obs_mean is None:
+    if not request.options.sets_normalisation:
         raise MissingOption(
             f"{request.name} was trained behind an observation filter, whose statistics it does "
             "not hold. Give them with normalize=FILE, a JSON file with mean and std.",

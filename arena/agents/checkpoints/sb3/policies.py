@@ -6,9 +6,9 @@ from typing import cast
 
 import numpy as np
 
-from arena.agents.checkpoints.layers import Builder
 from arena.agents.checkpoints.options import ACTIVATIONS, Activation, activation_name
 from arena.agents.checkpoints.sb3.saved import ACTOR_CRITICS, Q_LEARNERS, SOFT_ACTORS, SavedModel
+from arena.agents.checkpoints.state_dicts import StateDict
 from arena.errors import BadInput
 from arena.games.arrays import Array
 
@@ -39,7 +39,7 @@ class NotStock(Exception):
 
 class Policy:
     def __init__(
-        self, model: SavedModel, builder: Builder, chosen: list[Activation] | None
+        self, model: SavedModel, builder: StateDict, chosen: list[Activation] | None
     ) -> None:
         self._model, self._builder, self._tensors = model, builder, model.tensors
         self._family, self._settings = model.family, model.settings
@@ -83,7 +83,7 @@ class Policy:
         if self._model.data.get("use_sde"):
             spread = builder.apply("reshape", latent, sizes=weight.shape[1:])
         elif family in SOFT_ACTORS:
-            spread = builder.named(latent, tensors, "actor.log_std")
+            spread = builder.dense(latent, "actor.log_std")
         else:
             spread = builder.linear(latent, 0 * weight, tensors["log_std"])
         return builder.apply("concatenate", mean, spread)
@@ -93,12 +93,12 @@ class Policy:
             return None
         last = self._features(parts, "vf_", scale_images)
         if "critic.weight" in self._tensors:
-            last = self._builder.named(last, self._tensors, "critic")
+            last = self._builder.dense(last, "critic")
         else:
             own = "lstm_critic.weight_ih_l0" in self._tensors
             last = self._lstm(last, "lstm_critic" if own else "lstm_actor")
         last = self._hidden(last, self._branch("value_net"))
-        return self._builder.named(last, self._tensors, "value_net")
+        return self._builder.dense(last, "value_net")
 
     @property
     def noise(self) -> Array | None:
@@ -177,7 +177,7 @@ class Policy:
             if f"{name}.ra_mean" in self._tensors:
                 last = self._batch_renorm(last, name)
             else:
-                last = self._builder.named(last, self._tensors, name, self._activation)
+                last = self._builder.dense(last, name, self._activation)
         return last
 
     def _batch_renorm(self, last: str, name: str) -> str:

@@ -9,7 +9,6 @@ from arena.agents.checkpoints.assembly import assemble_checkpoint, choose_fit
 from arena.agents.checkpoints.bundle import Archive
 from arena.agents.checkpoints.describing import show_shape
 from arena.agents.checkpoints.fitting import candidates
-from arena.agents.checkpoints.layers import Builder
 from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.options import NETWORK_OPTIONS, Output, Squash
 from arena.agents.checkpoints.pickles import TorchFile
@@ -20,6 +19,7 @@ from arena.agents.checkpoints.sb3.inputs import Inputs, match_inputs, part_layer
 from arena.agents.checkpoints.sb3.policies import NotStock, Policy
 from arena.agents.checkpoints.sb3.saved import Q_LEARNERS, SavedModel
 from arena.agents.checkpoints.sb3.statistics import require_statistics
+from arena.agents.checkpoints.state_dicts import StateDict
 from arena.agents.limits import parse_json
 from arena.errors import BadInput, IncompatibleAgent, MissingOption
 from arena.games.spaces import Continuous, Discrete, Role
@@ -41,7 +41,7 @@ def read_sb3(request: Request, data: bytes) -> Checkpoint:
 
 
 def _rebuild(request: Request, model: SavedModel, inputs: Inputs) -> Checkpoint:
-    policy = Policy(model, builder := Builder(), request.options.activation)
+    policy = Policy(model, builder := StateDict(model.tensors), request.options.activation)
     choices, output = _choices(request, model), _output(request, model)
     check_output(request, output)
     actions = sum(choices) or model.actions.size

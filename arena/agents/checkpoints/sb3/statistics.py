@@ -20,8 +20,7 @@ SMALL_STEP = 0.05
 
 
 def require_statistics(request: Request, model: SavedModel) -> None:
-    options = request.options
-    if options.normalize or options.obs_mean is not None or not (sign := _sign(model)):
+    if request.options.sets_normalisation or not (sign := _sign(model)):
         return
     files = request.bundle.neighbours(STATISTICS_FILES)
     names = [name for name, data in files if detect(name, data) == "statistics"][:10]
