@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING
 
 from pydantic import TypeAdapter
 
-from arena.agents.checkpoints.detection import Found, find_model
+from arena.agents.checkpoints.formats import Found, find_model, read_checkpoint, refusing_damage
 from arena.agents.checkpoints.model_spec import Run
 from arena.agents.checkpoints.options import CheckpointOptions
-from arena.agents.checkpoints.readers import read_checkpoint, refusing_damage
 from arena.agents.sandbox.wire import Message
 from arena.games.spaces import Role
 

@@ -6,13 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from arena.agents.base import Agent, AgentFault
-from arena.agents.checkpoints.detection import find_model
-from arena.agents.checkpoints.encoder import Encoder
-from arena.agents.checkpoints.formats import FORMATS
+from arena.agents.checkpoints.feeding import Encoder
+from arena.agents.checkpoints.formats import FORMATS, find_model, read_checkpoint, refusing_damage
 from arena.agents.checkpoints.model_spec import Checkpoint, ModelSpec
 from arena.agents.checkpoints.models import ChildModel, Model, RebuiltModel
 from arena.agents.checkpoints.options import CheckpointOptions
-from arena.agents.checkpoints.readers import read_checkpoint, refusing_damage
 from arena.agents.checkpoints.search import network_agent
 from arena.agents.file_service import ROLES
 from arena.agents.hosting import Hosting

@@ -1,5 +1,6 @@
 """Turns a spec into an agent. Each kind's libraries are imported on first use."""
 
+import sys
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from arena.errors import BadInput
 from arena.games.contract import Game
 
 MOST_MEMBERS = 64
+FILES_ONLY = ("model", "deadline", "device", "module", "encoder")
 
 
 def validate_endpoint(spec: AgentSpec, hosting: Hosting) -> None:
@@ -61,8 +63,6 @@ def load_agent(spec: AgentSpec, game: Game, hosting: Hosting | None = None) -> A
 
             return load_file(spec, game, hosting)
         case _:
-            from arena.agents.objects import load_object
-
             return load_object(spec, game)
 
 
@@ -75,3 +75,23 @@ def _members(spec: AgentSpec) -> list[AgentSpec]:
     if not 1 < len(names) <= MOST_MEMBERS:
         raise BadInput("team= names the file for each seat, as in team=a.onnx+b.onnx+c.onnx.")
     return [replace(spec, options={**shared, "model": name}, label=str(name)) for name in names]
+
+
+def is_module(target: object) -> bool:
+    """Without importing torch: whoever has a module has done that."""
+    return "torch" in sys.modules and isinstance(target, sys.modules["torch"].nn.Module)
+
+
+def load_object(spec: AgentSpec, game: Game) -> Agent:
+    if refused := [name for name in FILES_ONLY if name in spec.options]:
+        raise BadInput(
+            f"{spec.name} runs in this process, as it is, so the option {refused[0]!r} does not "
+            "apply. Leave it out, or save the agent as a file."
+        )
+    if is_module(spec.target):
+        from arena.agents.checkpoints.module_agent import load_module
+
+        return load_module(spec, game)
+    from arena.agents.python.agent import FunctionAgent
+
+    return FunctionAgent(spec, game)

@@ -1,10 +1,14 @@
-"""What the commands that call a server share."""
+"""The single commands that call a server, and what they share with the groups that do."""
 
 import json
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from arena.cli.arguments import AsJson, ExportPaths, GameName
+from arena.cli.terminal import complain, print_json, progress_bar, say, show_leaderboard
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -34,3 +38,70 @@ def print_list(documents: "Iterable[BaseModel]") -> None:
     """As the API's lists are, with everything on one page."""
     items = [each.model_dump(mode="json") for each in documents]
     print(json.dumps({"items": items, "next": None}, indent=2))
+
+
+def submit(
+    game: GameName,
+    agent: Annotated[
+        str,
+        typer.Argument(
+            metavar="AGENT", help="A file, llm:MODEL or remote:URL, then any ,option=value."
+        ),
+    ],
+    name: Annotated[
+        str | None, typer.Option(help="A name that you have used before gets a new version.")
+    ] = None,
+    description: Annotated[str, typer.Option(help="For its page.")] = "",
+    also: Annotated[
+        list[str] | None, typer.Option(metavar="GAME", help="Another game to enter it in.")
+    ] = None,
+    file: Annotated[
+        list[Path] | None, typer.Option(metavar="PATH", help="Another file that it needs.")
+    ] = None,
+    on_request: Annotated[
+        bool,
+        typer.Option("--on-request", help="Play only the matches and tournaments that name it."),
+    ] = False,
+    wait: Annotated[bool, typer.Option(help="Wait until it is admitted or rejected.")] = True,
+    timeout: Annotated[float, typer.Option(min=0, help="The most seconds to wait.")] = 600,
+    url: ServerUrl = None,
+    as_json: AsJson = False,
+) -> None:
+    """Enter an agent in a running arena."""
+    with connect(url) as client:
+        entry = client.submit(
+            [game, *(also or [])],
+            agent,
+            name=name,
+            description=description,
+            files=file or [],
+            on_request=on_request,
+        )
+        complain(f"Submitted as {client.page(entry)}")
+        if wait:
+            with progress_bar("Waiting for admission"):
+                entry = client.wait(entry, timeout=timeout)
+    if as_json:
+        print_json(entry)
+        return
+    say(f"{entry.name}, version {entry.version}, is {entry.status} in {', '.join(entry.games)}.")
+    for line in dict.fromkeys(each.read_as for each in entry.entries if each.read_as):
+        say(line)
+    for assumption in entry.assumptions:
+        say(f"  - {assumption}")
+
+
+def leaderboard(
+    game: GameName, export: ExportPaths = None, url: ServerUrl = None, as_json: AsJson = False
+) -> None:
+    """Print a game's leaderboard from a running arena."""
+
+    with connect(url) as client:
+        board = client.leaderboard(game)
+    show_leaderboard(board, as_json, export)
+
+
+def add_game(game: GameName, url: ServerUrl = None) -> None:
+    """Open a ladder for a variant, or for a library's game or your own, in a running arena."""
+    with connect(url) as client:
+        say(f"{client.add_game(game)} is open for agents.")

@@ -6,28 +6,23 @@ from collections.abc import Callable
 import typer
 
 from arena.cli import (
-    add_game,
     agents,
-    backup,
+    calling,
     check,
     compare,
-    doctor,
     evolve,
     exploit,
     games,
-    leaderboard,
     league,
+    maintenance,
     overall,
     play,
     rate,
     schedule,
-    scheduler,
     serve,
     shapley,
-    submit,
     tournament,
     users,
-    worker,
 )
 from arena.cli.terminal import complain, show_notices
 from arena.errors import AgentUnavailable, ArenaError, ServerUnavailable
@@ -54,17 +49,17 @@ for command in (
     rate.rate,
 ):
     app.command(rich_help_panel="With no server")(command)
-for command in (submit.submit, leaderboard.leaderboard, add_game.add_game):
+for command in (calling.submit, calling.leaderboard, calling.add_game):
     app.command(rich_help_panel="Calling a server")(command)
 app.add_typer(agents.app, name="agents", rich_help_panel="Calling a server")
 app.add_typer(schedule.app, name="schedule", rich_help_panel="Calling a server")
 for command in (
     serve.serve,
-    worker.worker,
-    scheduler.scheduler,
-    doctor.doctor,
-    backup.backup,
-    backup.restore,
+    serve.worker,
+    serve.scheduler,
+    maintenance.doctor,
+    maintenance.backup,
+    maintenance.restore,
 ):
     app.command(rich_help_panel="Running a server")(command)
 app.add_typer(users.app, name="users", rich_help_panel="Running a server")

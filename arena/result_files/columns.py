@@ -4,9 +4,8 @@ import re
 from dataclasses import dataclass, replace
 
 from arena.errors import BadInput
-from arena.result_files.delimited import HEADER_SEARCH_ROWS
 from arena.result_files.options import RateOptions
-from arena.result_files.table import Row, Table
+from arena.result_files.table import HEADER_SEARCH_ROWS, Row, Table
 
 Pair = tuple[str, str]
 

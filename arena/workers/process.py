@@ -6,6 +6,7 @@ import sys
 
 from arena.workers.dispatcher import dispatching
 from arena.workers.lifecycle import begin
+from arena.workers.worker import LocalWorker
 
 log = logging.getLogger("arena.workers.process")
 
@@ -20,8 +21,6 @@ def main(queues: list[str]) -> None:
 
             CeleryWorker(site, queues, stopping, dispatcher.broker).run()
         else:
-            from arena.workers.local_worker import LocalWorker
-
             LocalWorker(site, queues, stopping).run()
     # A job that ignored the call to stop has been handed back, and must not be waited for.
     os._exit(0)

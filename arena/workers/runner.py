@@ -1,22 +1,36 @@
-"""Runs one claimed job. Local and Celery workers both come here."""
+"""Runs one claimed job. Local and Celery workers both come here.
 
+When a process with many jobs dies, nobody knows which of them killed it, and each loses an
+attempt. From then on each runs apart, as `python -m arena.workers.runner LEASE`, so that the
+culprit uses up only its own.
+"""
+
+import json
 import logging
+import os
+import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import asdict
 
 from arena.errors import ArenaError, StoreUnavailable
 from arena.logs import log_context
 from arena.services import jobs
 from arena.services.attempt import Abandoned, Attempt
 from arena.store.blobs import BlobLost
-from arena.store.jobs import Lease
+from arena.store.jobs import JobKind, Lease
+from arena.workers.dispatcher import dispatching
+from arena.workers.lifecycle import begin, describe_end, let_go, start_child
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("arena.workers.runner")
 
 # A heartbeat is also how a cancelled job finds out.
 LONGEST_HEARTBEAT_SECONDS = 1.0
+SUSPECT_FAILURES = 2
+WATCH_SECONDS = 0.25
 
 
 def run_attempt(attempt: Attempt) -> None:
@@ -95,3 +109,36 @@ def heartbeat(attempt: Attempt) -> Iterator[None]:
         yield
     finally:
         done.set()
+
+
+def run_isolated(attempt: Attempt) -> None:
+    with heartbeat(attempt), suppress(StoreUnavailable):
+        child = start_child(__name__, json.dumps(asdict(attempt.lease)))
+        while child.returncode is None:
+            # The child keeps the deadlines.
+            attempt.started = attempt.checked = time.monotonic()
+            if attempt.stop.is_set():
+                let_go(child)
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(WATCH_SECONDS)
+        let_go(child)
+        if child.returncode:
+            reason = f"Its worker {describe_end(child.returncode)} while running it."
+            jobs.fail_attempt(attempt.site, attempt.lease, reason, attempt.stop)
+        else:
+            jobs.hand_back(attempt.site, attempt.lease, attempt.stop)
+
+
+def main(description: str) -> None:
+    site, stopping = begin()
+    fields = json.loads(description)
+    attempt = Attempt(site, Lease(**{**fields, "kind": JobKind(fields["kind"])}), stopping)
+    with dispatching(site):
+        thread = start_thread(run_attempt, attempt)
+        while thread.is_alive() and not fail_if_hung(attempt):
+            thread.join(WATCH_SECONDS)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -13,13 +13,20 @@ from arena.services.agents.running import unload_idle
 from arena.services.attempt import Attempt
 from arena.services.site import Site
 from arena.store.jobs import Lease
-from arena.workers.isolated_job import SUSPECT_FAILURES, run_isolated
 from arena.workers.loop_guard import LoopGuard
-from arena.workers.runner import fail_if_hung, run_attempt, start_thread
+from arena.workers.runner import (
+    SUSPECT_FAILURES,
+    fail_if_hung,
+    run_attempt,
+    run_isolated,
+    start_thread,
+)
 
 WATCH_SECONDS = 0.25
 HAND_BACK_SECONDS = 2.0
 IDLE_BEFORE_PRELOAD_SECONDS = 0.5
+SHORTEST_POLL_SECONDS, LONGEST_POLL_SECONDS = 0.005, 0.1
+OUTAGE_POLL_SECONDS = 1.0
 
 
 class Worker(ABC):
@@ -102,3 +109,18 @@ class Worker(ABC):
             jobs.hand_back_all(db, self.name)
             workers.forget_workers(db, [self.name])
         unload_idle(keep=0)
+
+
+class LocalWorker(Worker):
+    def fetch(self) -> None:
+        guard, pause = LoopGuard("Taking jobs"), SHORTEST_POLL_SECONDS
+        while self.wait_for_room():
+            lease = None
+            with guard:
+                lease = jobs.claim_job(self.site, queues=self.queues, worker=self.name)
+            if lease:
+                pause = SHORTEST_POLL_SECONDS
+                self.start(lease)
+            else:
+                self.stopping.wait(OUTAGE_POLL_SECONDS if guard.failing else pause)
+                pause = min(1.5 * pause, LONGEST_POLL_SECONDS)

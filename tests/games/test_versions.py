@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from arena.agents.remote.requests import hello_request
+from arena.agents.remote.protocol import hello_request
 from arena.errors import BadInput, UnknownGame
 from arena.games.catalog import chicken, kitchen
 from arena.games.options import Options

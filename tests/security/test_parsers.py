@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arena.agents.checkpoints.detection import LOOKALIKES, detect
+from arena.agents.checkpoints.formats import LOOKALIKES, detect
 from arena.agents.checkpoints.options import CheckpointOptions
 from arena.agents.hosting import Hosting
 from arena.agents.limits import parse_json

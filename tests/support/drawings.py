@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 from PIL import Image
 
 from arena.agents.spec import parse_spec
-from arena.api.pages.drawings import drawing_files
+from arena.api.pages.filters import drawing_files
 from arena.engine.plan import plan_match
 from arena.engine.replay import positions, replay
 from arena.engine.shard import play_shard

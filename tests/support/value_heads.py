@@ -1,10 +1,9 @@
 """Reads a network as search would, in a game that cannot be searched."""
 
 from arena.agents.checkpoints.agent import NetworkAgent
-from arena.agents.checkpoints.detection import find_model
+from arena.agents.checkpoints.formats import find_model, read_checkpoint
 from arena.agents.checkpoints.models import RebuiltModel
 from arena.agents.checkpoints.options import CheckpointOptions
-from arena.agents.checkpoints.readers import read_checkpoint
 from tests.support.file_agents import asked
 
 

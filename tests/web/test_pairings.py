@@ -1,6 +1,6 @@
 from types import SimpleNamespace
 
-from arena.api.pages.pairings import bracket, results_by_entrant
+from arena.api.pages.tournaments import bracket, results_by_entrant
 from arena.services.tournaments.read import Pairing
 from arena.store.shapes import NameTag
 

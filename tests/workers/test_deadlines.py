@@ -16,9 +16,9 @@ from arena.store.columns import now
 from arena.store.database import DatabaseUnavailable
 from arena.store.jobs import MOST_FAILURES, MOST_SETBACKS, JobKind
 from arena.store.tables import Job
-from arena.workers.local_worker import LocalWorker
 from arena.workers.runner import run_attempt
 from arena.workers.scheduler import DatabaseContact, recover
+from arena.workers.worker import LocalWorker
 from tests.support.arenas import tick
 from tests.support.programs import wait_for
 

@@ -3,7 +3,7 @@
 `search.py` is the optional fourth step.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -22,9 +22,7 @@ from arena.agents.base import (
 )
 from arena.agents.checkpoints import choosing
 from arena.agents.checkpoints.describing import describe
-from arena.agents.checkpoints.encoder import Encoder
-from arena.agents.checkpoints.feeding import Feeder
-from arena.agents.checkpoints.look_up import LookUp
+from arena.agents.checkpoints.feeding import Encoder, Feeder
 from arena.agents.checkpoints.model_spec import ModelSpec
 from arena.agents.checkpoints.models import Model, input_feed
 from arena.agents.checkpoints.request import Fit
@@ -34,9 +32,36 @@ from arena.games.arrays import Array, Floats
 from arena.games.contract import Game
 from arena.games.decisions import Answers, Decisions, Fault
 from arena.games.spaces import Continuous, Discrete
-from arena.games.trees.game import TreeGame
+from arena.games.trees.game import INDEX_VIEW, TreeGame
+from arena.games.trees.tree import Tree
 
 SURVEY_EPISODES, SURVEY_STEPS = 16, 24
+
+
+class LookUp(Agent):
+    """Plays a network in a compiled tree, asking it once about each information state.
+
+    Only for a policy that is known to depend on its seat's tensor and nothing else.
+    """
+
+    def __init__(self, profile: Profile, tree: Tree, weigh: Callable[[Decisions], Floats]) -> None:
+        self.profile = profile.model_copy(update={"view": INDEX_VIEW})
+        self._tree, self._weigh = tree, weigh
+        self._weights = np.zeros(tree.legal.shape, np.float32)
+        self._known = np.zeros(len(tree.legal), np.bool_)
+
+    def act(self, decisions: Decisions) -> Answers:
+        states = decisions.observations
+        if not (known := self._known.take(states)).all():
+            self._fill_in(decisions.select(~known))
+        return answers_from_weights(decisions, self._weights.take(states, axis=0))
+
+    def _fill_in(self, decisions: Decisions) -> None:
+        states, firsts = np.unique(decisions.observations, return_index=True)
+        asked = replace(decisions.select(firsts), observations=self._tree.tensors[states])
+        # In this order, so that another thread never reads a row before it is written.
+        self._weights[states] = self._weigh(asked)
+        self._known[states] = True
 
 
 class NetworkAgent(Agent):

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from arena.agents.checkpoints.memory import remembered
+from arena.agents.base import remembered
 from arena.agents.checkpoints.model_spec import ModelSpec
 from arena.agents.checkpoints.options import UNUSED
 from arena.games.arrays import Array, Bools, Floats, Keys

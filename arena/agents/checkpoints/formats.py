@@ -1,6 +1,56 @@
-"""The kinds of file that can hold an agent. `detection.py` tells them apart."""
+"""Finds the model among an agent's files, tells its format by content, and calls its reader."""
 
-from dataclasses import dataclass
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from importlib import import_module
+from pathlib import Path
+
+from arena.agents.checkpoints.bundle import Archive, Bundle, Folder
+from arena.agents.checkpoints.keras import KERAS_WEIGHTS, KERAS_WEIGHTS_ADVICE
+from arena.agents.checkpoints.model_spec import Checkpoint
+from arena.agents.checkpoints.options import CheckpointOptions
+from arena.agents.checkpoints.pickles import read_pickle
+from arena.agents.checkpoints.request import Request
+from arena.agents.checkpoints.saved import from_tree
+from arena.agents.sandbox.log import printable
+from arena.agents.sandbox.serving import explain, out_of_memory
+from arena.errors import ArenaError, BadInput, MissingOption, UnreadableAgent
+from arena.games.spaces import Role
+
+LEGACY_TORCH = b"\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19"
+# The IR version, then another of ModelProto's fields.
+ONNX_START = re.compile(rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a\x42]")
+ENTRY_POINT = re.compile(rb"^(?:def act(?:_batch)?\s*\(|act(?:_batch)?\s*=)", re.MULTILINE)
+KAGGLE_ENTRY = re.compile(rb"^def \w+\(\s*obs\w*[^,)]*,\s*(?:conf|cfg)", re.MULTILINE)
+JSON_STATISTICS = re.compile(rb'"(?:obs_)?(?:var|variance|std)"\s*:')
+TABLE_WRAPPERS = ("policy", "table", "strategy", "average_policy")
+WRAPPED_TABLE = re.compile(rf'"(?:{"|".join(TABLE_WRAPPERS)})"\s*:\s*\{{'.encode())
+COMPANIONS = {
+    *("critic.th", "mixer.th", "opt.th", "agent_opt.th", "critic_opt.th", "critic.pt", "vnorm.pt"),
+    *("algorithm_state.pkl", "class_and_ctor_args.pkl", "state.pkl"),
+    *("rllib_checkpoint.json", "metadata.json"),
+}
+"""What PyMARL, on-policy MAPPO and RLlib save beside a policy."""
+MODULE_WEIGHTS = ("state_dict", "safetensors")
+SB3_MEMBERS = {"data", "policy.pth"}
+HDF5 = b"\x89HDF"
+# A map, perhaps in a list, and the start of its first key.
+MSGPACK_START = re.compile(rb"[\x91-\x9f]?(?:[\x81-\x8f]|\xde..)(?:[\xa1-\xbf]|\xd9.)[\w~]", re.S)
+MATRIX_NAME = re.compile(r"(?:^|[.,/_])(?:kernel|weights?|w)(?:\.npy)?$")
+LOOKALIKES = {
+    b"version https://git-lfs": "a Git LFS pointer (fetch the real file with `git lfs pull`)",
+    HDF5: f"an HDF5 file without a model's layers ({KERAS_WEIGHTS_ADVICE})",
+    b"\x89PNG": "a PNG image",
+    b"\xff\xd8\xff": "a JPEG image",
+    b"%PDF": "a PDF document",
+    b"GGUF": "a GGUF language model (serve it, and enter it as llm:MODEL)",
+    b"\x1f\x8b": "a gzip file (unpack it first)",
+    b"\x93NUMPY": "a single NumPy array",
+    b"<": "an HTML or XML page (did a download fail?)",
+}
 
 
 @dataclass(frozen=True)
@@ -31,7 +81,7 @@ FORMATS = {
         "torch.export files", "graphs.torch_graph:read_exported", runs_code=True, needs_child=True
     ),
     "torchscript": Format(
-        "TorchScript files", "graphs.torch_script:read_script", runs_code=True, needs_child=True
+        "TorchScript files", "graphs.probing:read_script", runs_code=True, needs_child=True
     ),
     # No file is told to be this: `module=` makes it of a state dict.
     "module": Format(
@@ -40,3 +90,188 @@ FORMATS = {
     "table": Format("JSON policy tables", "tables:read_table", incidental=True),
     "python": Format("Python agents", "", runs_code=True, needs_child=True, incidental=True),
 }
+
+
+@dataclass(frozen=True)
+class Found:
+    bundle: Bundle
+    name: str
+    kind: str
+    data: bytes
+    statistics: list[str]
+    """The files beside it that look like normalisation statistics."""
+
+
+def detect(name: str, data: bytes) -> str:
+    """A key of FORMATS, `archive`, `statistics`, or words for what else it is."""
+    if not data:
+        return "empty"
+    if data[8:9] == b"{" and int.from_bytes(data[:8], "little") < 2**32:
+        return "safetensors"
+    if data.startswith(b"PK"):
+        return _detect_zip(name, data)
+    if ONNX_START.match(data):
+        return "onnx"
+    if data.startswith(HDF5) and (b"model_config" in data or Path(name).name == KERAS_WEIGHTS):
+        return "keras"
+    if MSGPACK_START.match(data) and b"float" in data:
+        return "msgpack"
+    if data.startswith(b"\x80") and data[1:2] in b"\2\3\4\5":
+        if LEGACY_TORCH in data[:32]:
+            return "state_dict"
+        if b"obs_rms" in data or b"VecNormalize" in data or b"RunningMeanStd" in data:
+            return "pickle" if _holds_weights(data) else "statistics"
+        return "pickle"
+    if data[:1024].lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith((b"{", b"[")):
+        statistics = JSON_STATISTICS.search(data) and not WRAPPED_TABLE.search(data)
+        # A Keras config may have a variance among the settings of its layers.
+        return "statistics" if statistics and b'"class_name"' not in data else "table"
+    for start, words in LOOKALIKES.items():
+        if data.startswith(start):
+            return words
+    text = data[:1024].decode(errors="replace")
+    if "\0" in text or text.count("\ufffd") > len(text) // 10:
+        return f"binary data that starts with the bytes {data[:8].hex(' ')}"
+    if name.endswith(".json"):
+        # Its reader says where it stops being JSON.
+        return "table"
+    return "python" if ENTRY_POINT.search(data) or name.endswith(".py") else "plain text"
+
+
+def _holds_weights(data: bytes) -> bool:
+    try:
+        tensors = from_tree("pickle", read_pickle(data)).tensors
+    except Exception:
+        # Whichever reader gets it says what is wrong with it.
+        return False
+    return any(MATRIX_NAME.search(key) and array.ndim > 1 for key, array in tensors.items())
+
+
+def _detect_zip(name: str, data: bytes) -> str:
+    try:
+        names = Archive(data, name).names
+    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+        return "a damaged zip archive (was it cut short?)"
+    folders = {each.partition("/")[0] for each in names}
+    inner = {each.partition("/")[2] for each in names}
+    if set(names) >= SB3_MEMBERS or (inner >= SB3_MEMBERS and len(folders) == 1):
+        return "sb3"
+    if KERAS_WEIGHTS in names:
+        return "keras"
+    if "archive_format" in inner or "serialized_exported_program.json" in names:
+        return "torch_export"
+    if "data.pkl" in inner:
+        return "torchscript" if "constants.pkl" in inner else "state_dict"
+    if names and all(each.endswith(".npy") for each in names):
+        if any("mean" in each for each in names) and not any(map(MATRIX_NAME.search, names)):
+            return "statistics"
+        return "npz"
+    return "archive"
+
+
+def find_model(source: Path, wanted: str | None, *, isolated: bool, module: bool = False) -> Found:
+    """With `module`, the weights of a class that an option names."""
+    found = _search(Folder(source, isolated=isolated), wanted, module=module)
+    if module and found.kind not in MODULE_WEIGHTS:
+        raise BadInput(
+            f"module= goes with weights from torch.save or safetensors, but {found.name} is one of "
+            f"the {FORMATS[found.kind].title}. Give the weights as the agent, or leave out module."
+        )
+    return replace(found, kind="module") if module else found
+
+
+def _search(bundle: Bundle, wanted: str | None, within: str = "", *, module: bool) -> Found:
+    kinds = {name: detect(name, bundle.read(name) or b"") for name in bundle.names}
+    models = [name for name, kind in kinds.items() if kind in FORMATS]
+    archives = [name for name, kind in kinds.items() if kind == "archive"]
+    if len(archives) == 1 and not within and set(map(kinds.get, models)) <= {"pickle", "npz"}:
+        inner = Archive(bundle.read(archives[0]) or b"", archives[0], bundle)
+        return _search(inner, wanted, within=f"the zip archive {archives[0]}", module=module)
+    if module:
+        models = [name for name in models if kinds[name] in MODULE_WEIGHTS] or models
+    if not models:
+        raise _no_model(kinds, within)
+    if wanted and wanted not in models:
+        raise BadInput(f"model={wanted} names no model here. Choose from: {', '.join(models)}.")
+    name = wanted or _only_model(bundle, {name: kinds[name] for name in models})
+    statistics = [name for name, kind in kinds.items() if kind == "statistics"]
+    return Found(bundle, name, kinds[name], bundle.read(name) or b"", statistics)
+
+
+def _only_model(bundle: Bundle, kinds: dict[str, str]) -> str:
+    """Weights beside a Python agent are its own; scripts and JSON beside weights are notes."""
+    scripts = [name for name, kind in kinds.items() if kind == "python"]
+    entries = [name for name in scripts if ENTRY_POINT.search(bundle.read(name) or b"")]
+    mains = [name for name in scripts if name in ("main.py", "submission.py")]
+    entries = entries or [name for name in mains if KAGGLE_ENTRY.search(bundle.read(name) or b"")]
+    weights = [name for name, kind in kinds.items() if not FORMATS[kind].incidental]
+    weights = [name for name in weights if name.removesuffix(".data") not in set(weights) - {name}]
+    others = [name for name in kinds if name not in scripts]
+    names = entries or weights or others or scripts
+    names = [name for name in names if name.rpartition("/")[2] not in COMPANIONS] or names
+    if len(names) > 1:
+        raise MissingOption(
+            f"There are several models: {', '.join(names[:20])}. Say which one plays with "
+            "model=, or give them a seat each with team=A+B+C.",
+            "model",
+            tuple(names),
+        )
+    return names[0]
+
+
+def _no_model(kinds: dict[str, str], within: str) -> UnreadableAgent:
+    words = {"statistics": "normalisation statistics", "archive": "a zip archive"}
+    found = [f"{name} is {words.get(kind, kind)}" for name, kind in list(kinds.items())[:5]]
+    return UnreadableAgent(
+        f"No model was found{f' in {within}' if within else ''}: "
+        f"{'; '.join(found) or 'there are no files'}. "
+        f"Arena reads {', '.join(each.title for each in FORMATS.values())}."
+    )
+
+
+@contextmanager
+def refusing_damage(what: str) -> Iterator[None]:
+    """A damaged file can make a parser raise anything at all."""
+    try:
+        yield
+    except ArenaError:
+        raise
+    except Exception as error:
+        if out_of_memory(error):
+            raise UnreadableAgent(f"{what} could not be loaded. {explain(error)}") from None
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)[:400]
+        cause = printable(" ".join(cause.split())).rstrip(".") or type(error).__name__
+        raise UnreadableAgent(
+            f"{what} could not be read: {cause}. It may be damaged or cut short; save it again."
+        ) from None
+
+
+def read_checkpoint(
+    found: Found, game: str, roles: Sequence[Role], options: CheckpointOptions
+) -> Checkpoint:
+    """`roles` has one for each seat."""
+    request = Request(found.bundle, found.name, game, roles, options)
+    if found.kind != "table" and not options.sets_normalisation:
+        _adopt_statistics(request, found.statistics)
+    subject = f"{found.name}, which starts as {FORMATS[found.kind].title} do,"
+    with refusing_damage(f"{found.name} with {options.module}" if options.module else subject):
+        module, _, function = FORMATS[found.kind].reader.partition(":")
+        read = getattr(import_module(f"{__package__}.{module}"), function)
+        checkpoint: Checkpoint = read(request, found.data)
+    checkpoint.spec.assumptions += request.assumptions
+    return checkpoint
+
+
+def _adopt_statistics(request: Request, names: list[str]) -> None:
+    if len(names) > 1:
+        raise MissingOption(
+            f"Several files hold normalisation statistics: {', '.join(names)}. "
+            "Say which one applies with normalize=.",
+            "normalize",
+            (*names, "none"),
+        )
+    if names:
+        request.options = request.options.model_copy(update={"normalize": names[0]})
+        request.assume(
+            f"Observations are normalised as {names[0]} says. Set normalize=none to ignore it."
+        )

@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
+from arena.agents.base import remembered
 from arena.agents.checkpoints.layers import layer_arrays
-from arena.agents.checkpoints.memory import remembered
 from arena.agents.checkpoints.model_spec import Checkpoint, Feed, ModelSpec
 from arena.agents.checkpoints.validation import check_networks
 from arena.agents.limits import MEGABYTE, current_limits

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 import torch
+from numba import njit
 from torch.nn import functional
 
 from arena.agents.checkpoints.layers import STATES, Measure, sources_of
 from arena.agents.checkpoints.model_spec import INPUT, Layer
-from arena.agents.checkpoints.tanh import tanh_in_place
 from arena.games.arrays import Array
 
 CPU_CHUNK_NUMBERS = 2**18
@@ -25,6 +25,12 @@ LARGEST_TRANSPOSED_COPY = 2**17
 """In numbers. A transposed copy speeds up a small layer, but only doubles a large one's memory."""
 
 Step = Callable[..., torch.Tensor]
+# tanh(x) / x as a ratio of quartics in x², highest power first: a minimax fit up to SATURATION.
+NUMERATOR = tuple(map(np.float32, (1.3419458e-08, 2.0660995e-05, 0.0034989798, 0.13383967, 1.0)))
+DENOMINATOR = tuple(map(np.float32, (7.8045787e-07, 0.00032910117, 0.025890145, 0.4671729, 1.0)))
+SATURATION = np.float32(9)
+"""From here on, tanh is 1 to single precision."""
+ONE = np.float32(1)
 
 
 def layer_tensors(arrays: Mapping[str, Array]) -> dict[str, torch.Tensor]:
@@ -205,3 +211,24 @@ def _cpu_tanh(values: torch.Tensor) -> torch.Tensor:
     values = values.contiguous()
     tanh_in_place(values.numpy().reshape(-1))
     return values
+
+
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+def tanh_in_place(values: Array) -> None:
+    """Of a flat float32 array, to within 4e-7. NaN stays NaN, so that it is seen as a fault.
+
+    With only AVX2, NumPy's tanh and torch's take longer than the layer before them.
+    """
+    for index in range(len(values)):
+        x = _clipped(values[index], SATURATION)
+        square, above, below = x * x, NUMERATOR[0], DENOMINATOR[0]
+        for term in range(1, len(NUMERATOR)):
+            above = above * square + NUMERATOR[term]
+            below = below * square + DENOMINATOR[term]
+        values[index] = _clipped(x * above / below, ONE)
+
+
+@njit(inline="always")
+def _clipped(value: np.float32, limit: np.float32) -> np.float32:
+    value = limit if value > limit else value
+    return -limit if value < -limit else value

@@ -6,8 +6,8 @@ import numpy as np
 
 from arena.agents.base import Agent, Profile, answers_from_weights
 from arena.agents.checkpoints.choosing import action_weights
+from arena.agents.checkpoints.formats import refusing_damage
 from arena.agents.checkpoints.model_spec import Checkpoint
-from arena.agents.checkpoints.readers import refusing_damage
 from arena.agents.checkpoints.rebuilt import to_bytes
 from arena.agents.checkpoints.request import action_size
 from arena.agents.limits import parse_json

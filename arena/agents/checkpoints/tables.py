@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from arena.agents.checkpoints.bundle import check_size
-from arena.agents.checkpoints.detection import TABLE_WRAPPERS
+from arena.agents.checkpoints.formats import TABLE_WRAPPERS
 from arena.agents.checkpoints.model_spec import Checkpoint, ModelSpec
 from arena.agents.checkpoints.options import CheckpointOptions
 from arena.agents.checkpoints.request import Request, action_size

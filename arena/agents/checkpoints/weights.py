@@ -4,11 +4,14 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+import msgpack
+import numpy as np
+
 from arena.agents.checkpoints import pickles, rebuilt
 from arena.agents.checkpoints.chaining import CRITIC_NAME, natural_order
-from arena.agents.checkpoints.jax.packed import open_msgpack
 from arena.agents.checkpoints.layouts import read_layout
 from arena.agents.checkpoints.model_spec import Checkpoint
+from arena.agents.checkpoints.pickles import from_bfloat16
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.saved import (
     Saved,
@@ -20,6 +23,7 @@ from arena.agents.checkpoints.saved import (
     within,
 )
 from arena.errors import BadInput, IncompatibleAgent, UnreadableAgent
+from arena.games.arrays import Array
 
 STATISTIC_NAME = re.compile(
     r"(?:\b|_)(?:obs|observations?|state_preprocessor)[._](?:\w+[._])?(mean|var|variance|std)\.$"
@@ -30,6 +34,8 @@ SEAT_NAMES = ("adversary", "agent")
 MOST_TEAMS_TRIED = 8
 
 Read = Callable[[Request, Saved], Checkpoint]
+ARRAY, SCALAR = 1, 3
+"""Flax's numbers for its extensions."""
 
 
 def read_torch_file(request: Request, data: bytes) -> Checkpoint:
@@ -48,10 +54,6 @@ def read_safetensors(request: Request, data: bytes) -> Checkpoint:
 
 def read_pickle(request: Request, data: bytes) -> Checkpoint:
     return read_saved(request, from_tree("pickle", pickles.read_pickle(data)))
-
-
-def read_msgpack(request: Request, data: bytes) -> Checkpoint:
-    return read_saved(request, open_msgpack(data))
 
 
 def read_npz(request: Request, data: bytes) -> Checkpoint:
@@ -150,3 +152,20 @@ def _adopt_statistics(request: Request, saved: Saved) -> None:
             f"Observations are normalised as its {' and '.join(paths[:2])} say. "
             "Set normalize=none to ignore them."
         )
+
+
+def read_msgpack(request: Request, data: bytes) -> Checkpoint:
+    """What `flax.serialization.to_bytes` writes: msgpack, with arrays as an extension."""
+    # The state of an NNX list has numbers for keys.
+    content = msgpack.unpackb(data, ext_hook=_array, strict_map_key=False)
+    return read_saved(request, from_tree("msgpack", content))
+
+
+def _array(code: int, data: bytes) -> Array | None:
+    if code not in (ARRAY, SCALAR):
+        return None
+    shape, kind, buffer = msgpack.unpackb(data)
+    if kind == "bfloat16":
+        return from_bfloat16(np.frombuffer(buffer, "<u2")).reshape(shape)
+    dtype = np.dtype(str(kind))
+    return np.frombuffer(buffer, dtype).reshape(shape) if dtype.kind in "biuf" else None

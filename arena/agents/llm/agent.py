@@ -11,10 +11,9 @@ from arena.agents.base import Agent, Allowance, Profile
 from arena.agents.endpoints.options import public_url
 from arena.agents.endpoints.queue import Lane, Lanes, Task
 from arena.agents.hosting import Hosting
-from arena.agents.llm.backoff import Backoff
 from arena.agents.llm.budget import Budget
 from arena.agents.llm.conversation import Conversation
-from arena.agents.llm.failures import TransientFailure
+from arena.agents.llm.failures import Backoff, TransientFailure
 from arena.agents.llm.options import LlmOptions, validate_llm
 from arena.agents.llm.prompt import answer_schema, prompt_version
 from arena.agents.llm.protocols import Completion
@@ -147,7 +146,7 @@ class _Caller:
                 abandoned = billed is not reply and not billed.stop_reason
                 unseen = min(agent.budget.likely_reply(), reserved - sent) if abandoned else 0
                 usage = _usage(options, sent, billed, time.monotonic() - started, unseen)
-                conversation.add_usage({"calls": 1, **usage})
+                conversation.usage.update({"calls": 1, **usage})
                 if billed is reply:
                     agent.budget.learn(sent, usage)
                 elif billed.interrupted:
@@ -188,10 +187,8 @@ class _Caller:
         self._refusals += 1
         if self._refusals >= PROMPT_TRIES:
             log.warning("%s That prompt was tried %d times.", failure, PROMPT_TRIES)
-            conversation = self.conversation
-            raise PromptRefused(
-                str(failure), conversation.ticket, conversation.refused(str(failure))
-            )
+            note = self.conversation.note() | {"refused": str(failure)}
+            raise PromptRefused(str(failure), self.conversation.ticket, note)
 
     def _back_off(self, failure: TransientFailure, backoff: Backoff, started: float) -> None:
         """The pause holds this call's place at the endpoint, which eases the load on it."""

@@ -1,7 +1,6 @@
 """One decision of a model: the prompt, one re-prompt if needed, and the note that is kept."""
 
 from collections import Counter
-from collections.abc import Mapping
 
 import numpy as np
 
@@ -28,10 +27,7 @@ class Conversation:
         ]
         self._attempts: list[Json] = []
         self._interruptions: Counter[str] = Counter()
-        self._usage: Counter[str] = Counter()
-
-    def add_usage(self, usage: Mapping[str, float]) -> None:
-        self._usage.update(usage)
+        self.usage: Counter[str] = Counter()
 
     def add_interruption(self, completion: Completion) -> None:
         self._interruptions[self._client.excerpt(completion.stop_reason)] += 1
@@ -77,21 +73,17 @@ class Conversation:
         ]
         return None
 
-    def refused(self, reason: str) -> Json:
-        """The note of a decision that the provider would not answer."""
-        return self._note() | {"refused": reason}
-
-    def _note(self) -> Json:
+    def note(self) -> Json:
         return {
             "prompt": self._question,
             "prompt_version": prompt.PROMPT_VERSION,
             "attempts": self._attempts,
-            "usage": dict(self._usage),
+            "usage": dict(self.usage),
             **({"interruptions": dict(self._interruptions)} if self._interruptions else {}),
         }
 
     def _answers(self, parsed: ParsedReply) -> Answers:
-        note = self._note()
+        note = self.note()
         if parsed.fault:
             note["error"] = parsed.problem
         return Answers(

@@ -3,6 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import httpx2
@@ -38,10 +39,13 @@ class Completion:
 
 
 class ChatProtocol(ABC):
+    route: tuple[str, ...]
+    """Each part is added to the base URL unless that has it already."""
+
     def __init__(self, model: str, options: LlmOptions) -> None:
         self.model, self.options, self.system = model, options, options.system_prompt()
-        base = options.url
-        self.url: httpx2.URL = base.copy_with(path=self._path(base.path.rstrip("/")))
+        base = reduce(str.removesuffix, reversed(self.route), options.url.path.rstrip("/"))
+        self.url: httpx2.URL = options.url.copy_with(path=base + "".join(self.route))
 
     def request(self, messages: list[Json], schema: Json | None, limit: int | None = None) -> Json:
         """`limit` replaces `max_tokens`."""
@@ -57,13 +61,12 @@ class ChatProtocol(ABC):
         """None if the document is no completion at all, which is the provider's fault."""
 
     @abstractmethod
-    def _path(self, base: str) -> str: ...
-
-    @abstractmethod
     def _fields(self, messages: list[Json], schema: Json | None, limit: int | None) -> Json: ...
 
 
 class OpenAi(ChatProtocol):
+    route = ("/chat/completions",)
+
     def headers(self, key: str | None) -> dict[str, str]:
         if not key:
             return {}
@@ -91,9 +94,6 @@ class OpenAi(ChatProtocol):
             _counts(document, "prompt_tokens", "completion_tokens"),
         )
 
-    def _path(self, base: str) -> str:
-        return base.removesuffix("/chat/completions") + "/chat/completions"
-
     def _fields(self, messages: list[Json], schema: Json | None, limit: int | None) -> Json:
         # OpenAI's reasoning models refuse the old name, and some other servers ignore the new.
         usual = "max_completion_tokens" if self.url.host.endswith(OPENAI_HOSTS) else "max_tokens"
@@ -109,6 +109,8 @@ class OpenAi(ChatProtocol):
 
 class Responses(OpenAi):
     """OpenAI's newer protocol, which is the only one that some of its models speak."""
+
+    route = ("/responses",)
 
     def completion(self, document: Any) -> Completion | None:
         if not (isinstance(document, dict) and isinstance(document.get("output"), list)):
@@ -128,9 +130,6 @@ class Responses(OpenAi):
             _counts(document, "input_tokens", "output_tokens"),
         )
 
-    def _path(self, base: str) -> str:
-        return base.removesuffix("/responses") + "/responses"
-
     def _fields(self, messages: list[Json], schema: Json | None, limit: int | None) -> Json:
         effort = self.options.reasoning_effort
         form = {"type": "json_schema", "name": "answer", "strict": True, "schema": schema}
@@ -145,6 +144,8 @@ class Responses(OpenAi):
 
 
 class Anthropic(ChatProtocol):
+    route = ("/v1", "/messages")  # Its own clients take the base without `/v1`.
+
     def headers(self, key: str | None) -> dict[str, str]:
         return {"anthropic-version": ANTHROPIC_VERSION, **({"x-api-key": key} if key else {})}
 
@@ -159,10 +160,6 @@ class Anthropic(ChatProtocol):
             document.get("stop_reason"),
             (_tokens(document, *sent), _tokens(document, "output_tokens")),
         )
-
-    def _path(self, base: str) -> str:
-        """Anthropic's own clients take the base without `/v1`, so either form is met."""
-        return base.removesuffix("/messages").removesuffix("/v1") + "/v1/messages"
 
     def _fields(self, messages: list[Json], schema: Json | None, limit: int | None) -> Json:
         output: Json = {}

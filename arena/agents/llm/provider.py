@@ -5,7 +5,7 @@ import re
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
-from arena.agents.endpoints.client import CallFailed, Cause, Client, Reply
+from arena.agents.endpoints.client import CallFailed, Cause, Client
 from arena.agents.hosting import Hosting
 from arena.agents.llm.failures import TOO_LONG, TransientFailure, interruption, refusal
 from arena.agents.llm.options import LlmOptions
@@ -51,7 +51,14 @@ class Provider:
         document = reply.json()
         status = _inner_status(document) if reply.status == 200 else reply.status
         if status != 200:
-            refused = self._refusal(reply, status)
+            refused = refusal(
+                self.client.complaint(reply),
+                status,
+                reply.body.lstrip(),
+                model=self.protocol.model,
+                has_key=bool(self.client.key),
+                retry_after=_retry_after(reply.headers.get("retry-after", "")),
+            )
             billed = isinstance(refused, TransientFailure) and refused.billed
             if limit and status in (400, 422) and not billed:
                 return self.complete(messages, schema, seconds=seconds)
@@ -69,16 +76,6 @@ class Provider:
             reason = f"{self.client.name} read only {completion.input_tokens:,} tokens of a prompt."
             raise TransientFailure(f"{reason} {TOO_LONG}", about_prompt=True, billed=completion)
         return completion
-
-    def _refusal(self, reply: Reply, status: int) -> Exception:
-        return refusal(
-            self.client.complaint(reply),
-            status,
-            reply.body.lstrip(),
-            model=self.protocol.model,
-            has_key=bool(self.client.key),
-            retry_after=_retry_after(reply.headers.get("retry-after", "")),
-        )
 
 
 def estimate_tokens(*texts: str) -> int:

@@ -1,4 +1,4 @@
-"""A Python file as an agent: sends it decisions, and holds each move to the deadline."""
+"""A Python file or function as an agent: sends it decisions, and holds a file to its deadline."""
 
 import itertools
 import json
@@ -15,16 +15,18 @@ from arena.agents.checkpoints.options import Device
 from arena.agents.limits import MEGABYTE
 from arena.agents.python.answers import AnswerSheet
 from arena.agents.python.kaggle.submission import ACT_SECONDS, MOST_EPISODES, OVERAGE_SECONDS
-from arena.agents.python.packing import pack
+from arena.agents.python.opening import open_script
+from arena.agents.python.script import pack
 from arena.agents.sandbox.child import Deadline, tidy_reason
 from arena.agents.sandbox.pool import AgentChildren, GivenUp
 from arena.agents.sandbox.wire import Message
+from arena.agents.spec import AgentSpec
 from arena.errors import BadInput, IncompatibleAgent
 from arena.games.arrays import Floats, Json
 from arena.games.contract import Game, unversioned_name, view_names
 from arena.games.decisions import Answers, Decisions, Fault
 from arena.games.native import NATIVE_VIEW, NativeGame, Numbering
-from arena.games.options import Options
+from arena.games.options import Options, parse_options
 from arena.games.spaces import TEXT_VIEW
 
 ROWS_PER_CALL = 256
@@ -252,3 +254,25 @@ class PythonAgent(ScriptAgent):
 
     def close(self) -> None:
         self._children.close()
+
+
+class FunctionAgent(ScriptAgent):
+    _view_setting = "view="
+
+    def __init__(self, spec: AgentSpec, game: Game) -> None:
+        options = parse_options(PythonOptions, spec.options, subject=spec.name)
+        entry = "act_batch" if getattr(spec.target, "__name__", "") == "act_batch" else "act"
+        self._script = open_script(spec.name, {entry: spec.target}, script_setup(game, options))
+        super().__init__(self._script.description(), game, options)
+
+    def _ask(self, decisions: Decisions) -> AnswerSheet:
+        sheet = self._sheet(decisions)
+        for start in range(0, len(decisions), ROWS_PER_CALL):
+            request = self._request(decisions.select(slice(start, start + ROWS_PER_CALL)))
+            # Copies, since a function may write to what it is given.
+            arrays = {name: array.copy() for name, array in request.arrays.items()}
+            replies = self._script.decide(Message(request.body, arrays))
+            answers = (answer for reply in replies for answer in reply.body["answers"])
+            for row, answer in enumerate(answers, start):
+                sheet.enter(row, answer)
+        return sheet

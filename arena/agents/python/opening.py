@@ -5,10 +5,9 @@ import sys
 from typing import Any
 
 from arena.agents.checkpoints.bundle import Folder
-from arena.agents.checkpoints.detection import Found
+from arena.agents.checkpoints.formats import Found
 from arena.agents.python.kaggle.helpers import offer_helpers, relocated
-from arena.agents.python.kaggle.recognition import is_submission
-from arena.agents.python.kaggle.submission import Submission
+from arena.agents.python.kaggle.submission import Submission, is_submission
 from arena.agents.python.script import Script, Source
 from arena.agents.sandbox.serving import report
 from arena.errors import UnreadableAgent

@@ -4,25 +4,87 @@ import time
 from concurrent.futures import Future
 from contextlib import closing, suppress
 from functools import partial
+from typing import Any
 
 import numpy as np
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from arena.agents.base import Agent, AgentFault, Profile, roles_with_view
+from arena.agents.endpoints.client import CallFailed, Cause, Client, Reply
 from arena.agents.endpoints.queue import Lanes, Task
 from arena.agents.hosting import Hosting
-from arena.agents.remote.link import Declaration, Link
-from arena.agents.remote.replies import read_reply
-from arena.agents.remote.requests import act_request
+from arena.agents.remote.options import remote_url, validate_remote
+from arena.agents.remote.protocol import act_request, hello_request, read_reply
 from arena.agents.spec import AgentSpec
-from arena.errors import AgentUnavailable, BadInput, IncompatibleAgent
-from arena.games.arrays import Floats
+from arena.errors import AgentUnavailable, BadInput, IncompatibleAgent, UnreadableAgent
+from arena.games.arrays import Floats, Json
 from arena.games.contract import Game, view_names
 from arena.games.decisions import Answers, Decisions, Fault
 
+FAULTS = {Cause.STALLED: Fault.TIMEOUT, Cause.OVERSIZED: Fault.UNPARSABLE}
 MOST_NUMBERS_A_CALL = 2**21
 """Keeps a batch of images to a few megabytes."""
 TIMEOUTS_BEFORE_GIVING_UP = 3
 """In a row. The rest of its decisions in the shard then fault at once, so the match ends."""
+
+
+class Declaration(BaseModel):
+    """What a server says of itself."""
+
+    model_config = ConfigDict(strict=True)
+
+    view: str | None = None
+    roles: list[str] | None = None
+    stateful: bool = False
+
+
+class Link:
+    def __init__(self, spec: AgentSpec, hosting: Hosting) -> None:
+        self.options = validate_remote(spec, hosting)
+        self.client = Client(remote_url(spec), self.options, hosting)
+
+    def hello(self, game: Game | None) -> Declaration | None:
+        """None from a server that is there but does not answer this call, which is optional."""
+        try:
+            reply = self._post("hello", hello_request(game))
+        except CallFailed as failure:
+            if failure.cause in (Cause.FORBIDDEN, Cause.UNTRUSTED, Cause.UNREACHABLE):
+                raise AgentUnavailable(str(failure)) from None
+            return None
+        if reply.status in (401, 403):
+            raise AgentUnavailable(
+                f"{self.client.complaint(reply)} Give its key as key_env or api_key."
+            )
+        if reply.status == 422:
+            raise IncompatibleAgent(
+                f"{self.client.complaint(reply)} Enter it in a game that it plays."
+            )
+        if reply.status != 200:
+            return None
+        try:
+            return Declaration.model_validate(reply.json())
+        except ValidationError:
+            raise UnreadableAgent(
+                f"{self.client.name} is no remote agent: /hello must answer with a JSON object, "
+                'such as {"view": "text"}. Check the URL; for an LLM, write llm:MODEL.'
+            ) from None
+
+    def act(self, request: Json) -> Any:
+        """Every failure is its fault: it has seen the positions, so it could void its losses."""
+        try:
+            reply = self._post("act", request)
+        except CallFailed as failure:
+            raise AgentFault(FAULTS.get(failure.cause, Fault.CRASH), str(failure)) from None
+        if reply.status != 200:
+            hint = " It must serve POST /act." if reply.status in (404, 405, 501) else ""
+            raise AgentFault(Fault.CRASH, self.client.complaint(reply) + hint)
+        if not reply.body.strip():
+            raise AgentFault(Fault.EMPTY, "The reply was empty.")
+        return reply.json()
+
+    def _post(self, route: str, request: Json) -> Reply:
+        headers = {"Authorization": f"Bearer {self.client.key}"} if self.client.key else {}
+        return self.client.post(request, headers, seconds=self.options.timeout, route=route)
 
 
 def load_remote(spec: AgentSpec, game: Game, hosting: Hosting) -> Agent:

@@ -16,11 +16,9 @@ from arena.api.pages import (
     matches,
     operations,
     play,
-    rate,
     reference,
     schedules,
     sign_in,
-    submission,
     tournaments,
 )
 from arena.api.pages.rendering import error_page
@@ -28,13 +26,10 @@ from arena.settings import bundled
 
 __all__ = ["error_page", "install"]
 
-# In the order of matching: `submission` has /agents/new, which `agents` would read as an id.
 MODULES = [
     home,
     leaderboards,
-    rate,
     charts,
-    submission,
     agents,
     matches,
     play,

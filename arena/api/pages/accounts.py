@@ -5,8 +5,8 @@ from pydantic import SecretStr
 
 from arena.api.context import CurrentAddress, CurrentAuthenticator, CurrentSite, CurrentViewer
 from arena.api.pages import sign_in
-from arena.api.pages.fields import Posted, Queried, query_of
 from arena.api.pages.filters import url
+from arena.api.pages.forms import Posted, Queried, query_of
 from arena.api.pages.rendering import LONGEST_PAGE, redirect, render
 from arena.api.statuses import status_of
 from arena.errors import ArenaError, BadInput, Conflict, Forbidden, TooMany

@@ -1,21 +1,22 @@
-"""The list of agents, and each agent's page with the forms on it."""
+"""Adding an agent, the list of agents, and each agent's page with the forms on it."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Form, Request, Response
 from pydantic import BaseModel, Field
 
 from arena.api.context import CurrentSite, CurrentViewer
-from arena.api.forms import parse_json_options
+from arena.api.forms import AgentForm, parse_json_options
 from arena.api.pages.boards import ROWS_PER_PAGE, lay_out
-from arena.api.pages.fields import Posted, Queried, query_of
 from arena.api.pages.filters import url
+from arena.api.pages.forms import Posted, Queried, choices_for, query_of
 from arena.api.pages.rendering import LONGEST_PAGE, redirect, render
 from arena.errors import BadInput, NotFound
 from arena.games.registry import load_game
 from arena.services.agents import read
 from arena.services.agents.career import career_of
 from arena.services.agents.change import AgentChange, change_agent
+from arena.services.agents.options import try_endpoint
 from arena.services.agents.read import AgentFilter, available_agents
 from arena.services.exploits import reports
 from arena.services.exploits.reports import ReportRequest, offered_methods
@@ -27,7 +28,71 @@ from arena.services.matches.read import MatchFilter, list_matches
 
 router = APIRouter()
 
+Kind = Literal["file", "llm", "remote"]
+
 RECENT_MATCHES = 8
+
+
+class SubmissionForm(AgentForm):
+    """The API's form, with the commonest options as fields of their own."""
+
+    kind: Kind = "file"
+    address: str = Field("", max_length=1900)
+    mode: str = ""
+    api: str = ""
+    base_url: str = ""
+    api_key: str = Field("", repr=False)
+    system: str = ""
+    budget_calls: str = ""
+    input_price: str = ""
+    output_price: str = ""
+
+    def named_options(self) -> dict[str, Any]:
+        own = SubmissionForm.model_fields.keys() - AgentForm.model_fields.keys()
+        given = {name: getattr(self, name).strip() for name in sorted(own - {"kind", "address"})}
+        return {name: value for name, value in given.items() if value}
+
+    def endpoint(self) -> str:
+        if not self.address.strip():
+            raise BadInput("Name the model, or give the remote agent's URL.")
+        return f"{self.kind}:{self.address.strip()}"
+
+
+# Before /agents/{agent_id}, which would take "new" for an id.
+@router.get("/agents/new")
+def submission_form(
+    request: Request,
+    site: CurrentSite,
+    viewer: CurrentViewer,
+    kind: Kind = "file",
+    game: str = "",
+    name: str = "",
+) -> Response:
+    choices = choices_for(site, viewer, game)
+    return render(request, "agents/new.html", kind=kind, choices=choices, name=name)
+
+
+@router.post("/agents/new")
+def submit(
+    form: Annotated[SubmissionForm, Form()], site: CurrentSite, viewer: CurrentViewer
+) -> Response:
+    if form.kind != "file":
+        form.source = form.endpoint()
+    elif not any(file.filename for file in form.file):
+        raise BadInput("No file was chosen. Drop a checkpoint on the form, or browse for one.")
+    return redirect("agents", form.submit(site, viewer, form.named_options()).id)
+
+
+@router.post("/agents/connection-test")
+def test_connection(
+    request: Request,
+    form: Annotated[SubmissionForm, Form()],
+    site: CurrentSite,
+    viewer: CurrentViewer,
+) -> Response:
+    options = parse_json_options(form.options) | form.named_options()
+    message = try_endpoint(site, form.endpoint(), options, viewer)
+    return render(request, "message.html", title="It works", detail=message)
 
 
 class ChangeForm(BaseModel):

@@ -14,6 +14,7 @@ from arena.games.contract import Game
 from arena.games.registry import load_game
 from arena.matchmaking.formats import FORMATS
 from arena.reports import numbers
+from arena.settings import bundled
 
 NOTHING = "–"
 TIME_UNITS = (("d", 86_400), ("h", 3_600), ("min", 60))
@@ -89,3 +90,14 @@ _OTHERS = (numbers.digits_for, plural, words, game_title, format_name, ago, cloc
 FILTERS: dict[str, Callable[..., object]]
 FILTERS = {name: _on_a_page(getattr(numbers, name)) for name in _NUMBERS}
 FILTERS |= {function.__name__: function for function in _OTHERS}
+
+
+def drawing_files(game: Game) -> dict[str, str]:
+    """The addresses of its `script` and `stylesheet`, for those that exist."""
+    folder = bundled("web") / "static" / "drawings"
+    names = {"script": f"{game.drawing}.js", "stylesheet": f"{game.drawing}.css"}
+    return {
+        part: f"/static/drawings/{name}"
+        for part, name in names.items()
+        if game.drawing and (folder / name).is_file()
+    }

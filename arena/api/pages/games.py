@@ -6,8 +6,8 @@ from fastapi import APIRouter, Form, Request, Response
 
 from arena.api.context import CurrentSite, CurrentViewer
 from arena.api.pages.boards import LEADERS, lay_out
-from arena.api.pages.choices import every_game
 from arena.api.pages.filters import url
+from arena.api.pages.forms import every_game
 from arena.api.pages.rendering import redirect, render
 from arena.services.entries import open_ladder
 from arena.services.games import find_game, game_for, open_games

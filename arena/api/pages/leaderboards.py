@@ -1,11 +1,12 @@
-"""Each game's leaderboard, the list of them, and the one across games."""
+"""Each game's leaderboard, the list of them, the one across games, and that of an uploaded file."""
 
 import math
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Form, Query, Request, Response
 
-from arena.api.context import CurrentSite
+from arena.api.context import CurrentSite, CurrentViewer
+from arena.api.forms import ResultsForm
 from arena.api.pages.boards import LEADERS, ROWS_PER_PAGE, Table, heat_map, lay_out
 from arena.api.pages.filters import url
 from arena.api.pages.rendering import render
@@ -24,6 +25,8 @@ router = APIRouter()
 
 CHARTED_AGENTS = 6
 OVERALL_GAMES, OVERALL_ROWS = 100, 500
+
+MOST_ROWS = 1000
 
 
 def leaders(db: Transaction) -> list[tuple[Game, Table]]:
@@ -110,4 +113,18 @@ def show_overall(
         offered=offered,
         chosen=chosen,
         json_url=url("api/v1/overall", game=chosen),
+    )
+
+
+@router.get("/rate")
+def rate_form(request: Request) -> Response:
+    return render(request, "leaderboards/rate.html", board=None)
+
+
+@router.post("/rate")
+def rate(request: Request, form: Annotated[ResultsForm, Form()], viewer: CurrentViewer) -> Response:
+    board = form.rate(viewer)
+    table = lay_out(board, size=MOST_ROWS)
+    return render(
+        request, "leaderboards/rate.html", board=board, table=table, heat=heat_map(board, table)
     )

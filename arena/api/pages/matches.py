@@ -5,9 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from arena.api.context import CurrentSite, CurrentViewer
-from arena.api.pages.choices import choices_for
-from arena.api.pages.fields import Posted, Queried, query_of
 from arena.api.pages.filters import url
+from arena.api.pages.forms import Posted, Queried, choices_for, query_of
 from arena.api.pages.rendering import is_refresh, redirect, render
 from arena.games.decisions import Fault
 from arena.services.games import open_games

@@ -5,7 +5,7 @@ from typing import Literal
 from fastapi import APIRouter, Request, Response
 
 from arena.api.context import CurrentSite, CurrentViewer
-from arena.api.pages.fields import Queried
+from arena.api.pages.forms import Queried
 from arena.api.pages.rendering import redirect, render
 from arena.services.operations import intervene, read
 from arena.services.operations.read import JobFilter

@@ -3,9 +3,8 @@
 from fastapi import APIRouter, Request, Response
 
 from arena.api.context import CurrentSite, CurrentViewer
-from arena.api.pages.choices import choices_for
-from arena.api.pages.fields import Posted
 from arena.api.pages.filters import url
+from arena.api.pages.forms import Posted, choices_for
 from arena.api.pages.rendering import redirect, render
 from arena.services.matches import human, read
 from arena.services.matches.human import MoveRequest, SeatRequest

@@ -7,7 +7,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from arena import __version__
 from arena.api.context import CSRF_FIELD, csrf_token
 from arena.api.pages import boards, filters
-from arena.api.pages.drawings import drawing_files
+from arena.api.pages.filters import drawing_files
 from arena.games.registry import load_game
 from arena.reports.entries import MEASURE_NAMES, estimate_digits, side_measure_name
 from arena.services.access import NOBODY

@@ -6,9 +6,8 @@ from zoneinfo import available_timezones
 from fastapi import APIRouter, Request, Response
 
 from arena.api.context import CurrentSite, CurrentViewer
-from arena.api.pages.choices import choices_for
-from arena.api.pages.fields import Posted, Queried
 from arena.api.pages.filters import url
+from arena.api.pages.forms import Posted, Queried, choices_for
 from arena.api.pages.rendering import redirect, render
 from arena.api.pages.tournaments import render_terms_form
 from arena.matchmaking.fixtures import HOUSE_PREFIX

@@ -7,6 +7,8 @@ that are language models write their strategies after reading the survivors'.
 import math
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -15,17 +17,15 @@ from arena.agents.base import Agent
 from arena.engine.plan import plan_match
 from arena.engine.shard import play_shard
 from arena.errors import AgentUnavailable
-from arena.games.arrays import Floats, Ints
+from arena.games.arrays import Floats, Ints, objects
 from arena.games.contract import Game
+from arena.games.decisions import Answers, Decisions, TextTurn
+from arena.games.speech import quote, tidy_speech
 from arena.local.evolution.report import Cohort, Member
 from arena.local.evolution.settings import Settings
-from arena.local.evolution.strategies import (
-    StrategyFollower,
-    strategy_prompt,
-    write_strategies,
-    writes_strategies,
-)
 from arena.matchmaking.fixtures import match_seed
+
+STRATEGY_LIMIT = 600
 
 
 class Society:
@@ -120,3 +120,65 @@ class Society:
             returns.append(np.take_along_axis(record.returns, places, axis=1))
             faults.append(np.take_along_axis(faulted, places, axis=1))
         return np.concatenate(returns), np.concatenate(faults)
+
+
+def writes_strategies(agent: Agent) -> bool:
+    return agent.profile.format == "llm"
+
+
+def strategy_prompt(generation: int, survivors: Sequence[tuple[float, str | None]]) -> str:
+    """Takes the score and the strategy of each survivor, best first."""
+    lines = [
+        f"You are joining generation {generation} of a population that plays this game. After "
+        "each generation, the half with the highest scores lives on, and newcomers replace the "
+        "rest."
+    ]
+    if survivors:
+        lines.append("These are the survivors of the last generation, best first:")
+        lines += [
+            f"- Score {score:,.1f}: {quote(strategy) if strategy else 'no written strategy'}"
+            for score, strategy in survivors
+        ]
+    lines.append(
+        "Before you play, write your own strategy as your message, in a few sentences: how much "
+        "you will give when you know nothing of the recipient, and how you will use what you are "
+        f"shown.{' You may borrow from the survivors and improve on them.' * bool(survivors)} You "
+        "will be reminded of it at every decision. Nobody sees it during play; if you survive, "
+        "the next newcomers read it."
+    )
+    return "\n".join(lines)
+
+
+def write_strategies(agent: Agent, prompts: Sequence[str], usage: Counter[str]) -> list[str | None]:
+    """A strategy for each prompt, or None where the model gave none.
+
+    Each is asked for as the speech of a decision, so the model's retries, limits and budget
+    apply as they do in play.
+    """
+    count = len(prompts)
+    turns = [TextTurn(text, {0: "ready"}, speech_limit=STRATEGY_LIMIT) for text in prompts]
+    zeros, legal = np.zeros(count, np.int64), np.ones((count, 1), np.bool_)
+    asked = Decisions(np.arange(count), zeros, objects(turns), legal, zeros.astype(np.uint64))
+    reply = agent.act(asked)
+    written: dict[int, str] = {}
+    for answers in [reply] if isinstance(reply, Answers) else (each.result() for each in reply):
+        written |= answers.speech
+        for note in answers.notes.values():
+            usage.update(note.get("usage", {}))
+    return [tidy_speech(written.get(row, ""), STRATEGY_LIMIT) or None for row in range(count)]
+
+
+class StrategyFollower(Agent):
+    """A model that plays for several members, each by its own strategy."""
+
+    def __init__(self, agent: Agent, strategies: Sequence[str | None]) -> None:
+        """Takes a strategy for each ticket of a block."""
+        self.agent, self.profile, self.strategies = agent, agent.profile, strategies
+
+    def act(self, decisions: Decisions) -> Answers | Sequence[Future[Answers]]:
+        turns = []
+        for ticket, turn in zip(decisions.tickets.tolist(), decisions.observations, strict=True):
+            strategy = self.strategies[ticket % len(self.strategies)]
+            reminder = f"The strategy that you follow: {quote(strategy)}\n" if strategy else ""
+            turns.append(replace(turn, situation=reminder + turn.situation))
+        return self.agent.act(replace(decisions, observations=objects(turns)))

@@ -13,9 +13,8 @@ import pytest
 import torch
 from torch import nn
 
-from arena.agents.checkpoints.detection import find_model
+from arena.agents.checkpoints.formats import find_model, read_checkpoint
 from arena.agents.checkpoints.options import CheckpointOptions
-from arena.agents.checkpoints.readers import read_checkpoint
 from arena.errors import BadInput, IncompatibleAgent, MissingOption, UnreadableAgent
 from arena.games.decisions import Fault
 from arena.games.registry import load_game

@@ -14,9 +14,8 @@ import torch
 from safetensors.torch import save_file
 
 import arena
-from arena.agents.checkpoints.detection import find_model
+from arena.agents.checkpoints.formats import find_model, read_checkpoint
 from arena.agents.checkpoints.options import CheckpointOptions
-from arena.agents.checkpoints.readers import read_checkpoint
 from arena.agents.sandbox.confinement import confinement
 from arena.errors import BadInput, IncompatibleAgent, MissingOption, UnreadableAgent
 from arena.games.registry import load_game

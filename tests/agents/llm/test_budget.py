@@ -3,7 +3,7 @@
 import pytest
 
 from arena.agents.hosting import Hosting
-from arena.agents.llm import backoff
+from arena.agents.llm import failures
 from arena.agents.llm.budget import UNSEEN_CALL_TOKENS, LocalMeter
 from arena.agents.llm.options import LlmOptions
 from arena.agents.spec import parse_spec
@@ -15,7 +15,7 @@ from tests.support.hosted import hosted_record
 
 @pytest.fixture
 def endpoint(monkeypatch):
-    monkeypatch.setattr(backoff, "FIRST_PAUSE_SECONDS", 0.002)
+    monkeypatch.setattr(failures, "FIRST_PAUSE_SECONDS", 0.002)
     with Endpoint() as endpoint:
         yield endpoint
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from arena.agents.hosting import Hosting
-from arena.agents.llm import backoff
+from arena.agents.llm import failures
 from arena.agents.llm.agent import PROMPT_TRIES, probe_llm
 from arena.agents.llm.options import LlmOptions
 from arena.agents.llm.protocols import OpenAi
@@ -22,7 +22,7 @@ OUTPUT_LIMIT = "Could not finish the message because max_tokens or model output 
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr(backoff, "FIRST_PAUSE_SECONDS", 0.002)
+    monkeypatch.setattr(failures, "FIRST_PAUSE_SECONDS", 0.002)
 
 
 def chat(message, stop="stop", **usage):

@@ -11,7 +11,7 @@ from email.utils import format_datetime
 
 import pytest
 
-from arena.agents.llm import backoff
+from arena.agents.llm import failures
 from arena.agents.loading import load_agent
 from arena.agents.spec import parse_spec
 from arena.games.registry import load_game
@@ -34,7 +34,7 @@ TROUBLES = {
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr(backoff, "FIRST_PAUSE_SECONDS", 0.002)
+    monkeypatch.setattr(failures, "FIRST_PAUSE_SECONDS", 0.002)
 
 
 def test_passing_trouble_changes_no_rating():

@@ -3,7 +3,7 @@ import pytest
 
 import arena
 from arena.agents.python.kaggle import helpers
-from arena.agents.python.kaggle.recognition import is_submission
+from arena.agents.python.kaggle.submission import is_submission
 from arena.errors import IncompatibleAgent, MissingOption, UnreadableAgent
 from arena.games.contract import ONLY
 from arena.games.keys import root_key

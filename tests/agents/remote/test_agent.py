@@ -13,7 +13,7 @@ from arena.agents.base import AgentFault
 from arena.agents.hosting import Hosting
 from arena.agents.loading import load_agent
 from arena.agents.remote.agent import probe_remote
-from arena.agents.remote.replies import read_reply
+from arena.agents.remote.protocol import read_reply
 from arena.agents.spec import parse_spec
 from arena.errors import AgentUnavailable, BadInput, IncompatibleAgent, UnreadableAgent
 from arena.games.decisions import Fault

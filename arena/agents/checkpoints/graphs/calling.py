@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -112,10 +113,11 @@ def fastest_call(
 ) -> tuple[Call, str]:
     """A batched form is used only if it agrees with the model as it was saved."""
 
-    def row_by_row(inputs: Sequence[Array]) -> list[Array]:
-        results = as_saved(inputs)
+    def only_outputs(call: Call, inputs: Sequence[Array]) -> list[Array]:
+        results = call(inputs)
         return [results[n] for n in outputs]
 
+    row_by_row, unchanged = partial(only_outputs, as_saved), partial(only_outputs, graph.call)
     inputs = trial_inputs(fit, wires, all_legal=False)
     expected = row_by_row(inputs)
     random = not all(_agree(expected, row_by_row(inputs), 0) for _ in range(2))
@@ -133,11 +135,6 @@ def fastest_call(
     for guess in guesses:
         if _reproduces(call := _in_batches(guess, wires), inputs, expected, tolerance):
             return call, "batched" if dynamic else "batched, checked against the saved form"
-
-    def unchanged(inputs: Sequence[Array]) -> list[Array]:
-        results = graph.call(inputs)
-        return [results[n] for n in outputs]
-
     if not random and _reproduces(_in_batches(unchanged, wires), inputs, expected, np.inf):
         request.assume(
             "Its output for one row depends on the other rows, so it is given one at a time. If it "

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import distributions
 
-from arena.agents.checkpoints.graphs.wiring import MASK_NAME, RESET_NAME, STATE_NAME
+from arena.agents.checkpoints.graphs.graph import MASK_NAME, RESET_NAME, STATE_NAME
 
 RECURRENT_WEIGHT = re.compile(r"(.*)weight_hh(?:_l(\d+))?")
 OPTIONAL_STATE = re.compile(rf"{STATE_NAME.pattern}|state|hid|carry|^hx?s$|^hc$", re.IGNORECASE)

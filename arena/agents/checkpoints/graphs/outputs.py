@@ -7,8 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from arena.agents.checkpoints.describing import show_shape
-from arena.agents.checkpoints.graphs.graph import Wire
-from arena.agents.checkpoints.graphs.wiring import STATE_NAME, position_of
+from arena.agents.checkpoints.graphs.graph import STATE_NAME, Wire, position_of
 from arena.agents.checkpoints.options import Output
 from arena.agents.checkpoints.request import Request
 from arena.errors import BadInput, IncompatibleAgent, MissingOption

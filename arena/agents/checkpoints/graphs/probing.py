@@ -1,6 +1,8 @@
 """A module records no shapes, so each input that the game could give is tried on it."""
 
+import io
 import math
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -9,14 +11,16 @@ from typing import Any
 import numpy as np
 import torch
 
+from arena.agents.checkpoints.devices import torch_device
 from arena.agents.checkpoints.fitting import candidates, channels_first
 from arena.agents.checkpoints.graphs.forward import Arguments, Forward, Shape, Slot, plain
-from arena.agents.checkpoints.graphs.graph import Port
+from arena.agents.checkpoints.graphs.graph import STATE_NAME, Graph, Port
+from arena.agents.checkpoints.graphs.reader import read_graph
 from arena.agents.checkpoints.graphs.torch_graph import FLOAT, TorchGraph, leaves
-from arena.agents.checkpoints.graphs.wiring import STATE_NAME
+from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.refusals import describe_game, games_that_fit
 from arena.agents.checkpoints.request import Fit, Request, action_size, head_sizes
-from arena.errors import IncompatibleAgent
+from arena.errors import IncompatibleAgent, UnreadableAgent
 from arena.games.arrays import Array
 
 ROWS = 11
@@ -252,3 +256,27 @@ def _filled(nesting: Any, values: Iterator[torch.Tensor]) -> Any:
     if isinstance(nesting, dict):
         return {name: _filled(inner, values) for name, inner in nesting.items()}
     return type(nesting)(_filled(inner, values) for inner in nesting)
+
+
+def read_script(request: Request, data: bytes) -> Checkpoint:
+    """Loading TorchScript can run code, so only a child does it."""
+    with warnings.catch_warnings(action="ignore"):
+        graph = _open_script(request, data, torch_device(request.options.device))
+    return read_graph(request, graph)
+
+
+def _open_script(request: Request, data: bytes, device: torch.device) -> Graph:
+    module = torch.jit.load(io.BytesIO(data), map_location=device).eval()
+    if not hasattr(module, "forward"):
+        raise UnreadableAgent(
+            f"{request.name} has no `forward` method. Trace or script a module whose `forward` "
+            "takes an observation and returns logits."
+        )
+    observation = next(iter(module.forward.schema.arguments[1:]), None)
+    if observation and not isinstance(observation.type, torch.TensorType):
+        raise UnreadableAgent(
+            f"{request.name} takes {observation.name} as {observation.type}, but Arena gives "
+            "TorchScript the observation and the mask as separate tensors. Save it that way, or "
+            "with torch.export or ONNX, which may take a dict."
+        )
+    return probe_module(request, module, "torchscript", device)

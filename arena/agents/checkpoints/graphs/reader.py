@@ -11,17 +11,19 @@ from arena.agents.checkpoints.graphs.calling import (
     state_size,
     trial_inputs,
 )
-from arena.agents.checkpoints.graphs.graph import Call, Graph, Wire
+from arena.agents.checkpoints.graphs.graph import (
+    Call,
+    Graph,
+    Wire,
+    find_observation,
+    note_wire_assumptions,
+    wire_inputs,
+)
 from arena.agents.checkpoints.graphs.outputs import (
     POLICY_NAME,
     find_policy,
     find_value,
     pair_states,
-)
-from arena.agents.checkpoints.graphs.wiring import (
-    find_observation,
-    note_wire_assumptions,
-    wire_inputs,
 )
 from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.options import NETWORK_OPTIONS

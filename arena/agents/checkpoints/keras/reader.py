@@ -9,8 +9,8 @@ from typing import Any
 from arena.agents.checkpoints.assembly import assemble_checkpoint, choose_fit
 from arena.agents.checkpoints.bundle import Archive
 from arena.agents.checkpoints.fitting import fits_of
+from arena.agents.checkpoints.graphs.graph import position_of
 from arena.agents.checkpoints.graphs.outputs import POLICY_NAME, Q_NAME, VALUE_NAME, ask_for_output
-from arena.agents.checkpoints.graphs.wiring import position_of
 from arena.agents.checkpoints.keras import KERAS_WEIGHTS, KERAS_WEIGHTS_ADVICE, Unsupported
 from arena.agents.checkpoints.keras.graph import Graph, check_layers, input_shape
 from arena.agents.checkpoints.keras.hdf5 import Hdf5, open_hdf5

@@ -9,7 +9,6 @@ from typing import Any, cast
 
 import numpy as np
 
-from arena.agents.checkpoints.advice import library_advice
 from arena.agents.checkpoints.assembly import assemble_checkpoint, choose_fit
 from arena.agents.checkpoints.model_spec import INPUT, Checkpoint
 from arena.agents.checkpoints.options import (
@@ -20,6 +19,7 @@ from arena.agents.checkpoints.options import (
     Squash,
     activation_name,
 )
+from arena.agents.checkpoints.refusals import library_advice
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.saved import Saved, members, walk
 from arena.agents.checkpoints.state_dicts import StateDict, choose_part

@@ -11,10 +11,9 @@ from arena.agents.checkpoints.chaining import CRITIC_NAME, DEVIATION_NAME
 from arena.agents.checkpoints.fitting import fits_of
 from arena.agents.checkpoints.graphs.outputs import POLICY_NAME, Q_NAME
 from arena.agents.checkpoints.jax import ordering, selecting
-from arena.agents.checkpoints.jax.config import Config, read_config
-from arena.agents.checkpoints.jax.jaxmarl import known_plan
 from arena.agents.checkpoints.jax.modules import dotted, find_modules, without_collections
-from arena.agents.checkpoints.jax.ordering import Chain, Plan, names_of
+from arena.agents.checkpoints.jax.ordering import Chain, Plan, known_plan, names_of
+from arena.agents.checkpoints.jax.selecting import Config, read_config
 from arena.agents.checkpoints.layers import Builder
 from arena.agents.checkpoints.model_spec import INPUT, Checkpoint
 from arena.agents.checkpoints.options import (

@@ -2,10 +2,10 @@
 
 from itertools import count, takewhile
 
-from arena.agents.checkpoints.advice import library_advice
 from arena.agents.checkpoints.assembly import assemble_checkpoint, choose_fit
 from arena.agents.checkpoints.model_spec import INPUT, Checkpoint
 from arena.agents.checkpoints.options import NETWORK_OPTIONS
+from arena.agents.checkpoints.refusals import library_advice
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.saved import Saved, within
 from arena.agents.checkpoints.state_dicts import StateDict, choose_part, each_activation

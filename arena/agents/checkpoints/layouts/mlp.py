@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import cast
 
-from arena.agents.checkpoints.advice import class_advice
 from arena.agents.checkpoints.assembly import assemble_checkpoint, choose_fit
 from arena.agents.checkpoints.chaining import (
     ADVANTAGE_NAME,
@@ -13,8 +12,11 @@ from arena.agents.checkpoints.chaining import (
     DEVIATION_NAME,
     TWIN_NAME,
     Chain,
+    Norms,
     chains,
+    norm_widths,
     parents,
+    place_norms,
     policy_layers,
     shared_parent,
     skip_suspects,
@@ -23,7 +25,6 @@ from arena.agents.checkpoints.chaining import (
 from arena.agents.checkpoints.fitting import fits_of
 from arena.agents.checkpoints.graphs.outputs import POLICY_NAME, Q_NAME
 from arena.agents.checkpoints.model_spec import INPUT, Checkpoint
-from arena.agents.checkpoints.norms import Norms, norm_widths, place_norms
 from arena.agents.checkpoints.options import (
     ACTIVATIONS,
     NETWORK_OPTIONS,
@@ -32,7 +33,7 @@ from arena.agents.checkpoints.options import (
     Squash,
     activation_name,
 )
-from arena.agents.checkpoints.refusals import misfit
+from arena.agents.checkpoints.refusals import class_advice, misfit
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.saved import Saved, members
 from arena.agents.checkpoints.state_dicts import StateDict, ask_for_activation, each_activation

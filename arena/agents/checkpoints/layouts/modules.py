@@ -9,7 +9,6 @@ from typing import Any, cast
 
 import numpy as np
 
-from arena.agents.checkpoints.advice import class_advice
 from arena.agents.checkpoints.assembly import assemble_checkpoint, choose_fit
 from arena.agents.checkpoints.chaining import CRITIC_NAME, parents
 from arena.agents.checkpoints.fitting import candidates
@@ -24,7 +23,7 @@ from arena.agents.checkpoints.options import (
     activation_name,
 )
 from arena.agents.checkpoints.pickles import Inert
-from arena.agents.checkpoints.refusals import misfit
+from arena.agents.checkpoints.refusals import class_advice, misfit
 from arena.agents.checkpoints.request import Fit, Request, head_sizes
 from arena.agents.checkpoints.saved import WRAPPER_PREFIX, Saved
 from arena.agents.checkpoints.state_dicts import StateDict, choose_part

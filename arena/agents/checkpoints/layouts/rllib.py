@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from arena.agents.checkpoints.advice import library_advice
 from arena.agents.checkpoints.assembly import assemble_checkpoint, choose_fit
 from arena.agents.checkpoints.chaining import natural_order
 from arena.agents.checkpoints.model_spec import INPUT, Checkpoint
@@ -20,6 +19,7 @@ from arena.agents.checkpoints.options import (
     activation_name,
 )
 from arena.agents.checkpoints.pickles import read_pickle
+from arena.agents.checkpoints.refusals import library_advice
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.saved import Saved, members, within
 from arena.agents.checkpoints.state_dicts import StateDict, each_activation

@@ -6,12 +6,12 @@ One with a network of the user's is a plain state dict.
 import re
 from dataclasses import replace
 
-from arena.agents.checkpoints.advice import library_advice
 from arena.agents.checkpoints.assembly import assemble_checkpoint, choose_fit
 from arena.agents.checkpoints.chaining import natural_order
 from arena.agents.checkpoints.layouts import mlp
 from arena.agents.checkpoints.model_spec import INPUT, Checkpoint
 from arena.agents.checkpoints.options import NETWORK_OPTIONS, Activation, Output, Squash
+from arena.agents.checkpoints.refusals import library_advice
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.saved import Saved
 from arena.agents.checkpoints.state_dicts import StateDict, choose_part, each_activation

@@ -15,10 +15,14 @@ from arena.agents.checkpoints.pickles import TorchFile
 from arena.agents.checkpoints.refusals import check_output, describe_game
 from arena.agents.checkpoints.request import Fit, Request
 from arena.agents.checkpoints.sb3.advice import export_advice
-from arena.agents.checkpoints.sb3.inputs import Inputs, match_inputs, part_layers
+from arena.agents.checkpoints.sb3.inputs import (
+    Inputs,
+    match_inputs,
+    part_layers,
+    require_statistics,
+)
 from arena.agents.checkpoints.sb3.policies import NotStock, Policy
 from arena.agents.checkpoints.sb3.saved import Q_LEARNERS, SavedModel
-from arena.agents.checkpoints.sb3.statistics import require_statistics
 from arena.agents.checkpoints.state_dicts import StateDict
 from arena.agents.limits import parse_json
 from arena.errors import BadInput, IncompatibleAgent, MissingOption
