@@ -9,7 +9,7 @@ from arena.agents.base import Agent, AgentFault
 from arena.agents.house import HouseRunner
 from arena.agents.spec import AgentSpec, distinct_names
 from arena.engine.plan import plan_match
-from arena.errors import AgentUnavailable, UnreadableAgent
+from arena.errors import AgentUnavailable, PromptRefused, UnreadableAgent
 from arena.games.contract import Game
 from arena.games.decisions import Answers, Decisions
 from arena.games.spaces import TEXT_VIEW
@@ -22,6 +22,8 @@ from arena.reports.check import Check
 from arena.reports.result import Result, summarise
 
 TRIAL_EPISODES = 200
+TRIAL_TRIES = 4
+"""On new deals, since a provider may refuse one prompt and answer the rest."""
 
 
 def check(
@@ -87,16 +89,16 @@ def play_trial(game: Game, agent: Agent, name: str) -> Result:
     """A short match against `random`; a single block where moves are dear."""
     opponent = HouseRunner(AgentSpec("house", "random"), game)
     seat = next(seat for seat, role in enumerate(game.roles) if role.name in agent.profile.roles)
-    plan = plan_match(
-        game,
-        [agent.profile, opponent.profile],
-        episodes=1
-        if agent.profile.slow
-        else min(TRIAL_EPISODES, agent.profile.shard_episodes or TRIAL_EPISODES),
-        seed=0,
-        lineup=[int(other != seat) for other in range(game.seats)],
-    )
-    outcome = play_match(game, plan, [agent, opponent])
+    profiles = [agent.profile, opponent.profile]
+    lineup = [int(other != seat) for other in range(game.seats)]
+    most = 1 if agent.profile.slow else agent.profile.shard_episodes or TRIAL_EPISODES
+    for seed in range(TRIAL_TRIES):
+        plan = plan_match(
+            game, profiles, episodes=min(TRIAL_EPISODES, most), seed=seed, lineup=lineup
+        )
+        outcome = play_match(game, plan, [agent, opponent])
+        if not outcome.outage or outcome.outage.cause != "refusals":
+            break
     if outcome.outage:
         raise AgentUnavailable(outcome.outage.reason)
     names = distinct_names([name, "random"])
@@ -107,6 +109,9 @@ def _one_move(agent: Agent, decisions: Decisions) -> int | list[float] | None:
     reply = agent.act(decisions)
     answers: Answers | Future[Answers] = reply if isinstance(reply, Answers) else reply[0]
     if isinstance(answers, Future):
-        answers = answers.result()
+        try:
+            answers = answers.result()
+        except PromptRefused:
+            return None
     faulted = answers.faults is not None and answers.faults.any()
     return None if faulted else answers.actions[0].tolist()

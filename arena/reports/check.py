@@ -83,7 +83,7 @@ class Check(Document):
                 Column("Probability", [number(weights[each], 4) for each in actions]),
             ]
         if self.action is None:
-            return "It gave no legal move."
+            return "It gave no legal move, or its provider refused the prompt."
         move = self.moves.get(self.action) if isinstance(self.action, int) else None
         return f"It gives moves, not probabilities, and chose {move or self.action}."
 

@@ -5,7 +5,7 @@ import pytest
 from arena.services import jobs
 from arena.services.agents.running import unload_idle
 from arena.services.attempt import Abandoned, Attempt
-from tests.support.endpoint import Endpoint, always, first_legal, refusal
+from tests.support.endpoint import Endpoint, Says, always, first_legal, refusal
 
 KEY = "sk-a-very-secret-key"
 
@@ -22,6 +22,20 @@ def test_an_llm_is_ranked_on_the_same_ladder_and_the_ladder_rests(make_arena, en
     assert board["scripted"]["elo"] < board["heuristic"]["elo"]
     assert 24 <= board["scripted"]["episodes"] <= 160
     assert arena.work() == 0
+
+
+@pytest.mark.parametrize(("filtered", "status"), [(1, "active"), (10**6, "paused")])
+def test_a_few_filtered_prompts_do_not_keep_an_llm_out(arena, endpoint, filtered, status):
+    seen = []
+
+    def behaviour(request):
+        seen.append(prompt := json.dumps(request.body["messages"]))
+        struck = list(dict.fromkeys(seen)).index(prompt) < filtered
+        return Says(None, stop="content_filter") if struck else first_legal(request)
+
+    endpoint.behaviour = behaviour
+    agent = arena.register("llm:scripted", game="liars_dice", base_url=endpoint.url)
+    assert arena.admitted(agent)["status"] == status
 
 
 def test_an_agent_on_request_plays_only_when_named_until_it_is_let_on_the_ladder(
