@@ -1,5 +1,7 @@
 // Sends `data-inline` forms without leaving the page, so that a refusal loses nothing that was
-// typed or chosen, and an upload shows its progress. Any form's button may ask first.
+// typed or chosen, and an upload shows its progress. With `data-result="ID"`, the answer's element
+// of that id replaces the page's own. On any form, a button's `data-confirm="QUESTION"` asks first,
+// and `data-submit-on-change` sends the form when a field changes.
 
 import { html } from "./dom.js";
 
