@@ -9,7 +9,7 @@ from arena.games.contract import ONLY
 from arena.games.keys import root_key
 from arena.games.registry import load_game
 from arena.local.check import check_agent
-from tests.support.file_agents import UPLOAD, errors_of, load
+from tests.support.file_agents import UPLOAD, errors_of, load, positions
 from tests.support.games import record_of
 from tests.support.scripts import script
 
@@ -117,6 +117,12 @@ def test_each_episode_has_globals_of_its_own_even_after_an_opening(tmp_path):
             record = record_of("connect_four", agent, agent, episodes=12, openings=openings)
             assert not len(record.faults), errors_of(record)
     assert "turn 5" in agent.log()
+
+
+def test_a_crash_after_an_opening_has_one_traceback(tmp_path):
+    with load(script(tmp_path, "def agent(obs, config): return 1 // 0")) as agent:
+        agent.act(positions(count=1, moves=4))
+    assert agent.log().count("Traceback") == 1
 
 
 def test_shared_globals_run_the_file_once(tmp_path):

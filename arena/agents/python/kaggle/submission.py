@@ -100,11 +100,14 @@ class Submission(Script):
         if episode is None or not episode.leads_to(board):
             episode = self._start()
         joins_late = episode.board is None and np.count_nonzero(board) > 1
+        failed = False
         try:
             move = self._call(episode, board, mark)
         except Exception:
             if not (joins_late and self._separate):
                 raise
+            failed = True
+        if failed:
             # Many set their globals up on their first turn, which a random opening has taken.
             episode = self._start()
             self._call(episode, _first_turn(board, mark), mark)
