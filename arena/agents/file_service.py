@@ -34,6 +34,7 @@ class Service:
                 body["model"],
                 isolated=body["isolated"],
                 module=body["module"],
+                encoder=body["encoder"],
             )
         yield Message({"kind": self._found.kind, "name": self._found.name})
 

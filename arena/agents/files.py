@@ -64,6 +64,7 @@ class _Loader:
         self.source = self.source.resolve() if hosting.isolated else self.source
         self.wanted = str(spec.options["model"]) if spec.options.get("model") else None
         self.module = bool(spec.options.get("module"))
+        self.encoder = ".py:" in str(spec.options.get("encoder"))
         self.started: list[AgentChildren] = []
 
     def load(self) -> tuple[Agent, int]:
@@ -90,7 +91,13 @@ class _Loader:
             children, kind, name = self._start()
         else:
             with refusing_damage(self.source.name):
-                found = find_model(self.source, self.wanted, isolated=False, module=self.module)
+                found = find_model(
+                    self.source,
+                    self.wanted,
+                    isolated=False,
+                    module=self.module,
+                    encoder=self.encoder,
+                )
             kind, name = found.kind, found.name
         format = FORMATS[kind]
         if format.runs_code:
@@ -133,6 +140,7 @@ class _Loader:
             "model": self.wanted,
             "isolated": isolated,
             "module": self.module,
+            "encoder": self.encoder,
         }
         found = children.load(Message(find)).body
         return children, found["kind"], found["name"]

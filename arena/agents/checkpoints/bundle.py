@@ -76,7 +76,7 @@ class Archive(Bundle):
     """Nothing is unpacked to disk, so the names of members cannot do harm."""
 
     def __init__(self, data: bytes, name: str, outer: Bundle | None = None) -> None:
-        self._outer, limits = outer, current_limits()
+        self._name, self._outer, limits = name, outer, current_limits()
         self._zip = zipfile.ZipFile(io.BytesIO(data))
         members = self._zip.infolist()
         if len(members) > limits.max_archive_members:
@@ -103,7 +103,10 @@ class Archive(Bundle):
         return self.read(path) or (self._outer.read_option(path) if self._outer else None)
 
     def option_path(self, path: str) -> Path | None:
-        return self._outer.option_path(path) if self._outer and path not in self.names else None
+        """A member's leads through the zip file, from which Python can import."""
+        if isinstance(self._outer, Folder) and posixpath.normpath(path) in self._members:
+            return self._outer.path / self._name / path
+        return self._outer.option_path(path) if self._outer else None
 
 
 def check_size(name: str, size: int) -> None:

@@ -169,9 +169,11 @@ def _detect_zip(name: str, data: bytes) -> str:
     return "archive"
 
 
-def find_model(source: Path, wanted: str | None, *, isolated: bool, module: bool = False) -> Found:
-    """With `module`, the weights of a class that an option names."""
-    found = _search(Folder(source, isolated=isolated), wanted, module=module)
+def find_model(
+    source: Path, wanted: str | None, *, isolated: bool, module: bool = False, encoder: bool = False
+) -> Found:
+    """`module` and `encoder` say which of those options are given, and so name Python files."""
+    found = _search(Folder(source, isolated=isolated), wanted, module=module, encoder=encoder)
     if module and found.kind not in MODULE_WEIGHTS:
         raise BadInput(
             f"module= goes with weights from torch.save or safetensors, but {found.name} is one of "
@@ -180,11 +182,14 @@ def find_model(source: Path, wanted: str | None, *, isolated: bool, module: bool
     return replace(found, kind="module") if module else found
 
 
-def _search(bundle: Bundle, wanted: str | None, within: str = "", *, module: bool) -> Found:
+def _search(
+    bundle: Bundle, wanted: str | None, within: str = "", *, module: bool, encoder: bool = False
+) -> Found:
     kinds = {name: detect(name, bundle.read(name) or b"") for name in bundle.names}
     models = [name for name, kind in kinds.items() if kind in FORMATS]
     archives = [name for name, kind in kinds.items() if kind == "archive"]
-    if len(archives) == 1 and not within and set(map(kinds.get, models)) <= {"pickle", "npz"}:
+    side_files = {"pickle", "npz", *["python"] * (module or encoder)}
+    if len(archives) == 1 and not within and set(map(kinds.get, models)) <= side_files:
         inner = Archive(bundle.read(archives[0]) or b"", archives[0], bundle)
         return _search(inner, wanted, within=f"the zip archive {archives[0]}", module=module)
     if module:

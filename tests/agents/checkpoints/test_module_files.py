@@ -6,6 +6,7 @@ Most tests call the reader in this process, which spares them a child's start.
 import json
 import shutil
 import sys
+import zipfile
 from types import ModuleType
 
 import numpy as np
@@ -223,6 +224,28 @@ except OSError:
     assert not any(match["result"]["agents"][0]["faults"].values())
     with pytest.raises(BadInput, match="names nothing"):
         load(tmp_path / "weights", **options)
+
+
+def test_a_class_in_a_zip_imports_the_file_beside_it(network, tmp_path):
+    with zipfile.ZipFile(tmp_path / "run.zip", "w") as archive:
+        archive.write(tmp_path / "weights", "run/weights")
+        archive.writestr("run/zipped_layers.py", SOURCE)
+        archive.writestr("run/model.py", "from zipped_layers import Net")
+    assert_plays_as(read(tmp_path / "run.zip", module="run/model.py:Net"), network)
+
+
+def test_a_zip_is_opened_beside_the_code_that_an_option_names(network, tmp_path):
+    def upload(folder, weights, name, source):
+        folder.mkdir()
+        (folder / name).write_text(source)
+        with zipfile.ZipFile(folder / "run.zip", "w") as archive, archive.open("w", "w") as file:
+            torch.save(weights.state_dict(), file)
+        return folder
+
+    assert_plays_as(read(upload(tmp_path / "a", network, "net.py", SOURCE)), network)
+    folder = upload(tmp_path / "b", torch.nn.Linear(1, 7), "e.py", "def encode(view): return [1]")
+    with load(folder, encoder="e.py:encode") as agent:
+        assert agent.profile.format == "state_dict"
 
 
 @pytest.mark.slow
