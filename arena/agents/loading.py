@@ -13,7 +13,6 @@ from arena.agents.teams import Team
 from arena.errors import BadInput
 from arena.games.contract import Game
 
-MOST_MEMBERS = 64
 FILES_ONLY = ("model", "deadline", "device", "module", "encoder")
 
 
@@ -41,7 +40,7 @@ def load_agent(spec: AgentSpec, game: Game, hosting: Hosting | None = None) -> A
             spec, source=str(Path(spec.source).parent), label=spec.name, downloaded=False
         )
         hosting = replace(hosting, isolated=True, trusted_owner=False)
-    if members := _members(spec):
+    if members := _members(spec, game):
         with ExitStack() as opened:
             agents = [opened.enter_context(load_agent(each, game, hosting)) for each in members]
             team = Team(agents, [each.name for each in members], game)
@@ -66,14 +65,17 @@ def load_agent(spec: AgentSpec, game: Game, hosting: Hosting | None = None) -> A
             return load_object(spec, game)
 
 
-def _members(spec: AgentSpec) -> list[AgentSpec]:
+def _members(spec: AgentSpec, game: Game) -> list[AgentSpec]:
     """Those of a team, or the files of one upload or zip that the option `team` names."""
     shared = {name: value for name, value in spec.options.items() if name != "team"}
     if spec.kind != "file" or not (listed := spec.options.get("team")):
         return [replace(each, options={**shared, **each.options}) for each in spec.members]
     names = listed if isinstance(listed, list) else str(listed).split("+")
-    if not 1 < len(names) <= MOST_MEMBERS:
-        raise BadInput("team= names the file for each seat, as in team=a.onnx+b.onnx+c.onnx.")
+    if not 1 < len(names) <= game.seats:
+        raise BadInput(
+            f"team= names the file for each seat, as in team=a.onnx+b.onnx, and {game.name} has "
+            f"{game.seats} seats."
+        )
     return [replace(spec, options={**shared, "model": name}, label=str(name)) for name in names]
 
 

@@ -148,3 +148,35 @@ def test_a_team_that_does_not_fill_a_side_is_refused(actor_files):
         spread_return(f"team:{actor_files[0]}+{actor_files[1]},{OPTIONS}")
     with pytest.raises(BadInput, match="a member for each seat"):
         parse_spec(f"team:{actor_files[0]}")
+
+
+def test_more_files_than_seats_are_refused_before_any_is_loaded(tmp_path):
+    with pytest.raises(BadInput, match="has 3 seats"):
+        load(tmp_path, "simple_spread", UPLOAD, team="+".join(["absent.onnx"] * 4))
+
+
+def test_what_is_stored_of_one_member_plays_as_that_member(tmp_path):
+    torch.save(ACTORS, tmp_path / "team.pt")
+    with load(tmp_path / "team.pt", "simple_spread", activation="relu", member=1) as member:
+        (tmp_path / "stored").write_bytes(member.rebuilt())
+        seen = asked(np.eye(18, dtype=np.float32), 5)
+        with load(tmp_path / "stored", "simple_spread") as stored:
+            np.testing.assert_array_equal(stored.probabilities(seen), member.probabilities(seen))
+
+
+def test_each_member_is_normalised_with_its_own_statistics(tmp_path):
+    """Laid out as skrl saves its agents."""
+    networks, means, seen = [mlp(18, 8, 5) for _ in range(3)], torch.randn(3, 18), torch.eye(18)
+    content = {
+        f"agent_{seat}": {
+            "policy": network.state_dict(),
+            "state_preprocessor": {"running_mean": means[seat], "running_variance": torch.ones(18)},
+        }
+        for seat, network in enumerate(networks)
+    }
+    torch.save(content, tmp_path / "agent.pt")
+    for seat, options in [(0, {}), (1, {}), (2, {}), (2, {"layers": "agent_2"})]:
+        with load(tmp_path / "agent.pt", "simple_spread", activation="tanh", **options) as agent:
+            found = agent.probabilities(asked(seen.numpy(), 5, seat=seat))
+        expected = masked_softmax(networks[seat](seen - means[seat]), True)
+        np.testing.assert_allclose(found, expected, atol=1e-5)

@@ -111,6 +111,14 @@ def test_a_head_whose_sum_is_its_product_is_asked_about(tmp_path):
     assert arena.play(game, f"{path},output=factored", episodes=20).agents[0].mean_return == 1
 
 
+def test_q_values_in_such_a_head_are_settled_by_one_answer(tmp_path):
+    game, layer = "pettingzoo:tests.support.readings:Signals", nn.Linear(4, 4, bias=False)
+    layer.weight.data = torch.eye(4) / 100 + torch.arange(4.0)
+    torch.save(layer.state_dict(), path := tmp_path / "net.pt")
+    best = option_text(question(game, path).readings[0]["options"])
+    assert arena.play(game, f"{path},{best}", episodes=20).agents[0].mean_return == 1
+
+
 def test_what_a_state_dict_s_actor_does_last_is_asked(tmp_path):
     game = "simple_spread(continuous_actions=true)"
     torch.save(mlp(18, 5).state_dict(), tmp_path / "net.pt")

@@ -190,8 +190,13 @@ class NetworkAgent(Agent):
         ] or [({}, {})]
         if spec.may_be_values and self._moves_like_values():
             meanings = {"logits": "sample", "q_values": "greedy"}
+            # Where output= is needed for the grouping, the mode says how the scores are played.
+            grouped = "output" in found[0][0]
             found = [
-                (options | {"output": output}, changes | {"output": output, "mode": mode})
+                (
+                    options | ({"mode": mode} if grouped else {"output": output}),
+                    changes | {"output": output, "mode": mode},
+                )
                 for output, mode in meanings.items()
                 for options, changes in found
             ]
@@ -232,7 +237,8 @@ class NetworkAgent(Agent):
 
         if not self.profile.forgetful:
             return None
-        return to_bytes(replace(self.model.checkpoint, spec=self.read_as().spec))
+        # It holds this actor alone, even if its file held a team.
+        return to_bytes(replace(self.model.checkpoint, spec=self.read_as(members=1).spec))
 
     def log(self) -> str:
         return self.model.log() + (self._encoder.log() if self._encoder else "")

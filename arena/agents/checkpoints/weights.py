@@ -65,13 +65,13 @@ def read_saved(request: Request, saved: Saved, read: Read = read_layout) -> Chec
 
     Numbered parts may as well be one network's layers, so they are a team only if one can play.
     """
-    _adopt_statistics(request, saved)
     member, listed = request.options.member or 0, len(request.assumptions)
     teams = list(_teams(request, saved))[:MOST_TEAMS_TRIED]
     for scopes in teams:
         if member >= len(scopes):
             continue
         part = replace(saved, tensors=within(saved.tensors, scopes[member]), scope=scopes[member])
+        _adopt_statistics(request, saved, part.scope)
         try:
             checkpoint = read(request, part)
         except (IncompatibleAgent, UnreadableAgent):
@@ -85,6 +85,7 @@ def read_saved(request: Request, saved: Saved, read: Read = read_layout) -> Chec
     absent = BadInput(f"{request.name} holds no actor number {member}. Count from member=0.")
     if member and teams:
         raise absent
+    _adopt_statistics(request, saved, (request.options.layers or [""])[0])
     checkpoint = read(request, saved)
     # A layout may find several actors in one set of tensors.
     if member and "part" not in checkpoint.spec.details:
@@ -135,10 +136,19 @@ def _seat_order(name: str, seats: list[str]) -> tuple[int, list[tuple[str, int]]
     return seats.index(stem) if stem in seats else len(seats), natural_order(name)
 
 
-def _adopt_statistics(request: Request, saved: Saved) -> None:
-    """Those inside a state dict are the model's own business, so they are not taken."""
+def _adopt_statistics(request: Request, saved: Saved, actor: str) -> None:
+    """Of several, those whose path is most like the actor's.
+
+    Those inside a state dict are the model's own business, so they are not taken.
+    """
+
+    def likeness(item: tuple[str, object]) -> tuple[bool, int]:
+        path, names = item[0], actor.split(".")
+        return path.startswith(names[0]), len({*path.split(".")} & {*names})
+
     paths = []
-    for path, value in walk(saved.content):
+    request.statistics.clear()
+    for path, value in sorted(walk(saved.content), key=likeness, reverse=True):
         named = STATISTIC_NAME.search(path)
         if not named or (saved.format == "state_dict" and path[:-1] in saved.tensors):
             continue
