@@ -93,8 +93,8 @@ def _reproduce(spec: AgentSpec, game: Game, load: Load, author: AuthorOutputs) -
     try:
         agent = load(spec)
     except MissingOption as missing:
-        # Such as the activation: whichever answer reproduces the outputs is the right one.
-        for choice in missing.choices if missing.option not in spec.options else ():
+        # Whichever activation, say, gives the outputs is the right one. Squashing comes after them.
+        for choice in () if missing.option in {*spec.options, "squash"} else missing.choices:
             try:
                 return _reproduce(_amended(spec, {missing.option: choice}), game, load, author)
             except IncompatibleAgent:

@@ -164,6 +164,26 @@ def test_what_is_stored_of_one_member_plays_as_that_member(tmp_path):
             np.testing.assert_array_equal(stored.probabilities(seen), member.probabilities(seen))
 
 
+@pytest.mark.parametrize("saved_as", ["a list", "buffers"])
+def test_statistics_are_found_however_they_are_nested(saved_as, tmp_path):
+    networks, means, seen = [mlp(18, 8, 5) for _ in range(3)], torch.randn(3, 18), torch.eye(18)
+    content = {
+        "actors": [each.state_dict() for each in networks],
+        "obs_rms": [{"mean": mean, "var": torch.ones(18)} for mean in means],
+    }
+    if saved_as == "buffers":
+        content = {
+            "model_state_dict": networks[2].state_dict(),
+            "critic_obs_norm_state_dict": {"_mean": means[:1], "_var": torch.ones(1, 18)},
+            "obs_norm_state_dict": {"_mean": means[2:], "_var": torch.ones(1, 18)},
+        }
+    torch.save(content, tmp_path / "agent.pt")
+    with load(tmp_path / "agent.pt", "simple_spread", activation="tanh") as agent:
+        found = agent.probabilities(asked(seen.numpy(), 5, seat=2))
+    expected = masked_softmax(networks[2](seen - means[2]), True)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
 def test_each_member_is_normalised_with_its_own_statistics(tmp_path):
     """Laid out as skrl saves its agents."""
     networks, means, seen = [mlp(18, 8, 5) for _ in range(3)], torch.randn(3, 18), torch.eye(18)

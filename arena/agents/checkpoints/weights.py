@@ -26,9 +26,10 @@ from arena.errors import BadInput, IncompatibleAgent, UnreadableAgent
 from arena.games.arrays import Array
 
 STATISTIC_NAME = re.compile(
-    r"(?:\b|_)(?:obs|observations?|state_preprocessor)[._](?:\w+[._])?(mean|var|variance|std)\.$"
+    r"(?:\b|_)(?<!critic_)(?<!privileged_)(?:obs|observations?|state_preprocessor)[._]"
+    r"(?:\w+\.){0,2}(?:\w*_)?(mean|var|variance|std)\.$"
 )
-"""As in `obs_mean`, `obs_rms.var`, or skrl's `state_preprocessor.running_variance`."""
+"""As in `obs_mean`, `obs_rms.0.var`, or skrl's `state_preprocessor.running_variance`."""
 SEAT_NAMES = ("adversary", "agent")
 """PettingZoo's names for the seats of the particle games, which it lists alphabetically."""
 MOST_TEAMS_TRIED = 8
