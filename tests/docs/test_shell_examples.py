@@ -62,7 +62,7 @@ def test_getting_started_leads_to_a_ranked_upload(make_arena, monkeypatch):
             for name, *arguments in commands(GETTING_STARTED)
             if name != "serve"
         }
-    assert re.search(r"\d +mine +\d+ +\[\d+, \d+\]", printed["leaderboard"])
+    assert re.search(r"\d +mine +\d+ +\d+ to \d+", printed["leaderboard"])
     assert "python_agent" in printed["tournament"]
     assert "exact" in printed["exploit"]
 

@@ -15,14 +15,8 @@ def database_url():
 
 
 @pytest.fixture
-def arena(make_arena):
-    """With its ladders playing, which must spend none of the budget."""
-    return make_arena(ladder=True, ladder_elo_margin=200)
-
-
-@pytest.fixture
-def evaluate(arena, tmp_path, monkeypatch):
-    def run(endpoint, budget):
+def evaluate(tmp_path, monkeypatch):
+    def run(arena, endpoint, budget):
         given = ["--base-url", endpoint.url, "--out", str(tmp_path / "out"), "--budget", budget]
         monkeypatch.setattr(sys, "argv", ["evaluator", "scripted", *given])
         with serving(arena, monkeypatch):
@@ -36,7 +30,10 @@ def calls_under(prompt, endpoint):
     return sum(prompt in each.body["messages"][0]["content"] for each in endpoint.requests)
 
 
-def test_each_prompt_plays_each_game_and_its_own_replies_are_written(arena, evaluate, capsys):
+def test_each_prompt_plays_each_game_and_its_own_replies_are_written(make_arena, evaluate, capsys):
+    """The ladders play meanwhile, and must spend none of the budget."""
+    arena = make_arena(ladder=True, ladder_elo_margin=200)
+
     def mumble_if_selfish(request):
         system, *conversation = request.body["messages"]
         first_try = len(conversation) == 1
@@ -44,7 +41,7 @@ def test_each_prompt_plays_each_game_and_its_own_replies_are_written(arena, eval
         return "Let me think." if mumbles else first_legal(request)
 
     with Endpoint(mumble_if_selfish) as endpoint:
-        transcripts = evaluate(endpoint, "500")
+        transcripts = evaluate(arena, endpoint, "500")
 
     games = ["tic_tac_toe", "kuhn_poker", "hanabi", "commons"]
     assert set(transcripts) == {f"{game}-{label}" for game in games for label in PROMPTS}
@@ -61,10 +58,10 @@ def test_each_prompt_plays_each_game_and_its_own_replies_are_written(arena, eval
 
 
 @pytest.mark.parametrize("budget", [3, 35])
-def test_a_spent_budget_stops_each_prompt_and_says_so(evaluate, capsys, budget):
+def test_a_spent_budget_stops_each_prompt_and_says_so(arena, evaluate, capsys, budget):
     """The smaller one runs out in the trials of admission, and the larger in the matches."""
     with Endpoint() as endpoint:
-        transcripts = evaluate(endpoint, str(budget))
+        transcripts = evaluate(arena, endpoint, str(budget))
 
     printed = capsys.readouterr().out
     assert bool(transcripts) == (budget == 35)

@@ -53,7 +53,7 @@ DIFFERENCES = {
     "compare": (set(), {"progress"}),
     "exploit": (set(), {"progress"}),
     "play": (set(), {"progress"}),
-    "tournament": ({"export"}, set()),  # A board has `save`.
+    "tournament": ({"export"}, {"progress"}),  # A board has `save`.
     "rate": ({"export", "file", "payoffs", "tasks"}, {"results", "kind"}),
 }
 
