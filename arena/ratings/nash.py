@@ -173,6 +173,9 @@ def _max_entropy_equilibrium(game: Floats) -> Floats:
 def _equilibrium(game: Floats, *, widest: bool = False) -> Floats:
     """An equilibrium, found among a growing set of candidates: real pools need only a few."""
     count = len(game)
+    # An agent that beats every other is the only equilibrium, and most pools have one.
+    if (beats_all := (game + np.eye(count) > 100 * _NEGLIGIBLE).all(axis=1)).any():
+        return np.asarray(beats_all, dtype=np.float64)
     candidates = np.argsort(-game.sum(axis=1), kind="stable")[:_FIRST_CANDIDATES]
     while True:
         if 3 * len(candidates) > count:
