@@ -41,8 +41,8 @@ format: install
 	$(BIOME) check --write
 
 test: lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup \
-		--durations 20 $(if $(ALL),,-m "not slow")
+	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses auto --maxprocesses 4 \
+		--dist loadgroup --durations 20 $(if $(ALL),,-m "not slow")
 
 # The tables of commands, routes and settings, and that of the games' sizes.
 docs: install

@@ -1,7 +1,13 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
+
+
+def pytest_collection_finish():
+    """Every full collection of garbage would otherwise walk all the imported libraries."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -29,6 +29,21 @@ API_PREFIX = "/api/v1"
 
 
 def create_app(site: Site) -> FastAPI:
+    return attach_site(routes_for(site.settings.max_entrants), site)
+
+
+def attach_site(app: FastAPI, site: Site) -> FastAPI:
+    app.state.site, app.state.hub = site, EventHub(site)
+    app.state.metrics = Metrics(site)
+    app.state.authenticator = Authenticator(site)
+    address_policy(site.settings.allowed_endpoints)  # A mistake in it shows at the start.
+    app.add_middleware(Gate, site=site)
+    app.add_middleware(ProtectiveHeaders)
+    app.add_middleware(Measured, metrics=app.state.metrics, api_prefix=API_PREFIX)
+    return app
+
+
+def routes_for(max_entrants: int) -> FastAPI:
     app = FastAPI(
         title="Arena",
         version=__version__,
@@ -39,17 +54,10 @@ def create_app(site: Site) -> FastAPI:
         # A form's fields, unlike its files, are held in memory.
         form_limits={
             "max_files": 32,
-            "max_fields": max(site.settings.max_entrants, 100) + 32,
+            "max_fields": max(max_entrants, 100) + 32,
             "max_part_size": 512 * 1024,
         },
     )
-    app.state.site, app.state.hub = site, EventHub(site)
-    app.state.metrics = Metrics(site)
-    app.state.authenticator = Authenticator(site)
-    address_policy(site.settings.allowed_endpoints)  # A mistake in it shows at the start.
-    app.add_middleware(Gate, site=site)
-    app.add_middleware(ProtectiveHeaders)
-    app.add_middleware(Measured, metrics=app.state.metrics, api_prefix=API_PREFIX)
     problem = {"model": problems.Problem, "description": "An RFC 9457 problem document."}
     api = APIRouter(prefix=API_PREFIX, responses={"4XX": problem})
     api.include_router(health.router)

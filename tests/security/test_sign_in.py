@@ -3,7 +3,9 @@ from datetime import timedelta
 
 import pytest
 import time_machine
+from fastapi.testclient import TestClient
 
+from arena.api.app import create_app
 from arena.store.columns import now
 from tests.support.people import PASSWORD, Visitor, join
 
@@ -87,9 +89,9 @@ def test_a_private_arena_shows_a_visitor_only_the_way_in(make_arena):
     ada.get("/agents")
 
 
-def test_scripts_are_served_as_scripts_whatever_the_system_says(make_arena):
+def test_scripts_are_served_as_scripts_whatever_the_system_says(arena):
     mimetypes.add_type("text/plain", ".js")
-    reply = make_arena().client.get("/static/site.js")
+    reply = TestClient(create_app(arena.site)).get("/static/site.js")
     assert reply.headers["content-type"].startswith("text/javascript")
 
 

@@ -4,14 +4,18 @@ import json
 import os
 import subprocess
 import sys
+from copy import copy
 from datetime import timedelta
+from functools import cache
+from itertools import count
 from pathlib import Path
 
 import httpx2
 from fastapi.testclient import TestClient
 from sqlalchemy import update
+from starlette.datastructures import State
 
-from arena.api.app import create_app
+from arena.api.app import attach_site, routes_for
 from arena.services import jobs
 from arena.services.accounts.tokens import issue_token
 from arena.services.attempt import Attempt
@@ -71,13 +75,24 @@ class Api:
         return {entry["name"]: entry for entry in self.get(f"/leaderboards/{game}")["entries"]}
 
 
+shared_routes = cache(routes_for)
+
+
+def app_for(site):
+    """An application of its own, with routes that are built once, since that takes a while."""
+    app = copy(shared_routes(site.settings.max_entrants))
+    app.state, app.user_middleware = State(), []
+    return attach_site(app, site)
+
+
 class LocalArena(Api):
     """The application in this process, as the administrator. Jobs run when the test says so."""
 
     def __init__(self, site):
-        super().__init__(TestClient(create_app(site)), ADMIN_TOKEN)
+        super().__init__(TestClient(app_for(site)), ADMIN_TOKEN)
         self.site = site
         self.nobody = Api(self.client)
+        self._seeds = count(10**6)
 
     def member(self, name):
         with self.site.database.writing() as db:
@@ -105,6 +120,7 @@ class LocalArena(Api):
         return self.get(f"/agents/{submitted['id']}")
 
     def played(self, game, *agents, **terms):
+        terms.setdefault("seed", next(self._seeds))
         match = self.post("/matches", game=game, agents=agents, **terms)
         self.work()
         return self.get(f"/matches/{match['id']}")
