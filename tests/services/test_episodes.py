@@ -125,6 +125,16 @@ def test_live_lists_what_is_on_and_varies_what_is_over(arena):
     arena.get(f"/matches/{own['id']}/episodes/0/probabilities", 409)
 
 
+def test_a_history_begins_once_the_rating_is_on_the_anchors_scale(arena):
+    arena.played("tic_tac_toe", "house/perfect", "house/heuristic", episodes=40)
+    assert arena.get("/agents/house-perfect/history")["items"] == []
+    chart = {"game": "tic_tac_toe", "agent": "house-perfect"}
+    assert arena.client.get("/charts/history.svg", params=chart).status_code == 200
+    arena.played("tic_tac_toe", "house/heuristic", "house/random", episodes=40)
+    [point] = arena.get("/agents/house-perfect/history")["items"]
+    assert point["value"] == arena.board("tic_tac_toe")["perfect"]["elo"] > 1000
+
+
 def test_the_recent_change_starts_from_a_rating_a_day_old(arena):
     arena.played("tic_tac_toe", "house/heuristic", "house/random", episodes=100, seed=1)
     game, elo = load_game("tic_tac_toe"), arena.board("tic_tac_toe")["heuristic"]["elo"]

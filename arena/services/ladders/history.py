@@ -35,7 +35,11 @@ def record_ratings(db: Transaction, game_key: str, board: Leaderboard) -> None:
     }
     # An agent with two roles has the history of its first.
     rows = {entry.agent_id: entry for each in board.by_role()[::-1] for entry in each.entries}
+    # Elo in a pool without the anchor is on another scale, and would show as a leap later.
+    anchored = {entry.pool for entry in rows.values() if "anchor" in entry.flags}
     for entry in rows.values():
+        if board.ranked_by == "elo" and entry.pool not in anchored:
+            continue
         value, interval = entry.estimate(board.ranked_by)
         if value is None or entry.agent_id is None or not entry.episodes:
             continue
