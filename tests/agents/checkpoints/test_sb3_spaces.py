@@ -214,6 +214,14 @@ def test_statistics_are_asked_for_only_after_vecnormalize(algorithm, kind, tmp_p
     assert asks(rewards_only, tmp_path) == (algorithm is A2C and kind != "whole")
 
 
+def test_statistics_that_hardly_move_the_last_observation_are_asked_for(tmp_path):
+    standard = drawn(lambda random: random.normal(size=8))
+    model, env = trained(DQN, FREE, standard, wrapper={})
+    env.obs_rms.mean[:], env.obs_rms.var[:] = 0.01, 1.02
+    model._last_obs = env.normalize_obs(model._last_original_obs)
+    assert asks(model, tmp_path)
+
+
 class Spreading(Sampling):
     """The first agent of MPE's simple_spread, whose partners stand still."""
 

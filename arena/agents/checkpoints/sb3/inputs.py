@@ -26,8 +26,6 @@ STANDARD_SIZES = (0.25, 3)
 """Between which the median size of normalised values lies. A standard normal's is 0.67."""
 OTHER_SCALE = 10
 USUAL_CLIP = 10
-SMALL_STEP = 0.05
-"""A change up to this share of the values is taken for one step of the environment."""
 
 
 @dataclass(frozen=True)
@@ -253,7 +251,7 @@ def _difference(space: Space, given: Array, original: Array) -> str | None:
 
 
 def _could_be_standardised(space: Space, given: Array, original: Array) -> bool:
-    """Where raw values look like standard ones, only a sign of an ordinary step rules it out."""
+    """Only values that standardising would not give rule it out. A small change does not."""
     if given.dtype != np.float32:
         return False  # Which is all that VecNormalize gives.
     changed, (low, high) = given != original, space.bounds
@@ -262,8 +260,7 @@ def _could_be_standardised(space: Space, given: Array, original: Array) -> bool:
     # Standardising keeps no value but 0, and hardly ever gives a round one.
     if (original[~changed] != 0).any() or np.isin(given[changed], (-1, 0, 1)).any():
         return False
-    size, step = np.median(abs(given[changed])), np.median(abs(given - original)[changed])
-    return bool(size <= USUAL_CLIP and step > SMALL_STEP * size)
+    return bool(np.median(abs(given[changed])) <= USUAL_CLIP)
 
 
 def _whole(values: Array) -> Array:
