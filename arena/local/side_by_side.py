@@ -25,8 +25,8 @@ from arena.games.decisions import Answers, Decisions
 class Totals:
     returns: Sums
     """Of blocks."""
-    episodes: int = 0
-    moves: float = 0
+    episodes: int
+    moves: float
 
 
 class _RepeatedPlan(MatchPlan, frozen=True):
