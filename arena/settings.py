@@ -71,6 +71,12 @@ class Settings(BaseSettings):
     max_open_work: int = Field(50, ge=0, description="A member's unfinished matches and reports.")
     max_requests_per_minute: int = Field(6000, ge=1, description="Of a member, or of an address.")
     max_requests_at_once: int = Field(8, ge=1, description="A caller's further requests wait.")
+    max_streams: int = Field(
+        4096, ge=1, description="A server's event streams, and never over half of its file limit."
+    )
+    max_streams_per_address: int = Field(
+        256, ge=1, description="A browser opens up to six, so this lets a class of 40 watch."
+    )
     max_sign_in_failures: int = Field(
         10, ge=1, description="Wrong passwords in 15 minutes, for one name from one address."
     )

@@ -54,6 +54,8 @@ def explain(request: Request, error: errors.ArenaError) -> Response:
     response = respond(request, status_of(error), detail)
     if isinstance(error, errors.TooMany):
         response.headers["Retry-After"] = str(math.ceil(error.retry_seconds))
+        # A connection that stayed open would go on holding one of the server's files.
+        response.headers["Connection"] = "close"
     return response
 
 

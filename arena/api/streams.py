@@ -3,15 +3,17 @@
 import asyncio
 import threading
 from bisect import bisect_right
-from collections.abc import AsyncIterator
-from contextlib import suppress
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import StreamingResponse
 
-from arena.errors import StoreUnavailable
+from arena.errors import StoreUnavailable, TooMany
+from arena.machine import file_limit
 from arena.services.matches.events import EVENTS_AT_ONCE, LiveEvent, events_after
 from arena.services.site import Site
 from arena.workers.dispatcher import broker_of
@@ -24,6 +26,7 @@ NUDGED_POLL_SECONDS = 2.0
 SECONDS_PER_SPECTATOR, LONGEST_GATHERING_SECONDS = 0.0025, 1.0
 # Proxies close a connection that stays silent.
 PING_SECONDS = 15.0
+RETRY_SECONDS = 10
 
 
 class EventStream(StreamingResponse):
@@ -64,6 +67,8 @@ class EventHub:
     def __init__(self, site: Site) -> None:
         self._site = site
         self._feeds: dict[str, _Feed] = {}
+        self._streams: Counter[str] = Counter()
+        """By address."""
         self.broker = broker_of(site)
         self.listening = False
         self._closed = threading.Event()
@@ -72,6 +77,32 @@ class EventHub:
 
     def close(self) -> None:
         self._closed.set()
+
+    @contextmanager
+    def place_for(self, address: str) -> Iterator[None]:
+        """A stream holds a file. Half of the files are kept for other requests and the stores."""
+        settings, files = self._site.settings, file_limit()
+        most = min(settings.max_streams, files // 2)
+        if self._streams[address] >= settings.max_streams_per_address:
+            raise TooMany(
+                f"Your address has {settings.max_streams_per_address:,} event streams open, which "
+                "is the limit (ARENA_MAX_STREAMS_PER_ADDRESS). Close one, or poll the match.",
+                RETRY_SECONDS,
+            )
+        if self._streams.total() >= most:
+            cause = "ARENA_MAX_STREAMS" if most == settings.max_streams else "half of `ulimit -n`"
+            raise TooMany(
+                f"This server has {most:,} event streams open, which is the limit ({cause}). "
+                "Try again shortly, or poll the match.",
+                RETRY_SECONDS,
+            )
+        self._streams[address] += 1
+        try:
+            yield
+        finally:
+            self._streams[address] -= 1
+            if not self._streams[address]:
+                del self._streams[address]
 
     async def follow(self, match_id: str, after: int) -> AsyncIterator[bytes]:
         """Every server-sent event after that number, until the match's last event."""

@@ -1,18 +1,21 @@
 """The commands that run until they are stopped: the server, a worker and the scheduler."""
 
 import socket
-from typing import TYPE_CHECKING, Annotated
+import time
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from arena.cli.terminal import say
 from arena.errors import BadInput
+from arena.machine import raise_file_limit, short_of_files
 
 if TYPE_CHECKING:
     from arena.services.site import Site
 
 # Open event streams would otherwise hold a shutdown up for ever.
 SHUTDOWN_SECONDS = 2
+CROWDED_PAUSE_SECONDS = 0.001
 
 
 def serve(
@@ -65,14 +68,25 @@ def serve(
 
 
 def open_site() -> "Site":
-    """The arena that the environment describes, with logging set up for a long run."""
+    """The arena that the environment describes, with this process set up for a long run."""
     from arena.logs import configure_logs
     from arena.services.site import Site
     from arena.settings import Settings
 
     settings = Settings.from_environment()
     configure_logs(settings.log_format, settings.log_level)
+    raise_file_limit()
     return Site.open(settings)
+
+
+class _Listener(socket.socket):
+    """Leaves a burst of connections in the queue, where it would take the database's files."""
+
+    def accept(self) -> tuple[socket.socket, Any]:
+        if short_of_files():
+            time.sleep(CROWDED_PAUSE_SECONDS)  # The event loop asks again at once.
+            raise BlockingIOError
+        return super().accept()
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -86,7 +100,7 @@ def _listen(host: str, port: int) -> socket.socket:
     # Connections inherit it. asyncio does not set it for a socket made this way, and each answer
     # would then wait 40 ms for the client to acknowledge its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
+    return _Listener(fileno=listener.detach())
 
 
 def _address(listener: socket.socket) -> str:

@@ -129,7 +129,9 @@ class LocalArena(Api):
 class Server(Api):
     """A real `arena serve`, as the administrator. Settings are given without `ARENA_`."""
 
-    def __init__(self, data_dir, *arguments, **settings):
+    def __init__(self, data_dir, *arguments, under=(), **settings):
+        """`under` is a command that starts it, such as `prlimit`."""
+        self.under = under
         self.port, self.arguments = free_port(), arguments
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = Path(f"{data_dir}-{self.port}.log")
@@ -141,6 +143,7 @@ class Server(Api):
 
     def start(self):
         command = [
+            *self.under,
             sys.executable,
             "-m",
             "arena",

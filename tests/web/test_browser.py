@@ -316,3 +316,18 @@ def test_every_page_fits_a_phone_and_the_theme_is_kept(browser, server):
             page.goto(path)
             assert page.evaluate(OVERFLOW) == 0, path
             assert page.evaluate("getComputedStyle(document.body).colorScheme") == "dark"
+
+
+def test_a_refused_stream_is_explained_and_tried_again(browser, tmp_path):
+    settings = {"ladder": "off", "max_streams_per_address": 1}
+    with (
+        Server(tmp_path / "data", "--workers", "0", **settings) as server,
+        signed_in(browser, server) as page,
+    ):
+        match = server.post("/matches", game="chicken", agents=["house/random"])
+        with server.client.stream("GET", f"/api/v1/matches/{match['id']}/events"):
+            page.goto(f"/matches/{match['id']}")
+            expect(page.locator("#refused")).to_be_visible()
+        expect(page.locator("#refused")).to_be_hidden()
+        assert all("status of 429" in complaint for complaint in page.complaints)
+        page.complaints.clear()

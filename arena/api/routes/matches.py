@@ -1,9 +1,10 @@
+from collections.abc import AsyncIterator
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Query, Request
+from fastapi import APIRouter, Depends, Header, Query, Request
 from fastapi.responses import StreamingResponse
 
-from arena.api.context import CurrentSite, CurrentViewer
+from arena.api.context import CurrentAddress, CurrentSite, CurrentViewer
 from arena.api.streams import EventHub, EventStream
 from arena.services.matches import (
     conclude,
@@ -116,7 +117,14 @@ def get_replay(
         return replays.get_replay(db, site, match_id, number, viewer, seat=seat)
 
 
-@router.get("/matches/{match_id}/events", response_class=EventStream)
+async def _stream_place(request: Request, address: CurrentAddress) -> AsyncIterator[None]:
+    with request.app.state.hub.place_for(address):
+        yield
+
+
+@router.get(
+    "/matches/{match_id}/events", response_class=EventStream, dependencies=[Depends(_stream_place)]
+)
 def stream_events(
     match_id: str,
     request: Request,

@@ -118,6 +118,9 @@ function watch(draw) {
       progress = score;
       showScore(score);
     },
+    refused(isRefused) {
+      document.getElementById("refused").hidden = !isRefused;
+    },
     end({ status }) {
       ended = status === "finished";
       refresh();
