@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from arena.errors import BadInput, UnreadableAgent
+from arena.machine import memory_limit
 
 MEGABYTE = 2**20
 JSON_STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
@@ -21,6 +22,8 @@ class Limits(BaseSettings):
     move_seconds: float = Field(10, gt=0)
     load_seconds: float = Field(60, gt=0)
     child_memory_mb: int = Field(4096, gt=0)
+    # The other half is for Arena's own processes, and for children that grow during a move.
+    children_memory_mb: int = Field(default_factory=lambda: memory_limit() // 2 // MEGABYTE, gt=0)
     child_threads: int = Field(64, gt=0)
     child_output_mb: int = Field(16, gt=0)
     child_log_kb: int = Field(64, gt=0)

@@ -32,6 +32,7 @@ def serve(
     """Run the web arena: pages, API, workers and the scheduler."""
     import uvicorn
 
+    from arena.agents.sandbox.memory import sharing_memory
     from arena.api.app import create_app
     from arena.services.demo import enter_demo
     from arena.workers import pool
@@ -46,6 +47,7 @@ def serve(
     # Uvicorn raises its signal again once it has stopped, which must not cut the rest short.
     stopping = stop_on_signals()
     with (
+        sharing_memory(),
         dispatching(site) as dispatcher,
         pool.working(site, shares),
         scheduling(site, dispatcher, "server"),
@@ -121,6 +123,7 @@ def worker(
     device: Annotated[int, typer.Option(min=0, help="Which GPU the gpu queue owns.")] = 0,
 ) -> None:
     """Run jobs: from Celery if ARENA_BROKER_URL is set, or else straight from the database."""
+    from arena.agents.sandbox.memory import sharing_memory
     from arena.store.jobs import QUEUES
     from arena.workers import pool
     from arena.workers.dispatcher import dispatching
@@ -131,7 +134,11 @@ def worker(
         raise BadInput(f"There is no queue {unknown[0]!r}. Choose from {', '.join(QUEUES)}.")
     shares = pool.share_out(named, processes or pool.default_processes())
     site, stopping = open_site(), stop_on_signals()
-    with dispatching(site) as dispatcher, pool.working(site, shares, device=device):
+    with (
+        sharing_memory(),
+        dispatching(site) as dispatcher,
+        pool.working(site, shares, device=device),
+    ):
         source = "Celery" if dispatcher else "the database"
         say(f"Taking jobs from {source}: {'; '.join(' and '.join(each) for each in shares)}.")
         stopping.wait()

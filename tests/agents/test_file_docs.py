@@ -11,7 +11,8 @@ DOCS = Path(__file__).parents[2] / "docs"
 def test_every_limit_is_documented_with_its_default():
     page = (DOCS / "confinement.md").read_text()
     rows = dict(re.findall(r"^\| `ARENA_(\w+)` \| `?(\w+)`? \|", page, re.MULTILINE))
-    assert rows == {name.upper(): str(field.default) for name, field in Limits.model_fields.items()}
+    defaults = {name.upper(): str(field.default) for name, field in Limits.model_fields.items()}
+    assert rows == defaults | {"CHILDREN_MEMORY_MB": "Half"}
 
 
 def test_every_option_is_documented():

@@ -155,11 +155,16 @@ class ScriptAgent(Agent):
         native = self.profile.view == NATIVE_VIEW
         return AnswerSheet(decisions, space, self._numberings, native=native)
 
-    def _episodes(self, decisions: Decisions) -> Json:
-        """Which episode each row is of, and which shards have lately ended."""
-        if (shard := decisions.memory.get("shard")) is None:
+    def _shard(self, decisions: Decisions) -> _Shard:
+        shard: _Shard | None = decisions.memory.get("shard")
+        if shard is None:
             shard = decisions.memory["shard"] = _Shard(next(self._shard_numbers))
             weakref.finalize(shard, self._ended_shards.append, shard.number)
+        return shard
+
+    def _episodes(self, decisions: Decisions) -> Json:
+        """Which episode each row is of, and which shards have lately ended."""
+        shard = self._shard(decisions)
         numbers = [shard.setdefault(ticket, len(shard)) for ticket in decisions.tickets.tolist()]
         return {
             "shard": shard.number,
@@ -227,6 +232,8 @@ class PythonAgent(ScriptAgent):
 
     def _ask(self, decisions: Decisions) -> AnswerSheet:
         sheet = self._sheet(decisions)
+        if self._kaggle:
+            self._children.pin(self._shard(decisions))
         done = 0
         while done < len(decisions):
             end = min(done + ROWS_PER_CALL, len(decisions))

@@ -55,6 +55,8 @@ class Child:
         self._due: tuple[float, Deadline] | None = None
         self._last_active = time.monotonic()
         self._printed = 0
+        self.memory = 0
+        """Resident bytes when its caps were last checked; 0 for a child that has no caps."""
         self._frozen = False
         self._processes: list[psutil.Process] = []
         self._lock = threading.RLock()
@@ -166,7 +168,7 @@ class Child:
     def _check_caps(self) -> None:
         with suppress(psutil.Error):
             threads = sum(member.num_threads() for member in self._processes)
-            memory = sum(member.memory_info().rss for member in self._processes)
+            memory = self.memory = sum(member.memory_info().rss for member in self._processes)
             if threads > self._limits.child_threads:
                 self._exceed("started too many threads", "child_threads")
             elif memory > self._limits.child_memory_mb * MEGABYTE:

@@ -1,25 +1,50 @@
-"""Keeps children warm, within a bound for the whole process."""
+"""Keeps children warm, within a count for the process and a total of memory for its family."""
 
 import os
 import threading
+import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, MutableMapping
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 from arena.agents.base import AgentFault
+from arena.agents.limits import MEGABYTE, Limits
 from arena.agents.sandbox.child import Child, Stopped
 from arena.agents.sandbox.launch import Launch
 from arena.agents.sandbox.log import Log
+from arena.agents.sandbox.memory import Usage, exchange, is_full, to_evict
 from arena.agents.sandbox.wire import Message
-from arena.errors import BadInput
+from arena.errors import AgentUnavailable, BadInput
 from arena.games.decisions import Fault
+from arena.machine import out_of_memory_kills
 
 STOPS_BEFORE_GIVING_UP = 3
+TRIM_SECONDS = 0.25
 
 
 class GivenUp(AgentFault):
     """The agent is asked nothing more in this shard."""
+
+
+@dataclass(eq=False)
+class _Owner:
+    pins: MutableMapping[int, object] = field(default_factory=weakref.WeakValueDictionary)
+    """What keeps its children from being evicted."""
+
+
+@dataclass(eq=False)
+class _Place:
+    owner: _Owner
+    child: Child | None = None
+    last_used: float = field(default_factory=time.monotonic)
+
+    def usage(self, *, busy: bool) -> Usage:
+        size = self.child.memory if self.child else 0
+        return Usage(
+            self.last_used, size, "busy" if busy else "pinned" if self.owner.pins else "idle"
+        )
 
 
 class _Pool:
@@ -27,40 +52,89 @@ class _Pool:
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
-        self._idle: list[tuple[object, Child]] = []
-        """With their owners, the longest idle first."""
-        self._busy: list[object] = []
+        self._idle: list[_Place] = []
+        """The longest idle first."""
+        self._busy: list[_Place] = []
+        self._total = 0
+        self._trimming = False
 
-    def take(self, owner: object, *, most: int, most_each: int) -> Child | None:
-        """A warm child of this owner's, or None and the right to start one."""
+    def take(self, owner: _Owner, limits: Limits) -> _Place:
+        """A warm child of this owner's, or an empty place in which to start one."""
+        most, most_each = limits.max_children, limits.max_children_per_agent
         with self._changed:
+            self._total = limits.children_memory_mb * MEGABYTE
             self._changed.wait_for(
-                lambda: len(self._busy) < most and self._busy.count(owner) < most_each
+                lambda: len(self._busy) < most and len(_owned(owner, self._busy)) < most_each
             )
-            self._busy.append(owner)
-            for entry in reversed(self._idle):
-                if entry[0] is owner:
-                    self._idle.remove(entry)
-                    return entry[1]
+            if warm := _owned(owner, self._idle):
+                self._idle.remove(warm[-1])
+            self._busy.append(place := _Place(owner, warm[-1].child if warm else None))
+            if warm:
+                return place
+            if not self._trimming:
+                self._trimming = True
+                threading.Thread(target=self._keep_trimming, name="trim", daemon=True).start()
             excess = max(len(self._busy) + len(self._idle) - most, 0)
-            evicted, self._idle = self._idle[:excess], self._idle[excess:]
-        for _, child in evicted:
-            child.close()
-        return None
+            evicted = self._remove([each for each in self._idle if not each.owner.pins][:excess])
+        _close(evicted)
+        return place
 
-    def give_back(self, owner: object, child: Child | None) -> None:
+    def give_back(self, place: _Place) -> None:
         with self._changed:
-            self._busy.remove(owner)
-            if child:
-                self._idle.append((owner, child))
+            self._busy.remove(place)
+            if place.child:
+                place.last_used = time.monotonic()
+                self._idle.append(place)
             self._changed.notify_all()
 
-    def dismiss(self, owner: object) -> None:
+    def dismiss(self, owner: _Owner) -> None:
         with self._changed:
-            leaving = [child for whose, child in self._idle if whose is owner]
-            self._idle = [entry for entry in self._idle if entry[0] is not owner]
-        for child in leaving:
-            child.close()
+            leaving = self._remove(_owned(owner, self._idle))
+        _close(leaving)
+
+    def make_room(self, limits: Limits) -> None:
+        """For a new child. The wait is before its deadline begins, and so is never a fault."""
+        due = time.monotonic() + limits.load_seconds
+        while is_full(self._trim(), self._total):
+            if time.monotonic() > due:
+                total = limits.cite("children_memory_mb")
+                raise AgentUnavailable(f"Other agents are using all the memory ({total}).")
+            time.sleep(TRIM_SECONDS)
+
+    def _trim(self) -> list[Usage]:
+        """Closes this process's idle children that are past the total. Gives what was in use."""
+        with self._changed:
+            own = {p: p.usage(busy=p in self._busy) for p in self._busy + self._idle if p.child}
+            usages = [*own.values(), *exchange(list(own.values()))]
+            leaving = to_evict(usages, self._total)
+            evicted = self._remove([place for place in own if own[place] in leaving])
+        _close(evicted)
+        return usages
+
+    def _keep_trimming(self) -> None:
+        """Children grow, and another process may need the room while this one rests."""
+        while True:
+            time.sleep(TRIM_SECONDS)
+            self._trim()
+            with self._changed:
+                if not (self._busy or self._idle):
+                    exchange([])
+                    self._trimming = False
+                    return
+
+    def _remove(self, places: list[_Place]) -> list[_Place]:
+        self._idle = [place for place in self._idle if place not in places]
+        return places
+
+
+def _owned(owner: _Owner, places: list[_Place]) -> list[_Place]:
+    return [place for place in places if place.owner is owner]
+
+
+def _close(places: list[_Place]) -> None:
+    for place in places:
+        if place.child:
+            place.child.close()
 
 
 _pool = _Pool()
@@ -82,7 +156,8 @@ class AgentChildren:
         self.launch, self.log = launch, log
         self._setup: list[Message] = []
         """The requests that make a new child like the first."""
-        self._owner = owner = object()
+        self._owner = owner = _Owner()
+        self._kills_seen = out_of_memory_kills()
         self._dismiss = weakref.finalize(self, lambda: _pool.dismiss(owner))
 
     def load(self, request: Message) -> Message:
@@ -109,35 +184,41 @@ class AgentChildren:
             stops.append(failure)
             raise
 
+    def pin(self, holder: object) -> None:
+        """While `holder` exists, the children hold state that a restart would lose."""
+        self._owner.pins[id(holder)] = holder
+
     @staticmethod
     def answered(memory: dict[str, Any]) -> None:
         memory["stops"].clear()
 
     @contextmanager
     def child(self) -> Iterator[Child]:
-        limits = self.launch.limits
-        child = _pool.take(
-            self._owner, most=limits.max_children, most_each=limits.max_children_per_agent
-        )
+        place = _pool.take(self._owner, self.launch.limits)
         try:
-            if child and not child.alive:
-                child.close()
-                child = None
-            child = child or self._start()
-            yield child
+            if place.child and not place.child.alive:
+                place.child.close()
+                place.child = None
+                if self._owner.pins:
+                    self._require_no_kills()
+            yield place.child or self._start(place)
         except BaseException as error:
             # After anything but a whole reply, more may be waiting in the pipe.
-            if child and not isinstance(error, AgentFault | BadInput):
-                child.close()
+            if place.child and not isinstance(error, AgentFault | BadInput):
+                place.child.close()
+            elif place.child and not place.child.alive:
+                self._require_no_kills()
             raise
         finally:
-            if child and not (child.alive and self._dismiss.alive):
-                child.close()
-                child = None
-            _pool.give_back(self._owner, child)
+            if place.child and not (place.child.alive and self._dismiss.alive):
+                place.child.close()
+                place.child = None
+            _pool.give_back(place)
 
-    def _start(self) -> Child:
-        child = Child(self.launch, self.log)
+    def _start(self, place: _Place) -> Child:
+        _pool.make_room(self.launch.limits)
+        self._kills_seen = out_of_memory_kills()
+        child = place.child = Child(self.launch, self.log)
         try:
             for request in self._setup:
                 child.load(request)
@@ -145,6 +226,11 @@ class AgentChildren:
             child.close()
             raise Stopped(Fault.CRASH, f"It could not be restarted. {error}") from None
         return child
+
+    def _require_no_kills(self) -> None:
+        """A child may have ended for what others use. If it was its own fault, a retry shows it."""
+        if self.launch.isolated and out_of_memory_kills() > self._kills_seen:
+            raise AgentUnavailable("Its process ended while the machine was out of memory.")
 
     def close(self) -> None:
         self._dismiss()
