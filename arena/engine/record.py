@@ -57,6 +57,12 @@ class Outage:
     reason: str
     cause: Literal["provider", "budget", "refusals"] = "provider"
     """Whether it cannot be reached, cannot pay, or has had too many prompts refused."""
+    others: tuple["Outage", ...] = ()
+    """Of the agents that then turned out to be unable to play on as well."""
+
+    @property
+    def each(self) -> tuple["Outage", ...]:
+        return (self, *self.others)
 
 
 @dataclass(frozen=True)

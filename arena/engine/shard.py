@@ -81,6 +81,7 @@ class _Exchange:
         self.recalled = {(move.ticket, move.turn): move for move in moves}
         self.promises: dict[Future[Answers], int] = {}
         self.outage: Outage | None = None
+        self.asked: set[int] = set()
 
     def advance(self) -> bool:
         """Ask what is pending and take what has come; False when nothing more can happen."""
@@ -116,12 +117,14 @@ class _Exchange:
     def _ask(self, index: int, tickets: Ints) -> None:
         tickets = self._replay_known_moves(index, self.state.continue_macro_actions(tickets))
         agent, state = self.agents[index], self.state
-        if self.outage and (self.outage.agent == index or agent.profile.slow):
+        # A slow agent is still asked once, so that the first to fail does not hide its failure.
+        if self._is_out(index) or (self.outage and agent.profile.slow and index in self.asked):
             return
         if state.dropped:
             tickets = tickets[~np.isin(state.blocks_of(tickets), list(state.dropped))]
         if not len(tickets := self.pacer.hold_back(index, tickets)):
             return
+        self.asked.add(index)
         try:
             reply = agent.act(
                 self.state.decisions(tickets, agent.profile.view, self.memories[index])
@@ -193,10 +196,16 @@ class _Exchange:
         )
         if isinstance(trouble, PromptRefused):
             outage = Outage(index, f"{REFUSALS} {trouble}", "refusals")
-        self.outage = self.outage or outage
+        if self.outage is None:
+            self.outage = outage
+        elif not self._is_out(index):
+            self.outage = replace(self.outage, others=(*self.outage.others, outage))
         for promise, owner in list(self.promises.items()):
             if owner == index and promise.cancel():
                 del self.promises[promise]
+
+    def _is_out(self, index: int) -> bool:
+        return self.outage is not None and any(each.agent == index for each in self.outage.each)
 
     def _accept(self, answers: Answers) -> None:
         if self.journal is not None:

@@ -143,7 +143,7 @@ class _Run:
             report = self._report if self.progress else None
             outcome = play_match(game, plan, [self.agents[key] for key in keys], progress=report)
             if outcome.outage:
-                self.unavailable[keys[outcome.outage.agent]] = outcome.outage.reason
+                self.unavailable |= {keys[each.agent]: each.reason for each in outcome.outage.each}
         self.episodes_done += plan.episodes
         if outcome and not outcome.outage:
             pairing = scored(game, pairing, outcome.tally)

@@ -40,10 +40,17 @@ class Stoppage(BaseModel, frozen=True):
     graces: dict[str, tuple[float, datetime]]
     """By the id of each agent that has stopped it: how far that had got, and its deadline."""
     tried_at: datetime
+    others: list[str] = []
+    """The ids of the agents that failed too when it was last tried."""
+
+    @property
+    def down(self) -> list[str]:
+        return [self.agent_id, *self.others]
 
     @property
     def until(self) -> datetime:
-        return self.graces[self.agent_id][1]
+        """Each gets its whole grace."""
+        return max(self.graces[key][1] for key in self.down)
 
 
 class TournamentRequest(BaseModel):

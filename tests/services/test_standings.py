@@ -1,6 +1,7 @@
 """Points come only from play, or from a walkover against whoever failed to play."""
 
 import csv
+import os
 import random
 import shutil
 from collections import Counter
@@ -10,6 +11,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import time_machine
 
+from arena.local.tournament import tournament as hold_locally
 from arena.matchmaking.formats import FORMATS
 from arena.services import jobs
 from arena.services.agents.running import unload_idle
@@ -142,16 +144,21 @@ def check_points(arena, tournament, culprits):
         assert all(each["decided"] for each in tournament["pairings"])
 
 
+@pytest.mark.parametrize("seed", range(int(os.environ.get("TURMOIL_SEEDS", "1"))))
 @pytest.mark.parametrize("format_", FORMATS)
-def test_no_turmoil_gives_an_unearned_point_or_changes_final_standings(arena, enter_llm, format_):
+def test_no_turmoil_gives_an_unearned_point_or_changes_final_standings(
+    arena, enter_llm, format_, seed
+):
     with ExitStack() as stack:
         endpoints = {}
         for name in "abc":
             endpoint = stack.enter_context(Endpoint())
             endpoints[enter_llm(name, base_url=endpoint.url, concurrency=1)["id"]] = endpoint
-        path = start(arena, *endpoints, "house/random", "house/heuristic", format=format_, seed=0)
+        path = start(
+            arena, *endpoints, "house/random", "house/heuristic", format=format_, seed=seed
+        )
         clock = stack.enter_context(time_machine.travel(datetime.now(UTC)))
-        turmoil, final = Turmoil(arena, endpoints, clock, f"{format_} 0"), None
+        turmoil, final = Turmoil(arena, endpoints, clock, f"{format_} {seed}"), None
         for number in range(400):
             turmoil.step()
             tournament = arena.get(path)
@@ -209,17 +216,45 @@ def test_a_second_outage_in_one_long_episode_gets_a_grace_of_its_own(arena, endp
     assert (match["status"], match["episodes_done"]) == ("waiting", 0)
 
 
-def test_two_outages_do_not_put_off_each_others_walkover(arena, endpoint, enter_llm):
+def points_after(arena, path, *minutes):
+    for each in minutes:
+        with time_machine.travel(datetime.now(UTC) + timedelta(minutes=each)):
+            arena.work()
+    standings = arena.get(f"{path}/standings")
+    return standings["final"] and {row["name"]: row["points"] for row in standings["items"]}
+
+
+@pytest.mark.parametrize(("recovering", "points"), [("", (0, 0)), ("a", (1, 0)), ("b", (0, 1))])
+def test_an_agent_whose_provider_is_down_too_wins_no_walkover(
+    arena, endpoint, enter_llm, recovering, points
+):
     with Endpoint() as other:
-        path = start(arena, enter_llm()["id"], enter_llm("other", base_url=other.url)["id"])
+        endpoints = {"a": endpoint, "b": other}
+        agents = [enter_llm(name, base_url=each.url)["id"] for name, each in endpoints.items()]
+        path = start(arena, *agents, "house/perfect")
         endpoint.behaviour = other.behaviour = always(refusal(503))
-        endpoint.delay = 0.2
-        for minutes in range(0, 101, 25):
-            # They take turns to fail first.
-            endpoint.delay, other.delay = other.delay, endpoint.delay
-            with time_machine.travel(datetime.now(UTC) + timedelta(minutes=minutes)):
-                arena.work()
-    assert arena.get(path)["status"] == "finished"
+        assert not points_after(arena, path, 0, 25)
+        if recovering:
+            endpoints[recovering].behaviour = first_legal
+        earned = points_after(arena, path, 50, 61, 111)
+    assert earned == {"a": points[0], "b": points[1], "perfect": 2}
+
+
+def test_the_second_provider_to_fail_gets_its_whole_grace(arena, endpoint, enter_llm):
+    with Endpoint() as other:
+        late = enter_llm("late", base_url=other.url, concurrency=1)["id"]
+        path = start(arena, enter_llm("early")["id"], late, episodes=4)
+        endpoint.behaviour = other.behaviour = always(refusal(503))
+        assert not points_after(arena, path, 0)
+        other.behaviour = fails_after(1)
+        assert not points_after(arena, path, 30, 61, 89)
+        assert points_after(arena, path, 91) == {"early": 0, "late": 0}
+
+
+def test_with_no_server_two_agents_that_fail_both_lose():
+    with Endpoint(always(refusal(401))) as down:
+        board = hold_locally("tic_tac_toe", down.spec("a"), down.spec("b"), episodes=2, seed=1)
+    assert [(row.points, row.withdrawn) for row in board.standings] == [(0, True)] * 2
 
 
 def test_clean_matches_elsewhere_buy_no_dropped_block_in_a_tournament(arena, endpoint, enter_llm):

@@ -10,6 +10,7 @@ from arena.engine.journal import Move
 from arena.engine.plan import MatchPlan
 from arena.engine.record import Record
 from arena.engine.shard import play_shard
+from arena.errors import AgentUnavailable
 from arena.games.contract import Game
 from arena.games.decisions import Answers, Decisions, TextTurn
 from arena.games.spaces import TEXT_VIEW
@@ -31,6 +32,16 @@ class OpenSeat(Agent):
                 zip(decisions.tickets.tolist(), decisions.observations, strict=True)
             )
         return []
+
+
+class DownSeat(Agent):
+    """Fails at its first decision, in place of an agent that an outage has paused."""
+
+    def __init__(self, profile: Profile, reason: str) -> None:
+        self.profile, self.reason = profile, reason
+
+    def act(self, decisions: Decisions) -> Answers:
+        raise AgentUnavailable(self.reason)
 
 
 class ReadOnlyJournal:

@@ -24,8 +24,8 @@ from arena.services.matches.create import (
     queue_remaining,
     stored_total,
 )
-from arena.services.matches.journal import OpenSeat, ShardJournal, clear_journal
-from arena.services.matches.stoppages import has_withdrawn, stop
+from arena.services.matches.journal import DownSeat, OpenSeat, ShardJournal, clear_journal
+from arena.services.matches.stoppages import has_withdrawn, provider_is_down, stop
 from arena.store import jobs
 from arena.store.database import Transaction, fetch
 from arena.store.jobs import JobKind, Priority
@@ -44,7 +44,7 @@ def play(attempt: Attempt) -> Commit:
     game, plan = load_game(match.game), match.plan
     broadcast = Broadcast(attempt, game, match)
     with ExitStack() as stack:
-        players = _seat(attempt, stack, game, entries)
+        players = _seat(attempt, stack, game, match, entries)
         if isinstance(players, Outage):
             return _stopping(attempt, match, entries, players, [])
         record = play_shard(
@@ -58,9 +58,10 @@ def play(attempt: Attempt) -> Commit:
         )
     frames = broadcast.frames(record)
     if record.outage and not record.complete:
-        if entries[record.outage.agent].agent.kind == "file":
-            # No process could be started for it, which is this machine's trouble.
-            raise AgentUnavailable(record.outage.reason)
+        for outage in record.outage.each:
+            if entries[outage.agent].agent.kind == "file":
+                # No process could be started for it, which is this machine's trouble.
+                raise AgentUnavailable(outage.reason)
         return _stopping(attempt, match, entries, record.outage, frames)
     if not record.complete:
         return partial(show_frames, match_id=match.id, frames=frames)
@@ -96,10 +97,12 @@ def _droppable_on_ladder(db: Transaction, match: Match, entry: Entry) -> int:
 
 
 def _seat(
-    attempt: Attempt, stack: ExitStack, game: Game, entries: list[Entry]
+    attempt: Attempt, stack: ExitStack, game: Game, match: Match, entries: list[Entry]
 ) -> list[Player] | Outage:
     absent = [n for n, entry in enumerate(entries) if entry.agent.status != AgentStatus.ACTIVE]
-    if absent:
+    # A walkover is worth a point only to an opponent that can play, so that is still asked.
+    down = [n for n in absent if match.tournament_id and provider_is_down(entries[n].agent)]
+    if absent := [n for n in absent if n not in down]:
         index = max(absent, key=lambda n: has_withdrawn(entries[n].agent))
         return Outage(index, entries[index].agent.reason or f"It is {entries[index].agent.status}.")
     players: list[Player] = []
@@ -107,6 +110,8 @@ def _seat(
         try:
             if entry.agent.kind == "human":
                 players.append(OpenSeat(reads_text=True))
+            elif index in down:
+                players.append(DownSeat(entry.admitted_profile, entry.agent.reason or ""))
             else:
                 players.append(stack.enter_context(borrow(attempt.site, entry, game)))
         except ArenaError as error:
@@ -126,7 +131,7 @@ def _stopping(
         match = show_frames(db, match_id=seen.id, frames=frames)
         if match.status in UNDER_WAY:
             match.tally, match.distinct_episodes = total, distinct
-            stop(db, attempt.site, match, outage, revision=entries[outage.agent].agent.revision)
+            stop(db, attempt.site, match, outage, [entry.agent.revision for entry in entries])
 
     return commit
 

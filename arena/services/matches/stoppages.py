@@ -1,5 +1,6 @@
 """A match whose agent cannot play on: it waits, goes on, or ends as a walkover."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 
 from sqlalchemy import delete, select
@@ -28,28 +29,34 @@ LONGEST_WAIT = timedelta(days=30)
 TRIES_IN_GRACE = 12
 
 
-def stop(db: Transaction, site: Site, match: Match, outage: Outage, *, revision: int) -> None:
-    """The match is locked and summed up. `revision` is the agent's when the shard began."""
-    agent = fetch(db, Agent, match.agents[outage.agent].id, lock=True)
-    # If its owner has changed it meanwhile, the trouble may be over.
-    if (
-        agent.status == AgentStatus.ACTIVE
-        and agent.revision == revision
-        and outage.cause != "refusals"
-    ):
-        set_status(db, agent, AgentStatus.PAUSED, outage.reason, stoppage=outage.cause)
+def stop(
+    db: Transaction, site: Site, match: Match, outage: Outage, revisions: Sequence[int]
+) -> None:
+    """The match is locked and summed up. `revisions` are its agents' when the shard began."""
     patience = (
         timedelta(seconds=site.settings.grace_seconds) if match.tournament_id else LONGEST_WAIT
     )
-    # Only playing on puts a deadline off. Calls count, since one episode can outlast a grace.
-    progress = match.tally.episodes + match.tally.agents[outage.agent].usage.get("calls", 0)
     graces = dict(match.stoppage.graces) if match.stoppage else {}
-    if agent.id not in graces or graces[agent.id][0] < progress:
-        graces[agent.id] = progress, now() + patience
+    ids = [match.agents[each.agent].id for each in outage.each]
+    agents = _locked(db, ids)
+    for agent, each in zip(agents, outage.each, strict=True):
+        # If its owner has changed it meanwhile, the trouble may be over.
+        unchanged = agent.status == AgentStatus.ACTIVE and agent.revision == revisions[each.agent]
+        if unchanged and each.cause != "refusals":
+            set_status(db, agent, AgentStatus.PAUSED, each.reason, stoppage=each.cause)
+        # Only playing on puts a deadline off. Calls count, since one episode can outlast a grace.
+        progress = match.tally.episodes + match.tally.agents[each.agent].usage.get("calls", 0)
+        if agent.id not in graces or graces[agent.id][0] < progress:
+            graces[agent.id] = progress, now() + patience
     stoppage = Stoppage(
-        agent_id=agent.id, cause=outage.cause, revision=revision, graces=graces, tried_at=now()
+        agent_id=ids[0],
+        others=ids[1:],
+        cause=outage.cause,
+        revision=revisions[outage.agent],
+        graces=graces,
+        tried_at=now(),
     )
-    public = Outage(outage.agent, public_reason(agent, outage.reason))
+    public = Outage(outage.agent, public_reason(agents[0], outage.reason))
     match.reason = describe_outage(public, [tag.name for tag in match.agents])
     match.status, match.stoppage = Status.WAITING, stoppage
     jobs.withdraw(db, [JobKind.PLAY], match.id)
@@ -73,18 +80,19 @@ def _next_step(db: Transaction, site: Site, match: Match) -> str | None:
     if match.status != Status.WAITING or not match.stoppage:
         return None
     stoppage = match.stoppage
-    agent, until = db.get_one(Agent, stoppage.agent_id), stoppage.until
+    down, until = [db.get_one(Agent, key) for key in stoppage.down], stoppage.until
+    agent = max(down, key=has_withdrawn)
     if has_withdrawn(agent):
         nothing_to_keep = agent.status == AgentStatus.RETIRED or not match.slow
         return "walkover" if match.tournament_id or nothing_to_keep or now() >= until else None
     refused = stoppage.cause == "refusals" and agent.revision == stoppage.revision
     unwanted = match.origin == Origin.LADDER and agent.on_request
-    if agent.status == AgentStatus.ACTIVE and not (refused or unwanted):
+    if all(each.status == AgentStatus.ACTIVE for each in down) and not (refused or unwanted):
         return "resume"
     if now() >= until:
         return "walkover"
     pause = timedelta(seconds=site.settings.grace_seconds / TRIES_IN_GRACE)
-    may_pass = match.tournament_id and agent.stoppage != "budget"
+    may_pass = match.tournament_id and any(each.stoppage != "budget" for each in down)
     return "retry" if may_pass and now() >= stoppage.tried_at + pause else None
 
 
@@ -93,20 +101,34 @@ def has_withdrawn(agent: Agent) -> bool:
     return agent.status != AgentStatus.ACTIVE and agent.stoppage is None
 
 
+def provider_is_down(agent: Agent) -> bool:
+    return agent.stoppage == "provider" and agent.kind != "file"
+
+
+def _locked(db: Transaction, agent_ids: Sequence[str]) -> list[Agent]:
+    """Locks are taken in one order, so that two matches of the same agents cannot deadlock."""
+    agents = {key: fetch(db, Agent, key, lock=True) for key in sorted(agent_ids)}
+    return [agents[key] for key in agent_ids]
+
+
 def _review(db: Transaction, site: Site, match: Match) -> None:
-    if (step := _next_step(db, site, match)) is None or not match.stoppage:
+    if not match.stoppage:
         return
-    agent = fetch(db, Agent, match.stoppage.agent_id, lock=True)
+    down, graces = _locked(db, match.stoppage.down), match.stoppage.graces
+    if (step := _next_step(db, site, match)) is None:
+        return
     if step == "walkover":
-        absent = [db.get_one(Agent, tag.id) for tag in match.agents]
-        failed = [each.id for each in absent if each.id == agent.id or has_withdrawn(each)]
+        late = [each.id for each in down if now() >= graces[each.id][1]]
+        seated = [db.get_one(Agent, tag.id) for tag in match.agents]
+        failed = [each.id for each in seated if each.id in late or has_withdrawn(each)]
         match.failed = list(dict.fromkeys(failed))
         status = Status.FINISHED if match.tally.episodes else Status.FAILED
         end_match(db, match, status, match.reason, Outcome.WALKOVER)
         return
-    if step == "retry" and agent.stoppage == "provider":
-        agent.revision += 1
-        set_status(db, agent, AgentStatus.ACTIVE, None)
+    for agent in down:
+        if step == "retry" and agent.stoppage == "provider":
+            agent.revision += 1
+            set_status(db, agent, AgentStatus.ACTIVE, None)
     reopen(db, match)
 
 
