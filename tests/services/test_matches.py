@@ -25,6 +25,13 @@ def test_the_stream_shows_an_episode_ends_and_resumes(arena):
     assert [frame["state"] for frame in frames] == [frame["state"] for frame in replay["frames"]]
     assert [kind for _, kind, _ in events[-2:]] == ["progress", "end"]
     assert events[-2][2]["episodes"] == 10
+    assert events[-2][2]["text"] == {
+        "episodes": "10",
+        "agents": [
+            {"mean_return": "1.00", "wins": "10", "draws": "0", "losses": "0"},
+            {"mean_return": "−1.00", "wins": "0", "draws": "0", "losses": "10"},
+        ],
+    }
     assert arena.events(match["id"], after=3) == events[3:]
     assert arena.events(match["id"], after=len(events)) == []
     arena.get("/matches/none/events", 404)

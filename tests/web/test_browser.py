@@ -179,6 +179,36 @@ def test_moves_and_talk_arrive_during_a_slow_match(browser, page, server):
         expect(page.locator(".beside")).to_contain_text("100 tokens in, 10 out")
 
 
+def test_the_live_score_is_written_as_the_page_writes_it(page, server):
+    permits = threading.Semaphore(10**6)
+
+    def behave(request):
+        permits.acquire()
+        return json.dumps({"move": request.legal[0]})
+
+    game = "prisoners_dilemma(rounds=1)"
+    server.post("/games", game=game)
+    with Endpoint(behave) as endpoint:
+        agent = server.register("llm:saint", game=game, base_url=endpoint.url, concurrency=1)
+        server.settled(f"/agents/{agent['id']}")
+        permits = threading.Semaphore(0)
+        lineup = [agent["id"], "house/always_defect"]
+        match = server.post("/matches", game=game, agents=lineup, episodes=40, rated=False)
+        page.goto(f"/matches/{match['id']}")
+        # So that what follows can only come from the stream.
+        page.route(f"**/matches/{match['id']}", lambda route: route.fulfill(status=204))
+        means = page.locator("#score [data-score=mean_return]")
+        expect(means).to_have_text(["–", "–"])
+        permits.release(20)
+        expect(means).to_have_text(["0.00", "5.00"])
+        permits.release(10**6)
+        server.settled(f"/matches/{match['id']}")
+        page.unroute_all()
+        page.reload()
+        expect(page.locator("#score h2")).to_have_text("Result")
+        expect(means).to_have_text(["0.00", "5.00"])
+
+
 @pytest.mark.parametrize("game", game_ids())
 def test_stepping_through_a_replay(page, server, game):
     match = played(server, game, "house/random", episodes=1, seed=1, rated=False)

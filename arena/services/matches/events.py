@@ -10,6 +10,7 @@ from arena.engine.record import Record
 from arena.engine.replay import replay
 from arena.engine.tally import Tally
 from arena.games.contract import Game
+from arena.reports.numbers import digits_for, number, typeset, whole
 from arena.store.database import Transaction, fetch
 from arena.store.statuses import OPEN
 from arena.store.tables import Event, Json, Match
@@ -33,14 +34,17 @@ def add_event(db: Transaction, match: Match, kind: EventKind, data: Json) -> Non
 
 
 def add_progress(db: Transaction, match: Match, tally: Tally) -> None:
-    score = [
-        {"mean_return": agent.returns.mean, **agent.model_dump(include={"wins", "draws", "losses"})}
-        for agent in tally.agents
-    ]
-    planned = match.plan.episodes
-    add_event(
-        db, match, "progress", {"episodes": tally.episodes, "planned": planned, "agents": score}
-    )
+    """`text` has the same figures, as the match's page writes them."""
+    digits = digits_for(agent.returns.mean for agent in tally.agents)
+    score, written = [], []
+    for agent in tally.agents:
+        mean, counts = agent.returns.mean, agent.model_dump(include={"wins", "draws", "losses"})
+        score.append({"mean_return": mean, **counts})
+        texts = {name: whole(count) for name, count in counts.items()}
+        written.append({"mean_return": typeset(number(mean, digits)), **texts})
+    text = {"episodes": whole(tally.episodes), "agents": written}
+    figures = {"episodes": tally.episodes, "planned": match.plan.episodes, "agents": score}
+    add_event(db, match, "progress", {**figures, "text": text})
 
 
 def sample_frames(game: Game, record: Record, first: int, *, follow: bool) -> list[Json]:

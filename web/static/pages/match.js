@@ -1,7 +1,7 @@
 // A match's page: a replay, or the live stream until the match ends.
 
 import { call, follow } from "../api.js";
-import { fill, number } from "../dom.js";
+import { fill } from "../dom.js";
 import { refresh } from "../refresh.js";
 import { reducedMotion } from "../timing.js";
 import { notesOn } from "../viewer/notes.js";
@@ -53,15 +53,15 @@ async function showReplay(replay, index) {
   }
 }
 
-function showScore({ episodes, agents }) {
+function showScore({ episodes, text }) {
   const score = document.getElementById("score");
   if (!score.querySelector("progress")) return; // The result is in.
   score.querySelector("progress").value = episodes;
-  score.querySelector("[data-episodes]").textContent = number(episodes);
-  agents.forEach((agent, index) => {
+  if (!text) return; // Stored by an earlier release.
+  score.querySelector("[data-episodes]").textContent = text.episodes;
+  text.agents.forEach((agent, index) => {
     for (const cell of score.querySelectorAll(`[data-agent="${index}"] [data-score]`)) {
-      const value = agent[cell.dataset.score];
-      cell.textContent = value === null ? "–" : number(value, Math.abs(value) < 0.001 ? 6 : 3);
+      cell.textContent = agent[cell.dataset.score] || "–";
     }
   });
 }
