@@ -159,14 +159,34 @@ def test_the_overall_board_is_unmoved_by_a_repeated_kind_of_game():
     assert 0 < once.entries[1].nash < 1
 
 
-@pytest.mark.slow
 def test_a_defector_is_last_across_any_of_the_matrix_dilemmas():
     agents = ("always_defect", "tit_for_tat", "always_cooperate")
     names = ("prisoners_dilemma", "stag_hunt", "chicken")
-    boards = [(load_game(name), board_of(name, *agents)) for name in names]
+    boards = [(load_game(name), board_of(name, *agents, episodes=2)) for name in names]
     for chosen in [*combinations(boards, 2), boards]:
         last = overall_board(chosen).entries[-1]
         assert (last.name, last.nash, last.rank) == ("always_defect", 0, 3)
+
+
+def test_defection_counts_overall_for_what_it_earns_and_no_more():
+    """In one round it is dominant, so only an agent that defects there too can be the best."""
+    games = ("prisoners_dilemma(rounds=1)", "prisoners_dilemma")
+    boards = [(load_game(n), board_of(n, "always_defect", "tit_for_tat")) for n in games]
+    earned = [{e.name: e.mean_return for e in board.entries} for _, board in boards]
+    assert earned == [
+        {"always_defect": 3.5, "tit_for_tat": 2.25},
+        {"always_defect": 38, "tit_for_tat": 54.75},
+    ]
+    # It gains 1.25 a round in the first, and loses 0.84 a round in the second.
+    assert [e.name for e in overall_board(boards).entries] == ["always_defect", "tit_for_tat"]
+
+    for _, board in boards:
+        board.entries.append(board.entries[0].model_copy(update={"name": "shrewd"}))
+    nash = {e.name: e.nash for e in overall_board(boards).entries}
+    gap = 1 - 2.25 / 3.5
+    assert nash == pytest.approx(
+        {"shrewd": 1, "always_defect": (gap - (1 - 38 / 54.75)) / gap, "tit_for_tat": 0}
+    )
 
 
 @pytest.mark.slow
