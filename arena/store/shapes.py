@@ -59,7 +59,10 @@ class TournamentRequest(BaseModel):
     name: str = Field(min_length=1, max_length=200)
     game: str
     format: FormatName = "round_robin"
-    agents: list[str] | None = Field(None, description="By default, all that the ladder plays.")
+    agents: list[str] | None = Field(
+        None,
+        description="By default, all that the ladder plays; LLMs only if they are the starter's.",
+    )
     challenger: str | None = Field(None, description="A gauntlet's; by default the first agent.")
     episodes: int = Field(100, ge=1, description="For each pairing.")
     seed: Seed | None = None

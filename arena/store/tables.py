@@ -179,6 +179,8 @@ class RatingPoint(Identified, Table):
     value: Mapped[float]
     low: Mapped[float]
     high: Mapped[float]
+    anchored: Mapped[bool] = mapped_column(default=True)
+    """False for an Elo that 0.1.0 stored before any game linked the agent to the anchor."""
 
 
 class Schedule(Identified, Table):
@@ -204,6 +206,8 @@ class Tournament(Identified, Table):
     seed: Mapped[int]
     entrants: Mapped[list[shapes.NameTag]]
     """No two have the same name."""
+    left_out: Mapped[list[str]] = mapped_column(default=list)
+    """The names of the LLMs that a field of everyone went without."""
     status: Mapped[str] = mapped_column(default=Status.QUEUED)
     reason: Mapped[str | None]
     pairings: Mapped[list[Pairing]] = mapped_column(default=list, deferred=True)

@@ -11,6 +11,7 @@ from sqlalchemy import update
 from arena.games.registry import load_game
 from arena.services.agents.career import career_of
 from arena.services.ladders.history import earlier_ratings
+from arena.services.ladders.read import get_leaderboard
 from arena.store.columns import now
 from arena.store.tables import RatingPoint
 from tests.support.endpoint import Endpoint, always
@@ -139,8 +140,10 @@ def test_the_recent_change_starts_from_a_rating_a_day_old(arena):
     arena.played("tic_tac_toe", "house/heuristic", "house/random", episodes=100, seed=1)
     game, elo = load_game("tic_tac_toe"), arena.board("tic_tac_toe")["heuristic"]["elo"]
     with arena.site.database.writing() as db:
-        assert earlier_ratings(db, game) == {}
+        assert earlier_ratings(db, game, get_leaderboard(db, game)) == {}
         db.execute(update(RatingPoint).values(created_at=now() - timedelta(days=2)))
     arena.played("tic_tac_toe", "house/heuristic", "house/random", episodes=100, seed=2)
     with arena.site.database.reading() as db:
-        assert earlier_ratings(db, game)["house-heuristic"] == pytest.approx(elo)
+        assert earlier_ratings(db, game, get_leaderboard(db, game))[
+            "house-heuristic"
+        ] == pytest.approx(elo)

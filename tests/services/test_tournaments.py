@@ -14,6 +14,7 @@ FIELD = [
     "house/mcts,simulations=10",
     "house/mcts,simulations=2",
 ]
+SCRIPT = "def act(observation, legal_actions):\n    return legal_actions[0]\n"
 BEST = "mcts,simulations=300"
 
 
@@ -207,12 +208,16 @@ def test_a_schedule_plays_the_newest_versions_and_never_the_same_deals(arena, en
     assert arena.patch(f"/schedules/{made['id']}", episodes=4)["agents"][0] == second
 
 
-def test_a_gauntlet_keeps_its_challenger_or_does_not_start(arena, enter_llm):
-    challenger = enter_llm("bold")["id"]
+def test_a_gauntlet_keeps_its_challenger_or_does_not_start(arena, tmp_path):
+    def enter(name):
+        (file := tmp_path / f"{name}.py").write_text(SCRIPT)
+        return arena.admitted(arena.upload(file, game="tic_tac_toe"))["id"]
+
+    challenger = enter("bold")
     terms = {"game": "tic_tac_toe", "format": "gauntlet"}
     with at(2027, 1, 1, 12) as clock:
         path = f"/schedules/{schedule(arena, '@daily', **terms)['id']}"
-        enter_llm("aardvark")
+        enter("aardvark")
         run = next_run(arena, clock)
         assert [tag["name"] for tag in run["agents"][:2]] == ["bold", "aardvark"]
         arena.patch(path, agents=["house/random", "house/perfect"], challenger=challenger)

@@ -4,6 +4,7 @@ import json
 import lzma
 import re
 import shutil
+import sqlite3
 import zipfile
 from contextlib import closing
 
@@ -17,6 +18,8 @@ from arena.leaderboards.boards import build_board
 from arena.services.backups import restore
 from arena.services.entries import request_publication
 from arena.services.housekeeping import blobs_in_use, tidy_arena
+from arena.services.ladders.history import earlier_ratings, histories
+from arena.services.ladders.read import get_leaderboard
 from arena.services.site import Site
 from arena.services.tournaments.schedules import start_due_tournaments
 from arena.settings import Settings
@@ -241,3 +244,32 @@ def test_its_leaderboards_are_ranked_anew_and_its_tournaments_stay(old, kept):
     assert [each["rank"] for each in exported] == [None] * 3
     tidy_arena(old.site)
     assert old.work() == 0
+
+
+@pytest.mark.parametrize("folder", ["0.1.0"], indirect=True)
+def test_an_elo_from_before_the_link_to_the_anchor_is_kept_but_shown_as_no_change(folder):
+    """Its three uploads now meet each other first, and `random` only afterwards."""
+    with closing(sqlite3.connect(folder / "data" / "arena.sqlite3")) as db, db:
+        [[script]] = db.execute("SELECT id FROM agents WHERE name = 'script'")
+        db.execute("UPDATE matches SET updated_at = '2020-01-03' WHERE agents LIKE '%random%'")
+        db.execute("UPDATE matches SET updated_at = '2020-01-01' WHERE agents NOT LIKE '%random%'")
+        db.execute("DELETE FROM rating_points WHERE agent_id = ?", [script])
+        # The second is from a board that was being worked out as the link was made.
+        points = [("2020-01-02", 4, 95), ("2020-01-04", 8, 260), ("2100-01-01", 12, 1502)]
+        for day, episodes, value in points:
+            db.execute(
+                "INSERT INTO rating_points (id, created_at, agent_id, game, episodes, value, low, "
+                "high) VALUES (:0, :0, :1, 'connect_four-v1', :2, :3, :3, :3)",
+                dict(zip("0123", (f"{day} 00:00:00", script, episodes, value), strict=True)),
+            )
+    with opened(folder / "data") as arena:
+        stored = arena.nobody.get(f"/agents/{script}/history")["items"]
+        assert [(p["value"], p["anchored"]) for p in stored] == [
+            (95, False),
+            (260, False),
+            (1502, True),
+        ]
+        game = load_game("connect_four-v1")
+        with arena.site.database.reading() as db:
+            assert [p.value for p in histories(db, game, [script])[script]] == [1502]
+            assert script not in earlier_ratings(db, game, get_leaderboard(db, game))

@@ -68,7 +68,8 @@ def show_leaderboard(
 ) -> Response:
     with site.database.reading() as db:
         game = find_game(db, name)
-        main, earlier = get_leaderboard(db, game), earlier_ratings(db, game)
+        main = get_leaderboard(db, game)
+        earlier = earlier_ratings(db, game, main)
         variants = [
             (variant, lay_out(get_leaderboard(db, variant), size=LEADERS))
             for variant in held_out_games(game)

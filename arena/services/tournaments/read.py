@@ -31,6 +31,7 @@ class TournamentSummary(BaseModel):
     status: Status
     reason: str | None
     agents: list[NameTag]
+    left_out: list[str] = Field([], description="LLMs that nobody named, and so did not spend.")
     matches_done: int
     matches_planned: int
     schedule_id: str | None
@@ -109,6 +110,7 @@ def _summary(db: Transaction, row: Tournament) -> TournamentSummary:
         # One that failed may be tried again, with the same deals.
         seed=row.seed if over and row.status != Status.FAILED else None,
         agents=row.entrants,
+        left_out=row.left_out,
         matches_done=sum(pairing["decided"] for pairing in matches),
         matches_planned=len(matches),
     )

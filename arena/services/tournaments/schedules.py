@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import select
 
-from arena.errors import ArenaError, BadInput, StoreUnavailable
+from arena.errors import ArenaError, BadInput, Conflict, StoreUnavailable
 from arena.matchmaking.cron import Cron
 from arena.matchmaking.fixtures import match_seed
 from arena.matchmaking.formats import FORMATS, FormatName
@@ -131,7 +131,7 @@ def start_due_tournaments(db: Transaction, site: Site, moment: datetime) -> None
         try:
             with db.begin_nested():
                 request, schedule.reason = _next_run(db, schedule, due_at)
-                tournament = start_tournament(db, site, request, ADMINISTRATOR)
+                tournament = start_tournament(db, site, request, ADMINISTRATOR, scheduled=True)
                 tournament.schedule_id, tournament.due_at = schedule.id, due_at
         except StoreUnavailable:
             raise
@@ -141,7 +141,7 @@ def start_due_tournaments(db: Transaction, site: Site, moment: datetime) -> None
 
 def _check(db: Transaction, site: Site, request: ScheduleRequest, viewer: Viewer) -> None:
     """Also names the challenger of a gauntlet of everyone, which would otherwise change."""
-    _, entries = check_terms(db, site, request, viewer)
+    _, entries, _ = check_terms(db, site, request, viewer, scheduled=True)
     if not FORMATS[request.format].has_challenger:
         request.challenger = None
     elif not request.agents:
@@ -196,7 +196,13 @@ def _take_newest_versions(db: Transaction, request: ScheduleRequest) -> None:
 def _last_challenger(db: Transaction, schedule: Schedule) -> str | None:
     latest = select(Tournament).filter_by(schedule_id=schedule.id).order_by(Tournament.id.desc())
     tournament = db.scalar(latest.limit(1))
-    return tournament.entrants[0].id if tournament else None
+    challenger = tournament and db.get_one(Agent, tournament.entrants[0].id)
+    if challenger and challenger.kind == "llm":
+        raise Conflict(
+            f"Nobody chose to spend the budget of {challenger.name}, its last challenger. "
+            "Name a challenger."
+        )
+    return challenger.id if challenger else None
 
 
 def _first(runs: list[datetime]) -> datetime | None:

@@ -25,9 +25,14 @@ STOPPED = "Its tournament was stopped."
 
 
 def start_tournament(
-    db: Transaction, site: Site, request: TournamentRequest, viewer: Viewer
+    db: Transaction,
+    site: Site,
+    request: TournamentRequest,
+    viewer: Viewer,
+    *,
+    scheduled: bool = False,
 ) -> Tournament:
-    game, entries = check_terms(db, site, request, viewer)
+    game, entries, left_out = check_terms(db, site, request, viewer, scheduled=scheduled)
     tournament = Tournament(
         name=request.name,
         game=game.key,
@@ -35,6 +40,7 @@ def start_tournament(
         episodes=request.episodes,
         seed=fresh_seed() if request.seed is None else request.seed,
         entrants=name_tags([entry.agent for entry in entries]),
+        left_out=left_out,
     )
     db.add(tournament)
     db.flush()
@@ -43,18 +49,27 @@ def start_tournament(
 
 
 def check_terms(
-    db: Transaction, site: Site, request: TournamentRequest, viewer: Viewer
-) -> tuple[Game, list[Entry]]:
-    """The game, and who would enter now."""
+    db: Transaction, site: Site, request: TournamentRequest, viewer: Viewer, *, scheduled: bool
+) -> tuple[Game, list[Entry], list[str]]:
+    """The game, who would enter now, and the names of the LLMs that would be left out.
+
+    Anyone's upload enlarges a field of everyone, so an LLM is in it only when its owner asks.
+    """
     viewer.require_admin("hold a tournament")
     require_episodes(site, request.episodes)
     game = game_for(db, request.game, viewer)
     open_ladder(db, game)
     if request.agents is None:
         present = listed(ladder_entries(db, game))
-        entries = [entry for entry in present if entry.agent.plays_unasked]
-        entries.sort(key=lambda entry: entry.agent.name)
+        everyone = [entry for entry in present if entry.agent.plays_unasked]
+        everyone.sort(key=lambda entry: entry.agent.name)
+        entries = [
+            entry
+            for entry in everyone
+            if entry.agent.kind != "llm" or (entry.agent.owner_id == viewer.id and not scheduled)
+        ]
     else:
+        everyone = []
         _require_room(site, len(request.agents))
         entries = [find_entry(db, game, reference, viewer) for reference in request.agents]
     if FORMATS[request.format].has_challenger and request.challenger:
@@ -62,7 +77,7 @@ def check_terms(
         entries = [first, *(entry for entry in entries if entry.agent_id != first.agent_id)]
     _require_room(site, len(entries))
     check_entrants(game, request.format, [entry.agent_id for entry in entries])
-    return game, entries
+    return game, entries, [entry.agent.name for entry in everyone if entry not in entries]
 
 
 def _require_room(site: Site, entrants: int) -> None:
