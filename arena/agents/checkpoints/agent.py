@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -36,6 +36,7 @@ from arena.games.trees.game import INDEX_VIEW, TreeGame
 from arena.games.trees.tree import Tree
 
 SURVEY_EPISODES, SURVEY_STEPS = 16, 24
+VARIED = ("feed", "factored", "action_order", "squash", "built_with")
 
 
 class LookUp(Agent):
@@ -137,10 +138,11 @@ class NetworkAgent(Agent):
         inputs = [each._inputs(part) for each, part in zip(readings, parts, strict=True)]
         answers = []
         # A convolution may take the board either way round, so shapes can differ.
-        for _, run in groupby(range(len(parts)), key=lambda n: inputs[n].shape[1:]):
+        kinds = [(each.model, own.shape[1:]) for each, own in zip(readings, inputs, strict=True)]
+        for (model, _), run in groupby(range(len(parts)), key=kinds.__getitem__):
             alike = list(run)
             together = decisions.select(slice(rows[alike[0]].start, rows[alike[-1]].stop))
-            outputs = readings[0].model(np.concatenate([inputs[n] for n in alike]), together)
+            outputs = model(np.concatenate([inputs[n] for n in alike]), together)
             for n in alike:
                 answers.append(readings[n]._answer(parts[n], outputs[: len(parts[n])]))
                 outputs = outputs[len(parts[n]) :]
@@ -184,9 +186,11 @@ class NetworkAgent(Agent):
 
     def readings(self) -> Sequence[Readings]:
         spec = self.spec
-        found: list[tuple[dict[str, str], dict[str, object]]] = [
-            (each.options, {name: value for name, value in each if name != "options"})
-            for each in spec.variants
+        keys = [tuple(each.activations.items()) for each in spec.variants]
+        models = {key: self.model.with_activations(dict(key)) for key in dict.fromkeys(keys)}
+        found: list[tuple[dict[str, str], dict[str, Any]]] = [
+            (each.options, {name: getattr(each, name) for name in VARIED} | {"model": models[key]})
+            for each, key in zip(spec.variants, keys, strict=True)
         ] or [({}, {})]
         if spec.may_be_values and self._moves_like_values():
             meanings = {"logits": "sample", "q_values": "greedy"}
@@ -209,11 +213,12 @@ class NetworkAgent(Agent):
         agents = [(options, self.read_as(**changes)) for options, changes in found]
         return [Readings(agents, guessed=spec.guessed)]
 
-    def read_as(self, **changes: object) -> Self:
-        """The same model under another reading. Closing either closes both."""
+    def read_as(self, model: Model | None = None, **changes: object) -> Self:
+        """The same weights under another reading. Closing either closes both."""
+        model = model or self.model
         settled = {"variants": [], "guessed": False, "may_be_values": False}
-        spec = self.spec.model_copy(update=settled | changes)
-        return type(self)(self.model, self._game, self._encoder, spec)
+        changes = settled | {"networks": model.checkpoint.spec.networks} | changes
+        return type(self)(model, self._game, self._encoder, self.spec.model_copy(update=changes))
 
     def _moves_like_values(self) -> bool:
         seen = survey(

@@ -24,7 +24,8 @@ from arena.games.spaces import Discrete, Role
 
 DEFAULT_SIMULATIONS = 100
 DEFAULT_EXPLORATION = 1.25
-SEARCH_OPTIONS = ("simulations", "exploration", "value_side", "value_output")
+SEARCH_OPTIONS = ("simulations", "exploration", "value_side", "value_output", "value_activation")
+LAYER_OPTIONS = ("activation", "head_activation", "mean_activation", "value_activation")
 
 
 class Head(NamedTuple):
@@ -96,12 +97,23 @@ def assemble_checkpoint(
         or ("greedy" if only_moves or search or output == "q_values" else "sample"),
         squash=squashes[0],
         networks=[network.layers] if network else [],
+        built_with=_built_with(request),
         device=options.device or "auto",
         variants=variants if len(variants) > 1 else [],
         guessed=guessed or hidden_squash,
         may_be_values=may_be_values and not (options.output or options.mode or search),
     )
     return Checkpoint(spec, {**arrays, **(network.arrays if network else {})})
+
+
+def _built_with(request: Request) -> dict[str, str]:
+    given = request.options.model_dump(include=set(LAYER_OPTIONS), exclude_none=True)
+    found = {name: values[0] for name, values in request.defaults.items()} | given
+    return {
+        name: value if isinstance(value, str) else ",".join(value)[:2000]
+        for name in LAYER_OPTIONS
+        if (value := found.get(name))
+    }
 
 
 def _search(request: Request, output: Output, *, has_value: bool) -> Search | None:
@@ -199,6 +211,17 @@ def _heads(request: Request, role: Role, actions: int | None, factored: bool | N
         usual,
         *(Head({"action_order": ",".join(map(str, o))}, [*o]) for o in space.other_orders),
     ]
+
+
+def rescaled_unless_given(request: Request) -> Squash:
+    """For actions that leave a tanh. Some authors pass them on as they are."""
+    if not request.options.squash:
+        request.assume(
+            "Its actions are rescaled from -1 to 1 to the game's bounds. Set squash=clip to take "
+            "them as they are."
+        )
+    unscaled: tuple[Squash, ...] = ("rescale", "clip")
+    return request.options.squash or request.default("squash", unscaled)
 
 
 def choose_fit(request: Request, shape: Sequence[int | None], actions: int | None) -> Fit:

@@ -59,7 +59,9 @@ def describe(spec: ModelSpec, fit: Fit, *, normalised: bool, encoder: str | None
         given.append(f"searched with {search.simulations} simulations and a value for {whose}")
     if spec.output not in ("action", "continuous"):
         given.append("sampled" if spec.mode == "sample" else "played greedily")
-    return f"It sees {', '.join(seen)}. It gives {', '.join(given)}."
+    line = f"It sees {', '.join(seen)}. It gives {', '.join(given)}."
+    built = " and ".join(f"{name}={value}" for name, value in spec.built_with.items())
+    return f"{line} It is built with {built}." if built else line
 
 
 def feed_options(fit: Fit) -> dict[str, str]:

@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 from arena.agents.checkpoints.bundle import Archive, Bundle, Folder
+from arena.agents.checkpoints.defaults import add_readings
 from arena.agents.checkpoints.keras import KERAS_WEIGHTS, KERAS_WEIGHTS_ADVICE
 from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.options import CheckpointOptions
@@ -264,6 +265,13 @@ def read_checkpoint(
         read = getattr(import_module(f"{__package__}.{module}"), function)
         checkpoint: Checkpoint = read(request, found.data)
     checkpoint.spec.assumptions += request.assumptions
+
+    def read_with(values: dict[str, str]) -> Checkpoint:
+        given = CheckpointOptions.model_validate(values).model_dump(include=set(values))
+        return read_checkpoint(found, game, roles, options.model_copy(update=given))
+
+    if request.defaults:
+        add_readings(checkpoint.spec, request.defaults, read_with)
     return checkpoint
 
 

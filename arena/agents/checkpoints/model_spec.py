@@ -124,6 +124,9 @@ class Variant(StrictModel):
     factored: bool
     action_order: ActionOrder
     squash: Squash
+    built_with: dict[Label, Sentence] = Field({}, max_length=20)
+    activations: dict[Label, Activation] = Field({}, max_length=1024)
+    """By layer, where they differ from those of the network as it was loaded."""
 
 
 class ModelSpec(StrictModel):
@@ -152,6 +155,8 @@ class ModelSpec(StrictModel):
         [], max_length=64
     )
     """One for all seats, or one each. Empty for a table, and for a model that stays in a child."""
+    built_with: dict[Label, Sentence] = Field({}, max_length=20)
+    """The options that set its activations, where the file does not record them."""
     mask_columns: MaskColumns | None = None
     """Where the legal mask joins the input of a rebuilt network."""
     state_size: int = Field(0, ge=0, le=2**14)

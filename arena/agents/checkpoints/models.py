@@ -1,15 +1,19 @@
 """The second step of a network's pipeline: the model, run here or in a child."""
 
+import copy
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from arena.agents.base import remembered
 from arena.agents.checkpoints.layers import layer_arrays
 from arena.agents.checkpoints.model_spec import Checkpoint, Feed, ModelSpec
+from arena.agents.checkpoints.options import Activation
 from arena.agents.checkpoints.validation import check_networks
 from arena.agents.limits import MEGABYTE, current_limits
 from arena.agents.sandbox.child import Deadline
@@ -54,6 +58,10 @@ class Model(ABC):
     def _run(self, inputs: Array, states: Array, decisions: Decisions) -> Array:
         """Advances `states` in place."""
 
+    def with_activations(self, activations: Mapping[str, Activation]) -> Self:
+        """With these after the layers of those names. Only a rebuilt model has such layers."""
+        return self
+
     def log(self) -> str:
         return ""
 
@@ -72,16 +80,37 @@ class RebuiltModel(Model):
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         spec, arrays = checkpoint.spec, checkpoint.arrays
-        measures = check_networks(spec, input_feed(spec), arrays)
+        self._measures = check_networks(spec, input_feed(spec), arrays)
 
-        from arena.agents.checkpoints.devices import torch_device
-        from arena.agents.checkpoints.network import Network, layer_tensors
+        from arena.agents.checkpoints.network import layer_tensors
 
-        device = torch_device(spec.device)
-        tensors = layer_tensors(layer_arrays(arrays))
+        self._tensors = layer_tensors(layer_arrays(arrays))
         # What is kept for storing it shares the tensors' memory.
-        shared = {name: tensor.numpy() for name, tensor in tensors.items()}
-        self.checkpoint = replace(checkpoint, arrays={**arrays, **shared})
+        shared = {name: tensor.numpy() for name, tensor in self._tensors.items()}
+        self._build(replace(checkpoint, arrays={**arrays, **shared}))
+
+    def with_activations(self, activations: Mapping[str, Activation]) -> Self:
+        if not activations:
+            return self
+        twin, spec = copy.copy(self), self.checkpoint.spec
+        networks = [
+            [
+                layer.model_copy(update={"activation": activations[layer.name]})
+                if layer.name in activations
+                else layer
+                for layer in layers
+            ]
+            for layers in spec.networks
+        ]
+        twin._build(replace(self.checkpoint, spec=spec.model_copy(update={"networks": networks})))
+        return twin
+
+    def _build(self, checkpoint: Checkpoint) -> None:
+        from arena.agents.checkpoints.devices import torch_device
+        from arena.agents.checkpoints.network import Network
+
+        self.checkpoint, spec = checkpoint, checkpoint.spec
+        device, tensors, measures = torch_device(spec.device), self._tensors, self._measures
         self.networks = [
             Network(layers, tensors, measure, device)
             for layers, measure in zip(spec.networks, measures, strict=True)
@@ -98,7 +127,7 @@ class RebuiltModel(Model):
             "layers": "-".join([str(width), *weighted]),
             "activation": ", ".join(used) or "none",
             "device": device.type,
-            "parameters": sum(array.size for array in shared.values()),
+            "parameters": sum(tensor.numel() for tensor in tensors.values()),
         }
 
     def _run(self, inputs: Array, states: Array, decisions: Decisions) -> Array:

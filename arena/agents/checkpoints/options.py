@@ -30,12 +30,17 @@ Activation = Literal[
     "none",
 ]
 ACTIVATIONS: tuple[Activation, ...] = get_args(Activation)
+USUAL_ACTIVATIONS: tuple[Activation, ...] = ("relu", "tanh", "elu", "leaky_relu", "gelu", "silu")
+"""Those that a trial weighs where a library's default is ReLU."""
 AgentId = Literal["one_hot", "one_hot_first", "none"]
 Device = Literal["auto", "cpu", "cuda"]
 Layout = Literal["channels_first", "channels_last"]
 # Not imported from `base`, which would add Numba to every child's start.
 Mode = Literal["sample", "greedy"]
 Output = Literal["logits", "probabilities", "q_values", "action", "continuous", "gaussian"]
+Ending = Literal["none", "tanh"]
+"""What a head's last layer goes through."""
+ENDINGS: tuple[Ending, ...] = get_args(Ending)
 ValueSide = Literal["mover", "first", "opponent"]
 Squash = Literal["clip", "rescale", "tanh", "sigmoid"]
 StackAxis = Literal["channels", "new"]
@@ -55,6 +60,10 @@ def activation_name(text: str) -> str:
 
 def _listed(value: Any) -> Any:
     return re.split(r"\s*[,+]\s*", value.strip()) if isinstance(value, str) else value
+
+
+def _activation(value: Any) -> Any:
+    return activation_name(value) if isinstance(value, str) else value
 
 
 def _activations(value: Any) -> Any:
@@ -144,6 +153,8 @@ class CheckpointOptions(Options):
     view: str | None = None
     layout: Layout | None = None
     activation: Annotated[list[Activation] | None, BeforeValidator(_activations)] = None
+    head_activation: Annotated[Activation | None, BeforeValidator(_activation)] = None
+    mean_activation: Ending | None = None
     layers: Annotated[
         list[Annotated[str, BeforeValidator(_text)]] | None, BeforeValidator(_listed)
     ] = None
@@ -163,6 +174,7 @@ class CheckpointOptions(Options):
     exploration: float | None = Field(None, gt=0)
     value_output: Name = None
     value_side: ValueSide | None = None
+    value_activation: Ending | None = None
     position: Annotated[list[ActionIds] | None, BeforeValidator(_positions)] = None
     outputs: Annotated[list[float] | None, BeforeValidator(_outputs)] = None
     squash: Squash | None = None

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from arena.agents.checkpoints.boards import board_size, board_view, is_board
 from arena.agents.checkpoints.bundle import Bundle
@@ -11,6 +12,8 @@ from arena.agents.checkpoints.options import CheckpointOptions
 from arena.agents.sandbox.log import printable
 from arena.games.arrays import Array
 from arena.games.spaces import Continuous, Role, View
+
+Value = TypeVar("Value", bound=str)
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,8 @@ class Request:
     """One for each seat."""
     options: CheckpointOptions
     assumptions: list[str] = field(default_factory=list)
+    defaults: dict[str, Sequence[str]] = field(default_factory=dict)
+    """By option: the value that was taken, and then the others that a trial must weigh."""
     statistics: dict[str, Array] = field(default_factory=dict)
     """The mean and spread of observations, where the model's own file holds them."""
     example: Array | None = None
@@ -72,6 +77,14 @@ class Request:
     def wants_value(self) -> bool:
         """Only search needs the value head, so only then is it rebuilt."""
         return self.options.search is not None
+
+    def default(self, option: str, values: Sequence[Value]) -> Value:
+        """The first value, for a setting that neither the file nor the user gives.
+
+        The others may differ from it only in activations, the feed or the squashing.
+        """
+        self.defaults[option] = values
+        return values[0]
 
     def assume(self, text: str) -> None:
         self.assumptions.append(printable(text[:2000]))

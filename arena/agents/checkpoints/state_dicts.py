@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from arena.agents.checkpoints.layers import Builder
-from arena.agents.checkpoints.options import ACTIVATIONS, Activation
+from arena.agents.checkpoints.options import ACTIVATIONS, USUAL_ACTIVATIONS, Activation, Ending
 from arena.agents.checkpoints.request import Request
 from arena.errors import BadInput, MissingOption
 from arena.games.arrays import Array
@@ -51,6 +51,32 @@ def ask_for_activation(request: Request, finding: str) -> MissingOption:
         "activation",
         ACTIVATIONS,
     )
+
+
+def relu_unless_given(request: Request, library: str) -> list[Activation]:
+    if not request.options.activation:
+        request.assume(f"Its activation is ReLU, as is usual in {library}. Set activation= if not.")
+    return request.options.activation or [request.default("activation", USUAL_ACTIVATIONS)]
+
+
+def head_activation(request: Request) -> Activation:
+    """For a head with hidden layers, which both Tianshou and RLlib set apart from the trunk."""
+    return request.options.head_activation or request.default(
+        "head_activation", USUAL_ACTIVATIONS[:2]
+    )
+
+
+def value_activation(request: Request, layer: str) -> Ending:
+    """A tanh keeps the values in their order, so no trial could find it."""
+    if not request.options.value_activation:
+        raise MissingOption(
+            f"{request.name} does not record whether its value, from {layer}, goes through a tanh. "
+            "Add value_activation=tanh if it does, as in AlphaZero, or value_activation=none, as "
+            "in PPO.",
+            "value_activation",
+            ("tanh", "none"),
+        )
+    return request.options.value_activation
 
 
 def each_activation(chosen: Sequence[Activation], layers: int) -> list[Activation]:

@@ -79,6 +79,7 @@ def read_saved(request: Request, saved: Saved, read: Read = read_layout) -> Chec
             if member:
                 raise
             del request.assumptions[listed:]
+            request.defaults.clear()
         else:
             checkpoint.spec.members = len(scopes)
             checkpoint.spec.details["part"] = scopes[member][:-1]

@@ -108,9 +108,12 @@ def test_a_gaussian_has_its_deviation(saved):
 @pytest.mark.parametrize(
     ("file", "options"),
     [
-        ("ippo.msgpack", TANH),
+        ("ippo.msgpack", TANH | {"value_activation": "none"}),
         ("ippo_rnn.safetensors", {}),
-        ("shared.msgpack", SHARED | {"value_output": "Dense_0,Dense_1,Dense_3,tanh"}),
+        (
+            "shared.msgpack",
+            SHARED | {"value_output": "Dense_0,Dense_1,Dense_3", "value_activation": "tanh"},
+        ),
     ],
 )
 def test_search_gets_the_critic(saved, file, options, monkeypatch):
@@ -125,6 +128,7 @@ def test_what_is_not_recorded_is_asked_for(saved):
     assert question(shared) == ("layers", ("Dense_0,Dense_1,Dense_2", "Dense_0,Dense_2"))
     assert question(shared, **SHARED) == ("output", ("logits", "q_values"))
     assert question(shared, **SHARED, search="puct")[0] == "value_output"
+    assert question(saved / "ippo.msgpack", **TANH, search="puct")[0] == "value_activation"
 
 
 def test_layers_that_were_made_from_the_outside_in_are_asked_for(tmp_path):

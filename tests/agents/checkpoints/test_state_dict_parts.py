@@ -13,6 +13,7 @@ import torch
 from safetensors.torch import save_file
 from torch import nn
 
+import arena
 from arena.errors import IncompatibleAgent, MissingOption, UnreadableAgent
 from tests.support.checkpoints import mlp, sharpen
 from tests.support.file_agents import Spaces, asked, box, load, positions, role, vector
@@ -167,9 +168,21 @@ def test_search_finds_the_value_head(name, saved):
     widths, trunk = CRITICS[name]
     net = parts(**{key: stack(*each) for key, each in widths.items()})
     path, game = saved(net.state_dict()), Spaces(role(vector(84), 7))
-    outputs = outputs_for_search(path, game, FLAT.numpy(), activation="tanh")
-    expected = net.critic(net[trunk](FLAT).tanh() if trunk else FLAT)
-    np.testing.assert_allclose(outputs[:, -1:], expected, atol=1e-4)
+    with pytest.raises(MissingOption, match="value_activation=tanh"):
+        outputs_for_search(path, game, FLAT.numpy(), activation="tanh")
+    value = net.critic(net[trunk](FLAT).tanh() if trunk else FLAT)
+    for ending, expected in (("none", value), ("tanh", value.tanh())):
+        options = {"activation": "tanh", "value_activation": ending}
+        outputs = outputs_for_search(path, game, FLAT.numpy(), **options)
+        np.testing.assert_allclose(outputs[:, -1:], expected, atol=1e-4)
+
+
+def test_the_policy_s_outputs_do_not_settle_the_value(saved):
+    net = parts(fc=stack(84, 8, 8), policy=stack(8, 7), critic=stack(8, 1))
+    outputs = net.policy(net.fc(torch.zeros(84)).tanh())
+    agent = arena.Agent(saved(net.state_dict()), search="puct", position="", outputs=outputs)
+    with pytest.raises(MissingOption, match="value_activation"):
+        arena.check("connect_four", agent, trial=False)
 
 
 def test_a_value_head_that_could_start_at_several_layers_is_left_out(saved):

@@ -96,6 +96,27 @@ def test_an_upload_gives_them_too(name, tmp_path):
         assert_agrees(agent, CASES[name])
 
 
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("tianshou/dqn_v2.pth", {"activation"}),
+        ("tianshou/dueling_v2.pth", {"activation", "head_activation"}),
+        ("tianshou/sac_v2.pth", {"activation", "mean_activation"}),
+        ("pymarl/gru.th", {"activation"}),
+    ],
+)
+def test_each_reading_of_a_default_is_what_its_options_give(name, options):
+    (readings,), inputs = opened(name).readings(), CASES[name]["inputs"]
+    found = set()
+    for given, agent in readings.agents:
+        assert given.keys() == options
+        named = opened(name, **given)
+        assert (named.readings(), named.profile.read_as) == ([], agent.profile.read_as)
+        np.testing.assert_array_equal(outputs := episode(agent, inputs), episode(named, inputs))
+        found.add(outputs.tobytes())
+    assert len(found) == len(readings.agents) > 5
+
+
 def changed(name, path, change):
     weights = torch.load(FOLDER / name)
     torch.save(change(weights), path)

@@ -13,7 +13,7 @@ from arena.agents.checkpoints.chaining import CRITIC_NAME
 from arena.agents.checkpoints.fitting import fits_of
 from arena.agents.checkpoints.jax.modules import Module
 from arena.agents.checkpoints.jax.selecting import Config
-from arena.agents.checkpoints.options import Activation, Output
+from arena.agents.checkpoints.options import Output
 from arena.agents.checkpoints.request import Request
 from arena.errors import BadInput, MissingOption
 
@@ -30,7 +30,8 @@ class Plan:
     policy: Chain
     critics: list[Chain] = field(default_factory=list)
     """The ways to reach its value from the input, which may start with layers of the policy."""
-    activation: Activation | None = None
+    known: bool = False
+    """It is a JaxMARL baseline."""
     output: Output | None = None
 
     @property
@@ -168,14 +169,14 @@ def known_plan(
     elif cell and not layer_norms:
         plan, title = _recurrent(dense, cell)
     elif algorithm.startswith("vdn_ff") and not layer_norms:
-        plan, title = Plan(dense, activation="relu", output="q_values"), "VDN"
+        plan, title = Plan(dense, known=True, output="q_values"), "VDN"
     if plan is None or not all(map(joins, [plan.policy, *plan.critics])):
         return None
     if listed not in (None, plan.policy):
         return None
     request.assume(
-        f"It is read as JaxMARL's {title}: the layers {names_of(plan.policy)}, with ReLU, "
-        f"giving {'Q-values' if plan.output else 'a policy'}. Set layers=, activation= or "
+        f"It is read as JaxMARL's {title}: the layers {names_of(plan.policy)}, "
+        f"giving {'Q-values' if plan.output else 'a policy'}. Set layers= or "
         "output= if you changed that network."
     )
     return plan
@@ -192,11 +193,11 @@ def _numbered(modules: dict[str, Module], name: str) -> Chain:
 def _recurrent(dense: Chain, cell: Chain) -> tuple[Plan | None, str]:
     trunk = [dense[0], *cell]
     if len(dense) == 2:
-        return Plan([*trunk, dense[1]], activation="relu", output="q_values"), "IQL, VDN or QMIX"
+        return Plan([*trunk, dense[1]], known=True, output="q_values"), "IQL, VDN or QMIX"
     if len(dense) == 3:
-        return Plan(trunk + dense[1:], activation="relu"), "recurrent MAPPO"
+        return Plan(trunk + dense[1:], known=True), "recurrent MAPPO"
     if len(dense) == 5 and dense[4].outputs == 1:
-        return Plan(trunk + dense[1:3], [trunk + dense[3:]], "relu"), "recurrent IPPO"
+        return Plan(trunk + dense[1:3], [trunk + dense[3:]], known=True), "recurrent IPPO"
     return None, ""
 
 
@@ -210,7 +211,7 @@ def _pqn(dense: Chain, cell: Chain, input_norm: Module, norms: Chain) -> Plan | 
     for n, layer in enumerate(hidden):
         trunk += [layer, *norms[n : n + 1]]
     critics = [trunk + cell + value] if value else []
-    return Plan([*trunk, *cell, advantage], critics, "relu", "q_values")
+    return Plan([*trunk, *cell, advantage], critics, known=True, output="q_values")
 
 
 def _is_untouched(norm: Module) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from textwrap import indent
 from typing import Any
 
-from arena.agents.checkpoints.assembly import assemble_checkpoint, choose_fit
+from arena.agents.checkpoints.assembly import assemble_checkpoint, choose_fit, rescaled_unless_given
 from arena.agents.checkpoints.bundle import Archive
 from arena.agents.checkpoints.fitting import fits_of
 from arena.agents.checkpoints.graphs.graph import position_of
@@ -109,11 +109,6 @@ def _rebuild(request: Request, described: Description, file: Hdf5) -> Checkpoint
     fit = choose_fit(request, shape, actions)
     output, told = _meaning(request, name, outputs, described.loss)
     rescaled = request.continuous and policy.activation == "tanh"
-    if rescaled and not request.options.squash:
-        request.assume(
-            "It ends in tanh, so its actions are rescaled from -1 to 1 to the game's bounds. "
-            "Set squash=clip to take them as they are."
-        )
     heads = [tensors.reshape(each, [each.size]).name for each in (policy, value) if each]
     return assemble_checkpoint(
         request,
@@ -122,7 +117,7 @@ def _rebuild(request: Request, described: Description, file: Hdf5) -> Checkpoint
         output=output,
         actions=actions,
         network=tensors.builder.finish(*heads),
-        squash="rescale" if rescaled else None,
+        squash=rescaled_unless_given(request) if rescaled else None,
         may_be_values=not told,
     )
 

@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from arena.agents.checkpoints.assembly import assemble_checkpoint, choose_fit
+from arena.agents.checkpoints.assembly import assemble_checkpoint, choose_fit, rescaled_unless_given
 from arena.agents.checkpoints.model_spec import INPUT, Checkpoint
 from arena.agents.checkpoints.options import (
     ACTIVATIONS,
@@ -264,10 +264,8 @@ def _continuous(
     if "PPO" in algorithm or ending not in ("Tanh", "Softsign", "Sigmoid", "Softmax"):
         raise net.refusal(f"is a continuous actor of {algorithm[:40]} that ends in {ending}")
     last = net.apply("softmax", last) if ending == "Softmax" else net.activated(last, ending)
-    if "encoder_config" not in net.settings(scope):
-        net.request.assume(
-            "Its outputs are stretched to the game's bounds, as from AgileRL 1.0 on. For an "
-            "earlier version that ends in Tanh, set squash=clip."
-        )
+    if "encoder_config" not in net.settings(scope) and ending in ("Tanh", "Softsign"):
+        # AgileRL stretches them to the game's bounds only from 1.0 on.
+        return last, "continuous", rescaled_unless_given(net.request)
     last = net.stretch(last, actions, 2, -1) if ending in ("Sigmoid", "Softmax") else last
     return last, "continuous", "rescale"

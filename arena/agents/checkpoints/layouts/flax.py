@@ -26,7 +26,11 @@ from arena.agents.checkpoints.options import (
 from arena.agents.checkpoints.refusals import misfit
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.saved import Saved
-from arena.agents.checkpoints.state_dicts import ask_for_activation
+from arena.agents.checkpoints.state_dicts import (
+    ask_for_activation,
+    relu_unless_given,
+    value_activation,
+)
 from arena.errors import ArenaError, BadInput, MissingOption, UnreadableAgent
 from arena.games.arrays import Array
 
@@ -47,7 +51,7 @@ def recognises(saved: Saved) -> bool:
 
 
 def read(request: Request, saved: Saved) -> Checkpoint:
-    allowed = [*NETWORK_OPTIONS, "activation", "layers", "value_output"]
+    allowed = [*NETWORK_OPTIONS, "activation", "layers", "value_output", "value_activation"]
     request.options.allow_only(allowed, "Flax or Haiku parameters")
     config = read_config(request)
     tensors = selecting.acting_tensors(request, saved)
@@ -78,7 +82,8 @@ def read(request: Request, saved: Saved) -> Checkpoint:
         output, told = _discrete_output(request, plan, saved, list(found))
         duelling = output == "q_values" and plan.shares_trunk
         if duelling or (request.wants_value and output != "q_values"):
-            value = _value(request, plan, list(found.values()), builder, built, activations)
+            modules = list(found.values())
+            value = _value(request, plan, modules, builder, built, activations, duelling=duelling)
         if duelling and value:
             centred = builder.linear(last, np.eye(width) - 1 / width)
             last = builder.apply("add", centred, builder.linear(value, np.ones((width, 1))))
@@ -169,8 +174,8 @@ def _activations(
     weighted = [n for n, module in enumerate(chain) if not module.is_norm]
     hidden = [after - 1 for n, after in pairwise(weighted) if chain[n].kind == "dense"]
     recorded = activation_name(config.settings.get("activation") or metadata.get("activation", ""))
-    if not chosen and plan.activation:
-        chosen = [plan.activation]
+    if plan.known:
+        chosen = relu_unless_given(request, "JaxMARL")
     elif not chosen and recorded in ACTIVATIONS:
         chosen = [recorded]
         source = config.name if "activation" in config.settings else "its metadata"
@@ -196,7 +201,7 @@ def _discrete_output(
     """With whether the file or the user tells it."""
     if (given := request.options.meaning) == "action":
         raise BadInput("The last layer gives scores. Set output=logits or q_values.")
-    if given or plan.activation:
+    if given or plan.known:
         # A softmax is not among the parameters.
         return "logits" if given == "probabilities" else given or plan.output or "logits", True
     head = plan.policy[-1].name
@@ -232,14 +237,13 @@ def _value(
     builder: Builder,
     built: list[str],
     activations: list[Activation],
+    *,
+    duelling: bool,
 ) -> str | None:
-    """`value_output=` lists the layers from the input to the value, and then perhaps `tanh`."""
+    """`value_output=` lists the layers from the input to the value."""
     critics = plan.critics
-    end: Activation = "none"
     if listed := request.options.value_output:
         names = [selecting.layer_name(each) for each in re.split(r"[,+]", listed)]
-        if names[-1] == "tanh":
-            names, end = names[:-1], "tanh"
         critics = [ordering.listed_chain(request, "value_output", names, modules)]
         if (critics[0][0].inputs, critics[0][-1].outputs) != (plan.policy[0].inputs, 1):
             raise BadInput("value_output= must list layers from the input to a single number.")
@@ -255,16 +259,17 @@ def _value(
         )
     critic = critics[0]
     if request.wants_value and not listed:
-        request.assume(
-            f"Its value is the layers {names_of(critic)}, with no tanh at the end. If it has one, "
-            f"set value_output={names_of(critic)},tanh."
-        )
+        request.assume(f"Its value is the layers {names_of(critic)}. Set value_output= otherwise.")
     shared = next(n for n, m in enumerate(critic) if plan.policy[n : n + 1] != [m])
     usual: Activation = next((each for each in activations if each != "none"), "none")
     last = built[shared]
     for module, after in pairwise(critic[shared:]):
         plain = after.is_norm or module.kind in ("gru", "lstm")
         last = module.build(builder, last, "none" if plain else usual)
+    # Neither a duelling network nor JaxMARL's critic squashes its value.
+    end = request.options.value_activation or "none"
+    if not (duelling or plan.known):
+        end = value_activation(request, critic[-1].name)
     return critic[-1].build(builder, last, end)
 
 

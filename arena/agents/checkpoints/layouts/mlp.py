@@ -36,7 +36,12 @@ from arena.agents.checkpoints.options import (
 from arena.agents.checkpoints.refusals import class_advice, misfit
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.saved import Saved, members
-from arena.agents.checkpoints.state_dicts import StateDict, ask_for_activation, each_activation
+from arena.agents.checkpoints.state_dicts import (
+    StateDict,
+    ask_for_activation,
+    each_activation,
+    value_activation,
+)
 from arena.errors import BadInput, MissingOption, UnreadableAgent
 from arena.games.arrays import Array
 
@@ -80,7 +85,9 @@ def recognises(saved: Saved) -> bool:
 
 def read(request: Request, saved: Saved) -> Checkpoint:
     options = request.options
-    options.allow_only([*NETWORK_OPTIONS, "activation", "layers"], "a state dict")
+    options.allow_only(
+        [*NETWORK_OPTIONS, "activation", "layers", "value_activation"], "a state dict"
+    )
     parts = _parts(request, saved)
     net, weights = parts.net, parts.weights
     chain = _named_chain(parts) or _find_chain(parts)
@@ -172,10 +179,7 @@ def _build(
         request.assume("It is a Q-network, going by its parts. Set output=logits if not.")
     if not value or dueling:
         return last, None, gives_values
-    request.assume(
-        f"Its value is what {value[1]} gives. If its class applies a tanh to that, give module=."
-    )
-    return last, net.dense(*value), gives_values
+    return last, net.dense(*value, value_activation(request, value[1])), gives_values
 
 
 def _hidden(

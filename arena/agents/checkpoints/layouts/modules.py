@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from arena.agents.checkpoints.assembly import assemble_checkpoint, choose_fit
+from arena.agents.checkpoints.assembly import assemble_checkpoint, choose_fit, rescaled_unless_given
 from arena.agents.checkpoints.chaining import CRITIC_NAME, parents
 from arena.agents.checkpoints.fitting import candidates
 from arena.agents.checkpoints.graphs.outputs import POLICY_NAME, Q_NAME
@@ -68,6 +68,7 @@ def read(request: Request, saved: Saved) -> Checkpoint:
         problem = f"is a pickled whole module with {error}, which Arena does not rebuild"
         raise UnreadableAgent(class_advice(request, saved, problem)) from None
     output = _output(request, path, softmax=softmax)
+    rescaled = request.continuous and _kind(steps[-1][1]) == "Tanh"
     return assemble_checkpoint(
         request,
         fit,
@@ -75,7 +76,7 @@ def read(request: Request, saved: Saved) -> Checkpoint:
         output=output,
         actions=actions,
         network=net.finish(last),
-        squash="rescale" if request.continuous and _kind(steps[-1][1]) == "Tanh" else None,
+        squash=rescaled_unless_given(request) if rescaled else None,
         may_be_values=output == "logits" and not softmax and not POLICY_NAME.search(path),
     )
 

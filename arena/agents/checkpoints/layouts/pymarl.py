@@ -5,7 +5,13 @@ from arena.agents.checkpoints.model_spec import INPUT, Checkpoint
 from arena.agents.checkpoints.options import ACTIVATIONS, NETWORK_OPTIONS, Output
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.saved import Saved
-from arena.agents.checkpoints.state_dicts import GRU_PARTS, StateDict, choose_part, each_activation
+from arena.agents.checkpoints.state_dicts import (
+    GRU_PARTS,
+    StateDict,
+    choose_part,
+    each_activation,
+    relu_unless_given,
+)
 from arena.errors import MissingOption
 
 SUFFIX = ".th"
@@ -42,9 +48,7 @@ def read(request: Request, saved: Saved) -> Checkpoint:
             "activation",
             ACTIVATIONS,
         )
-    if not options.activation:
-        request.assume("It is an agent of PyMARL, so it uses ReLU. Set activation= if not.")
-    activations = each_activation(options.activation or ["relu"], 1 + net.has(middle))
+    activations = each_activation(relu_unless_given(request, "PyMARL"), 1 + net.has(middle))
     last = net.dense(INPUT, first, activations[0])
     last = net.dense(last, middle, activations[1]) if net.has(middle) else net.gru(last, middle)
     return assemble_checkpoint(

@@ -22,7 +22,7 @@ from arena.agents.checkpoints.pickles import read_pickle
 from arena.agents.checkpoints.refusals import library_advice
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.saved import Saved, members, within
-from arena.agents.checkpoints.state_dicts import StateDict, each_activation
+from arena.agents.checkpoints.state_dicts import StateDict, each_activation, head_activation
 from arena.errors import MissingOption, UnreadableAgent
 from arena.games.arrays import Array
 
@@ -163,13 +163,14 @@ def _require_statistics(request: Request) -> None:
 
 
 def _read_module(request: Request, saved: Saved) -> Checkpoint:
-    request.options.allow_only([*NETWORK_OPTIONS, "activation"], f"a module of {LIBRARY}")
+    allowed = [*NETWORK_OPTIONS, "activation", "head_activation"]
+    request.options.allow_only(allowed, f"a module of {LIBRARY}")
     net, bundle = StateDict(saved.tensors), request.bundle
     trunk = [name for scope in ENCODERS for name in _layers(net, scope)]
     head = _layers(net, "pi.net.mlp.")
     if not head:
         raise library_advice(request, LIBRARY, "is no actor of PPO, APPO, IMPALA or BC")
-    activations = _module_activations(request)
+    activations = _module_activations(request, deep_head=len(head) > 1)
     features = _mlp(net, INPUT, trunk, activations[0])
     last = net.dense(_mlp(net, features, head[:-1], activations[1]), head[-1])
     width, value = len(net.weight(head[-1])), None
@@ -194,24 +195,28 @@ def _read_module(request: Request, saved: Saved) -> Checkpoint:
     return _assemble(request, net, trunk[0], last, value, width, output, "rescale", None)
 
 
-def _module_activations(request: Request) -> list[Activation]:
+def _module_activations(request: Request, *, deep_head: bool) -> list[Activation]:
     """Of the encoder and of the head."""
     data = request.bundle.read_beside(request.name, "class_and_ctor_args.pkl")
     made = read_pickle(data) if data else None
     if made and not made["class"].origin.startswith("ray.rllib.algorithms."):
         raise library_advice(request, LIBRARY, "is a module of a class of its own")
-    if chosen := request.options.activation:
-        return each_activation(chosen, 2) if len(chosen) > 1 else [chosen[0], "relu"]
-    if not made or "model_config" not in made["ctor_args_and_kwargs"][1]:
+    options, made_with = request.options, made["ctor_args_and_kwargs"][1] if made else {}
+    recorded = "model_config" in made_with
+    if not (recorded or options.activation):
         raise MissingOption(
             f"{request.name} does not record its activation. Put its class_and_ctor_args.pkl "
             "beside it, or give its fcnet_activation, as in activation=tanh, which is the default.",
             "activation",
             ("tanh", "relu", "silu", "elu"),
         )
-    config = members(made["ctor_args_and_kwargs"][1]["model_config"])
-    defaults = {"fcnet_activation": "tanh", "head_fcnet_activation": "relu"}
-    return [_activation(request, config.get(key, usual)) for key, usual in defaults.items()]
+    config = members(made_with.get("model_config"))
+    trunk = options.activation or [_activation(request, config.get("fcnet_activation", "tanh"))]
+    if deep_head and (options.head_activation or not recorded):
+        head = head_activation(request)
+    else:
+        head = _activation(request, config.get("head_fcnet_activation", "relu"))
+    return [*each_activation(trunk, 1), head]
 
 
 def _mlp(net: StateDict, source: str, names: list[str], activation: Activation) -> str:

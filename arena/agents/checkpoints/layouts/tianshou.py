@@ -10,11 +10,17 @@ from arena.agents.checkpoints.assembly import assemble_checkpoint, choose_fit
 from arena.agents.checkpoints.chaining import natural_order
 from arena.agents.checkpoints.layouts import mlp
 from arena.agents.checkpoints.model_spec import INPUT, Checkpoint
-from arena.agents.checkpoints.options import NETWORK_OPTIONS, Activation, Output, Squash
+from arena.agents.checkpoints.options import ENDINGS, NETWORK_OPTIONS, Activation, Output, Squash
 from arena.agents.checkpoints.refusals import library_advice
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.saved import Saved
-from arena.agents.checkpoints.state_dicts import StateDict, choose_part, each_activation
+from arena.agents.checkpoints.state_dicts import (
+    StateDict,
+    choose_part,
+    each_activation,
+    head_activation,
+    relu_unless_given,
+)
 from arena.errors import MissingOption
 
 LIBRARY = "Tianshou"
@@ -67,10 +73,10 @@ class _Network(StateDict):
                 source = self.dense(source, name, activation)
         return source
 
-    def head(self, source: str, scope: str) -> tuple[str, str]:
+    def head(self, source: str, scope: str, activation: Activation = "relu") -> tuple[str, str]:
         """What its last layer is given, and that layer. The `Net`'s activation does not apply."""
         *names, last = self.mlp(scope)
-        return self.hidden(source, names, ["relu"] * len(names)), last
+        return self.hidden(source, names, [activation] * len(names)), last
 
 
 def read(request: Request, saved: Saved) -> Checkpoint:
@@ -78,7 +84,6 @@ def read(request: Request, saved: Saved) -> Checkpoint:
     named = tuple(f"{name}." for name in options.layers or ())
     if named and not any(scope.startswith(named) for scope in scopes):
         return mlp.read(request, saved)
-    options.allow_only([*NETWORK_OPTIONS, "activation", "layers"], f"a policy of {LIBRARY}")
     scope = choose_part(request, scopes)
     owner, trunk = _owner(scope), net.mlp(f"{scope}preprocess.model.") or net.mlp(f"{scope}model.")
     head = next((scope + part for part in ("mu.", "last.", "Q.") if net.mlp(scope + part)), None)
@@ -90,6 +95,10 @@ def read(request: Request, saved: Saved) -> Checkpoint:
     fit = choose_fit(request, [net.weight(layers[0]).shape[1]], actions)
     gaussian = head == f"{scope}mu."
     soft = any(net.layers_in(f"{owner}{critic}.") for critic in ("critic2", "critic_old"))
+    deep_duel = any(len(net.mlp(scope + part)) > 1 for part in ("V.", "Q."))
+    allowed = [*NETWORK_OPTIONS, "activation", "layers"]
+    allowed += ["mean_activation"] * (gaussian and soft) + ["head_activation"] * deep_duel
+    options.allow_only(allowed, f"this policy of {LIBRARY}")
     hidden = trunk if head else trunk[:-1]
     activations = _activations(request, len(hidden), must_ask=gaussian and not soft)
     features = net.hidden(INPUT, hidden, activations)
@@ -97,13 +106,14 @@ def read(request: Request, saved: Saved) -> Checkpoint:
     output: Output = "logits"
     squash: Squash | None = None
     if head == f"{scope}Q.":
-        last = net.dueling(net.head(features, f"{scope}V."), net.head(features, head))
+        within = head_activation(request) if deep_duel else "relu"
+        last = net.dueling(*(net.head(features, scope + part, within) for part in ("V.", "Q.")))
     else:
         last = net.dense(*(net.head(features, head) if head else (features, trunk[-1])))
     if gaussian:
         output, squash = "gaussian", "tanh" if soft else "rescale"
         if soft:
-            request.assume("Its actor was made with unbounded=True, as in Tianshou's SAC examples.")
+            last = net.activate(last, _soft_mean_activation(request))
         else:
             last = net.activate(last, "tanh") if _is_bounded(request) else last
             # The noise is added after that tanh, and the sum is clipped.
@@ -136,17 +146,24 @@ def read(request: Request, saved: Saved) -> Checkpoint:
 
 
 def _activations(request: Request, layers: int, *, must_ask: bool) -> list[Activation]:
-    if chosen := request.options.activation:
-        return each_activation(chosen, layers)
-    if must_ask:
+    if must_ask and not request.options.activation:
         raise MissingOption(
             f"{request.name} does not record its activation. Tianshou's default is ReLU, but its "
             "examples of continuous control use tanh. Add activation=relu or activation=tanh.",
             "activation",
             ("relu", "tanh"),
         )
-    request.assume("Its Net uses ReLU, which is Tianshou's default. Set activation= otherwise.")
-    return ["relu"] * layers
+    return each_activation(relu_unless_given(request, LIBRARY), layers) if layers else []
+
+
+def _soft_mean_activation(request: Request) -> Activation:
+    if given := request.options.mean_activation:
+        return given
+    request.assume(
+        "Its actor was made with unbounded=True, as in Tianshou's SAC examples. Set "
+        "mean_activation=tanh if not."
+    )
+    return request.default("mean_activation", ENDINGS)
 
 
 def _is_bounded(request: Request) -> bool:

@@ -158,4 +158,5 @@ def _divisor(request: Request, inputs: Inputs, fit: Fit) -> float:
             f"It divides its input by 255, though the view only reaches {fit.view.high:g}. "
             "If you scaled the view up to 255 in training, set obs_divisor=1."
         )
+        request.default("obs_divisor", ("255", "1"))
     return 255
