@@ -12,12 +12,16 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import count
 
+import numpy as np
+
 from arena.agents.base import Agent, Readings
 from arena.agents.loading import load_agent
 from arena.agents.spec import AgentSpec
 from arena.engine.tally import Sums
 from arena.errors import IncompatibleAgent, MissingOption
+from arena.games.arrays import Floats
 from arena.games.contract import Game, Kind
+from arena.games.twins import quickest
 from arena.local.author_outputs import AuthorOutputs
 from arena.local.side_by_side import play_side_by_side
 from arena.reports.check import MOST_LISTED, ReadingScore, reading_columns
@@ -30,6 +34,10 @@ EPISODES_BY_ROUND = (0, 32, 128, 512, 2048)
 """How many a reading has played after each round."""
 MOST_MOVES = 60_000
 """For one reading."""
+SLOW_EPISODES_BY_ROUND = (0, 8, 32, 128, 512)
+SLOW_MOVES = 6_000
+"""For all readings, in a game with slow steps. Past it, a reading loses the benefit of the doubt,
+and plays on only while its lead is large enough to matter but not yet clear."""
 FINALISTS = (None, 12, 6, 3)
 SHOWN_FINALISTS = 2
 """So many at the head of a question's list have played every round, whatever the others' luck."""
@@ -37,9 +45,13 @@ SECOND_CHANCES = 8
 """Without a question, so many more rounds go to readings that dropped out and now lead."""
 DROP_ERRORS, CLEAR_ERRORS = 2.0, 3.5
 """In standard errors. The second is strict, since the best of many is being tested."""
+LEAST_PAIRED_ERROR = 0.3
+"""As a share of the unpaired error. Two readings can agree on a few deals by chance."""
 LEAST_DEVIATIONS, LEAST_SHARE = 0.25, 0.2
 """Playing better means gaining this many standard deviations of an episode's return, or this share
 of all that was left to gain. Less than that happens to untrained networks by accident."""
+NOT_IN_OUTPUTS = ("squash", "value_output", "value_activation")
+"""The policy's outputs are the same whatever these are."""
 ONE_POSITION = "give your own model's outputs at a position, as position=3,3,4,outputs=0.1,0.7,…"
 TWO_POSITIONS = (
     "give its outputs at a second position too, with the other player to move, as "
@@ -93,8 +105,8 @@ def _reproduce(spec: AgentSpec, game: Game, load: Load, author: AuthorOutputs) -
     try:
         agent = load(spec)
     except MissingOption as missing:
-        # Whichever activation, say, gives the outputs is the right one. Squashing comes after them.
-        for choice in () if missing.option in {*spec.options, "squash"} else missing.choices:
+        # Whichever activation, say, gives the outputs is the right one.
+        for choice in () if missing.option in {*spec.options, *NOT_IN_OUTPUTS} else missing.choices:
             try:
                 return _reproduce(_amended(spec, {missing.option: choice}), game, load, author)
             except IncompatibleAgent:
@@ -128,6 +140,7 @@ class _Trial:
     agent: Agent
     returns: Sums = field(default_factory=Sums)
     """Of blocks."""
+    by_deal: Floats = field(default_factory=lambda: np.empty(0))
     rounds: int = 0
     episodes: int = 0
     moves: float = 0
@@ -152,7 +165,12 @@ class _Trial:
 
     def lead(self, other: "_Trial", errors: float) -> float:
         """Over the other, moved by so many standard errors."""
-        return self.mean - other.mean + errors * math.hypot(self.error, other.error)
+        error = math.hypot(self.error, other.error)
+        if len(self.by_deal) == len(other.by_deal) > 1:
+            gains = self.by_deal - other.by_deal
+            paired = float(gains.std(ddof=1)) / math.sqrt(len(gains))
+            error = max(paired, LEAST_PAIRED_ERROR * error)
+        return self.mean - other.mean + errors * error
 
     def clearly_beats(self, other: "_Trial") -> bool:
         return self.lead(other, -CLEAR_ERRORS) > 0 and self.lead(other, 0) > other.least_gain
@@ -168,6 +186,10 @@ class _Trial:
         )
 
 
+def _schedule(game: Game) -> tuple[int, ...]:
+    return SLOW_EPISODES_BY_ROUND if game.slow_steps else EPISODES_BY_ROUND
+
+
 def _play_round(game: Game, trials: Sequence[_Trial], number: int) -> None:
     """For those that have played the rounds before it."""
     alike = defaultdict(list)
@@ -177,11 +199,12 @@ def _play_round(game: Game, trials: Sequence[_Trial], number: int) -> None:
             alike[type(agent), agent.profile.view, tuple(agent.profile.roles)].append(trial)
     for (_, _, roles), group in alike.items():
         lineups, agents = _lineups(game, roles), [trial.agent for trial in group]
-        wanted = EPISODES_BY_ROUND[number + 1] - EPISODES_BY_ROUND[number]
+        wanted = _schedule(game)[number + 1] - _schedule(game)[number]
         terms = {"episodes": math.ceil(wanted / len(lineups)), "seed": TRIAL_SEED + number}
         for lineup in lineups:
             for index, part in play_side_by_side(game, agents, lineup, **terms):
-                group[index].returns += part.returns
+                group[index].returns += Sums.of(part.returns)
+                group[index].by_deal = np.append(group[index].by_deal, part.returns)
                 group[index].episodes += part.episodes
                 group[index].moves += part.moves
 
@@ -201,9 +224,10 @@ def _lineups(game: Game, roles: Sequence[str]) -> list[list[int]]:
 
 def _race(game: Game, readings: Readings) -> list[_Trial]:
     """In the order given. The first plays throughout, as the one that the others must beat."""
+    game = quickest(game)
     trials = [_Trial(game, options, agent) for options, agent in readings.agents]
     loaded, running = trials[0], trials
-    for number, episodes in enumerate(EPISODES_BY_ROUND[1:]):
+    for number, episodes in enumerate(_schedule(game)[1:]):
         too_long = loaded.moves * episodes > MOST_MOVES * loaded.episodes
         if too_long or episodes > (readings.most_episodes or episodes):
             break
@@ -213,10 +237,12 @@ def _race(game: Game, readings: Readings) -> list[_Trial]:
             _play_round(game, [loaded, *running], owed)
         best = _ranked(running)[0]
         running = [each for each in dict.fromkeys(running) if each.lead(best, DROP_ERRORS) >= 0]
+        spent = game.slow_steps and sum(each.moves for each in trials) > SLOW_MOVES
+        if spent and number and (readings.guessed or best.clearly_beats(loaded)):
+            break
         if not readings.guessed:
-            running = [
-                each for each in running if each.lead(loaded, DROP_ERRORS) > loaded.least_gain
-            ]
+            doubt = 0 if spent else DROP_ERRORS
+            running = [each for each in running if each.lead(loaded, doubt) > loaded.least_gain]
         rival = _ranked(trials)[1] if readings.guessed else loaded
         decided = len(running) == 1 and best.clearly_beats(rival)
         if (decided and number) or (set(running) <= {loaded} and not readings.guessed):

@@ -15,16 +15,15 @@ from arena.agents.spec import AgentSpec
 from arena.engine.plan import MatchPlan, plan_match
 from arena.engine.record import ranked_returns
 from arena.engine.shard import play_shard
-from arena.engine.tally import Sums
-from arena.games.arrays import Ints
+from arena.games.arrays import Floats, Ints
 from arena.games.contract import Game
 from arena.games.decisions import Answers, Decisions
 
 
 @dataclass
 class Totals:
-    returns: Sums
-    """Of blocks."""
+    returns: Floats
+    """Of blocks, in the order of their deals."""
     episodes: int
     moves: float
 
@@ -72,5 +71,5 @@ def play_side_by_side(
         returns = held.reshape(len(owners), -1).mean(axis=1)
         moves_a_block = record.moves / len(owners)
         for owner in np.unique(owners).tolist():
-            own = Sums.of(returns[owners == owner])
-            yield owner, Totals(own, own.count * plan.block_size, own.count * moves_a_block)
+            own = returns[owners == owner]
+            yield owner, Totals(own, len(own) * plan.block_size, len(own) * moves_a_block)

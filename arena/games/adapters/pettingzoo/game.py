@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -19,7 +20,8 @@ from arena.games.adapters.pettingzoo.traits import Traits
 from arena.games.contract import Kind
 from arena.games.native import Numbering
 from arena.games.options import Options, parse_options
-from arena.games.spaces import PETTINGZOO_VIEW, TEXT_VIEW, Role
+from arena.games.particles.world import ORIGINAL_ORDER
+from arena.games.spaces import PETTINGZOO_VIEW, TEXT_VIEW, Continuous, Discrete, Role
 
 VERSION_SUFFIX = re.compile(r"[_-]v(\d{1,6})$")
 
@@ -27,6 +29,7 @@ VERSION_SUFFIX = re.compile(r"[_-]v(\d{1,6})$")
 class PettingZooGame(EnvironmentGame):
     has_chance = True
     forkable = False
+    slow_steps = True
     drawing = "picture"
 
     def __init__(
@@ -113,6 +116,8 @@ class PettingZooGame(EnvironmentGame):
         for stem, (actions, view) in zip(stems, forms, strict=True):
             sorts = list(dict.fromkeys(f for s, f in zip(stems, forms, strict=True) if s == stem))
             name = stem if len(sorts) == 1 else f"{stem}_{sorts.index((actions, view))}"
+            if self.id.startswith("pettingzoo:mpe/") and _size(actions) == len(ORIGINAL_ORDER):
+                actions = replace(actions, other_orders=(ORIGINAL_ORDER,))
             roles.append(Role(name, actions, {PETTINGZOO_VIEW: view} if view else {}))
         self.roles = tuple(roles)
 
@@ -155,6 +160,10 @@ class PettingZooGame(EnvironmentGame):
             self.teams = declared.teams
         elif len(set(sides)) > 1:
             self.teams = tuple(map(list(dict.fromkeys(sides)).index, sides))
+
+
+def _size(actions: Discrete | Continuous) -> int:
+    return actions.size if isinstance(actions, Continuous) else actions.count
 
 
 def _readable(env_name: str) -> str:
