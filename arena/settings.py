@@ -62,6 +62,8 @@ class Settings(BaseSettings):
 
     max_upload_bytes: int = Field(1024**3, ge=1, description="The size of one upload.")
     max_results_bytes: int = Field(100 * 1024**2, ge=1, description="A file of results to rate.")
+    max_rating_seconds: float = Field(300, gt=0, description="The time to rate such a file.")
+    max_rating_memory_mb: int = Field(2048, ge=512, description="The process that rates it.")
     max_body_bytes: int = Field(1024**2, ge=1, description="The size of any other request.")
     max_uploads_per_day: int = Field(200, ge=0, description="The agents that a member submits.")
     max_upload_bytes_per_day: int = Field(

@@ -14,6 +14,7 @@ NAMES = (
     "startup",
     "readings",
     "elo",
+    "result_files",
     "nash",
     "ladder",
     "llm_concurrency",

@@ -8,20 +8,16 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from arena.agents.limits import current_limits, parse_json
 from arena.errors import BadInput, UnreadableAgent
-from arena.leaderboards.from_tables import rate_file
 from arena.reports.leaderboard import Leaderboard
 from arena.result_files.options import RateOptions
 from arena.services.access import Viewer
 from arena.services.agents.change import ON_REQUEST
 from arena.services.agents.read import AgentDocument, describe_agent
 from arena.services.agents.submit import Submission, store_files, submit_agent
+from arena.services.result_files import rate_upload
 from arena.services.site import Site
-from arena.services.throttle import ConcurrencyLimit
 
 LONGEST_OPTIONS = 200_000
-
-# Rating runs in the server, and a large file takes much memory.
-_ratings = ConcurrencyLimit(2, "Other files are being rated just now.")
 
 # A browser sends a field that was left empty as an empty string.
 Blank = BeforeValidator(lambda value: value or None)
@@ -93,9 +89,7 @@ class ResultsForm(BaseModel):
     )
     decimal: Annotated[Literal[".", ","] | None, Blank] = None
 
-    def rate(self, viewer: Viewer) -> Leaderboard:
-        viewer.require_member("rate a file of results")
+    def rate(self, site: Site, viewer: Viewer) -> Leaderboard:
         given = {name: value for name, value in self if name not in ("file", "draw", "skip")}
         options = RateOptions(**given, draw_labels=tuple(self.draw), skip_labels=tuple(self.skip))
-        with _ratings.taken():
-            return rate_file(self.file.file.read(), self.file.filename or "results", options)
+        return rate_upload(site, self.file.file, self.file.filename or "results", options, viewer)

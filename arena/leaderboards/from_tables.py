@@ -1,6 +1,8 @@
 """From the bytes of a results file to a leaderboard."""
 
+import io
 from itertools import compress
+from typing import IO
 
 import numpy as np
 
@@ -31,17 +33,16 @@ from arena.reports.leaderboard import (
     name_some,
     unplayed_notes,
 )
-from arena.result_files.columns import is_games_header
+from arena.result_files.formats import read_table
 from arena.result_files.games import read_games
 from arena.result_files.grid import (
     Grid,
     antisymmetric_payoffs,
-    is_grid_header,
     read_grid,
     require_complete,
 )
 from arena.result_files.options import RateOptions
-from arena.result_files.table import Table, read_table
+from arena.result_files.table import Table
 
 _MOST_AGENTS_TO_RESAMPLE = 100
 _NO_INTERVALS = "The table does not say how many games lie behind it, so there are no intervals."
@@ -62,16 +63,15 @@ TASKS = BoardKind(
 )
 
 
-def rate_file(data: bytes, file_name: str, options: RateOptions | None = None) -> Leaderboard:
-    """Raises `BadInput`, naming the line and the cause, for a file that cannot be read safely."""
-    given = options or RateOptions()
+def rate_file(
+    data: bytes | IO[bytes], file_name: str, options: RateOptions | None = None
+) -> Leaderboard:
+    """Raises `BadInput`, naming the line and the cause, for a file that cannot be read safely.
 
-    def is_header(cells: list[str], following: list[str]) -> bool:
-        if given.kind == "games":
-            return is_games_header(cells, given)
-        return is_grid_header(cells, following)
-
-    return rate_table(read_table(data, file_name, given.encoding, is_header), given)
+    An open file must be seekable.
+    """
+    file, given = io.BytesIO(data) if isinstance(data, bytes) else data, options or RateOptions()
+    return rate_table(read_table(file, file_name, given), given)
 
 
 def rate_table(table: Table, options: RateOptions) -> Leaderboard:

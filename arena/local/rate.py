@@ -1,7 +1,9 @@
 """Rates results that were played elsewhere."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
@@ -11,8 +13,9 @@ from arena.errors import BadInput
 from arena.games.options import Options, parse_options
 from arena.leaderboards.from_tables import rate_file, rate_table
 from arena.reports.leaderboard import Leaderboard
+from arena.result_files.formats import table_of_records, table_of_values
 from arena.result_files.options import RateOptions
-from arena.result_files.table import Table, table_of_records, table_of_values
+from arena.result_files.table import Table
 
 Kind = Literal["games", "payoffs", "tasks"]
 
@@ -81,13 +84,17 @@ def rate(
         encoding=encoding,
     )
     if not isinstance(results, str | os.PathLike):
-        return rate_table(_as_table(results, kind), options)
+        return rate_table(_as_table(results, options), options)
     path = Path(results).expanduser()
     try:
-        data = path.read_bytes()
+        with path.open("rb") as file:
+            if file.seekable():
+                return rate_file(file, path.name, options)
+            with tempfile.TemporaryFile() as copy:  # A pipe can be read only once.
+                shutil.copyfileobj(file, copy)
+                return rate_file(copy, path.name, options)
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    return rate_file(data, path.name, options)
 
 
 def _labels(given: Any) -> list[str]:
@@ -96,16 +103,20 @@ def _labels(given: Any) -> list[str]:
     return [str(label) for label in (given if several else [given])]
 
 
-def _as_table(results: Any, kind: Kind) -> Table:
+def _as_table(results: Any, options: RateOptions) -> Table:
     if hasattr(results, "itertuples"):
-        named = kind != "games"
+        named = options.kind != "games"
         header = [results.index.name, *results.columns] if named else results.columns
         values = results.astype(object).where(results.notna(), None)
         return table_of_values("The DataFrame", header, values.itertuples(index=named, name=None))
-    rows = list(results) if isinstance(results, Iterable) else [results]
-    if not all(isinstance(row, Mapping) for row in rows):
-        raise BadInput(
-            f"This {type(results).__name__} cannot be rated. Give a path, a DataFrame, or a dict "
-            'for each game, such as {"model_a": "x", "model_b": "y", "winner": "model_a"}.'
-        )
-    return table_of_records("The list", rows)
+    return table_of_records("The list", _records(results), options)
+
+
+def _records(results: Any) -> Iterator[Mapping[Any, Any]]:
+    for row in results if isinstance(results, Iterable) else [results]:
+        if not isinstance(row, Mapping):
+            raise BadInput(
+                f"This {type(results).__name__} cannot be rated. Give a path, a DataFrame, or a "
+                'dict for each game, such as {"model_a": "x", "model_b": "y", "winner": "model_a"}.'
+            )
+        yield row

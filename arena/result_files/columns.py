@@ -2,12 +2,15 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from arena.errors import BadInput
 from arena.result_files.options import RateOptions
 from arena.result_files.table import HEADER_SEARCH_ROWS, Row, Table
 
 Pair = tuple[str, str]
+
+HEADINGS_SHOWN = 15
 
 _SIDES = [
     ("left", "right"),
@@ -64,22 +67,15 @@ def find_columns(table: Table, options: RateOptions) -> Columns:
     if options.winner and options.first_score:
         raise BadInput("Name either the winner's column or the two score columns, not both.")
 
-    top = table.rows[:HEADER_SEARCH_ROWS]
+    top = table.top[:HEADER_SEARCH_ROWS]
     for position, header in enumerate(top):
         if layouts := _layouts(header, options):
-            return _choose(table, layouts, table.rows[position + 1 :])
+            return _choose(table, layouts, table.top[position + 1 :])
 
     header = max(top, key=lambda row: len(row.cells))
-    headings = ", ".join(repr(cell[:40]) for cell in header.cells[:15])
-    asked = [
-        options.first,
-        options.second,
-        options.winner,
-        options.first_score,
-        options.second_score,
-    ]
+    headings = ", ".join(repr(cell[:40]) for cell in header.cells[:HEADINGS_SHOWN])
     present = set(map(squeezed, header.cells))
-    if absent := [name for name in asked if name and squeezed(name) not in present]:
+    if absent := [name for name in _asked(options) if squeezed(name) not in present]:
         raise table.error(header, f"there is no column {absent[0]!r}. Choose from {headings}.")
     raise table.error(
         header,
@@ -88,6 +84,37 @@ def find_columns(table: Table, options: RateOptions) -> Columns:
         "--first and --second, and --winner or --first-score and --second-score. "
         "For a table of numbers, add --payoffs or --tasks.",
     )
+
+
+def known_headings(options: RateOptions) -> set[str]:
+    """Every heading, squeezed, that can bear on how a list of games is read."""
+    pairs = list(_WINS_AND_LOSSES)
+    for pair, sides in _name_headings(options).items():
+        words = [*_SCORE_WORDS, "wins"]
+        pairs += [pair, *_spellings(pair, words), *_spellings(sides, words)]
+    single = [*_RESULT_HEADINGS, *_DRAW_HEADINGS, *_GAMES_HEADINGS, *map(squeezed, _asked(options))]
+    return {*single, *chain.from_iterable(pairs)}
+
+
+def _asked(options: RateOptions) -> list[str]:
+    named = options.first, options.second, options.winner, options.first_score, options.second_score
+    return [name for name in named if name]
+
+
+def _name_headings(options: RateOptions) -> dict[Pair, Pair]:
+    """The headings that the two agents' columns may have, with the words that tell them apart."""
+    known = {
+        (first + ending, second + ending): sides
+        for sides in _SIDES
+        for first, second in _spellings(sides, _NAME_WORDS)
+        for ending in ("", "name")
+    }
+    known |= {(word, "opponent"): ("", "opponent") for word in _NAME_WORDS if word}
+    known |= {pair: pair for pair in [("winner", "loser"), ("winnername", "losername")]}
+    if options.first and options.second:
+        chosen = squeezed(options.first), squeezed(options.second)
+        return {chosen: known.get(chosen, chosen)}
+    return known
 
 
 def _spellings(sides: Pair, words: list[str]) -> list[Pair]:
@@ -107,21 +134,10 @@ def _layouts(header: Row, options: RateOptions) -> list[Columns]:
     def first_of(wanted: list[str]) -> list[int]:
         return [headings.index(heading) for heading in wanted if heading in headings][:1]
 
-    known = {
-        (first + ending, second + ending): sides
-        for sides in _SIDES
-        for first, second in _spellings(sides, _NAME_WORDS)
-        for ending in ("", "name")
-    }
-    known |= {(word, "opponent"): ("", "opponent") for word in _NAME_WORDS if word}
-    known |= {pair: pair for pair in [("winner", "loser"), ("winnername", "losername")]}
-    if options.first and options.second:
-        chosen = squeezed(options.first), squeezed(options.second)
-        known = {chosen: known.get(chosen, chosen)}
     results = [squeezed(options.winner)] if options.winner else _RESULT_HEADINGS
 
     layouts = []
-    for pair, sides in known.items():
+    for pair, sides in _name_headings(options).items():
         for names in located([pair]):
             score_headings = _spellings(pair, _SCORE_WORDS) + _spellings(sides, _SCORE_WORDS)
             if options.first_score and options.second_score:

@@ -17,6 +17,8 @@ from arena.result_files.table import Row, Table
 
 # Opposite cells may miss their sum by this share of the largest payoff, from rounding or noise.
 _SLACK = 0.25
+MOST_LINES = 3 * MOST_AGENTS
+"""Rows or columns, remarks included. A table is held whole, so no more of it is read."""
 _NUMERAL = re.compile(r"\W*[\d½]")
 _NAME_HEADINGS = ("agent", "model", "name", "player", "policy")
 
@@ -40,8 +42,13 @@ def is_grid_header(cells: list[str], following: list[str]) -> bool:
 def read_grid(table: Table, options: RateOptions) -> Grid:
     square, decimal = options.kind == "payoffs", options.decimal
     skip = {label.casefold() for label in options.skip_labels}
-    indent = min(next(i for i, cell in enumerate([*row.cells, "x"]) if cell) for row in table.rows)
-    rows = [Row(row.line, row.cells[indent:]) for row in table.rows]
+    rows = []
+    for row in table.rows:
+        rows.append(row)
+        if max(len(rows), len(row.cells)) > MOST_LINES:
+            raise _too_large(table)
+    indent = min(next(i for i, cell in enumerate([*row.cells, "x"]) if cell) for row in rows)
+    rows = [Row(row.line, row.cells[indent:]) for row in rows]
     header, headings = _header(table, rows)
     below = [row for row in rows if row.line > header.line and row.cells != header.cells]
     # In a square table, whatever has both a row and a column is an agent.

@@ -2,14 +2,16 @@
 
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
+from typing import cast
 
 from arena.errors import BadInput
 from arena.result_files.columns import Columns, squeezed
 from arena.result_files.numbers import is_missing
 from arena.result_files.options import RateOptions
-from arena.result_files.table import Row, Table
+from arena.result_files.table import Row, Spool, Table
 
 _DRAW = re.compile(r"tied?|drawn?|(tie|draw)?(both|all)(bad|good)")
 _CHESS = {"1-0": 1.0, "0-1": 0.0, "1/2-1/2": 0.5, "½-½": 0.5, "0.5-0.5": 0.5, "1/2": 0.5, "½": 0.5}
@@ -40,21 +42,22 @@ _SIGN = _Reading(
 
 
 def read_labels(
-    table: Table, columns: Columns, winner: int, body: list[Row], options: RateOptions
-) -> tuple[list[float], list[str]]:
-    """The first agent's score in each row, or NaN if there is no result; and notes.
+    table: Table, columns: Columns, winner: int, body: Spool, options: RateOptions
+) -> tuple[Callable[[Row], float], list[str]]:
+    """What gives the first agent's score in a row, or NaN if there is no result; and notes.
 
     A reading must fit every row. If none does, or two that fit disagree, the user is asked.
     """
     own_draws = set(map(label_key, options.draw_labels))
+    first, second = columns.names
 
-    @cache
-    def score(way: int, label: str, first: str, second: str) -> float | None:
+    @lru_cache(maxsize=4096)
+    def meaning(way: int, label: str, named: float | None) -> float | None:
         key, scores = label_key(label), readings[way].scores
         if key in own_draws:
             return 0.5
         if scores is None:
-            found = {first.casefold(): 1.0, second.casefold(): 0.0}.get(label.casefold())
+            found = named
         else:
             found = scores.get(squeezed(label) if label[:1].isalpha() else key, scores.get(key))
         if found is not None and label:
@@ -63,26 +66,33 @@ def read_labels(
             return math.nan
         return 0.5 if _DRAW.fullmatch(squeezed(label)) else _CHESS.get(key)
 
-    labels = {label_key(label) for label in {row.cell(winner) for row in body}} - own_draws
-    readings = _given(options.win_labels) or _possible(columns, winner, labels)
-    fitting: list[tuple[_Reading, list[float]]] = []
-    reached: list[tuple[int, _Reading]] = []
-    for way, reading in enumerate(readings):
-        scores: list[float] = []
-        for row in body:
-            if (found := score(way, row.cell(winner), *map(row.cell, columns.names))) is None:
-                reached.append((len(scores), reading))
-                break
-            scores.append(found)
-        else:
-            fitting.append((reading, scores))
-    if not fitting:
-        position, reading = max(reached, key=lambda each: each[0])
-        raise _not_understood(table, body[position], winner, reading if position else None)
+    def score(way: int, row: Row) -> float | None:
+        names = {row.cell(first).casefold(): 1.0, row.cell(second).casefold(): 0.0}
+        return meaning(way, label := row.cell(winner), names.get(label.casefold()))
 
-    (reading, scores), *rivals = fitting
-    for rival, others in rivals:
-        for row, one, other in zip(body, scores, others, strict=True):
+    telling = {"0", "-1", *_sides(columns)} - own_draws
+    labels = telling.intersection(label_key(row.cell(winner)) for row in body)
+    readings = _given(options.win_labels) or _possible(columns, winner, labels)
+    misfits = [
+        next(
+            ((position, row) for position, row in enumerate(body) if score(way, row) is None), None
+        )
+        for way in range(len(readings))
+    ]
+    if all(misfits):
+        position, row = furthest = max(filter(None, misfits), key=lambda each: each[0])
+        above = readings[misfits.index(furthest)] if position else None
+        raise _not_understood(table, row, winner, above)
+
+    chosen, *rivals = (way for way, misfit in enumerate(misfits) if not misfit)
+    reading = readings[chosen]
+
+    def read(row: Row, way: int = chosen) -> float:
+        return cast(float, score(way, row))
+
+    for way in rivals:
+        for row in body:
+            one, other, rival = read(row), read(row, way), readings[way]
             if one != other and not (math.isnan(one) and math.isnan(other)):
                 raise table.error(
                     row,
@@ -90,12 +100,13 @@ def read_labels(
                     f"{reading.meaning}, add --win-labels {reading.option}; if it is "
                     f"{rival.meaning}, add --win-labels {rival.option}.",
                 )
-    if reading is _POINTS and "0" in labels and 0.5 not in scores:
+    if reading is _POINTS and "0" in labels and 0.5 not in map(read, body):
         note = "A result of 0 was read as the first agent's loss, and no draw occurs."
-        return scores, [f"{note} If 0 means a draw, add --draw 0."]
-    return scores, [reading.note] if reading.note else []
+        return read, [f"{note} If 0 means a draw, add --draw 0."]
+    return read, [reading.note] if reading.note else []
 
 
+@lru_cache(maxsize=64)
 def label_key(label: str) -> str:
     """One spelling for a label, since a spreadsheet may write 1 as +1, 1.0 or 1,00."""
     plain = label.casefold().translate(_PUNCTUATION)
@@ -117,15 +128,19 @@ def _given(win_labels: str | None) -> list[_Reading]:
     return [_Reading("the labels given", win_labels, {"0.5": 0.5, keys[0]: 1.0, keys[1]: 0.0})]
 
 
-def _possible(columns: Columns, winner: int, labels: set[str]) -> list[_Reading]:
-    headings = tuple(map(columns.header.cell, columns.names))
-    sides = {
+def _sides(columns: Columns) -> dict[str, float]:
+    """The labels that name the winner's column, with the first agent's score."""
+    return {
         squeezed(word) + ending: score
-        for words in (columns.sides, headings)
+        for words in (columns.sides, tuple(map(columns.header.cell, columns.names)))
         for word, score in zip(words, (1.0, 0.0), strict=True)
         for ending in ("", "win", "wins")
         if word
     }
+
+
+def _possible(columns: Columns, winner: int, labels: set[str]) -> list[_Reading]:
+    headings, sides = map(columns.header.cell, columns.names), _sides(columns)
     used = [
         next((key for key in sides if key in labels and sides[key] == score), heading)
         for score, heading in zip((1.0, 0.0), headings, strict=True)

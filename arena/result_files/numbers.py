@@ -24,6 +24,11 @@ def is_missing(cell: str) -> bool:
     return cell.casefold() in _MISSING
 
 
+def _possible_marks(cell: str) -> list[DecimalMark]:
+    plain = cell.translate(_PLAIN)
+    return [mark for mark, form in _FORMS.items() if form.fullmatch(plain)]
+
+
 @dataclass(frozen=True)
 class NumberReader:
     table: Table
@@ -34,9 +39,7 @@ class NumberReader:
     def for_cells(cls, table: Table, cells: Iterable[str], decimal: DecimalMark | None) -> Self:
         """Take the decimal mark from the cells that can be read in only one way."""
         if decimal is None:
-            plain = {cell.translate(_PLAIN) for cell in set(cells)}
-            readings = [[m for m, form in _FORMS.items() if form.fullmatch(c)] for c in plain]
-            shown = {marks[0] for marks in readings if len(marks) == 1}
+            shown = {marks[0] for marks in map(_possible_marks, cells) if len(marks) == 1}
             decimal = shown.pop() if len(shown) == 1 else None
         return cls(table, decimal)
 

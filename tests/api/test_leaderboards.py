@@ -1,5 +1,7 @@
 import pytest
 
+from arena.leaderboards.from_tables import rate_file
+
 RESULTS = b"model_a,model_b,winner\n" + b"a,b,model_a\n" * 3 + b"a,b,model_b\n"
 
 
@@ -53,6 +55,19 @@ def test_results_played_elsewhere_are_rated(arena):
         "POST", "/ratings", 422, files={"file": ("games.csv", RESULTS + b"a,b,who\n")}
     )
     assert "line 6" in problem["detail"].lower()
+
+
+@pytest.mark.slow
+def test_a_file_is_rated_in_a_process_with_a_deadline_and_a_limit_on_memory(arena):
+    def send(data, status):
+        return arena.call("POST", "/ratings", status, files={"file": ("games.csv", data)})
+
+    arena.site.settings.max_rating_memory_mb = 512
+    assert send(RESULTS, 200) == rate_file(RESULTS, "games.csv").model_dump(mode="json")
+    nested = b'{"a": [' + b"{}," * 5_000_000 + b"1]}"
+    assert "ARENA_MAX_RATING_MEMORY_MB" in send(nested, 413)["detail"]
+    arena.site.settings.max_rating_seconds = 0.001
+    assert "ARENA_MAX_RATING_SECONDS" in send(RESULTS, 413)["detail"]
 
 
 def test_a_game_with_two_roles_has_a_board_for_each(arena):

@@ -123,8 +123,10 @@ def rate_form(request: Request) -> Response:
 
 
 @router.post("/rate")
-def rate(request: Request, form: Annotated[ResultsForm, Form()], viewer: CurrentViewer) -> Response:
-    board = form.rate(viewer)
+def rate(
+    request: Request, form: Annotated[ResultsForm, Form()], site: CurrentSite, viewer: CurrentViewer
+) -> Response:
+    board = form.rate(site, viewer)
     table = lay_out(board, size=MOST_ROWS)
     return render(
         request, "leaderboards/rate.html", board=board, table=table, heat=heat_map(board, table)

@@ -56,8 +56,9 @@ def overall(
 @router.post("/ratings", response_model=Leaderboard)
 def rate_results(
     form: Annotated[ResultsForm, Form(media_type="multipart/form-data")],
+    site: CurrentSite,
     viewer: CurrentViewer,
     format: ExportFormat = "json",
 ) -> Response:
     """Rate results that were played elsewhere, as `arena rate` does. Nothing is stored."""
-    return board_response(form.rate(viewer), format)
+    return board_response(form.rate(site, viewer), format)
