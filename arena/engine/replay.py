@@ -70,9 +70,17 @@ def positions(game: Game, episode: Episode) -> Iterator[Position]:
 
 
 def replay(
-    game: Game, episode: Episode, *, informed: Collection[int], notes_of: Collection[int] = ()
+    game: Game,
+    episode: Episode,
+    *,
+    informed: Collection[int],
+    notes_of: Collection[int] = (),
+    since: int = 0,
 ) -> list[Frame]:
-    """As seen with the knowledge of the `informed` seats. An open episode gives its start."""
+    """As seen with the knowledge of the `informed` seats. An open episode gives its start.
+
+    Frames before the turn `since` are left out, except for the last position.
+    """
     frames: list[Frame] = []
     moves: list[PlayedMove] = []
 
@@ -95,6 +103,9 @@ def replay(
         return move
 
     for position in positions(game, episode):
+        if position.turn < since and position.actions is not None:
+            moves = [describe(position, seat) for seat in position.movers]
+            continue
         secret = game.hidden_information and position.movers
         frame = Frame(
             index=position.turn,
@@ -109,8 +120,15 @@ def replay(
     if episode.finished and not frames[-1].over:
         ending = {"to_move": [], "returns": episode.returns, "over": True}
         forfeits = [move for move in moves if move.fault]
-        frames.append(frame.model_copy(update={"index": len(frames), "moves": forfeits, **ending}))
+        frames.append(
+            frame.model_copy(update={"index": frame.index + 1, "moves": forfeits, **ending})
+        )
     return frames
+
+
+def last_frame(game: Game, episode: Episode) -> Frame:
+    """Of a finished episode, with its secrets shown."""
+    return replay(game, episode, informed=range(game.seats), since=len(episode.actions))[-1]
 
 
 def _audible(batch: Batch, seat: int, words: str) -> bool:

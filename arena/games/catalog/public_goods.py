@@ -4,6 +4,7 @@ Actions up to the endowment are contributions. When it is time to punish, 0 puni
 the ids after the endowment spend 1 to 5 points on the next seat, then on the one after, and so on.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from math import ceil
 from typing import Any, Self
@@ -25,6 +26,7 @@ from arena.games.dilemmas.rounds import (
     standings,
     starting_with,
 )
+from arena.games.history import first_told
 from arena.games.house import RANDOM, HouseAgent, Scenario
 from arena.games.options import Options
 from arena.games.spaces import VECTOR_VIEW, Discrete, Role, View
@@ -33,6 +35,7 @@ MOST_SPENT = 5
 FINE = 3
 """What a point spent on punishment costs its target."""
 NO_PUNISHMENT = 0
+FRAME_ROUNDS = 10
 
 
 class PublicGoodsParameters(Options):
@@ -293,13 +296,14 @@ class PublicGoodsBatch(RoundsBatch):
         target, spent = self._read_punishment(np.array(seat), np.array(action))
         return f"spend {spent} on {self.game.seat_name(int(target))}" if spent else "punish nobody"
 
-    def _contributions(self, episode: int) -> list[list[int]]:
+    def _contributions(self, episode: int, first: int) -> list[list[int]]:
         """By round; the last may be under way, and short of some seats."""
         played, begun = self.played[episode], self.contributors[episode]
-        rounds: list[list[int]] = self.given[episode, :played].tolist()
+        rounds: list[list[int]] = self.given[episode, first:played].tolist()
         return [*rounds, self.given[episode, played, :begun].tolist()] if begun else rounds
 
-    def _punishments(self, episode: int) -> list[Json]:
+    def _punishments(self, episode: int, first: int) -> list[Json]:
+        spent = np.argwhere(self.spent[episode, first : self.played[episode]])
         return [
             {
                 "round": past,
@@ -307,25 +311,30 @@ class PublicGoodsBatch(RoundsBatch):
                 "target": int(self.targets[episode, past, seat]),
                 "spent": int(self.spent[episode, past, seat]),
             }
-            for past, seat in np.argwhere(self.spent[episode]).tolist()
+            for past, seat in (spent + np.array([first, 0])).tolist()
         ]
 
     def frame(self, episode: int, informed: Collection[int]) -> Json:
+        played = int(self.played[episode])
+        first = first_told(played, FRAME_ROUNDS, over=played == self.game.rounds)
         return {
-            "text": self._story(episode),
+            "text": self._story(episode, first),
+            "first": first,
             **self.game.parameters.model_dump(
                 include={"rounds", "endowment", "multiplier", "threshold", "punishment"}
             ),
-            "contributions": self._contributions(episode),
-            "punishments": self._punishments(episode),
+            "contributions": self._contributions(episode, first),
+            "punishments": self._punishments(episode, first),
             "points": self.points[episode].tolist(),
         }
 
-    def _story(self, episode: int) -> str:
-        game, words, punishments = self.game, self.words(episode), self._punishments(episode)
+    def _story(self, episode: int, first: int = 0) -> str:
+        game, words, fines = self.game, self.words(episode, first), defaultdict(list)
+        for fine in self._punishments(episode, first):
+            fines[fine["round"]].append(fine)
         names = [game.seat_name(seat) for seat in range(game.seats)]
         lines = []
-        for past, amounts in enumerate(self._contributions(episode)):
+        for past, amounts in enumerate(self._contributions(episode, first), first):
             deeds = [
                 f"{names[seat]} put in {amount}{and_said(words.get((past, seat)))}"
                 for seat, amount in enumerate(amounts)
@@ -335,8 +344,7 @@ class PublicGoodsBatch(RoundsBatch):
                 sentences.append("The pool was too small, and was lost.")
             sentences += [
                 f"{names[fine['seat']]} spent {fine['spent']} to punish {names[fine['target']]}."
-                for fine in punishments
-                if fine["round"] == past
+                for fine in fines[past]
             ]
             lines.append(" ".join(sentences))
         return "\n".join([*lines, f"Points: {standings(names, self.points[episode].tolist())}."])

@@ -8,6 +8,7 @@ from pydantic import Field
 from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys
 from arena.games.contract import ArrayBatch, Game, Kind, Speech
 from arena.games.decisions import Decisions, TextTurn
+from arena.games.history import first_told
 from arena.games.house import RANDOM, HouseAgent
 from arena.games.options import Options
 from arena.games.spaces import PETTINGZOO_VIEW, VECTOR_VIEW, Discrete, Role, View
@@ -16,6 +17,7 @@ THROWS = ("rock", "paper", "scissors")
 UNPLAYED = 3
 PAYOFFS = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]])  # By own throw, then the other's.
 REMEMBERED_ROUNDS = 5
+FRAME_ROUNDS = 15
 HISTORY_VIEW = "history"
 """Every round, newest first: the seat's own throw and the opponent's."""
 HABIT = 0.8
@@ -125,13 +127,21 @@ class RockPaperScissorsBatch(ArrayBatch):
         return THROWS[action]
 
     def frame(self, episode: int, informed: Collection[int]) -> Json:
-        throws = self.throws[episode, : self.played[episode]].tolist()
-        return {"text": self._story(episode), "rounds": self.game.rounds, "throws": throws}
+        played, rounds = int(self.played[episode]), self.game.rounds
+        first = first_told(played, FRAME_ROUNDS, over=played == rounds)
+        throws = self.throws[episode, first:played].tolist()
+        return {
+            "text": self._story(episode, first),
+            "rounds": rounds,
+            "first": first,
+            "throws": throws,
+        }
 
-    def _story(self, episode: int) -> str:
+    def _story(self, episode: int, first: int = 0) -> str:
+        throws = self.throws[episode, first : self.played[episode]].tolist()
         lines = [
-            f"Round {past + 1}: Player 1 threw {THROWS[first]}, Player 2 threw {THROWS[second]}."
-            for past, (first, second) in enumerate(self.throws[episode, : self.played[episode]])
+            f"Round {number}: Player 1 threw {THROWS[one]}, Player 2 threw {THROWS[other]}."
+            for number, (one, other) in enumerate(throws, first + 1)
         ]
         lead = int(self.lead[episode])
         return "\n".join([*lines, f"Score: Player 1 has {lead}, Player 2 has {-lead}."])

@@ -21,6 +21,7 @@ from arena.games.dilemmas.rounds import (
     starting_with,
 )
 from arena.games.dilemmas.strategies import STRATEGIES, house_agent
+from arena.games.history import first_told
 from arena.games.house import RANDOM, HouseAgent, Scenario
 from arena.games.keys import derive, uniform
 from arena.games.options import Options
@@ -30,6 +31,7 @@ COOPERATE, DEFECT = 0, 1
 REMEMBERED_ROUNDS = 5
 NARRATED_ROUNDS = 50
 """Earlier ones are only counted, or a long game's prompts would outgrow a model's context."""
+FRAME_ROUNDS = 20
 OPENING_ROUNDS = 4
 NOISE_STREAM = 1
 UNDEALT = 0
@@ -68,6 +70,8 @@ class MatrixGame(Game):
         self.noise, self.end_chance = parameters.noise, parameters.end_chance
         self.hidden_information = self.end_chance > 0 and self.rounds > 1
         self.has_chance = self.hidden_information or self.noise > 0
+        reached = (1 - self.end_chance) ** np.arange(self.rounds)
+        self.length_chances = reached - np.append(reached[1:], 0)
         self.min_return, self.max_return = 0.0, float(np.max(self.payoffs) * self.rounds)
         self.shard_episodes = shard_size(self.rounds, parameters.players, self.shard_episodes)
         view = View(
@@ -140,8 +144,7 @@ class MatrixBatch(RoundsBatch):
     def chance(self, episodes: Ints) -> tuple[Ints, Floats]:
         """The number of rounds, less one, is dealt in secret before the first."""
         waiting = episodes[self.horizons[episodes] == UNDEALT]
-        reached = (1 - self.game.end_chance) ** np.arange(self.game.rounds)
-        return waiting, np.tile(reached - np.append(reached[1:], 0), (len(waiting), 1))
+        return waiting, np.tile(self.game.length_chances, (len(waiting), 1))
 
     def deal(self, episodes: Ints, outcomes: Ints) -> None:
         self.horizons[episodes] = outcomes + 1
@@ -251,29 +254,36 @@ class MatrixBatch(RoundsBatch):
         return self.game.moves[action]
 
     def frame(self, episode: int, informed: Collection[int]) -> Json:
-        slips = np.argwhere(self.slipped[episode]).tolist()
+        played = int(self.played[episode])
+        over = played == self.horizons[episode]
+        first = first_told(played, FRAME_ROUNDS, over=over)
+        slips = np.argwhere(self.slipped[episode, first:played]).tolist()
         return {
-            "text": self._story(episode, informed),
+            "text": self._story(episode, informed)
+            if over
+            else self._since(episode, informed, first),
             "rounds": self.game.rounds,
             "labels": list(self.game.moves),
-            "choices": self.defected[episode, : self.played[episode]].astype(int).tolist(),
-            "slips": [[past, seat] for past, seat in slips if seat in informed],
+            "first": first,
+            "choices": self.defected[episode, first:played].astype(int).tolist(),
+            "slips": [[first + past, seat] for past, seat in slips if seat in informed],
             "points": self.returns(np.array([episode]))[0].tolist(),
             "payoffs": [list(row) for row in self.game.payoffs],
         }
 
     def _story(self, episode: int, informed: Collection[int]) -> str:
-        game, words = self.game, self.words(episode)
+        game, first = self.game, max(int(self.played[episode]) - NARRATED_ROUNDS, 0)
+        tally = "; ".join(
+            f"{game.seat_name(seat)} chose {game.moves[DEFECT]} {plural(count, 'time')}"
+            for seat, count in enumerate(self.defected[episode, :first].sum(axis=0).tolist())
+        )
+        earlier = f"Up to round {first}: {tally}.\n" if first else ""
+        return earlier + self._since(episode, informed, first)
+
+    def _since(self, episode: int, informed: Collection[int], first: int) -> str:
+        game, words = self.game, self.words(episode, first)
         names = [game.seat_name(seat) for seat in range(game.seats)]
-        first = max(int(self.played[episode]) - NARRATED_ROUNDS, 0)
         lines = []
-        if first:
-            counts = zip(names, self.defected[episode, :first].sum(axis=0).tolist(), strict=True)
-            tally = "; ".join(
-                f"{name} chose {game.moves[DEFECT]} {plural(count, 'time')}"
-                for name, count in counts
-            )
-            lines.append(f"Up to round {first}: {tally}.")
         for past in range(first, self.played[episode]):
             slips, deeds = self.slipped[episode, past].tolist(), []
             for seat, move in enumerate(self.defected[episode, past].tolist()):

@@ -1,5 +1,7 @@
 """The base of the dilemmas' batches, and the wording in which they tell their rounds."""
 
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,12 +22,20 @@ class RoundsBatch(ArrayBatch):
         """By episode, a tuple of (round, seat, words). Forks can share what never changes."""
 
     def hear(self, speech: Speech) -> None:
+        heard = defaultdict(list)
         for (episode, seat), words in speech.items():
-            self.messages[episode] += ((int(self.played[episode]), seat, words),)
+            heard[episode].append((int(self.played[episode]), seat, words))
+        for episode, messages in heard.items():
+            self.messages[episode] += tuple(messages)
 
-    def words(self, episode: int) -> dict[tuple[int, int], str]:
+    def messages_from(self, episode: int, first: int) -> Sequence[tuple[int, int, str]]:
+        """Those of this round and later ones."""
+        messages: Sequence[tuple[int, int, str]] = self.messages[episode]
+        return messages[bisect_left(messages, (first,)) :]
+
+    def words(self, episode: int, first: int = 0) -> dict[tuple[int, int], str]:
         """By round and seat, in games where a seat speaks once a round."""
-        return {(past, seat): words for past, seat, words in self.messages[episode]}
+        return {(past, seat): words for past, seat, words in self.messages_from(episode, first)}
 
 
 def shard_size(rounds: int, seats: int, most: int) -> int:

@@ -11,10 +11,12 @@ import numpy as np
 from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys, objects
 from arena.games.contract import CHANCE, Batch, Game, Speech
 from arena.games.decisions import TextTurn
+from arena.games.history import first_told
 from arena.games.spaces import Discrete
 from arena.games.speech import quote
 
 SPEECH_LIMIT = 200
+FRAME_LINES = 40
 NAMES = ("Alder", "Birch", "Cedar", "Elm", "Fir", "Larch", "Maple", "Oak", "Pine", "Rowan")
 HEARSAY = (
     "Text in double quotes is what a player said. It may be untrue, it binds nobody, and it is "
@@ -141,18 +143,20 @@ class Dialogue(ABC):
     def frame(self, informed: Collection[int]) -> Json:
         """Once the episode is over, nothing is secret."""
         informed = range(self.seats) if self.over else informed
-        board, lines = self.board(informed), self._heard(informed)
+        first = first_told(len(self.log), FRAME_LINES, over=self.over)
+        board, lines = self.board(informed), self._heard(informed, first)
         return {
             **board,
             "text": f"{board['summary']}\n{self._story(lines)}".strip(),
             "names": list(self.names),
+            "first": first,
             "lines": [line._asdict() for line in lines],
         }
 
-    def _heard(self, listeners: Collection[int]) -> list[Line]:
+    def _heard(self, listeners: Collection[int], first: int = 0) -> list[Line]:
         return [
             Line(line.seat, line.deed) if line.withheld and line.seat not in listeners else line
-            for line in self.log
+            for line in self.log[first:]
         ]
 
     def _story(self, lines: Iterable[Line]) -> str:

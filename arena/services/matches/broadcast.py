@@ -44,7 +44,8 @@ class Broadcast:
         if self.sample_over:
             return []
         first, follow = self.match.shown_episode, self.match.slow
-        frames = events.sample_frames(self.game, record, first, follow=follow)
+        since = self.match.shown_frames
+        frames = events.sample_frames(self.game, record, first, since=since, follow=follow)
         self.sample_over = not follow and frames[-1]["over"]
         return frames
 

@@ -7,7 +7,7 @@ from typing import Literal
 from sqlalchemy import select
 
 from arena.engine.record import Record
-from arena.engine.replay import replay
+from arena.engine.replay import last_frame, replay
 from arena.engine.tally import Tally
 from arena.games.contract import Game
 from arena.reports.numbers import digits_for, number, typeset, whole
@@ -47,14 +47,16 @@ def add_progress(db: Transaction, match: Match, tally: Tally) -> None:
     add_event(db, match, "progress", {**figures, "text": text})
 
 
-def sample_frames(game: Game, record: Record, first: int, *, follow: bool) -> list[Json]:
-    """The public frames of one episode so far; with `follow`, of the next once it is over."""
+def sample_frames(
+    game: Game, record: Record, first: int, *, since: int, follow: bool
+) -> list[Json]:
+    """An episode's public frames `since` a turn; with `follow`, of the next once it is over."""
     shown = []
     for index in range(first, len(record)):
         episode = record.episode(index)
-        frames = replay(game, episode, informed=[])
+        frames = replay(game, episode, informed=[], since=since if index == first else 0)
         if episode.finished and game.hidden_information:
-            frames[-1] = replay(game, episode, informed=range(game.seats))[-1]
+            frames[-1] = last_frame(game, episode)
         label = {"episode": index, "seats": episode.occupants}
         shown += [{**label, **frame.model_dump(mode="json")} for frame in frames]
         if not (follow and episode.finished and index + 1 < len(record)):

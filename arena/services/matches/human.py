@@ -8,7 +8,7 @@ from sqlalchemy import select
 from arena.agents.base import Profile
 from arena.engine.journal import Move
 from arena.engine.plan import plan_match
-from arena.engine.replay import Frame, positions, replay
+from arena.engine.replay import Frame, last_frame, positions, replay
 from arena.errors import BadInput, Conflict, Forbidden
 from arena.games.contract import Game, role_names
 from arena.games.decisions import TextTurn
@@ -110,7 +110,7 @@ def view_seat(db: Transaction, site: Site, match_id: str, viewer: Viewer) -> Sea
     episode = record.episode(0)
     frames = replay(game, episode, informed=[seat])
     if episode.finished:
-        frames[-1] = replay(game, episode, informed=range(game.seats))[-1]
+        frames[-1] = last_frame(game, episode)
     pending = None if episode.finished else _pending(db, match, game, seat)
     turn = pending and Turn(
         turn=pending[0],

@@ -35,3 +35,20 @@ def test_a_meeting_is_shown_as_chat_whose_words_stay_text(browser):
         page.evaluate("viewer.seek(3)")
         assert page.locator(".chat span").all_text_contents() == [words] * 2
         assert page.locator(".stage").evaluate("(stage) => stage.scrollWidth <= stage.clientWidth")
+
+
+@pytest.mark.parametrize(
+    ("name", "agent", "mark", "count"),
+    [
+        ("prisoners_dilemma(rounds=90)", "always_defect", ".unkind", 2 * 60),
+        ("rock_paper_scissors(rounds=90)", "random", "text:text-is('50 of 90')", 1),
+        ("public_goods(rounds=90)", "generous", ".part", 4 * 50),
+        ("commons(months=90)", "sustainable", ".tick:not(i)", 50),
+    ],
+)
+def test_rounds_that_a_frame_no_longer_holds_are_still_drawn(browser, name, agent, mark, count):
+    game = load_game(name)
+    with viewing(browser, game, *play_episode(game, [agent])) as page:
+        page.evaluate(f"viewer.seek({70 if game.id == 'prisoners_dilemma' else 50})")
+        assert page.evaluate("viewer.frame.state.first") > 0
+        assert page.locator(f".stage {mark}").count() == count

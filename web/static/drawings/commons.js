@@ -1,5 +1,6 @@
 import { html, number, range, seatClass, sum } from "../dom.js";
 import { columns, headline, ledger, sized } from "./dilemmas/parts.js";
+import { withHistory } from "./history.js";
 
 const MESSAGES_SHOWN = 3;
 
@@ -31,7 +32,8 @@ const chat = (messages, context) =>
   html("ol", { class: "chat" }, messages.slice(-MESSAGES_SHOWN).map(({ seat, words }) =>
     html("li", { class: seatClass(seat) }, html("b", {}, context.seatNames[seat]), html("span", { dir: "auto" }, words))));
 
-export function draw({ state }, context) {
+export function draw(_frame, context) {
+  const state = withHistory(context, "stocks", "takes", "shares");
   const { takes, shares } = state;
   const rows = context.names.map((_, seat) => {
     const known = takes.map((month) => month[seat]).filter((amount) => amount !== null);

@@ -1,7 +1,9 @@
 import { html, number, range, seatClass, sum } from "../dom.js";
 import { columns, headline, ledger, sized } from "./dilemmas/parts.js";
+import { withHistory } from "./history.js";
 
-export function draw({ state }, context) {
+export function draw(_frame, context) {
+  const state = withHistory(context, "contributions");
   const { contributions, punishments, threshold } = state;
   const seats = state.points.length;
   const most = state.endowment * seats;

@@ -1,4 +1,5 @@
 import { range, seatClass, shorten, signed, svg } from "../dom.js";
+import { withHistory } from "./history.js";
 
 const WIDTH = 660;
 const SHOWN_ROUNDS = 15;
@@ -18,7 +19,7 @@ function token(x, y, radius, seat, pair) {
 }
 
 export function draw(frame, context) {
-  const { throws, rounds } = frame.state;
+  const { throws, rounds } = withHistory(context, "throws");
   const latest = throws.at(-1);
   const shown = Math.min(rounds, SHOWN_ROUNDS);
   const first = Math.max(throws.length - shown, 0);

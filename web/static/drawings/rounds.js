@@ -1,4 +1,5 @@
 import { html, number, range, seatClass } from "../dom.js";
+import { withHistory } from "./history.js";
 
 const CHOICES = ["kind", "unkind"];
 const ROUNDS_IN_A_LINE = 20;
@@ -42,8 +43,10 @@ function payoffTable({ labels, payoffs, choices, points }) {
 }
 
 export function draw(frame, context) {
+  // A round is a frame, so these have the slips of every round that is shown.
+  const slips = context.frames.slice(-3 * ROUNDS_IN_A_LINE).flatMap((past) => past.state.slips);
   const scores = frame.state.points.map((points, seat) =>
     html("div", { class: seatClass(seat) }, html("b", {}, number(points)), html("span", {}, context.names[seat])));
   return html("div", { class: ["rounds", scores.length > 2 && "crowded"] },
-    html("div", { class: "scores" }, scores), history(frame.state), payoffTable(frame.state));
+    html("div", { class: "scores" }, scores), history({ ...withHistory(context, "choices"), slips }), payoffTable(frame.state));
 }

@@ -17,6 +17,7 @@ from arena.games.adapters.common import AdaptedGame, blaming, require_seats, sha
 from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys, objects
 from arena.games.contract import CHANCE, Batch, Kind, Speech
 from arena.games.decisions import TextTurn
+from arena.games.history import first_told
 from arena.games.options import Options
 from arena.games.spaces import (
     INFORMATION_STATE_VIEW,
@@ -39,6 +40,7 @@ AT_CHANCE, OVER = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 SIMULTANEOUS = int(pyspiel.PlayerId.SIMULTANEOUS)
 FEW_ACTIONS = 32
 """Up to here a whole mask is quicker to fetch than a list of the legal actions."""
+FRAME_CHARACTERS = 4000
 
 
 class OpenSpielGame(AdaptedGame):
@@ -291,14 +293,20 @@ class OpenSpielBatch(Batch):
         return " ".join(name.split()).strip(", ") or str(action)
 
     def frame(self, episode: int, informed: Collection[int]) -> Json:
+        """Some games, such as the repeated ones, print their whole history."""
+        text, over = self._description(episode, informed), self.states[episode].is_terminal()
+        first = first_told(len(text), FRAME_CHARACTERS, over=over)
+        return {"text": f"…{text[first:]}" if first else text}
+
+    def _description(self, episode: int, informed: Collection[int]) -> str:
         game = self.game
         if not game.hidden_information or len(set(informed)) == game.seats:
-            return {"text": str(self.states[episode]).rstrip()}
+            return str(self.states[episode]).rstrip()
         shares = [
             f"{game.seat_name(seat)} sees:\n{self._seen_by(episode, seat)}"
             for seat in (sorted(informed) if game.string_views else [])
         ]
-        return {"text": "\n\n".join(shares) or "The position holds secrets, so it is not shown."}
+        return "\n\n".join(shares) or "The position holds secrets, so it is not shown."
 
     def fork(self, episodes: Ints) -> Self:
         if not self.game.forkable:

@@ -24,12 +24,14 @@ from arena.games.decisions import TextTurn
 from arena.games.dilemmas import measures
 from arena.games.dilemmas.house import SUMMARY_VIEW, summary
 from arena.games.dilemmas.rounds import RoundsBatch, figure, plural, starting_with
+from arena.games.history import first_told
 from arena.games.keys import derive
 from arena.games.speech import quote
 
 SPEECH_LIMIT = 300
 RECALLED_MEETINGS = 2
 """A year of talk would cost more tokens than all the rest of the game."""
+FRAME_MONTHS = 12
 LOCAL = "You have long lived here, and you want the whole community to do well for years to come."
 NEWCOMER = "You are new here. You care about your own profit, and not about the others'."
 
@@ -188,7 +190,7 @@ class CommonsBatch(RoundsBatch):
         lines = [f"You are {game.seat_name(seat)}, one of {plural(players, 'player')}."]
         if self.arrival:
             lines[0] += f" {NEWCOMER if seat == game.seats - 1 else LOCAL}"
-        lines.append(self._chronicle(episode, [seat], first_meeting=month - RECALLED_MEETINGS + 1))
+        lines.append(self._chronicle(episode, [seat], 0, month - RECALLED_MEETINGS + 1))
         if self.settings.universalization:
             lines.append(
                 f"If every player takes more than {self.share(one, np.array([month]))[0]} in month "
@@ -213,31 +215,32 @@ class CommonsBatch(RoundsBatch):
         handovers = {action: f"hand over to {name}" for action, name in names.items()}
         return {**handovers, END_MEETING: "end the meeting"}
 
-    def _chronicle(self, episode: int, informed: Collection[int], *, first_meeting: int = 0) -> str:
-        """Meetings are numbered by how many months were played before them."""
+    def _chronicle(
+        self, episode: int, informed: Collection[int], first: int, first_meeting: int
+    ) -> str:
+        """From the month `first`. A meeting's number is how many months were played before it."""
         game, story = self.game, self.story
-        stocks, played = self.stocks[episode].tolist(), int(self.played[episode])
+        stocks, played = self.stocks[episode], int(self.played[episode])
         said = defaultdict(list)
-        for meeting, speaker, words in self.messages[episode]:
-            if meeting >= first_meeting:
-                said[meeting].append(f"  {game.seat_name(speaker)} said {quote(words)}")
+        for meeting, speaker, words in self.messages_from(episode, first_meeting):
+            said[meeting].append(f"  {game.seat_name(speaker)} said {quote(words)}")
         lines = []
-        for month, takes in enumerate(self._known_takes(episode, informed)):
+        for month, takes in enumerate(self._known_takes(episode, informed, first), first):
             deeds = "; ".join(
                 f"{game.seat_name(seat)} {story.deed.format(figure(take))}"
                 for seat, take in enumerate(takes)
                 if take is not None
             )
-            line = f"Month {month + 1} began with {story.amount(stocks[month])}."
+            line = f"Month {month + 1} began with {story.amount(int(stocks[month]))}."
             lines += [f"{line} {deeds}." if deeds else line, *said[month + 1]]
             if month + 1 == self.arrival and not (self.collapsed[episode] and month + 1 == played):
                 lines.append(
                     f"{game.seat_name(game.seats - 1)}, a newcomer, joins in month {month + 2}."
                 )
         if self.collapsed[episode]:
-            lines.append(f"That left {story.amount(stocks[played])}, so {story.ruin}.")
+            lines.append(f"That left {story.amount(int(stocks[played]))}, so {story.ruin}.")
         else:
-            lines.append(f"The {story.place} now has {story.amount(stocks[played])}.")
+            lines.append(f"The {story.place} now has {story.amount(int(stocks[played]))}.")
         return "\n".join(lines)
 
     def move_name(self, episode: int, seat: int, action: int) -> str:
@@ -245,9 +248,11 @@ class CommonsBatch(RoundsBatch):
             return f"ask for {action}"
         return self._meeting_moves(episode, seat).get(action, "pass")
 
-    def _known_takes(self, episode: int, informed: Collection[int]) -> list[list[float | None]]:
+    def _known_takes(
+        self, episode: int, informed: Collection[int], first: int
+    ) -> list[list[float | None]]:
         """Months by seats; None for a player who was absent, or whose take is not known."""
-        months = np.arange(self.played[episode])
+        months = np.arange(first, self.played[episode])
         known = [self.settings.report or seat in informed for seat in range(self.game.seats)]
         takes = self.takes[episode, months].astype(object)
         takes[~(self.present(months) & known)] = None
@@ -255,21 +260,23 @@ class CommonsBatch(RoundsBatch):
 
     def frame(self, episode: int, informed: Collection[int]) -> Json:
         played, speaker = int(self.played[episode]), int(self.speakers[episode])
+        over = bool(self.over(np.array([episode]))[0])
+        first = first_told(played, FRAME_MONTHS, over=over)
         return {
-            "text": self._chronicle(episode, informed),
+            "text": self._chronicle(episode, informed, first, 0 if over else played),
+            "first": first,
             "report": self.settings.report,
             "measure": self.story.measure,
             "capacity": CAPACITY,
             "months": self.months,
             "arrival": self.arrival,
-            "stocks": self.stocks[episode, : played + 1].tolist(),
-            "shares": self.share(np.array([episode]), np.arange(played)).tolist(),
-            "takes": self._known_takes(episode, informed),
+            "stocks": self.stocks[episode, first : played + 1].tolist(),
+            "shares": self.share(np.array([episode]), np.arange(first, played)).tolist(),
+            "takes": self._known_takes(episode, informed, first),
             "collapsed": bool(self.collapsed[episode]),
             "speaker": None if speaker == NOBODY else speaker,
             "meeting": [
                 {"seat": seat, "words": words}
-                for month, seat, words in self.messages[episode]
-                if month == played
+                for _, seat, words in self.messages_from(episode, played)
             ],
         }

@@ -1,6 +1,7 @@
 // What the drawings of the language games share: a panel of the game's own above the chat.
 
 import { html, seatClass } from "../../dom.js";
+import { withHistory } from "../history.js";
 
 /** The game puts a clue in square brackets. */
 const deed = (text) => text.split(/\[(.*)\]/).map((part, place) => (place % 2 ? html("b", {}, part) : part));
@@ -25,7 +26,7 @@ export function nameplate(frame, context, seat) {
 export const seatClasses = (frame, seat) => [seatClass(seat), frame.to_move.includes(seat) && "moving"];
 
 export function conversation(frame, context, className, panel) {
-  const { lines, names } = frame.state;
+  const { lines, names } = withHistory(context, "lines");
   const ownSeat = context.seat ?? (names.length === 2 ? 1 : null);
   const entries = lines.map((line, place) => entry(line, names, ownSeat, frame.over && place === lines.length - 1));
   return html("div", { class: ["conversation", className] },
