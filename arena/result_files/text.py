@@ -73,7 +73,8 @@ class Text:
             self._file.seek(position)
 
     def _detect(self) -> str:
-        sample = b"".join(islice(dropwhile(lambda block: block.isascii(), self._blocks()), 2))
+        blocks: Iterator[bytes] = dropwhile(bytes.isascii, self._blocks())
+        sample = b"".join(islice(blocks, 2))
         if len(sample) == 2 * BLOCK_BYTES:
             sample = _whole_characters(sample)
         # Names are not prose, and judging them as language misreads even valid UTF-8. Judging one
