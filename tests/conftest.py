@@ -3,6 +3,12 @@ import os
 from pathlib import Path
 
 import pytest
+from anyio.from_thread import start_blocking_portal
+
+
+def pytest_configure():
+    """At Python's usual threshold, looking for garbage takes a tenth of the tests' time."""
+    gc.set_threshold(50_000)
 
 
 def pytest_collection_finish():
@@ -36,11 +42,18 @@ def database_url(request):
     return request.getfixturevalue("postgres").new_database()
 
 
+@pytest.fixture(scope="session")
+def shared(tmp_path_factory):
+    from tests.support.sharing import Shared
+
+    with start_blocking_portal() as portal:
+        yield Shared(tmp_path_factory.mktemp("schema"), portal)
+
+
 @pytest.fixture
-def make_arena(tmp_path, database_url):
+def make_arena(tmp_path, database_url, shared):
     """Opens the test's arena with these settings. The ladder is off unless asked for."""
     from arena.services.agents.running import unload_idle
-    from arena.services.site import Site
     from arena.settings import Settings
     from tests.support.arenas import ADMIN_TOKEN, LocalArena
 
@@ -48,8 +61,10 @@ def make_arena(tmp_path, database_url):
 
     def make(**settings):
         given = {"data_dir": tmp_path / "data", "database_url": database_url, "ladder": False}
-        sites.append(Site.open(Settings(**{**given, "admin_token": ADMIN_TOKEN, **settings})))
-        return LocalArena(sites[-1])
+        sites.append(shared.open(Settings(**{**given, "admin_token": ADMIN_TOKEN, **settings})))
+        arena = LocalArena(sites[-1])
+        arena.client.portal = shared.portal
+        return arena
 
     yield make
     unload_idle(keep=0)

@@ -126,9 +126,10 @@ def _spellings(sides: Pair, words: list[str]) -> list[Pair]:
 def _layouts(header: Row, options: RateOptions) -> list[Columns]:
     """Every way of reading this row as the header."""
     headings = [squeezed(cell) for cell in header.cells]
+    distinct = set(headings)
 
     def located(pairs: list[Pair]) -> list[tuple[int, int]]:
-        present = [pair for pair in pairs if pair[0] != pair[1] and set(pair) <= set(headings)]
+        present = [pair for pair in pairs if pair[0] != pair[1] and distinct.issuperset(pair)]
         return [(headings.index(first), headings.index(second)) for first, second in present]
 
     def first_of(wanted: list[str]) -> list[int]:

@@ -1,6 +1,7 @@
 """Brings a database up to this release's schema."""
 
 import threading
+from functools import cache
 
 from alembic import command
 from alembic.config import Config
@@ -32,6 +33,8 @@ def lock_schema(db: Transaction) -> None:
 
 def upgrade(db: Transaction, revision: str = "head") -> None:
     current = revision_of(db)
+    if current == known_revisions()[0] and revision == "head":
+        return
     if current is not None and current not in known_revisions():
         raise Conflict(
             f"The database has schema {current}, from a newer Arena than this one, and was "
@@ -49,8 +52,8 @@ def revision_of(db: Transaction) -> str | None:
     return MigrationContext.configure(db.connection()).get_current_revision()
 
 
-def known_revisions() -> list[str]:
-    """The newest first."""
-    return [
-        each.revision for each in ScriptDirectory.from_config(alembic_config()).walk_revisions()
-    ]
+@cache
+def known_revisions() -> tuple[str, ...]:
+    """The newest first. Listing them loads every migration."""
+    scripts = ScriptDirectory.from_config(alembic_config())
+    return tuple(each.revision for each in scripts.walk_revisions())

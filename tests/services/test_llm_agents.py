@@ -82,6 +82,7 @@ def test_an_outage_pauses_the_agent_and_changes_no_rating(arena, endpoint, enter
     assert (paused["status"], "429" in paused["reason"]) == ("paused", True)
     assert arena.board("tic_tac_toe") == before
 
+    arena.post(f"/matches/{match['id']}/cancel", 200)
     endpoint.behaviour = first_legal
     arena.patch(f"/agents/{agent['id']}", status="active")
     assert (

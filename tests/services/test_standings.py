@@ -159,10 +159,13 @@ def test_no_turmoil_gives_an_unearned_point_or_changes_final_standings(
         )
         clock = stack.enter_context(time_machine.travel(datetime.now(UTC)))
         turmoil, final = Turmoil(arena, endpoints, clock, f"{format_} {seed}"), None
+        checked = None
         for number in range(400):
             turmoil.step()
             tournament = arena.get(path)
-            check_points(arena, tournament, turmoil.culprits)
+            if (table := [tournament[k] for k in ("status", "pairings", "standings")]) != checked:
+                check_points(arena, tournament, turmoil.culprits)
+                checked = table
             if tournament["status"] == "finished":
                 final = tournament
                 break

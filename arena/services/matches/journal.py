@@ -78,7 +78,8 @@ def write_moves(
 ) -> None:
     rows = [{"ticket": move.ticket, "turn": move.turn, "move": move} for move in moves]
     statement = upsert(db, JournalMove).values(match_id=match_id, shard=shard)
-    db.execute(statement.on_conflict_do_nothing() if repeatable else statement, rows)
+    # Past the ORM, whose bulk insert costs several times as much, at every move.
+    db.connection().execute(statement.on_conflict_do_nothing() if repeatable else statement, rows)
 
 
 def clear_journal(db: Transaction, match_id: str, shard: int) -> None:
