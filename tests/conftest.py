@@ -51,13 +51,15 @@ def shared(tmp_path_factory):
 
 
 @pytest.fixture
-def make_arena(tmp_path, database_url, shared):
+def make_arena(tmp_path, database_url, shared, monkeypatch):
     """Opens the test's arena with these settings. The ladder is off unless asked for."""
     from arena.services.agents.running import unload_idle
     from arena.settings import Settings
     from tests.support.arenas import ADMIN_TOKEN, LocalArena
 
     sites = []
+    # How well the intervals cover is tested without a server.
+    monkeypatch.setattr("arena.services.ladders.publish.RESAMPLES", 10)
 
     def make(**settings):
         given = {"data_dir": tmp_path / "data", "database_url": database_url, "ladder": False}
@@ -70,6 +72,13 @@ def make_arena(tmp_path, database_url, shared):
     unload_idle(keep=0)
     for site in sites:
         site.close()
+
+
+@pytest.fixture
+def lockstep(monkeypatch):
+    from tests.support.timing import in_lockstep
+
+    in_lockstep(monkeypatch)
 
 
 @pytest.fixture

@@ -6,11 +6,15 @@ from arena.services import jobs
 from arena.services.agents.running import unload_idle
 from arena.services.attempt import Abandoned, Attempt
 from tests.support.endpoint import Endpoint, Says, always, first_legal, refusal
+from tests.support.timing import steady_ladder
 
 KEY = "sk-a-very-secret-key"
 
 
-def test_an_llm_is_ranked_on_the_same_ladder_and_the_ladder_rests(make_arena, endpoint):
+def test_an_llm_is_ranked_on_the_same_ladder_and_the_ladder_rests(
+    make_arena, endpoint, monkeypatch
+):
+    steady_ladder(monkeypatch, 1e-3)
     arena = make_arena(ladder=True, ladder_elo_margin=80)
     agent = arena.admitted(
         arena.register("llm:scripted", game="connect_four", base_url=endpoint.url)
@@ -39,8 +43,9 @@ def test_a_few_filtered_prompts_do_not_keep_an_llm_out(arena, endpoint, filtered
 
 
 def test_an_agent_on_request_plays_only_when_named_until_it_is_let_on_the_ladder(
-    make_arena, endpoint
+    make_arena, endpoint, monkeypatch
 ):
+    steady_ladder(monkeypatch, 1e-6, chip_margin=0.02)
     arena = make_arena(ladder=True, ladder_elo_margin=200)
     form = {"game": "kuhn_poker", "source": "llm:scripted", "on_request": True}
     form["options"] = json.dumps({"base_url": endpoint.url})
@@ -51,8 +56,8 @@ def test_an_agent_on_request_plays_only_when_named_until_it_is_let_on_the_ladder
     assert [tag["name"] for tag in everyone["agents"]] == ["cfr", "random"]
     assert arena.board("kuhn_poker")["scripted"]["episodes"] == 4
     arena.patch(f"/agents/{agent['id']}", on_request=False)
-    arena.work()
-    assert arena.board("kuhn_poker")["scripted"]["episodes"] > 4
+    while arena.board("kuhn_poker")["scripted"]["episodes"] <= 4:
+        assert arena.work(most=1)
 
 
 def test_a_slow_match_counts_its_episodes_before_its_shard_ends(

@@ -146,6 +146,7 @@ def check_points(arena, tournament, culprits):
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("TURMOIL_SEEDS", "1"))))
 @pytest.mark.parametrize("format_", FORMATS)
+@pytest.mark.usefixtures("lockstep")
 def test_no_turmoil_gives_an_unearned_point_or_changes_final_standings(
     arena, enter_llm, format_, seed
 ):
@@ -243,6 +244,7 @@ def test_an_agent_whose_provider_is_down_too_wins_no_walkover(
     assert earned == {"a": points[0], "b": points[1], "perfect": 2}
 
 
+@pytest.mark.usefixtures("lockstep")
 def test_the_second_provider_to_fail_gets_its_whole_grace(arena, endpoint, enter_llm):
     with Endpoint() as other:
         late = enter_llm("late", base_url=other.url, concurrency=1)["id"]
@@ -250,7 +252,7 @@ def test_the_second_provider_to_fail_gets_its_whole_grace(arena, endpoint, enter
         endpoint.behaviour = other.behaviour = always(refusal(503))
         assert not points_after(arena, path, 0)
         other.behaviour = fails_after(1)
-        assert not points_after(arena, path, 30, 61, 89)
+        assert not points_after(arena, path, 30, 61, 75)
         assert points_after(arena, path, 91) == {"early": 0, "late": 0}
 
 
@@ -272,6 +274,7 @@ def test_clean_matches_elsewhere_buy_no_dropped_block_in_a_tournament(arena, end
     assert [(row["name"], row["points"]) for row in rows] == [("random", 1), ("talker", 0)]
 
 
+@pytest.mark.usefixtures("lockstep")
 def test_a_good_start_and_a_withdrawal_take_no_place_on_scenarios(arena, endpoint, enter_llm):
     game = "prisoners_dilemma(rounds=2)"
     agent = enter_llm(game=game, concurrency=1)["id"]

@@ -1,10 +1,13 @@
 """What a match keeps, and what an LLM's owner pays, when play stops early."""
 
+import pytest
+
 from arena.games.registry import load_game
 from arena.matchmaking.fixtures import pairing
 from arena.matchmaking.next_matches import Booking
 from arena.services.ladders.booking import book
 from tests.support.endpoint import Endpoint, first_legal, last_legal
+from tests.support.timing import steady_ladder
 
 
 def on_call(endpoint, number, act):
@@ -19,6 +22,7 @@ def on_call(endpoint, number, act):
     endpoint.behaviour = behave
 
 
+@pytest.mark.usefixtures("lockstep")
 def test_a_cancelled_match_keeps_its_score_and_is_not_rated(arena, endpoint, enter_llm):
     agent = enter_llm(concurrency=1)["id"]
     match = arena.post("/matches", game="tic_tac_toe", agents=[agent, "house/perfect"], episodes=40)
@@ -48,7 +52,8 @@ def test_spending_stops_at_the_next_call(arena, endpoint, enter_llm):
         assert len(endpoint.requests) == 5, change
 
 
-def test_newcomers_spend_only_what_a_settled_llms_owner_allows(make_arena, endpoint):
+def test_newcomers_spend_only_what_a_settled_llms_owner_allows(make_arena, endpoint, monkeypatch):
+    steady_ladder(monkeypatch, 1e-6, agent_seconds=900, chip_margin=0.02)
     arena = make_arena(ladder=True, ladder_elo_margin=200)
 
     def enter(name, url):
@@ -67,7 +72,10 @@ def test_newcomers_spend_only_what_a_settled_llms_owner_allows(make_arena, endpo
     assert 0 < calls_for("second") <= 40
 
 
-def test_a_match_that_waits_for_one_llm_does_not_hold_the_other_up(make_arena, endpoint):
+def test_a_match_that_waits_for_one_llm_does_not_hold_the_other_up(
+    make_arena, endpoint, monkeypatch
+):
+    steady_ladder(monkeypatch, 1e-6)
     arena, game = make_arena(ladder=True), load_game("kuhn_poker")
     away, here = (
         arena.register("llm:m", game=game.name, name=name, base_url=endpoint.url)["id"]
@@ -77,9 +85,9 @@ def test_a_match_that_waits_for_one_llm_does_not_hold_the_other_up(make_arena, e
     with arena.site.database.writing() as db:
         match_id = book(db, game, Booking(pairing(game, away, here), 16)).id
     arena.patch(f"/agents/{away}", status="paused")
-    arena.work()
+    while arena.board("kuhn_poker").get("here", {}).get("episodes", 0) < 100:
+        assert arena.work(most=5)
     assert arena.get(f"/matches/{match_id}")["status"] == "waiting"
-    assert arena.board("kuhn_poker")["here"]["episodes"] >= 100
 
 
 def test_only_a_match_that_is_being_played_links_to_its_live_game(arena, endpoint, enter_llm):

@@ -14,6 +14,7 @@ from tests.support import checkpoints, drawings
 from tests.support.arenas import ADMIN_TOKEN, Server
 from tests.support.browser import chromium, watched_page
 from tests.support.endpoint import Endpoint
+from tests.support.programs import wait_for
 from tests.support.readings import board_onnx, stacker
 
 pytestmark = pytest.mark.slow
@@ -154,12 +155,14 @@ def test_moves_and_talk_arrive_during_a_slow_match(browser, page, server):
         expect(page.locator("h1")).to_have_text("talker active")
 
         permits = threading.Semaphore(0)
+        endpoint.requests.clear()
         page.get_by_role("link", name="Watch it play").click()
         page.get_by_label("Episodes").fill("2")
         page.get_by_role("button", name="Start the match").click()
         at_move(page, 0)
         address = page.url
         # Two episodes are played at once, so a round takes two calls.
+        wait_for(lambda: len(endpoint.requests) == 2, "the first round's calls")
         permits.release(2)
         at_move(page, 1)
         expect(page.locator(".talk")).to_contain_text("<b>Trust me</b>")

@@ -21,6 +21,7 @@ from arena.agents.hosting import Hosting
 from arena.errors import AgentUnavailable, BadInput
 from tests.support.endpoint import Endpoint, Raw, always
 from tests.support.hosted import hosted_record
+from tests.support.timing import TIMEOUT, hurry
 
 LOOPBACK = ip_address("127.0.0.1")
 OK = always(Raw(200, {"ok": True}, {"Connection": "close"}))
@@ -100,7 +101,9 @@ def test_the_hosts_size_limit_outranks_the_agents_and_nothing_is_decompressed():
         assert post(endpoint.url, hosting).body == packed
 
 
-def test_the_deadline_covers_dripping_headers():
+def test_the_deadline_covers_dripping_headers(monkeypatch):
+    hurry(monkeypatch)
+
     def drip():
         with suppress(OSError), listener.accept()[0] as connection:
             connection.sendall(b"HTTP/1.1 200 OK\r\nX-Slow: ")
@@ -111,7 +114,7 @@ def test_the_deadline_covers_dripping_headers():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=drip, daemon=True).start()
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        assert cause_of(url, seconds=0.3) is Cause.STALLED
+        assert cause_of(url, seconds=TIMEOUT) is Cause.STALLED
 
 
 def test_the_deadline_covers_the_resolver(monkeypatch):

@@ -60,7 +60,14 @@ def test_a_shards_episodes_are_in_flight_together():
 
 
 def test_agents_at_one_endpoint_share_its_limit():
-    with Endpoint(delay=0.01) as endpoint:
+    three = threading.Barrier(3, timeout=30)
+
+    def wait_for_the_others(request):
+        if len(endpoint.requests) <= 3:
+            three.wait()
+        return first_legal(request)
+
+    with Endpoint(wait_for_the_others, delay=0.01) as endpoint:
         specs = [endpoint.spec(model, concurrency=3) for model in ("one", "other")]
         assert hosted_record(*specs, episodes=8).finished.all()
-    assert 1 < endpoint.most_in_flight <= 3
+    assert endpoint.most_in_flight == 3

@@ -107,6 +107,7 @@ def test_what_will_not_pass_pauses_at_once_with_advice_that_fits(reply, advice):
 
 
 @pytest.mark.parametrize("struck", [1, 2])
+@pytest.mark.usefixtures("lockstep")
 def test_one_block_in_fifty_may_be_dropped_and_no_more(struck):
     filtered = [Says(None, stop="content_filter")] * PROMPT_TRIES
     # Each block takes two calls, so the second strike falls on a later block.

@@ -19,6 +19,7 @@ from arena.local.tournament import tournament
 from tests.support.endpoint import HANG_UP, Endpoint, Raw, always, first_legal, in_turn, refusal
 from tests.support.games import record_of
 from tests.support.hosted import fault_labels, hosted_record
+from tests.support.timing import TIMEOUT, hurry
 
 TROUBLES = {
     "answered 429": refusal(429),
@@ -138,12 +139,14 @@ def test_an_endpoint_that_takes_few_calls_at_once_is_eased_off():
 @pytest.mark.parametrize(
     ("reply", "reason"),
     [
-        (Raw(200, itertools.repeat(b" "), pause=0.01), "within the timeout of 0.3 s"),
+        (Raw(200, itertools.repeat(b" "), pause=0.01), f"within the timeout of {TIMEOUT} s"),
         (Raw(200, itertools.repeat(b" " * 2**16)), "limit of 100,000 bytes"),
     ],
 )
-def test_a_dripping_or_endless_reply_ends(reply, reason):
-    limit = {"timeout": 0.3} if reply.pause else {"max_reply_bytes": 100_000}
+def test_a_dripping_or_endless_reply_ends(reply, reason, monkeypatch):
+    if reply.pause:
+        hurry(monkeypatch)
+    limit = {"timeout": TIMEOUT} if reply.pause else {"max_reply_bytes": 100_000}
     with Endpoint(always(reply)) as endpoint:
         record = hosted_record(endpoint.spec(retry_seconds=0, **limit))
     assert reason in record.outage.reason

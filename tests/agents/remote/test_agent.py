@@ -25,6 +25,7 @@ from arena.local.check import check_agent
 from tests.support.endpoint import HANG_UP, Endpoint, Raw, always, refusal
 from tests.support.games import record_of
 from tests.support.hosted import fault_labels, hosted_record
+from tests.support.timing import TIMEOUT, hurry
 
 GAME = load_game("tic_tac_toe")
 
@@ -77,26 +78,28 @@ def test_batch_caps_a_call():
         (refusal(429), "crash", "answered 429"),
         (refusal(401), "crash", "answered 401"),
         (HANG_UP, "crash", "dropped the connection"),
-        (Raw(200, itertools.repeat(b" "), pause=0.01), "timeout", "timeout of 0.3 s"),
+        (Raw(200, itertools.repeat(b" "), pause=0.01), "timeout", f"timeout of {TIMEOUT} s"),
         (Raw(200, itertools.repeat(b" " * 2**16)), "unparsable", "limit of 100,000 bytes"),
         (Raw(200, b""), "empty", "was empty"),
         (Raw(200, b"<html>"), "unparsable", "JSON object"),
         (Raw(200, {"actions": []}), "unparsable", "0 items"),
     ],
 )
-def test_once_it_has_seen_a_position_every_failure_forfeits(reply, label, reason):
-    timeout = 0.3 if label == "timeout" else 30
+def test_once_it_has_seen_a_position_every_failure_forfeits(reply, label, reason, monkeypatch):
+    if label == "timeout":
+        hurry(monkeypatch, "/act")
     with server(always(reply)) as endpoint:
-        record = hosted_record(f"remote:{endpoint.url},timeout={timeout},max_reply_bytes=100000")
+        record = hosted_record(f"remote:{endpoint.url},timeout={TIMEOUT},max_reply_bytes=100000")
     assert record.outage is None
     assert fault_labels(record) == [label, label]
     assert record.returns.tolist() == [[-1, 1], [1, -1]]
     assert reason in record.notes[0, 0, 0]["error"]
 
 
-def test_a_dead_agent_cannot_hold_up_a_long_game():
+def test_a_dead_agent_cannot_hold_up_a_long_game(monkeypatch):
+    hurry(monkeypatch, "/act")
     with server(lambda request: endpoint.closing.wait(), Raw(body={})) as endpoint:
-        record = hosted_record(f"remote:{endpoint.url},timeout=0.2", game="prisoners_dilemma")
+        record = hosted_record(f"remote:{endpoint.url},timeout={TIMEOUT}", game="prisoners_dilemma")
     assert fault_labels(record) == ["timeout"] * 40
     assert len(calls(endpoint)) <= 3
 
