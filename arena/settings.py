@@ -37,7 +37,12 @@ class Settings(BaseSettings):
         3600, ge=0, description="How long a tournament waits for an agent's provider or budget."
     )
     lease_seconds: float = Field(30, gt=0, description="How long a silent worker keeps its job.")
-    llm_threads: int = Field(16, ge=1, description="How many LLM jobs a worker runs at once.")
+    llm_threads: int = Field(
+        16,
+        ge=1,
+        description="Jobs of one kind that a worker runs at once for one LLM.",
+    )
+    admission_seconds: float = Field(300, gt=0, description="How long checking a file may take.")
     stall_seconds: float = Field(1800, gt=0, description="How long a job may make no progress.")
     job_seconds: float = Field(86400, gt=0, description="How long one attempt at a job may take.")
     unserved_seconds: float = Field(
@@ -70,6 +75,9 @@ class Settings(BaseSettings):
         10 * 1024**3, ge=0, description="The size of a member's uploads together."
     )
     max_member_episodes: int = Field(1_000_000, ge=1, description="Episodes of a member's match.")
+    max_member_seconds_per_day: float = Field(
+        6 * 3600, ge=0, description="The workers' time for a member's matches and reports."
+    )
     max_open_work: int = Field(50, ge=0, description="A member's unfinished matches and reports.")
     max_requests_per_minute: int = Field(6000, ge=1, description="Of a member, or of an address.")
     max_requests_at_once: int = Field(8, ge=1, description="A caller's further requests wait.")

@@ -2,13 +2,16 @@
 
 import numpy as np
 
-from arena.agents.base import Agent, Profile, answers_from_weights
+from arena.agents.base import Agent, Profile, answers_from_weights, merged_answers
 from arena.agents.spec import AgentSpec
 from arena.errors import NotFound
 from arena.games.arrays import Floats
 from arena.games.contract import Game, role_names
 from arena.games.decisions import Answers, Decisions
 from arena.games.options import parse_options
+from arena.preemption import Slicer
+
+FIRST_ROWS = 64
 
 
 class HouseRunner(Agent):
@@ -18,8 +21,18 @@ class HouseRunner(Agent):
         options = parse_options(house.options, spec.options, subject=spec.source)
         self._policy = house.build(game, options)
         self._deterministic = house.deterministic and not game.continuous
+        self._slicer = Slicer(FIRST_ROWS)
 
     def act(self, decisions: Decisions) -> Answers:
+        size = len(decisions)
+        return merged_answers(
+            [
+                self._answer(decisions if rows == slice(0, size) else decisions.select(rows))
+                for rows in self._slicer.slices(size)
+            ]
+        )
+
+    def _answer(self, decisions: Decisions) -> Answers:
         choice = self._policy(decisions)
         return choice if isinstance(choice, Answers) else answers_from_weights(decisions, choice)
 

@@ -48,9 +48,9 @@ def serve(
     stopping = stop_on_signals()
     with (
         sharing_memory(),
-        dispatching(site) as dispatcher,
+        dispatching(site),
         pool.working(site, shares),
-        scheduling(site, dispatcher, "server"),
+        scheduling(site, "server"),
     ):
         if demo:
             enter_demo(site)
@@ -151,6 +151,6 @@ def scheduler() -> None:
     from arena.workers.scheduler import scheduling
 
     site, stopping = open_site(), stop_on_signals()
-    with dispatching(site) as dispatcher, scheduling(site, dispatcher, "scheduler"):
+    with dispatching(site), scheduling(site, "scheduler"):
         say("The scheduler is running.")
         stopping.wait()

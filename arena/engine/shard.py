@@ -1,6 +1,5 @@
 """Plays a shard: carries decisions from its state to the agents, and answers back."""
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
@@ -19,6 +18,7 @@ from arena.errors import AgentUnavailable, BudgetSpent, PromptRefused
 from arena.games.arrays import Ints
 from arena.games.contract import Game
 from arena.games.decisions import Answers
+from arena.preemption import checkpoint, clock
 
 IDLE_SECONDS = 0.25
 BLOCKS_PER_DROP = 50
@@ -43,7 +43,7 @@ def play_shard(
 
     `droppable` is how many blocks each agent's provider may refuse; by default, none.
     """
-    started = time.perf_counter()
+    started = clock()
     exchange = _Exchange(
         ShardState(game, plan, shard), [agent.quickest() for agent in agents], journal, droppable
     )
@@ -51,12 +51,11 @@ def play_shard(
         while exchange.advance():
             if observer:
                 observer(exchange.state)
+            checkpoint()
     finally:
-        for promise in exchange.promises:
-            promise.cancel()
-        exchange.pacer.close()
+        exchange.close()
     record = exchange.state.record()
-    return replace(record, outage=exchange.outage, seconds=time.perf_counter() - started)
+    return replace(record, outage=exchange.outage, seconds=clock() - started)
 
 
 def droppable_blocks(plan: MatchPlan, so_far: Tally) -> list[int]:
@@ -100,6 +99,14 @@ class _Exchange:
             self._collect(patience=0 if len(pending) else IDLE_SECONDS)
         return True
 
+    def close(self) -> None:
+        """Asks nothing more. Answers that have come are paid for, so the journal keeps them."""
+        self.pacer.close()
+        begun = [promise for promise in self.promises if not promise.cancel()]
+        for promise in begun:
+            if self.journal is not None and promise.done() and not promise.exception():
+                self._write_down(promise.result())
+
     def _calls(self, pending: Ints) -> Iterator[tuple[int, Ints]]:
         game = self.state.game
         one_role = all(role.name == game.roles[0].name for role in game.roles)
@@ -125,15 +132,17 @@ class _Exchange:
         if not len(tickets := self.pacer.hold_back(index, tickets)):
             return
         self.asked.add(index)
+        decisions = state.decisions(tickets, agent.profile.view, self.memories[index])
+        started = clock()
         try:
-            reply = agent.act(
-                self.state.decisions(tickets, agent.profile.view, self.memories[index])
-            )
+            reply = agent.act(decisions)
         except AgentFault as failure:
             reply = Answers.failed(tickets, failure.fault, str(failure))
         except AgentUnavailable as trouble:
             self._suspend(index, trouble)
             return
+        state.asked[index] += len(tickets)
+        state.thinking_seconds[index] += clock() - started
         if isinstance(reply, Answers):
             self._accept(reply)
         else:
@@ -208,7 +217,10 @@ class _Exchange:
         return self.outage is not None and any(each.agent == index for each in self.outage.each)
 
     def _accept(self, answers: Answers) -> None:
+        self._write_down(answers)
+        self.state.submit(answers)
+
+    def _write_down(self, answers: Answers) -> None:
         if self.journal is not None:
             episodes = self.state.split(answers.tickets)[0]
             self.journal.store(to_moves(answers, self.state.turns[episodes]))
-        self.state.submit(answers)

@@ -35,6 +35,8 @@ class ShardState:
         self.finished = np.zeros(size, dtype=np.bool_)
         self.dropped: dict[int, int] = {}
         self.moves = 0
+        self.asked, self.thinking_seconds = [0] * plan.agent_count, [0.0] * plan.agent_count
+        """By agent: its decisions so far, and how long the engine has waited in its `act`."""
         sampling = plan.keys(shard, SAMPLING_STREAM)
         self._seat_keys = derive(sampling[:, None], np.arange(game.seats)).ravel()
         self._chance_events = np.zeros(size, dtype=np.int64)

@@ -6,24 +6,17 @@ from concurrent.futures import Future
 import numpy as np
 
 from arena.agents.base import Agent, AgentFault
-from arena.agents.house import HouseRunner
-from arena.agents.spec import AgentSpec, distinct_names
-from arena.engine.plan import plan_match
-from arena.errors import AgentUnavailable, PromptRefused, UnreadableAgent
+from arena.errors import PromptRefused, UnreadableAgent
 from arena.games.contract import Game
 from arena.games.decisions import Answers, Decisions
 from arena.games.spaces import TEXT_VIEW
 from arena.local.agents import AgentLike
 from arena.local.arguments import checked, seated
-from arena.local.play import play_match
 from arena.local.readings import open_agent
+from arena.local.trial import play_trial
 from arena.local.walk import Walk
+from arena.preemption import clock
 from arena.reports.check import Check
-from arena.reports.result import Result, summarise
-
-TRIAL_EPISODES = 200
-TRIAL_TRIES = 4
-"""On new deals, since a provider may refuse one prompt and answer the rest."""
 
 
 def check(
@@ -53,7 +46,9 @@ def check_agent(
     walk.follow(after)
     decisions = walk.decisions()
     try:
+        started = clock()
         probabilities = agent.probabilities(decisions)
+        first_move = clock() - started
         action = _one_move(agent, decisions) if probabilities is None else None
     except AgentFault as failure:
         raise UnreadableAgent(f"{name} failed when asked for a move: {failure}") from None
@@ -62,6 +57,7 @@ def check_agent(
             f"{name} gives NaN or infinite outputs. Its training may have diverged: "
             "try an earlier checkpoint."
         )
+    result = play_trial(game, agent, name, first_move=first_move) if trial else None
     seat, profile = walk.mover(), agent.profile
     named = TEXT_VIEW in game.string_views
     legal = decisions.legal[0].nonzero()[0].tolist()
@@ -81,28 +77,8 @@ def check_agent(
         moves=moves,
         probabilities=None if probabilities is None else probabilities[0].tolist(),
         action=action,
-        trial=play_trial(game, agent, name) if trial else None,
+        trial=result,
     )
-
-
-def play_trial(game: Game, agent: Agent, name: str) -> Result:
-    """A short match against `random`; a single block where moves are dear."""
-    opponent = HouseRunner(AgentSpec("house", "random"), game)
-    seat = next(seat for seat, role in enumerate(game.roles) if role.name in agent.profile.roles)
-    profiles = [agent.profile, opponent.profile]
-    lineup = [int(other != seat) for other in range(game.seats)]
-    most = 1 if agent.profile.slow else agent.profile.shard_episodes or TRIAL_EPISODES
-    for seed in range(TRIAL_TRIES):
-        plan = plan_match(
-            game, profiles, episodes=min(TRIAL_EPISODES, most), seed=seed, lineup=lineup
-        )
-        outcome = play_match(game, plan, [agent, opponent])
-        if not outcome.outage or outcome.outage.cause != "refusals":
-            break
-    if outcome.outage:
-        raise AgentUnavailable(outcome.outage.reason)
-    names = distinct_names([name, "random"])
-    return summarise(game, plan, names, outcome.tally, distinct_episodes=outcome.distinct_episodes)
 
 
 def _one_move(agent: Agent, decisions: Decisions) -> int | list[float] | None:

@@ -152,13 +152,14 @@ def play_match(
     agents: Sequence[Agent],
     *,
     progress: Progress | None = None,
+    observer: Observer | None = None,
     keep: int = 0,
 ) -> Outcome:
     """Shard after shard. Once an agent is unavailable, the rest of the match is void."""
     started = time.perf_counter()
     outcome = Outcome(Tally.empty(plan.agent_count))
     for shard in range(plan.shards):
-        observer = _reporter(progress, plan, shard) if progress else None
+        observer = _reporter(progress, plan, shard) if progress else observer
         droppable = droppable_blocks(plan, outcome.tally)
         record = play_shard(game, plan, shard, agents, observer=observer, droppable=droppable)
         outcome.add(_outcome(game, record, keep))

@@ -46,6 +46,14 @@ def percent(share: float | None, digits: int = 0) -> str:
     return f"<{least:g}%" if 0 < value < least else f"{value:.{digits}f}%"
 
 
+def duration(seconds: float) -> str:
+    """Rounded, in the largest unit of which it has about two."""
+    for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 1.5 * size:
+            return f"{round(seconds / size):,} {unit}"
+    return f"{max(round(seconds), 1)} s"
+
+
 def interval(ends: Interval | None, digits: int | None = None) -> str:
     """Such as "-2 to 5": a dash would be read as a minus."""
     if ends is None:

@@ -8,7 +8,7 @@ from arena.services.agents.submit import Submission, store_files, submit_agent
 from arena.services.entries import open_ladder
 from arena.services.site import Site
 from arena.settings import bundled
-from arena.store.jobs import Priority
+from arena.store.shares import Priority
 from arena.store.tables import Agent
 
 DEMO_GAMES = (

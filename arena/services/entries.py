@@ -15,8 +15,9 @@ from arena.matchmaking.fixtures import HOUSE_PREFIX
 from arena.services.access import Viewer
 from arena.store import jobs
 from arena.store.database import Transaction, fetch, upsert
-from arena.store.jobs import JobKind, Priority
+from arena.store.jobs import JobKind
 from arena.store.shapes import NameTag
+from arena.store.shares import Priority
 from arena.store.statuses import AgentStatus
 from arena.store.tables import Agent, Entry, Ladder
 

@@ -12,14 +12,26 @@ from arena.store import identity
 from arena.store.blobs import explained
 from arena.store.columns import now
 from arena.store.database import Transaction
-from arena.store.jobs import Priority
+from arena.store.shares import Priority
 from arena.store.statuses import OPEN, AgentStatus, Status
-from arena.store.tables import Agent, Entry, Event, Job, KeyedRequest, Ladder, Match, Shard, Token
+from arena.store.tables import (
+    Agent,
+    Entry,
+    Event,
+    Job,
+    KeyedRequest,
+    Ladder,
+    Match,
+    Shard,
+    Token,
+    Usage,
+)
 
 log = logging.getLogger(__name__)
 
 EVERY_SECONDS = 3600.0
 KEEP_KEYS = timedelta(days=1)
+KEEP_USAGE = timedelta(days=2)
 KEEP_EVENTS = timedelta(days=7)
 KEEP_ORPHANS = timedelta(days=7)
 KEEP_FAILED_JOBS = timedelta(days=30)
@@ -30,6 +42,7 @@ def tidy_arena(site: Site) -> None:
     with site.database.writing() as db:
         db.execute(delete(Token).where(Token.expires_at < now()))
         db.execute(delete(KeyedRequest).where(KeyedRequest.created_at < now() - KEEP_KEYS))
+        db.execute(delete(Usage).where(Usage.at < now() - KEEP_USAGE))
         long_failed = (Job.status == Status.FAILED) & (Job.run_at < now() - KEEP_FAILED_JOBS)
         db.execute(delete(Job).where(long_failed))
         _republish_outdated(db)

@@ -19,7 +19,7 @@ from arena.services.tournaments.advance import advance
 from arena.services.tournaments.start import tournament_failed
 from arena.services.waiting import unserved
 from arena.services.workers import SILENCE, served_queues
-from arena.store import jobs
+from arena.store import jobs, shares
 from arena.store.database import Transaction, news_of
 from arena.store.jobs import QUEUES, JobKind, Lease, unlocked
 from arena.store.statuses import Status
@@ -51,34 +51,17 @@ HANDLERS = {
 }
 
 
-def claim_job(site: Site, *, queues: Collection[str], worker: str) -> Lease | None:
-    # Looking first keeps idle workers off SQLite's write lock.
-    with site.database.reading() as db:
-        if not jobs.any_ready(db, queues):
-            return None
-    with site.database.writing() as db:
-        return jobs.claim(db, queues=queues, worker=worker, seconds=site.settings.lease_seconds)
-
-
-def claim_sent_job(
-    site: Site, job_id: str, *, queues: Collection[str], worker: str
-) -> Lease | None:
-    seconds = site.settings.lease_seconds
-    with site.database.writing() as db:
-        return jobs.claim_sent(db, job_id, queues=queues, worker=worker, seconds=seconds)
-
-
-def renew_lease(site: Site, lease: Lease) -> bool:
-    with site.database.writing() as db:
-        return jobs.renew(db, lease, seconds=site.settings.lease_seconds)
-
-
-def finish_job(site: Site, lease: Lease, commit: Commit, stop: Event | None = None) -> bool:
+def finish_job(
+    site: Site, lease: Lease, commit: Commit, stop: Event | None = None, *, worked: float = 0.0
+) -> bool:
     """Store the result and finish the job together; False if the lease is no longer held."""
 
     def finish(db: Transaction, job: Job) -> None:
+        uncharged = max(worked - job.seconds, 0.0)
         jobs.finish(db, job)
         commit(db)
+        if worked:
+            shares.charge(db, lease.share, uncharged, whole_job=worked)
 
     return _settle(site, lease, finish, stop)
 
@@ -111,13 +94,13 @@ def postpone(site: Site, lease: Lease, reason: str, stop: Event | None = None) -
 def recover_jobs(db: Transaction, dead_workers: Collection[str], how: str = "died") -> None:
     for worker in dead_workers:
         for job in jobs.held_by(db, worker):
-            _fail(db, job, f"Its worker {how} while running it.")
+            _lose(db, job, f"Its worker {how} while running it.")
 
 
 def expire_leases(db: Transaction, moment: datetime) -> None:
     for job in jobs.expired(db, moment):
         log.warning("Worker %s fell silent while running job %s.", job.worker, job.id)
-        _fail(db, job, "Its worker fell silent while running it.")
+        _lose(db, job, "Its worker fell silent while running it.")
 
 
 def give_up(db: Transaction, job: Job, reason: str, *, public_reason: str | None = None) -> None:
@@ -141,6 +124,14 @@ def _settle(
     return site.database.persist(if_held, unless=stop)
 
 
+def _lose(db: Transaction, job: Job, reason: str) -> None:
+    """A job that was paused cannot have been the end of its worker."""
+    if job.paused:
+        jobs.release(db, job)
+    else:
+        _fail(db, job, reason)
+
+
 def _fail(db: Transaction, job: Job, reason: str) -> None:
     if jobs.record_failure(db, job, reason):
         give_up(db, job, f"{reason} It was tried {job.failures} times.")
@@ -158,7 +149,7 @@ def attend_to_stranded(db: Transaction, site: Site, moment: datetime) -> None:
     if "cpu" in served and "gpu" not in served:
         # Slower, but the same result. A GPU worker that is only restarting keeps its jobs.
         deserted = unlocked(waiting, Job.queue == "gpu", Job.stranded_at < moment - SILENCE)
-        moving = change.where(deserted).values(queue="cpu", sent_at=None, stranded_at=None)
+        moving = change.where(deserted).values(queue="cpu", stranded_at=None)
         if db.scalars(moving.returning(Job.id)).all():
             news_of(db).jobs = True
     patience = site.settings.unserved_seconds

@@ -2,13 +2,15 @@
 
 from datetime import timedelta
 
-from sqlalchemy import func, select
+from sqlalchemy import func, select, update
 
 from arena.errors import BadInput, TooMany
+from arena.reports.numbers import duration
 from arena.services.access import Viewer
 from arena.services.site import Site
 from arena.store.columns import now
 from arena.store.database import Transaction, fetch
+from arena.store.shares import metered_seconds, start_of_day
 from arena.store.statuses import OPEN
 from arena.store.tables import Agent, Entry, Match, Report, User
 
@@ -53,6 +55,15 @@ def require_work_allowance(
             "(ARENA_MAX_MEMBER_EPISODES). Ask for fewer."
         )
     lock_allowance(db, viewer)
+    most = site.settings.max_member_seconds_per_day
+    if metered_seconds(db).get(viewer.id or "", 0.0) >= most:
+        wait = (start_of_day() + DAY - now()).total_seconds()
+        raise TooMany(
+            f"A member's matches and reports get {duration(most)} of the workers' time a day "
+            f"(ARENA_MAX_MEMBER_SECONDS_PER_DAY), and yours have had that. Try again in "
+            f"{duration(wait)}, or ask the operator to raise it.",
+            wait,
+        )
     matches = select(func.count()).where(Match.requester_id == viewer.id, Match.status.in_(OPEN))
     own_reports = select(func.count(Report.id)).join(Agent, Agent.id == Report.agent_id)
     reports = own_reports.where(Agent.owner_id == viewer.id, Report.status.in_(OPEN))
@@ -61,6 +72,18 @@ def require_work_allowance(
             f"A member has at most {site.settings.max_open_work:,} unfinished matches and reports "
             "(ARENA_MAX_OPEN_WORK). Wait for one to end, or cancel one."
         )
+
+
+def review_quotas(site: Site) -> None:
+    """The scheduler's duty: a member's queued work waits while today's seconds are spent."""
+    most = site.settings.max_member_seconds_per_day
+    with site.database.reading() as db:
+        spent = [account for account, seconds in metered_seconds(db).items() if seconds >= most]
+        over = User.id.in_(spent) & ~User.admin
+        changed = db.scalars(select(User.id).where(User.over_quota != over)).all()
+    if changed:
+        with site.database.writing() as db:
+            db.execute(update(User).where(User.id.in_(changed)).values(over_quota=over))
 
 
 def lock_allowance(db: Transaction, viewer: Viewer) -> None:

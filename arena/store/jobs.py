@@ -3,14 +3,17 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from enum import IntEnum, StrEnum
+from enum import StrEnum
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, case, delete, select, update
+from sqlalchemy import ColumnElement, case, delete, func, select
+from sqlalchemy.orm import InstrumentedAttribute
 
 from arena.store.columns import now
 from arena.store.database import Transaction, news_of, shared_clock, upsert
+from arena.store.shares import METERED, Priority, Share, charge
 from arena.store.statuses import Status
-from arena.store.tables import Job
+from arena.store.tables import Job, User
 
 QUEUES = ("cpu", "gpu", "llm")
 MOST_FAILURES = 4
@@ -29,18 +32,6 @@ class JobKind(StrEnum):
     EXPLOIT = "exploit"
 
 
-class Priority(IntEnum):
-    """The lowest number goes first."""
-
-    ADMISSION = 0
-    BOOKKEEPING = 1
-    REQUEST = 2
-    TOURNAMENT = 3
-    NEWCOMER = 4
-    LADDER = 5
-    BACKGROUND = 6
-
-
 @dataclass(frozen=True)
 class Lease:
     job_id: str
@@ -48,7 +39,18 @@ class Lease:
     kind: JobKind
     subject: str
     part: int
+    share: Share
+    endpoints: tuple[str, ...] = ()
     failures: int = 0
+
+
+class Line(NamedTuple):
+    """A share's jobs that are ready. Those that wait for other endpoints form other lines."""
+
+    share: Share
+    endpoints: tuple[str, ...]
+    first_id: str
+    since: datetime
 
 
 def enqueue(
@@ -57,11 +59,17 @@ def enqueue(
     subject: str,
     *,
     priority: Priority,
+    account: str | None = None,
     parts: Collection[int] = (0,),
     queue: str = "cpu",
+    endpoints: Collection[str] = (),
     delay: float = 0.0,
+    expected_seconds: float | None = None,
 ) -> None:
-    """Asking for a job that waits adds nothing; asking for one that runs makes it run again."""
+    """Asking for a job that waits adds nothing; asking for one that runs makes it run again.
+
+    Without an `account`, the subject has a share of its own.
+    """
     running = Job.status == Status.RUNNING
     failed = Job.status == Status.FAILED
     sooner = Job.priority > int(priority)
@@ -82,48 +90,58 @@ def enqueue(
             "reason": case((failed, None), else_=Job.reason),
         },
     )
-    job = {"kind": kind, "subject": subject, "queue": queue, "priority": int(priority)}
+    job: dict[str, Any] = {
+        "kind": kind,
+        "subject": subject,
+        "queue": queue,
+        "priority": int(priority),
+    }
     job |= {"status": Status.QUEUED, "run_at": now() + timedelta(seconds=delay)}
+    job |= {"account": account or subject, "endpoints": " ".join(sorted(set(endpoints)))}
+    job |= {"expected_seconds": expected_seconds}
     db.execute(statement, [{**job, "part": part} for part in parts])
     news_of(db).jobs = True
 
 
-def _ready(queues: Collection[str]) -> ColumnElement[bool]:
-    return (Job.status == Status.QUEUED) & Job.queue.in_(queues) & (Job.run_at <= now())
+def is_over_quota() -> ColumnElement[bool]:
+    metered = Job.priority.in_(map(int, METERED)) & (Job.queue != "llm")
+    return metered & Job.account.in_(select(User.id).where(User.over_quota))
 
 
-def any_ready(db: Transaction, queues: Collection[str]) -> bool:
-    return db.scalar(select(Job.id).where(_ready(queues)).limit(1)) is not None
+def is_ready() -> ColumnElement[bool]:
+    return (Job.status == Status.QUEUED) & (Job.run_at <= now()) & ~is_over_quota()
 
 
-def any_overdue(db: Transaction, *, ahead_of: Priority, seconds: float) -> bool:
-    """Whether a more urgent job for the CPU has been ready for this long."""
-    waited = Job.run_at <= now() - timedelta(seconds=seconds)
-    urgent = select(Job.id).where(_ready(["cpu"]), waited, Job.priority < int(ahead_of))
-    return db.scalar(urgent.limit(1)) is not None
+def count_ready(db: Transaction, queue: str, *, most: int) -> int:
+    some = select(Job.id).where(is_ready(), Job.queue == queue).limit(most)
+    return db.scalar(select(func.count()).select_from(some.subquery())) or 0
 
 
-def claim(db: Transaction, *, queues: Collection[str], worker: str, seconds: float) -> Lease | None:
-    first = select(Job).where(_ready(queues)).order_by(Job.priority, Job.id).limit(1)
-    return _lease(db, db.scalar(first.with_for_update(skip_locked=True)), worker, seconds)
+def lines(db: Transaction, queues: Collection[str]) -> list[Line]:
+    key = (Job.queue, Job.priority, Job.account, Job.endpoints)
+    query = select(*key, func.min(Job.id), func.min(Job.run_at)).group_by(*key)
+    rows = db.execute(query.where(is_ready(), Job.queue.in_(queues)))
+    return [
+        Line(Share(account, Priority(priority), queue), tuple(endpoints.split()), first, since)
+        for queue, priority, account, endpoints, first, since in rows
+    ]
 
 
-def claim_sent(
-    db: Transaction, job_id: str, *, queues: Collection[str], worker: str, seconds: float
-) -> Lease | None:
-    """The job that a message names; None if the message is a repeat, or out of date."""
-    waiting = (Job.status == Status.QUEUED) & Job.queue.in_(queues) & Job.sent_at.is_not(None)
-    named = select(Job).where(Job.id == job_id, waiting)
-    return _lease(db, db.scalar(named.with_for_update()), worker, seconds)
+def order_within(share: Share) -> tuple[InstrumentedAttribute[Any], ...]:
+    """A person's small match does not wait for the whole of their large one."""
+    return (Job.part, Job.id) if share.priority == Priority.REQUEST else (Job.id,)
 
 
-def _lease(db: Transaction, job: Job | None, worker: str, seconds: float) -> Lease | None:
-    if job is None:
+def claim(db: Transaction, line: Line, *, worker: str, seconds: float) -> Lease | None:
+    in_line = is_ready() & line.share.jobs() & (Job.endpoints == " ".join(line.endpoints))
+    first = select(Job).where(in_line).order_by(*order_within(line.share)).limit(1)
+    if (job := db.scalar(first.with_for_update(skip_locked=True))) is None:
         return None
-    until = shared_clock(db) + timedelta(seconds=seconds)
+    renew(db, job, seconds=seconds)
     job.status, job.worker, job.attempt, job.again = Status.RUNNING, worker, job.attempt + 1, False
-    job.lease_until, job.sent_at, job.stranded_at = until, None, None
-    return Lease(job.id, job.attempt, JobKind(job.kind), job.subject, job.part, job.failures)
+    job.stranded_at = None
+    identity = (job.id, job.attempt, JobKind(job.kind), job.subject, job.part)
+    return Lease(*identity, line.share, line.endpoints, job.failures)
 
 
 def _is_held(lease: Lease) -> ColumnElement[bool]:
@@ -137,10 +155,18 @@ def hold(db: Transaction, lease: Lease) -> Job | None:
     return db.scalar(select(Job).where(_is_held(lease)).with_for_update())
 
 
-def renew(db: Transaction, lease: Lease, *, seconds: float) -> bool:
-    until = shared_clock(db) + timedelta(seconds=seconds)
-    renewal = update(Job).where(_is_held(lease)).values(lease_until=until).returning(Job.id)
-    return db.scalar(renewal) is not None
+def renew(db: Transaction, job: Job, *, seconds: float, idle: float = 0.0) -> None:
+    """`idle` is how long it has worked without progress."""
+    job.lease_until = shared_clock(db) + timedelta(seconds=seconds)
+    if not job.paused:
+        job.progressed_at = now() - timedelta(seconds=idle)
+
+
+def charge_for(db: Transaction, job: Job, worked: float) -> None:
+    """`worked` is the attempt's whole time so far."""
+    if worked > job.seconds:
+        fresh, job.seconds = worked - job.seconds, worked
+        charge(db, Share.of(job), fresh)
 
 
 def finish(db: Transaction, job: Job) -> None:
@@ -153,7 +179,8 @@ def finish(db: Transaction, job: Job) -> None:
 
 
 def release(db: Transaction, job: Job, *, delay: float = 0.0) -> None:
-    job.status, job.worker, job.lease_until, job.sent_at = Status.QUEUED, None, None, None
+    job.status, job.worker, job.lease_until = Status.QUEUED, None, None
+    job.seconds, job.paused = 0.0, False
     job.run_at = now() + timedelta(seconds=delay)
     news_of(db).jobs = True
 
@@ -181,7 +208,7 @@ def _try_later(db: Transaction, job: Job, reason: str, count: int, most: int) ->
 def mark_failed(job: Job, reason: str) -> None:
     """From now on, its `run_at` says when it failed."""
     job.status, job.reason, job.run_at = Status.FAILED, reason, now()
-    job.sent_at = job.stranded_at = None
+    job.stranded_at = None
 
 
 def expired(db: Transaction, moment: datetime) -> list[Job]:

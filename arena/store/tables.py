@@ -61,6 +61,8 @@ class User(Identified, Table):
     admin: Mapped[bool] = mapped_column(default=False)
     disabled: Mapped[bool] = mapped_column(default=False)
     password_hash: Mapped[str | None]
+    over_quota: Mapped[bool] = mapped_column(default=False)
+    """What they have asked for has had its seconds for today."""
 
 
 class Token(Identified, Table):
@@ -232,6 +234,8 @@ class Match(Identified, Table):
     scenario: Mapped[str | None]
     requester_id: Mapped[str | None] = mapped_column(ForeignKey("users.id"))
     tournament_id: Mapped[str | None] = mapped_column(ForeignKey("tournaments.id"), index=True)
+    account: Mapped[str] = mapped_column(default="")
+    """Whose share of the workers' time it is played in."""
     terms: Mapped[Terms | None]
     """Of a comparison."""
     status: Mapped[str] = mapped_column(default=Status.QUEUED)
@@ -318,7 +322,10 @@ class Job(Identified, Table):
     __tablename__ = "jobs"
     __table_args__ = (
         UniqueConstraint("kind", "subject", "part"),
-        Index(None, "status", "priority", "id"),
+        Index(
+            "ix_jobs_by_share",
+            *("status", "queue", "priority", "account", "endpoints", "id", "run_at"),
+        ),
     )
 
     kind: Mapped[str]
@@ -327,6 +334,9 @@ class Job(Identified, Table):
     part: Mapped[int]
     queue: Mapped[str]
     priority: Mapped[int]
+    account: Mapped[str] = mapped_column(default="")
+    endpoints: Mapped[str] = mapped_column(default="")
+    """The ids of the agents whose endpoints it waits for, with spaces."""
     status: Mapped[str]
     run_at: Mapped[datetime]
     again: Mapped[bool] = mapped_column(default=False)
@@ -338,10 +348,29 @@ class Job(Identified, Table):
     reason: Mapped[str | None]
     worker: Mapped[str | None]
     lease_until: Mapped[datetime | None]
-    sent_at: Mapped[datetime | None]
-    """When the broker was told of it, since it was last queued."""
+    seconds: Mapped[float] = mapped_column(default=0.0)
+    """How long this attempt has worked."""
+    expected_seconds: Mapped[float | None]
+    paused: Mapped[bool] = mapped_column(default=False)
+    """Its worker keeps it in memory, while another job has its turn."""
+    progressed_at: Mapped[datetime | None]
     stranded_at: Mapped[datetime | None]
     """Since when no worker has served its queue."""
+
+
+class Usage(Table):
+    """The workers' time that a share has had, as of `at`."""
+
+    __tablename__ = "usage"
+
+    account: Mapped[str] = mapped_column(primary_key=True)
+    priority: Mapped[int] = mapped_column(primary_key=True)
+    queue: Mapped[str] = mapped_column(primary_key=True)
+    at: Mapped[datetime] = mapped_column(default=now)
+    recent_seconds: Mapped[float] = mapped_column(default=0.0)
+    day_seconds: Mapped[float] = mapped_column(default=0.0)
+    job_seconds: Mapped[float | None]
+    """How long its jobs have lately taken."""
 
 
 class Worker(Table):

@@ -1,8 +1,8 @@
-"""Redis, which holds nothing that matters: jobs' ids for Celery, and news of matches."""
+"""Redis, which holds nothing that matters: Celery's messages, and news of matches."""
 
 import ssl
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from urllib.parse import urlsplit
 
@@ -11,13 +11,10 @@ from celery import Celery
 from kombu.exceptions import KombuError
 
 from arena.errors import BadInput, StoreUnavailable
-from arena.store.jobs import QUEUES, Priority
-from arena.store.outbox import Lane, Notice
+from arena.store.jobs import QUEUES
 
-TASK = "arena.run_job"
+TASK = "arena.wake"
 CHANNEL = "arena:matches"
-LANES = [Lane(queue, int(priority)) for queue in QUEUES for priority in Priority]
-SEPARATOR = ":"
 PATIENCE_SECONDS = 5
 
 
@@ -44,22 +41,17 @@ class Broker:
         with _explained():
             self._redis.ping()
 
-    def send(self, notices: Sequence[Notice]) -> None:
+    def wake(self, queue: str, workers: int) -> None:
         with _explained(), self.celery.producer_or_acquire() as producer:
-            for job_id, (queue, priority) in notices:
-                self.celery.send_task(
-                    TASK, (job_id,), queue=queue, priority=priority, producer=producer
-                )
+            for _ in range(workers):
+                self.celery.send_task(TASK, queue=queue, producer=producer)
 
-    def depths(self) -> dict[Lane, int]:
+    def depths(self) -> dict[str, int]:
+        """Celery's Redis transport keeps a queue's messages in a list of that name."""
         with _explained(), self._redis.pipeline() as pipeline:
-            for lane in LANES:
-                pipeline.llen(list_of(lane))
-            return dict(zip(LANES, pipeline.execute(), strict=True))
-
-    def purge(self, lane: Lane) -> None:
-        with _explained():
-            self._redis.delete(list_of(lane))
+            for queue in QUEUES:
+                pipeline.llen(queue)
+            return dict(zip(QUEUES, pipeline.execute(), strict=True))
 
     def announce(self, match_ids: Iterable[str]) -> None:
         with _explained():
@@ -78,25 +70,18 @@ class Broker:
         self.celery.close()
 
 
-def list_of(lane: Lane) -> str:
-    """The key under which Celery's Redis transport keeps a queue's messages of one priority."""
-    return f"{lane.queue}{SEPARATOR}{lane.priority}" if lane.priority else lane.queue
-
-
 def _celery(url: str) -> Celery:
     app = Celery("arena", set_as_current=False, fixups=[])
     app.conf.update(
         broker_read_url=url,
         broker_write_url=url,
         broker_transport_options={
-            "priority_steps": [int(priority) for priority in Priority],
-            "sep": SEPARATOR,
             "socket_timeout": PATIENCE_SECONDS,
             "socket_connect_timeout": PATIENCE_SECONDS,
             "socket_keepalive": True,
             "max_retries": 0,
         },
-        # A worker waits for Redis for ever; a sender never does, since the sweep will resend.
+        # A worker waits for Redis for ever; a sender never does, since it will send again.
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         task_publish_retry=False,

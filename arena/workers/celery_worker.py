@@ -1,23 +1,16 @@
-"""A worker to which Celery delivers jobs' ids.
+"""A worker that Celery wakes when there are jobs.
 
-Celery only delivers. The job's row decides whether it runs, so a message may be lost, repeated
-or late. The solo pool suits that: nothing forks, so CUDA and warm models work; and while the
-task has not returned, no other message is taken from where an idle worker could have it.
+A message names no job, since only the database knows whose turn it is. So it may be lost,
+repeated or late. The solo pool suits that: nothing forks, so CUDA and warm models work; and while
+the task has not returned, no other message is taken from where an idle worker could have it.
 """
 
-import logging
 import threading
 from collections.abc import Collection
 
-from arena.services import jobs
 from arena.services.site import Site
 from arena.workers.broker import TASK, Broker
-from arena.workers.loop_guard import LoopGuard
-from arena.workers.worker import Worker
-
-log = logging.getLogger(__name__)
-
-OUTAGE_PAUSE_SECONDS = 0.5
+from arena.workers.worker import WATCH_SECONDS, Worker
 
 
 class CeleryWorker(Worker):
@@ -26,16 +19,27 @@ class CeleryWorker(Worker):
     ) -> None:
         super().__init__(site, queues, stopping)
         self.celery = broker.celery
-        self._guard = LoopGuard("Taking jobs")
+        self._woken, self._asleep = threading.Event(), threading.Event()
+        self._consumer = threading.Thread(target=self._consume, name="celery", daemon=True)
 
-    def fetch(self) -> None:
-        def run_job(job_id: str) -> None:
-            self._take(job_id)
-            if not self.wait_for_room():
-                # The process is about to end, and must take no further message with it.
-                threading.Event().wait()
+    def run(self) -> None:
+        self._consumer.start()
+        super().run()
 
-        self.celery.task(name=TASK, shared=False)(run_job)
+    def sleep(self, idle_seconds: float) -> None:
+        self._asleep.set()
+        while not self._woken.wait(WATCH_SECONDS) and not self.stopping.is_set():
+            if not self._consumer.is_alive():
+                self.stopping.set()
+        self._woken.clear()
+
+    def _consume(self) -> None:
+        def wake() -> None:
+            self._asleep.clear()
+            self._woken.set()
+            self._asleep.wait()
+
+        self.celery.task(name=TASK, shared=False)(wake)
         self.celery.set_current()
         self.celery.WorkController(
             hostname=f"arena@{self.name}",
@@ -46,15 +50,3 @@ class CeleryWorker(Worker):
             without_mingle=True,
             without_heartbeat=True,
         ).start()
-
-    def _take(self, job_id: str) -> None:
-        """While the database is away it holds on, or else it would empty the broker in vain."""
-        while not self.stopping.is_set():
-            with self._guard:
-                lease = jobs.claim_sent_job(self.site, job_id, queues=self.queues, worker=self.name)
-                if lease:
-                    self.start(lease)
-                else:
-                    log.debug("Job %s is not waiting, so its message is dropped.", job_id)
-                return
-            self.stopping.wait(OUTAGE_PAUSE_SECONDS)

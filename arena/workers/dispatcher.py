@@ -1,73 +1,58 @@
 """Tells the broker what this process has committed, without ever making a commit wait."""
 
-import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from arena.services.site import Site
-from arena.store import outbox
+from arena.store import jobs
 from arena.store.database import News
 from arena.workers.loop_guard import LoopGuard
 
 if TYPE_CHECKING:
     from arena.workers.broker import Broker
 
-log = logging.getLogger(__name__)
-
-# For jobs that were queued with a delay, or by a process that died before it could send them.
+# For jobs that were queued with a delay, and messages that were lost.
 ROUND_SECONDS = 0.5
-MOST_STALE_MESSAGES = 1000
+MOST_MESSAGES = 64
+"""In each queue. A worker that one has woken takes jobs until none is left."""
 
 
 class Dispatcher:
     def __init__(self, site: Site, broker: "Broker") -> None:
         self.site, self.broker = site, broker
         self._woken, self._lock = threading.Event(), threading.Lock()
-        self._matches: set[str] = set()
+        self._news = News()
         self._closed = False
 
     def note(self, news: News) -> None:
         with self._lock:
-            self._matches |= news.matches
+            self._news.matches |= news.matches
+            self._news.jobs |= news.jobs
         self._woken.set()
 
-    def deliver(self) -> None:
-        with self._lock:
-            matches, self._matches = self._matches, set()
-        if matches:
-            self.broker.announce(matches)
+    def wake_workers(self) -> None:
+        """Sees to it that each queue has a message for each job that is ready."""
+        depths = {q: depth for q, depth in self.broker.depths().items() if depth < MOST_MESSAGES}
         with self.site.database.reading() as db:
-            if not outbox.any_unsent(db):
-                return
-        with self.site.database.writing() as db:
-            notices = outbox.take_unsent(db)
-        self.broker.send(notices)
-        if len(notices) == outbox.BATCH:
-            self._woken.set()
-
-    def sweep(self) -> None:
-        """Have the jobs sent again whose messages Redis, or a worker that died, has lost."""
-        depths = self.broker.depths()
-        with self.site.database.reading() as db:
-            waiting = outbox.count_sent(db, settled=False)
-        for lane, depth in depths.items():
-            # Those of cancelled jobs pile up on a queue that nobody serves.
-            if depth > 2 * waiting.get(lane, 0) + MOST_STALE_MESSAGES:
-                self.broker.purge(lane)
-                depths[lane] = 0
-        with self.site.database.writing() as db:
-            if lost := outbox.resend_lost(db, depths):
-                log.info("Sending %d jobs again, whose messages were lost.", lost)
+            ready = {queue: jobs.count_ready(db, queue, most=MOST_MESSAGES) for queue in depths}
+        for queue, depth in depths.items():
+            if ready[queue] > depth:
+                self.broker.wake(queue, ready[queue] - depth)
 
     def run(self) -> None:
-        guard = LoopGuard("Sending jobs")
+        guard = LoopGuard("Waking workers")
         while not self._closed:
+            quiet = not self._woken.wait(ROUND_SECONDS)
             self._woken.clear()
+            with self._lock:
+                news, self._news = self._news, News()
             with guard:
-                self.deliver()
-            self._woken.wait(ROUND_SECONDS)
+                if news.matches:
+                    self.broker.announce(news.matches)
+                if news.jobs or quiet:
+                    self.wake_workers()
 
     def close(self) -> None:
         self._closed = True

@@ -1,27 +1,26 @@
 """Runs one claimed job. Local and Celery workers both come here.
 
-When a process with many jobs dies, nobody knows which of them killed it, and each loses an
+When a process dies, nobody knows which of its running jobs killed it, and each loses an
 attempt. From then on each runs apart, as `python -m arena.workers.runner LEASE`, so that the
 culprit uses up only its own.
 """
 
-import json
 import logging
 import os
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import asdict
+
+from pydantic import TypeAdapter
 
 from arena.errors import ArenaError, StoreUnavailable
 from arena.logs import log_context
 from arena.services import jobs
 from arena.services.attempt import Abandoned, Attempt
 from arena.store.blobs import BlobLost
-from arena.store.jobs import JobKind, Lease
+from arena.store.jobs import Lease
 from arena.workers.dispatcher import dispatching
 from arena.workers.lifecycle import begin, describe_end, let_go, start_child
 
@@ -31,6 +30,7 @@ log = logging.getLogger("arena.workers.runner")
 LONGEST_HEARTBEAT_SECONDS = 1.0
 SUSPECT_FAILURES = 2
 WATCH_SECONDS = 0.25
+LEASE = TypeAdapter(Lease)
 
 
 def run_attempt(attempt: Attempt) -> None:
@@ -39,9 +39,10 @@ def run_attempt(attempt: Attempt) -> None:
     with about(lease), suppress(StoreUnavailable), heartbeat(attempt):
         log.debug("Started.")
         try:
-            commit = jobs.HANDLERS[lease.kind].run(attempt)
-            if jobs.finish_job(site, lease, commit, stop):
-                log.debug("Finished in %.3f s.", time.monotonic() - attempt.started)
+            with attempt.in_charge():
+                commit = jobs.HANDLERS[lease.kind].run(attempt)
+            if jobs.finish_job(site, lease, commit, stop, worked=attempt.clock()):
+                log.debug("Finished in %.3f s.", attempt.clock())
             else:
                 log.info("The job ended after losing its lease; its result is dropped.")
         except Abandoned:
@@ -65,10 +66,10 @@ def start_thread(work: Callable[[Attempt], None], attempt: Attempt) -> threading
 
 def fail_if_hung(attempt: Attempt) -> bool:
     """A thread cannot be stopped, so after True the caller must end its process."""
-    settings, moment = attempt.site.settings, time.monotonic()
-    if moment - attempt.checked > settings.stall_seconds:
+    settings, worked = attempt.site.settings, attempt.clock()
+    if worked - attempt.checked > settings.stall_seconds:
         reason = f"It made no progress for {settings.stall_seconds:g} s (ARENA_STALL_SECONDS)."
-    elif moment - attempt.started > settings.job_seconds:
+    elif worked > settings.job_seconds:
         reason = f"It ran for longer than {settings.job_seconds:g} s (ARENA_JOB_SECONDS)."
     else:
         return False
@@ -95,14 +96,12 @@ def heartbeat(attempt: Attempt) -> Iterator[None]:
     interval = min(attempt.site.settings.lease_seconds / 4, LONGEST_HEARTBEAT_SECONDS)
 
     def beat() -> None:
-        while not done.wait(interval):
+        while not done.wait(interval) and not attempt.stop.is_set():
             try:
-                if not jobs.renew_lease(attempt.site, attempt.lease):
-                    attempt.stop.set()
-                    return
+                attempt.renew()
             except StoreUnavailable:
                 # Waiting for the database is not hanging.
-                attempt.checked = time.monotonic()
+                attempt.checked = attempt.clock()
 
     threading.Thread(target=beat, name="heartbeat", daemon=True).start()
     try:
@@ -113,10 +112,10 @@ def heartbeat(attempt: Attempt) -> Iterator[None]:
 
 def run_isolated(attempt: Attempt) -> None:
     with heartbeat(attempt), suppress(StoreUnavailable):
-        child = start_child(__name__, json.dumps(asdict(attempt.lease)))
+        child = start_child(__name__, LEASE.dump_json(attempt.lease).decode())
         while child.returncode is None:
             # The child keeps the deadlines.
-            attempt.started = attempt.checked = time.monotonic()
+            attempt.checked = attempt.clock()
             if attempt.stop.is_set():
                 let_go(child)
             with suppress(subprocess.TimeoutExpired):
@@ -131,8 +130,7 @@ def run_isolated(attempt: Attempt) -> None:
 
 def main(description: str) -> None:
     site, stopping = begin()
-    fields = json.loads(description)
-    attempt = Attempt(site, Lease(**{**fields, "kind": JobKind(fields["kind"])}), stopping)
+    attempt = Attempt(site, LEASE.validate_json(description), stopping)
     with dispatching(site):
         thread = start_thread(run_attempt, attempt)
         while thread.is_alive() and not fail_if_hung(attempt):

@@ -11,11 +11,11 @@ from arena.errors import StoreUnavailable
 from arena.services import housekeeping, jobs, workers
 from arena.services.matches.human import close_deserted
 from arena.services.matches.stoppages import review_waiting
+from arena.services.quotas import review_quotas
 from arena.services.site import Site
 from arena.services.tournaments.schedules import start_due_tournaments
 from arena.store.columns import now
 from arena.store.database import shared_clock
-from arena.workers.dispatcher import Dispatcher
 from arena.workers.loop_guard import LoopGuard
 
 log = logging.getLogger(__name__)
@@ -68,11 +68,12 @@ def run_due_work(site: Site) -> None:
     with site.database.writing() as db:
         start_due_tournaments(db, site, now())
         close_deserted(db)
+    review_quotas(site)
     review_waiting(site)
 
 
 @contextmanager
-def scheduling(site: Site, dispatcher: Dispatcher | None, role: workers.Role) -> Iterator[None]:
+def scheduling(site: Site, role: workers.Role) -> Iterator[None]:
     """Each duty has a thread, so that none waits for another, and no failure stops it."""
     name, terms = workers.process_name(), workers.shared_terms(site, role)
     contact, leaving = DatabaseContact(site.settings.lease_seconds), threading.Event()
@@ -100,8 +101,6 @@ def scheduling(site: Site, dispatcher: Dispatcher | None, role: workers.Role) ->
         ("Starting tournaments", lambda: run_due_work(site), TICK_SECONDS, 0.0),
         ("Housekeeping", lambda: housekeeping.tidy_arena(site), hourly, hourly / 60),
     ]
-    if dispatcher:
-        duties.append(("Resending jobs", dispatcher.sweep, TICK_SECONDS, 0.0))
     threads = [threading.Thread(target=repeat, args=d, name=d[0], daemon=True) for d in duties]
     for thread in threads:
         thread.start()

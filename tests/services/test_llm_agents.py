@@ -165,8 +165,8 @@ def test_a_shard_that_runs_again_pays_for_no_move_twice(arena, endpoint, enter_l
     arena.work()
     resumed = arena.get(f"/matches/{match['id']}")["result"]
     assert resumed["agents"][1] == whole["result"]["agents"][1]
-    # The call in flight at the stop, and one that was starting, may be lost.
-    assert calls <= len(endpoint.requests) - start - calls <= calls + 2
+    # Only the call that was in flight when the shard stopped may be lost.
+    assert calls <= len(endpoint.requests) - start - calls <= calls + 1
     shown = [
         (d["episode"], d["index"]) for _, kind, d in arena.events(match["id"]) if kind == "frame"
     ]

@@ -40,8 +40,7 @@ def hours_until_publication(arena):
     return round((due - now()) / timedelta(hours=1))
 
 
-@pytest.mark.parametrize("news", ["an urgent job", "a newer board"])
-def test_the_bootstrap_gives_way_and_is_done_later(arena, monkeypatch, news):
+def test_a_bootstrap_that_a_newer_board_overtakes_is_done_afresh(arena, monkeypatch):
     arena.post("/matches", game=GAME, agents=PAIR)
     lease = run_until(arena, JobKind.BOOTSTRAP)
     board = publish._Snapshot.board
@@ -49,11 +48,10 @@ def test_the_bootstrap_gives_way_and_is_done_later(arena, monkeypatch, news):
     def interrupted(standing, **terms):
         monkeypatch.setattr(publish._Snapshot, "board", board)
         request(arena, 0)
-        if news == "a newer board":
-            finish(arena, arena.claim())
+        finish(arena, arena.claim())
         return board(standing, **terms)
 
-    monkeypatch.setattr(publish, "GIVE_WAY_SECONDS", 0)
+    monkeypatch.setattr(publish, "STALE_CHECK_SECONDS", 0)
     monkeypatch.setattr(publish._Snapshot, "board", interrupted)
     with pytest.raises(Abandoned):
         publish.bootstrap(Attempt(arena.site, lease))

@@ -16,7 +16,7 @@ from sqlalchemy import update
 from starlette.datastructures import State
 
 from arena.api.app import attach_site, routes_for
-from arena.services import jobs
+from arena.services import jobs, turns
 from arena.services.accounts.tokens import issue_token
 from arena.services.attempt import Attempt
 from arena.services.matches.stoppages import review_waiting
@@ -103,7 +103,8 @@ class LocalArena(Api):
     def claim(self):
         with self.site.database.writing() as db:
             db.execute(update(Job).values(run_at=now() - timedelta(seconds=1)))
-        return jobs.claim_job(self.site, queues=QUEUES, worker="test")
+        lines = turns.next_turns(self.site, QUEUES)
+        return turns.claim_from(self.site, lines[0], "test") if lines else None
 
     def work(self, most=2000):
         """Run jobs until none is left; a job's error is the test's. Returns how many ran."""

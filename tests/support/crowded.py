@@ -15,6 +15,7 @@ from arena.services.site import Site
 from arena.services.tournaments.advance import advance
 from arena.settings import Settings
 from arena.store.jobs import JobKind, Lease
+from arena.store.shares import Share
 from arena.store.tables import Job, Report
 from tests.support.arenas import ADMIN_TOKEN, LocalArena
 from tests.support.endpoint import Endpoint, Says, always, first_legal, refusal
@@ -118,7 +119,9 @@ class Crowded:
         site = self.arena.site
         with site.database.writing() as db:
             job = db.scalars(select(Job).filter_by(subject=tournament)).one()
-        commit = advance(Attempt(site, Lease(job.id, 0, JobKind.ADVANCE, tournament, 0)))
+        commit = advance(
+            Attempt(site, Lease(job.id, 0, JobKind.ADVANCE, tournament, 0, Share.of(job)))
+        )
         with site.database.writing() as db:
             commit(db)
         [match] = self.arena.get("/matches", tournament=tournament)["items"]

@@ -83,13 +83,13 @@ def test_an_agent_and_a_tournament_say_why_they_wait(arena):
 
 def test_a_gpu_job_whose_worker_has_gone_moves_to_the_cpu(arena):
     waiting_match(arena)
-    change_job(arena, queue="gpu", sent_at=now())
+    change_job(arena, queue="gpu")
     report(arena, "cpu")
     tick(arena.site)
     assert the_job(arena).queue == "gpu"
     change_job(arena, stranded_at=now() - 2 * workers.SILENCE)
     tick(arena.site)
-    assert (the_job(arena).queue, the_job(arena).sent_at) == ("cpu", None)
+    assert the_job(arena).queue == "cpu"
 
 
 @pytest.mark.parametrize("limit", ["stall_seconds", "job_seconds"])

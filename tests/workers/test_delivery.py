@@ -1,9 +1,6 @@
 """What is sent to a real Redis, and when."""
 
-import json
-from base64 import b64decode
 from contextlib import closing
-from datetime import timedelta
 
 import pytest
 from sqlalchemy import update
@@ -11,18 +8,16 @@ from sqlalchemy import update
 from arena.errors import BadInput, StoreUnavailable
 from arena.store import jobs
 from arena.store.columns import now
-from arena.store.jobs import JobKind, Priority
-from arena.store.outbox import Lane, Notice
+from arena.store.jobs import JobKind
+from arena.store.shares import Priority
 from arena.store.tables import Job
 from arena.workers import pool
-from arena.workers.broker import Broker, list_of
-from arena.workers.dispatcher import Dispatcher, dispatching
+from arena.workers.broker import Broker
+from arena.workers.dispatcher import MOST_MESSAGES, Dispatcher, dispatching
 from tests.support.programs import free_port, wait_for
 from tests.support.redis import Redis
 
 pytestmark = pytest.mark.slow
-
-LADDER = Lane("cpu", Priority.LADDER)
 
 
 @pytest.fixture(scope="module")
@@ -48,70 +43,45 @@ def enqueue(site, parts, **terms):
         jobs.enqueue(db, JobKind.PLAY, "match", priority=Priority.LADDER, parts=parts, **terms)
 
 
-def sweep_later(dispatcher):
-    with dispatcher.site.database.writing() as db:
-        for job in db.query(Job).where(Job.sent_at.is_not(None)):
-            job.sent_at -= timedelta(minutes=1)
-    dispatcher.sweep()
-    dispatcher.deliver()
+def messages_after_a_round(dispatcher):
+    dispatcher.wake_workers()
+    return dispatcher.broker.depths()
 
 
-def ids_in(redis, lane=LADDER):
-    """In the order that workers take them."""
-    messages = [json.loads(text) for text in reversed(redis.client.lrange(list_of(lane), 0, -1))]
-    bodies = [json.loads(b64decode(message["body"])) for message in messages]
-    assert all(len(arguments) == 1 and not keywords for arguments, keywords, _ in bodies)
-    return [arguments[0] for arguments, _, _ in bodies]
-
-
-def test_a_commit_sends_its_jobs_ids_without_waiting_for_a_round(make_arena, redis, monkeypatch):
+def test_a_commit_wakes_a_worker_without_waiting_for_a_round(make_arena, redis, monkeypatch):
     monkeypatch.setattr("arena.workers.dispatcher.ROUND_SECONDS", 3600)
     arena = make_arena(broker_url=redis.url)
     with closing(arena.client.app.state.hub), dispatching(arena.site):
-        for count in (1, 2):
-            match = arena.post("/matches", game="tic_tac_toe", agents=["house/random"])
-            [job] = arena.get("/jobs", subject=match["id"])["items"]
-            lane = Lane("cpu", Priority.REQUEST)
-            wait_for(lambda: ids_in(redis, lane)[count - 1 :] == [job["id"]])  # noqa: B023
+        for _ in range(2):
+            arena.post("/matches", game="tic_tac_toe", agents=["house/random"])
+            wait_for(lambda: redis.client.llen("cpu") == len(arena.get("/jobs")["items"]))
 
 
-def test_only_lost_messages_are_sent_again_however_old_the_backlog(dispatcher, redis):
+def test_only_lost_messages_are_sent_again(dispatcher, redis):
     enqueue(dispatcher.site, range(5))
-    dispatcher.deliver()
-    sent = ids_in(redis)
-    sweep_later(dispatcher)
-    assert ids_in(redis) == sent == sorted(set(sent))
-    redis.client.rpop(list_of(LADDER), 2)
-    sweep_later(dispatcher)
-    assert ids_in(redis) == sent[2:] + sent[:2]
-    redis.client.flushall()
-    sweep_later(dispatcher)
-    assert ids_in(redis) == sent
+    enqueue(dispatcher.site, [5], queue="llm")
+    for loss in (lambda: None, lambda: redis.client.rpop("cpu", 2), redis.client.flushall):
+        assert messages_after_a_round(dispatcher) == {"cpu": 5, "gpu": 0, "llm": 1}
+        loss()
+    assert messages_after_a_round(dispatcher) == {"cpu": 5, "gpu": 0, "llm": 1}
 
 
-def test_a_delayed_job_is_sent_when_it_is_due(dispatcher, redis):
+def test_a_delayed_job_wakes_a_worker_when_it_is_due(dispatcher):
     enqueue(dispatcher.site, [0], delay=3600)
-    dispatcher.deliver()
-    assert ids_in(redis) == []
+    assert messages_after_a_round(dispatcher)["cpu"] == 0
     with dispatcher.site.database.writing() as db:
         db.execute(update(Job).values(run_at=now()))
-    dispatcher.deliver()
-    assert len(ids_in(redis)) == 1
+    assert messages_after_a_round(dispatcher)["cpu"] == 1
 
 
-def test_messages_of_jobs_that_are_gone_do_not_pile_up(dispatcher, redis, monkeypatch):
-    monkeypatch.setattr("arena.workers.dispatcher.MOST_STALE_MESSAGES", 3)
-    enqueue(dispatcher.site, [0])
-    dispatcher.deliver()
-    sent = ids_in(redis)
-    dispatcher.broker.send([Notice("cancelled", LADDER)] * 10)
-    sweep_later(dispatcher)
-    assert ids_in(redis) == sent
+def test_messages_do_not_pile_up(dispatcher):
+    enqueue(dispatcher.site, range(3 * MOST_MESSAGES))
+    assert [messages_after_a_round(dispatcher)["cpu"] for _ in range(2)] == [MOST_MESSAGES] * 2
 
 
 def test_a_broker_that_is_away_is_explained_without_its_password():
     with closing(Broker(f"redis://:hunter2@127.0.0.1:{free_port()}/0")) as broker:
-        for deed in (broker.check, broker.depths, lambda: broker.send([Notice("job", LADDER)])):
+        for deed in (broker.check, broker.depths, lambda: broker.wake("cpu", 1)):
             with pytest.raises(StoreUnavailable, match="Check that Redis is running") as trouble:
                 deed()
             assert "hunter2" not in str(trouble.value)

@@ -15,8 +15,7 @@ import psutil
 import pytest
 
 from arena.store.columns import now
-from arena.store.jobs import MOST_FAILURES, Priority
-from arena.store.outbox import Lane, Notice
+from arena.store.jobs import MOST_FAILURES
 from arena.workers.broker import Broker
 from tests.support.deployments import LEASE_SECONDS, TOURNAMENT, Deployment, has_ended
 from tests.support.endpoint import Endpoint, first_legal, refusal
@@ -80,20 +79,13 @@ def broker(redis):
         yield opened
 
 
-def test_a_match_spreads_over_workers_and_a_request_goes_first(either, undisturbed):
+def test_a_match_spreads_over_workers_and_a_request_does_not_wait_for_it(either, undisturbed):
     with either.in_mid_tournament() as held:
         assert len({each.pid for each in held}) == 2
-        behind = [job["id"] for job in either.jobs(status="queued")]
         match = either.post("/matches", **SMALL_MATCH)
-        request = either.jobs(subject=match["id"])[0]["id"]
-        assert behind
-        if either.site.settings.broker_url:
-            lane = Lane("cpu", Priority.REQUEST)
-            with closing(Broker(either.settings["broker_url"])) as broker:
-                wait_for(lambda: broker.depths()[lane], "its message")
+        assert either.settled(f"/matches/{match['id']}")["status"] == "finished"
+        assert either.jobs(status="queued")
     assert either.outcome() == undisturbed
-    started = {record["job"]: record["time"] for record in either.logged("Started.")}
-    assert started[request] <= sorted(started[job] for job in behind)[1]
 
 
 def test_a_worker_is_killed(either, undisturbed):
@@ -150,17 +142,17 @@ def test_redis_restarts_empty(cluster, redis, broker, undisturbed):
         redis.start()
     assert cluster.outcome() == undisturbed
     assert cluster.settled(f"/matches/{meanwhile['id']}")["status"] == "finished"
-    assert cluster.logged("whose messages were lost")
+    later = cluster.post("/matches", **SMALL_MATCH)
+    assert cluster.settled(f"/matches/{later['id']}")["status"] == "finished"
 
 
-def test_a_task_is_delivered_twice(cluster, broker, undisturbed):
+def test_messages_that_are_repeated_run_no_job_twice(cluster, broker, undisturbed):
     with cluster.in_mid_tournament():
-        jobs = [job for job in cluster.jobs() if job["kind"] == "play"]
-        assert {job["status"] for job in jobs} == {"queued", "running"}
-        broker.send([Notice(job["id"], Lane("cpu", Priority.TOURNAMENT)) for job in jobs])
+        jobs = [job["id"] for job in cluster.jobs() if job["kind"] == "play"]
+        broker.wake("cpu", 2 * len(jobs))
     assert cluster.outcome() == undisturbed
-    for job in jobs:
-        assert cluster.logged(f"Job {job['id']} is not waiting")
+    wait_for(lambda: not any(broker.depths().values()), "the messages to be taken")
+    assert sorted(r["job"] for r in cluster.logged("Started.") if r["job"] in jobs) == sorted(jobs)
 
 
 def test_postgresql_restarts_and_no_attempt_or_paid_move_is_lost(cluster, postgres, undisturbed):
@@ -256,7 +248,8 @@ def test_kill_9_of_the_server_leaves_no_process_and_loses_nothing(machine, undis
 
 def test_a_job_that_kills_its_process_fails_while_the_others_finish(either, undisturbed):
     with either.in_mid_tournament():
-        doomed = either.post("/matches", **SMALL_MATCH)["id"]
+        # Of two shards, so that one is held until the poison is there.
+        doomed = either.post("/matches", **{**SMALL_MATCH, "episodes": 10_000})["id"]
         (either.switches / "poison").write_text(doomed)
     match = either.settled(f"/matches/{doomed}")
     assert match["status"] == "failed"
@@ -267,7 +260,7 @@ def test_a_job_that_kills_its_process_fails_while_the_others_finish(either, undi
     [job] = either.jobs(status="failed")
     (either.switches / "poison").unlink()
     either.post(f"/jobs/{job['id']}/retry", 200)
-    assert either.settled(f"/matches/{doomed}")["result"]["episodes"] == 10
+    assert either.settled(f"/matches/{doomed}")["result"]["episodes"] == 10_000
 
 
 def test_a_job_that_kills_a_shared_process_does_not_take_its_neighbours_down(machine):
@@ -301,7 +294,11 @@ def test_a_spectator_follows_a_match_that_other_machines_play(cluster, redis):
             match = cluster.post("/matches", **{**SMALL_MATCH, "episodes": 10_000})["id"]
             stream = threads.submit(cluster.events, match)
             wait_for(lambda: match in str(line.get_message()), "news of the match")
-        assert [kind for _, kind, _ in stream.result()][-3:] == ["progress", "progress", "end"]
+        # The first shard's frames come before or after the other shard's progress.
+        kinds = [kind for _, kind, _ in stream.result()]
+        assert [kind for kind in kinds if kind != "frame"] == ["progress", "progress", "end"]
+        assert "frame" in kinds
+        assert kinds[-2:] == ["progress", "end"]
 
 
 def test_every_record_is_json(cluster):

@@ -4,6 +4,7 @@
 import { html } from "./dom.js";
 
 const POINTER_REST_MILLISECONDS = 2500;
+const PATIENCE_MILLISECONDS = 15000;
 const HELD_RETRY_SECONDS = 1;
 
 const regions = (page) => [...page.querySelectorAll("[data-live]")];
@@ -12,6 +13,7 @@ const served = new Map(regions(document).map((region) => [region.id, region.oute
 let pointedAt = -Infinity;
 let timer = null;
 let asked = 0;
+let reachedAt = new Date();
 
 document.addEventListener("pointermove", () => (pointedAt = performance.now()), { passive: true });
 
@@ -51,6 +53,7 @@ export async function refresh() {
   const turn = ++asked;
   const page = document.hidden ? null : await fetchPage();
   if (turn !== asked) return;
+  if (!document.hidden) noteContact(page !== null);
   let held = page === null;
   for (const fresh of page ? regions(page) : []) {
     const region = document.getElementById(fresh.id);
@@ -66,9 +69,23 @@ export async function refresh() {
   schedule(held);
 }
 
+/** A page that has stopped updating must not pass for an arena in which nothing happens. */
+function noteContact(reached) {
+  if (reached) {
+    reachedAt = new Date();
+    document.getElementById("lost")?.remove();
+  } else if (!document.getElementById("lost")) {
+    const since = reachedAt.toLocaleTimeString();
+    const notice = html("p", { id: "lost", class: "notice bad", role: "alert" });
+    notice.textContent = `The server does not answer. This page is as it was at ${since}, and keeps trying.`;
+    document.querySelector("main").prepend(notice);
+  }
+}
+
 async function fetchPage() {
   try {
-    const response = await fetch(location.href, { headers: { "X-Refresh": "1" }, cache: "no-store" });
+    const signal = AbortSignal.timeout(PATIENCE_MILLISECONDS);
+    const response = await fetch(location.href, { headers: { "X-Refresh": "1" }, cache: "no-store", signal });
     return response.ok ? new DOMParser().parseFromString(await response.text(), "text/html") : null;
   } catch {
     return null; // The server is away, and the next attempt may find it back.

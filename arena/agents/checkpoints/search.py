@@ -4,7 +4,6 @@ The search is AlphaZero's PUCT (Silver et al., 2018), without noise at the root.
 descends the trees of all episodes together, so the network sees their leaves as one batch.
 """
 
-import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -26,6 +25,7 @@ from arena.games.decisions import Answers, Decisions, Fault
 from arena.games.keys import derive
 from arena.games.sampling import sample
 from arena.games.views import show
+from arena.preemption import checkpoint, clock
 
 TREE_NUMBERS = 2**24
 """Bounds the memory of the trees that are searched together."""
@@ -86,7 +86,7 @@ class SearchAgent(Agent):
         return self.network.policy_outputs(decisions)
 
     def _searched(self, roots: Decisions) -> Floats:
-        game, search, started = self._game, self._search, time.monotonic()
+        game, search, started = self._game, self._search, clock()
         assert roots.batch is not None
         episodes, rows = roots.tickets // game.seats, np.arange(len(roots))
         forest = Forest(len(roots), search.simulations + 1, roots.legal.shape[1], game.seats)
@@ -101,7 +101,8 @@ class SearchAgent(Agent):
                 outcomes = self._deal(batch, descending, keys, depth := depth + 1)
                 descending = forest.descend(descending, actions, outcomes)
             forest.expand(*self._evaluate(batch, rows, roots))
-            self._check_deadline(time.monotonic() - started, len(roots))
+            self._check_deadline(clock() - started, len(roots))
+            checkpoint()
         return forest.policy(greedy=self.network.spec.mode == "greedy")
 
     def _deal(self, batch: Batch, rows: Ints, keys: Keys, depth: int) -> Keys:

@@ -28,6 +28,7 @@ from arena.games.decisions import Answers, Decisions, Fault
 from arena.games.native import NATIVE_VIEW, NativeGame, Numbering
 from arena.games.options import Options, parse_options
 from arena.games.spaces import TEXT_VIEW
+from arena.preemption import Slicer
 
 ROWS_PER_CALL = 256
 
@@ -229,15 +230,21 @@ class PythonAgent(ScriptAgent):
             if not fixed:
                 self._deadline = Deadline(ACT_SECONDS + OVERAGE_SECONDS, "set by deadline=")
         self.profile.details["deadline_seconds"] = self._deadline.seconds
+        self._slicer = Slicer(1)
 
     def _ask(self, decisions: Decisions) -> AnswerSheet:
-        sheet = self._sheet(decisions)
+        sheet, size = self._sheet(decisions), len(decisions)
         if self._kaggle:
             self._children.pin(self._shard(decisions))
-        done = 0
-        while done < len(decisions):
-            end = min(done + ROWS_PER_CALL, len(decisions))
-            step = end - done if self._batched else 1
+        # What `act_batch` makes of a batch may depend on its size, so timing must not set that.
+        fixed = (slice(at, min(at + ROWS_PER_CALL, size)) for at in range(0, size, ROWS_PER_CALL))
+        for rows in fixed if self._batched else self._slicer.slices(size, ROWS_PER_CALL):
+            self._ask_rows(decisions, sheet, rows.start, rows.stop)
+        return sheet
+
+    def _ask_rows(self, decisions: Decisions, sheet: AnswerSheet, done: int, end: int) -> None:
+        step = end - done if self._batched else 1
+        while done < end:
             request: Message | None = self._request(decisions.select(slice(done, end)))
             try:
                 with self._children.playing(decisions.memory) as child:
@@ -251,10 +258,9 @@ class PythonAgent(ScriptAgent):
                         self._children.answered(decisions.memory)
                         done += step
             except AgentFault as failure:
-                end = len(decisions) if isinstance(failure, GivenUp) else done + step
-                sheet.fail(range(done, end), failure)
-                done = end
-        return sheet
+                failed = end if isinstance(failure, GivenUp) else done + step
+                sheet.fail(range(done, failed), failure)
+                done = failed
 
     def log(self) -> str:
         return self._children.log.text()

@@ -1,7 +1,6 @@
 """One child process, held to its deadline and its caps from outside."""
 
 import json
-import math
 import os
 import signal
 import subprocess
@@ -28,10 +27,13 @@ from arena.errors import (
     UnreadableAgent,
 )
 from arena.games.decisions import Fault
+from arena.preemption import checkpoint, current_control
 
 WATCH_SECONDS = 0.05
 HEADER_BYTES = 16 * MEGABYTE
 LONGEST_REASON = 4000
+MOST_STRETCH = 4
+"""However busy the machine is, a call ends after this many times its deadline."""
 REFUSALS = {kind.__name__: kind for kind in (BadInput, IncompatibleAgent, UnreadableAgent)}
 
 
@@ -46,13 +48,28 @@ class Deadline:
     """What to change for more time."""
 
 
+@dataclass
+class _Call:
+    deadline: Deadline
+    cancelled: threading.Event
+    started: float
+    starved: float = 0.0
+    """How long the child was ready to run, but other processes had the processor."""
+    sample: tuple[float, float] | None = None
+    """The time and the child's processor time at the last look."""
+
+    def is_overdue(self, now: float) -> bool:
+        credit = min(max(self.starved, 0), (MOST_STRETCH - 1) * self.deadline.seconds)
+        return now - self.started - credit > self.deadline.seconds
+
+
 class Child:
     """Serves one thread at a time. Trouble raises `AgentFault`."""
 
     def __init__(self, launch: Launch, log: Log) -> None:
         self._launch, self._limits, self._log = launch, launch.limits, log
         self._failure: Stopped | None = None
-        self._due: tuple[float, Deadline] | None = None
+        self._call: _Call | None = None
         self._last_active = time.monotonic()
         self._printed = 0
         self.memory = 0
@@ -104,8 +121,9 @@ class Child:
 
     def ask(self, request: Message | None, deadline: Deadline, room: int = MEGABYTE) -> Message:
         """Without a request, takes a further reply to the last one. `room` bounds its bytes."""
+        stop = current_control().stop
         with self._lock:
-            self._due, self._printed = (time.monotonic() + deadline.seconds, deadline), 0
+            self._call, self._printed = _Call(deadline, stop, time.monotonic()), 0
             self._freeze(False)
         try:
             if request:
@@ -118,12 +136,14 @@ class Child:
                 self._process.wait(1)
             self._stop(Fault.CRASH, f"Its process ended{_cause(self._process.returncode)}.")
             self.close()
+            if stop.is_set():
+                checkpoint()
             raise cast(AgentFault, self._failure) from None
         except BaseException:
             self.close()
             raise
         finally:
-            self._due, self._last_active = None, time.monotonic()
+            self._call, self._last_active = None, time.monotonic()
         if "crash" in reply.body:
             raise AgentFault(Fault.CRASH, tidy_reason(reply.body["crash"]))
         return reply
@@ -155,15 +175,28 @@ class Child:
                 self._enforce_limits()
 
     def _enforce_limits(self) -> None:
-        now, (due, deadline) = time.monotonic(), self._due or (math.inf, None)
-        if deadline and now > due:
-            reason = f"It gave no answer within {deadline.seconds:g} s ({deadline.setting})."
-            self._stop(Fault.TIMEOUT, reason)
+        now, call = time.monotonic(), self._call
+        if call:
+            self._note_starvation(call, now)
+        if call and call.cancelled.is_set():
+            self._stop(Fault.CRASH, "Its job was stopped.")
+        elif call and call.is_overdue(now):
+            seconds, setting = call.deadline.seconds, call.deadline.setting
+            self._stop(Fault.TIMEOUT, f"It gave no answer within {seconds:g} s ({setting}).")
         elif self._launch.isolated and not self._frozen:
             self._check_caps()
-            if not deadline and now - self._last_active > WATCH_SECONDS:
+            if not call and now - self._last_active > WATCH_SECONDS:
                 # Otherwise it could go on computing in other agents' time.
                 self._freeze(True)
+
+    def _note_starvation(self, call: _Call, now: float) -> None:
+        """Other people's work on the machine must not cost an agent its move."""
+        with suppress(psutil.Error):
+            used = sum(sum(member.cpu_times()[:2]) for member in self._processes)
+            ready = any(member.status() == psutil.STATUS_RUNNING for member in self._processes)
+            if call.sample and ready:
+                call.starved += (now - call.sample[0]) - (used - call.sample[1])
+            call.sample = now, used
 
     def _check_caps(self) -> None:
         with suppress(psutil.Error):

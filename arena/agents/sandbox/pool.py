@@ -19,6 +19,7 @@ from arena.agents.sandbox.wire import Message
 from arena.errors import AgentUnavailable, BadInput
 from arena.games.decisions import Fault
 from arena.machine import out_of_memory_kills
+from arena.preemption import checkpoint
 
 STOPS_BEFORE_GIVING_UP = 3
 TRIM_SECONDS = 0.25
@@ -174,6 +175,7 @@ class AgentChildren:
         An agent that keeps hanging or dying is not asked again in that shard, which would
         otherwise take a deadline or a restart for each of its thousands of moves.
         """
+        checkpoint()
         stops: list[Stopped] = memory.setdefault("stops", [])
         if len(stops) >= STOPS_BEFORE_GIVING_UP:
             raise GivenUp(stops[-1].fault, f"{stops[-1]} That happened {len(stops)} times running.")

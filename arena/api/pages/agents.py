@@ -14,7 +14,7 @@ from arena.api.pages.rendering import LONGEST_PAGE, redirect, render
 from arena.errors import BadInput, NotFound
 from arena.games.registry import load_game
 from arena.services.agents import read
-from arena.services.agents.career import career_of
+from arena.services.agents.career import career_of, why_unrated
 from arena.services.agents.change import AgentChange, change_agent
 from arena.services.agents.options import try_endpoint
 from arena.services.agents.read import AgentFilter, available_agents
@@ -165,6 +165,10 @@ def show_agent(
             "methods": offered_methods(db, agent_id, rules),
             "rivals": available_agents(db, rules, viewer, older_versions=True),
         }
+        rated = any(row.value is not None for row in table.rows)
+        expected = table.rows or not context["career"].matches
+        if agent.status == "active" and expected and not (rated or agent.on_request):
+            context["unrated"] = why_unrated(db, site, agent_id, rules)
     return render(
         request,
         "agents/agent.html",

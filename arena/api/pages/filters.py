@@ -47,10 +47,11 @@ def format_name(name: str) -> str:
     return FORMATS[name].title
 
 
-def ago(moment: datetime) -> Markup:
+def ago(moment: datetime, *, seconds: bool = False) -> Markup:
     moment = moment.astimezone(UTC)
-    seconds = (datetime.now(UTC) - moment).total_seconds()
-    spans = (f"{seconds // size:.0f} {unit} ago" for unit, size in TIME_UNITS if seconds >= size)
+    age = (datetime.now(UTC) - moment).total_seconds()
+    units = [*TIME_UNITS, ("s", 1)] if seconds else TIME_UNITS
+    spans = (f"{age // size:.0f} {unit} ago" for unit, size in units if age >= size)
     return Markup('<time datetime="{}" title="{}">{}</time>').format(
         moment.isoformat(), f"{moment:%Y-%m-%d %H:%M} UTC", next(spans, "just now")
     )
@@ -85,7 +86,7 @@ def sign_in_url(request: Request) -> str:
     return url("sign-in", next=amended(request) if request.method == "GET" and not way_in else None)
 
 
-_NUMBERS = ("number", "signed", "whole", "percent", "interval", "exploitability")
+_NUMBERS = ("number", "signed", "whole", "percent", "interval", "exploitability", "duration")
 _OTHERS = (numbers.digits_for, plural, words, game_title, format_name, ago, clock, code_spans)
 FILTERS: dict[str, Callable[..., object]]
 FILTERS = {name: _on_a_page(getattr(numbers, name)) for name in _NUMBERS}

@@ -17,7 +17,6 @@ router = APIRouter()
 def show_operations(
     request: Request, wanted: Queried[JobFilter], site: CurrentSite, viewer: CurrentViewer
 ) -> Response:
-    wanted = wanted.model_copy(update={"status": wanted.status or "failed"})
     with site.database.reading() as db:
         overview, page = read.get_overview(db, viewer), read.list_jobs(db, wanted, viewer)
     return render(
@@ -35,6 +34,5 @@ def intervene_in_job(
     job_id: str, action: Literal["retry", "cancel"], site: CurrentSite, viewer: CurrentViewer
 ) -> Response:
     with site.database.writing() as db:
-        before = read.get_job(db, job_id, viewer).status
         (intervene.retry_job if action == "retry" else intervene.cancel_job)(db, job_id, viewer)
-    return redirect("operations", status=before)
+    return redirect("operations")

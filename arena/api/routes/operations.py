@@ -21,7 +21,7 @@ def get_overview(site: CurrentSite, viewer: CurrentViewer) -> Overview:
 def list_jobs(
     wanted: Annotated[JobFilter, Query()], site: CurrentSite, viewer: CurrentViewer
 ) -> Page[JobDocument]:
-    """Those that wait, run or have failed."""
+    """Those that have failed or run, then those that wait, in the order in which they will run."""
     with site.database.reading() as db:
         return read.list_jobs(db, wanted, viewer)
 

@@ -1,5 +1,8 @@
 """Admission: load the agent confined, and play a trial in each of its games."""
 
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from sqlalchemy.orm import joinedload
@@ -17,6 +20,7 @@ from arena.games.registry import load_game
 from arena.local.author_outputs import OPTIONS as AUTHOR_OPTIONS
 from arena.local.check import check_agent
 from arena.local.readings import open_agent
+from arena.preemption import OutOfTime, TimeLimit
 from arena.reports.check import MOST_LISTED, ReadingScore, option_text
 from arena.reports.result import Result
 from arena.services.agents.change import set_status
@@ -51,7 +55,8 @@ def admit(attempt: Attempt) -> Commit:
         spec = stored_spec(attempt.site, checked)
         for entry in checked.entries:
             attempt.check()
-            admitted[entry.game] = _try_out(attempt.site, entry, spec, log)
+            with _in_time(attempt.site, checked):
+                admitted[entry.game] = _try_out(attempt.site, entry, spec, log)
             spec = admitted[entry.game].spec
     except StoreUnavailable:
         raise
@@ -86,6 +91,21 @@ def admission_failed(db: Transaction, agent_id: str, reason: str) -> None:
         agent.reason = f"It could not be checked: {reason} Resume it to try again."
 
 
+@contextmanager
+def _in_time(site: Site, agent: Agent) -> Iterator[None]:
+    """An endpoint's trial takes no turn on a worker, and has its own budget and timeouts."""
+    seconds = site.settings.admission_seconds if agent.kind == "file" else math.inf
+    try:
+        with TimeLimit(seconds).in_charge():
+            yield
+    except OutOfTime:
+        raise UnreadableAgent(
+            f"Checking it took longer than {seconds:g} s (ARENA_ADMISSION_SECONDS). If it is a "
+            "network, give the options that `arena check` finds for it, so that no readings need "
+            "trying. Otherwise make it quicker, or ask the operator for more time."
+        ) from None
+
+
 def _try_out(site: Site, entry: Entry, spec: AgentSpec, log: list[str]) -> _Admitted:
     game = load_game(entry.game)
     log.append(f"Loading it for {game.name}.")
@@ -96,13 +116,12 @@ def _try_out(site: Site, entry: Entry, spec: AgentSpec, log: list[str]) -> _Admi
             f"Tried {option_text(each.options)}: mean return {each.mean_return:.2f}."
             for each in opened.readings[:MOST_LISTED]
         )
-        log.extend(f"Assumed: {assumption}" for assumption in player.profile.assumptions)
         try:
             trial = check_agent(game, player, entry.agent.name).trial
         finally:
+            log.extend(f"Assumed: {assumption}" for assumption in player.profile.assumptions)
             log.extend(filter(None, [player.log()]))
-        if trial:
-            log.append(_judge(trial))
+        log.append(_judge(trial) if trial else "Its trial ran out of time, with no crash so far.")
         rebuilt = player.rebuilt()
     return _Admitted(
         profile=player.profile,

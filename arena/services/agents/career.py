@@ -9,11 +9,14 @@ from arena.engine.tally import AgentTally
 from arena.games.contract import Game
 from arena.reports.result import return_interval
 from arena.services.entries import name_tags
+from arena.services.site import Site
+from arena.services.waiting import why_waiting
 from arena.store.database import Transaction
-from arena.store.statuses import Status
+from arena.store.statuses import OPEN, Status
 from arena.store.tables import Agent, Match, Participant
 
 MOST_MATCHES = 2000
+MOST_AWAITED = 100
 
 
 class Encounter(BaseModel):
@@ -84,3 +87,16 @@ def career_of(db: Transaction, agent_id: str, game: Game) -> Career:
         faulty_match_id=faulty,
         encounters=sorted(encounters, key=lambda each: -each.mean_return),
     )
+
+
+def why_unrated(db: Transaction, site: Site, agent_id: str, game: Game) -> str:
+    """For an active agent that has no rating yet."""
+    own = select(Match).filter_by(game=game.key, rated=True).join(Participant)
+    own = own.where(Participant.agent_id == agent_id, Match.status.in_(OPEN))
+    if matches := db.scalars(own.limit(MOST_AWAITED)).all():
+        stopped = next(filter(None, (match.reason for match in matches)), None)
+        waiting = why_waiting(db, *(match.id for match in matches))
+        return stopped or waiting or "Its first games are under way."
+    if not site.settings.ladder:
+        return "The ladder is off (ARENA_LADDER), so only matches and tournaments rate it."
+    return why_waiting(db, game.key) or "The ladder is choosing its first games."

@@ -11,7 +11,9 @@ from arena.services.agents.running import is_trusted, options_with_key
 from arena.services.agents.submit import checked_description, request_admission
 from arena.services.entries import request_publication
 from arena.services.site import Site
+from arena.store import jobs
 from arena.store.database import Transaction, fetch
+from arena.store.jobs import JobKind
 from arena.store.statuses import AgentStatus
 from arena.store.tables import Agent
 
@@ -61,6 +63,7 @@ def change_agent(
     if change.status == "paused" and not agent.admitted:
         raise Conflict(f"{agent.name} is {agent.status}; only an admitted agent can be paused.")
     if change.status in ("paused", "retired"):
+        jobs.withdraw(db, [JobKind.ADMIT], agent.id)
         set_status(
             db, agent, AgentStatus(change.status), f"{change.status.title()} by {viewer.name}."
         )

@@ -7,7 +7,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -111,8 +111,9 @@ def _is_intact(folder: Path, file: AgentFile) -> bool:
 
 @dataclass
 class _Warm:
-    player: Player
+    player: Player | None = None
     users: int = 0
+    loading: threading.Lock = field(default_factory=threading.Lock)
 
 
 _warm: OrderedDict[tuple[Site, str, str, int, bool], _Warm] = OrderedDict()
@@ -124,12 +125,13 @@ def borrow(site: Site, entry: Entry, game: Game) -> Iterator[Player]:
     """The agent, loaded once per process for as long as it is among the most recently used."""
     key = (site, entry.agent_id, game.key, entry.agent.revision, is_trusted(entry.agent))
     with _lock:
-        if key not in _warm:
-            _warm[key] = _Warm(load_entry(site, entry, game))
+        warm = _warm.setdefault(key, _Warm())
         _warm.move_to_end(key)
-        warm = _warm[key]
         warm.users += 1
     try:
+        # An agent that is slow to load holds up only the jobs that need it.
+        with warm.loading:
+            warm.player = warm.player or load_entry(site, entry, game)
         yield warm.player
     finally:
         with _lock:
@@ -142,4 +144,5 @@ def unload_idle(*, keep: int) -> None:
         idle = [key for key, warm in _warm.items() if not warm.users]
         leaving = [_warm.pop(key) for key in idle[: max(len(_warm) - keep, 0)]]
     for warm in leaving:
-        warm.player.close()
+        if warm.player:
+            warm.player.close()

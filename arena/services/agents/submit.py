@@ -19,8 +19,9 @@ from arena.services.quotas import lock_allowance, require_upload_allowance
 from arena.services.site import Site
 from arena.store import jobs
 from arena.store.database import Transaction
-from arena.store.jobs import JobKind, Priority
+from arena.store.jobs import JobKind
 from arena.store.shapes import AgentFile
+from arena.store.shares import Priority
 from arena.store.statuses import AgentStatus
 from arena.store.tables import Agent, Entry
 
@@ -126,7 +127,15 @@ def request_admission(
 ) -> None:
     agent.status, agent.reason, agent.missing_option = AgentStatus.CHECKING, None, None
     queue = "cpu" if agent.kind == "file" else "llm"
-    jobs.enqueue(db, JobKind.ADMIT, agent.id, priority=priority, queue=queue)
+    jobs.enqueue(
+        db,
+        JobKind.ADMIT,
+        agent.id,
+        priority=priority,
+        account=agent.owner_id,
+        queue=queue,
+        endpoints=[agent.id] if queue == "llm" else [],
+    )
 
 
 def checked_description(description: str) -> str:

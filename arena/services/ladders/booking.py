@@ -1,5 +1,6 @@
 """Books the ladder's next matches."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
 
@@ -15,7 +16,7 @@ from arena.services.access import ADMINISTRATOR
 from arena.services.entries import find_entry, listed
 from arena.services.ladders.allowances import newly_settled
 from arena.services.ladders.results import fixture_of
-from arena.services.matches.create import create_match, profiles_of
+from arena.services.matches.create import create_match, ladder_account, profiles_of
 from arena.services.site import Site
 from arena.services.workers import live_workers
 from arena.store.columns import now
@@ -38,14 +39,14 @@ def matches_under_way(db: Transaction, game_key: str) -> Sequence[Match]:
     return db.scalars(query.where(Match.status.in_(OPEN) | recent)).all()
 
 
-def room_for_matches(
-    db: Transaction, game: Game, under_way: Sequence[Match], *, entries: int
-) -> int:
-    """How many more keep the workers busy until the next publication."""
+def room_for_matches(db: Transaction, game: Game, *, entries: int) -> int:
+    """How many keep the workers busy until the next publication.
+
+    Each account has this room, so that no newcomer waits for matches in somebody else's share.
+    """
     room = max(MATCHES_PER_WORKER * max(len(live_workers(db)), 2), entries // ENTRIES_PER_MATCH)
     # Scenarios are booked whatever the results, so there is nothing to gain by waiting for them.
-    room *= 1 if game.head_to_head else SCENARIOS_AT_ONCE
-    return room - sum(match.status in UNDER_WAY and not match.slow for match in under_way)
+    return room * (1 if game.head_to_head else SCENARIOS_AT_ONCE)
 
 
 def choose_bookings(
@@ -59,7 +60,7 @@ def choose_bookings(
     limits: dict[str, int],
 ) -> tuple[list[Booking], list[str]]:
     """With the LLMs whose ratings are now settled. `limits` has the blocks left to each."""
-    if not site.settings.ladder or room <= 0:
+    if not site.settings.ladder:
         return [], []
     active = {entry.agent_id for entry in listed(entries) if entry.agent.plays_unasked}
     active -= {key for key, blocks in limits.items() if not blocks}
@@ -77,13 +78,20 @@ def choose_bookings(
         if match.waits_for is None or match.waits_for in active
     ]
     policy = LadderPolicy(elo_margin=site.settings.ladder_elo_margin)
-    wanted = next_matches(game, contenders, results, booked, wanted=room, policy=policy)
+    taken = Counter(m.account for m in under_way if m.status in UNDER_WAY and not m.slow)
+    room_in_all = room + min(taken.total(), room)
+    wanted = next_matches(game, contenders, results, booked, wanted=room_in_all, policy=policy)
     settled = newly_settled(
-        entries, results, [*booked, *wanted], limits, all_planned=len(wanted) < room
+        entries, results, [*booked, *wanted], limits, all_planned=len(wanted) < room_in_all
     )
     # An LLM that has only now had its fill is no longer at the ladder's disposal either.
     left, bookings = limits | dict.fromkeys(settled, 0), []
     for fixture, blocks in wanted:
+        seated = [entry for entry in entries if entry.agent_id in fixture.agents]
+        if not any(profile.slow for profile in profiles_of(seated)):
+            taken[account := ladder_account(game.key, seated)] += 1
+            if taken[account] > room:
+                continue
         limited = [key for key in fixture.agents if key in left]
         if blocks := min([blocks, *(left[key] for key in limited)]):
             left |= {key: left[key] - blocks for key in limited}

@@ -32,12 +32,12 @@ from arena.services.ladders.results import rated_results
 from arena.store import jobs
 from arena.store.columns import now
 from arena.store.database import Transaction, fetch
-from arena.store.jobs import JobKind, Priority
+from arena.store.jobs import JobKind
+from arena.store.shares import Priority
 from arena.store.tables import Entry, Ladder
 
 ANCHOR = ("random", 1000.0)
-# Longer than an idle worker takes to notice a job.
-GIVE_WAY_SECONDS = 0.15
+STALE_CHECK_SECONDS = 0.15
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def publish(attempt: Attempt) -> Commit:
         shown = listed(standing.entries)
         wanted = [entry for entry in shown if site.settings.ladder or entry.agent.kind != "house"]
         unmeasured = lacking_exact_reports(db, standing.game, wanted)
-        room = room_for_matches(db, standing.game, under_way, entries=len(shown))
+        room = room_for_matches(db, standing.game, entries=len(shown))
         limits = affordable_blocks(db, shown, standing.results, under_way)
     board = standing.board()
     bookings, settled = choose_bookings(
@@ -96,7 +96,7 @@ def publish(attempt: Attempt) -> Commit:
             db.get_one(Entry, (agent_id, game_key)).settled_at = now()
         # What an LLM could not take, or took without using a worker, leaves room for others.
         slow = any(match is None or match.slow for match in booked)
-        if settled or (slow and (len(booked) == room or limits)):
+        if settled or (slow and (len(booked) >= room or limits)):
             request_publication(db, game_key)
         elif standing.results:
             jobs.enqueue(db, JobKind.BOOTSTRAP, game_key, priority=Priority.BACKGROUND, delay=0.5)
@@ -112,21 +112,17 @@ def bootstrap(attempt: Attempt) -> Commit:
         return nothing
     looked = time.monotonic()
 
-    def give_way() -> None:
-        """It starts afresh later if its figures are out of date, or a worker is wanted."""
+    def stop_if_stale() -> None:
+        """It starts afresh later if its figures are out of date."""
         nonlocal looked
         attempt.check()
-        if time.monotonic() - looked >= GIVE_WAY_SECONDS:
+        if time.monotonic() - looked >= STALE_CHECK_SECONDS:
             looked = time.monotonic()
             with attempt.site.database.reading() as db:
-                stale = fetch(db, Ladder, standing.game.key).revision != standing.revision
-                wanted = jobs.any_overdue(
-                    db, ahead_of=Priority.BACKGROUND, seconds=GIVE_WAY_SECONDS
-                )
-            if stale or wanted:
-                raise Abandoned
+                if fetch(db, Ladder, standing.game.key).revision != standing.revision:
+                    raise Abandoned
 
-    text = standing.board(resamples=RESAMPLES, check=give_way).model_dump_json()
+    text = standing.board(resamples=RESAMPLES, check=stop_if_stale).model_dump_json()
 
     def commit(db: Transaction) -> None:
         ladder = fetch(db, Ladder, standing.game.key, lock=True)

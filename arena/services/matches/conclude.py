@@ -14,18 +14,20 @@ from arena.local.distinct import count_distinct
 from arena.services.access import Viewer
 from arena.services.attempt import Attempt, Commit
 from arena.services.entries import request_publication
-from arena.services.matches.create import ladder_priority
+from arena.services.matches.create import ladder_priority, queue_conclusion
 from arena.services.matches.events import add_event
 from arena.services.matches.journal import read_moves, resume
 from arena.store import jobs
 from arena.store.database import Transaction, fetch
-from arena.store.jobs import JobKind, Priority
-from arena.store.statuses import OPEN, Origin, Outcome, Status
+from arena.store.jobs import JobKind
+from arena.store.shares import Priority
+from arena.store.statuses import OPEN, UNDER_WAY, Origin, Outcome, Status
 from arena.store.tables import Job, Match, Shard
 
 # A publication reads every result. Waiting a few times as long as that takes lets a burst of
 # matches share one, and leaves the workers most of their time to play.
 PUBLICATION_SECONDS_PER_MATCH = 0.001
+LADDER_PUBLICATION_SECONDS = 2.0
 
 
 def sum_up(attempt: Attempt, match: Match) -> tuple[Tally, int]:
@@ -111,12 +113,15 @@ def end_match(
     if status != Status.FINISHED:
         jobs.withdraw(db, [JobKind.PLAY], match.id)
     if match.distinct_episodes is None and not _failed_to_conclude(db, match):
-        jobs.enqueue(db, JobKind.CONCLUDE, match.id, priority=Priority.BOOKKEEPING)
+        queue_conclusion(db, match)
     if match.tournament_id:
         jobs.enqueue(db, JobKind.ADVANCE, match.tournament_id, priority=Priority.BOOKKEEPING)
-    # Behind the matches that were booked with it, so that one publication serves them all.
     if match.origin == Origin.LADDER:
-        request_publication(db, match.game, ladder_priority(match))
+        # The last of the matches that were booked together asks for it at once.
+        alike = select(Match.id).filter_by(game=match.game, account=match.account, slow=False)
+        others = alike.where(Match.origin == Origin.LADDER, Match.status.in_(UNDER_WAY))
+        delay = LADDER_PUBLICATION_SECONDS if db.scalar(others.limit(1)) else 0.0
+        request_publication(db, match.game, ladder_priority(match), delay=delay)
     elif was_counted or (match.rated and status == Status.FINISHED):
         soon = Priority.TOURNAMENT if match.tournament_id else Priority.BOOKKEEPING
         results = select(func.count()).where(Match.game == match.game, Match.status == status)

@@ -13,12 +13,13 @@ from arena.services.entries import entry_with_owner, name_tags
 from arena.services.workers import serves
 from arena.store import jobs
 from arena.store.database import Transaction
-from arena.store.jobs import JobKind, Priority
+from arena.store.jobs import JobKind
+from arena.store.shares import Priority
 from arena.store.statuses import Origin
 from arena.store.tables import Entry, Match, Participant, Shard
 
 PRIORITIES = {
-    Origin.HUMAN: Priority.ADMISSION,
+    Origin.HUMAN: Priority.PERSON,
     Origin.REQUEST: Priority.REQUEST,
     Origin.COMPARISON: Priority.REQUEST,
     Origin.TOURNAMENT: Priority.TOURNAMENT,
@@ -48,6 +49,7 @@ def create_match(
         tally=Tally.empty(len(entries)),
         requester_id=requester_id,
         tournament_id=tournament_id,
+        account=tournament_id or requester_id or ladder_account(plan.game, entries),
         scenario=scenario,
         terms=terms,
     )
@@ -69,12 +71,26 @@ def queue_remaining(db: Transaction, match: Match) -> None:
     played = set(db.scalars(select(Shard.number).filter_by(match_id=match.id)))
     missing = [shard for shard in range(match.plan.shards) if shard not in played]
     if not missing:
-        jobs.enqueue(db, JobKind.CONCLUDE, match.id, priority=Priority.BOOKKEEPING)
+        queue_conclusion(db, match)
         return
-    queue = queue_for(db, entries_of(db, match))
-    parts = missing[:1] if goes_in_order(match, queue) else missing
-    priority = PRIORITIES.get(Origin(match.origin), ladder_priority(match))
-    jobs.enqueue(db, JobKind.PLAY, match.id, priority=priority, parts=parts, queue=queue)
+    entries = entries_of(db, match)
+    queue = queue_for(db, entries)
+    jobs.enqueue(
+        db,
+        JobKind.PLAY,
+        match.id,
+        priority=PRIORITIES.get(Origin(match.origin), ladder_priority(match)),
+        account=match.account,
+        parts=missing[:1] if goes_in_order(match, queue) else missing,
+        queue=queue,
+        endpoints=[entry.agent_id for entry in entries if entry.admitted_profile.queue == "llm"],
+    )
+
+
+def queue_conclusion(db: Transaction, match: Match) -> None:
+    jobs.enqueue(
+        db, JobKind.CONCLUDE, match.id, priority=Priority.BOOKKEEPING, account=match.account
+    )
 
 
 def goes_in_order(match: Match, queue: str) -> bool:
@@ -88,9 +104,16 @@ def stored_total(db: Transaction, match: Match) -> Tally:
 
 
 def ladder_priority(match: Match) -> Priority:
-    """Somebody is waiting for a submitted agent's rating; nobody is for a house agent's."""
+    """Somebody is waiting for a quick agent's rating; nobody is for a house agent's."""
     house_only = all(tag.id.startswith(HOUSE_PREFIX) for tag in match.agents)
-    return Priority.LADDER if house_only else Priority.NEWCOMER
+    return Priority.LADDER if house_only or match.slow else Priority.NEWCOMER
+
+
+def ladder_account(game_key: str, entries: Sequence[Entry]) -> str:
+    """The owner of the agent that makes it slow, or else of the newest; or else the game."""
+    owned = [entry for entry in entries if entry.agent.owner_id]
+    owned.sort(key=lambda entry: (entry.admitted_profile.slow, entry.agent.created_at))
+    return str(owned[-1].agent.owner_id) if owned else game_key
 
 
 def queue_for(db: Transaction, entries: Sequence[Entry]) -> str:

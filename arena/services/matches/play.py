@@ -20,15 +20,14 @@ from arena.services.matches.conclude import is_played_out, sum_up
 from arena.services.matches.create import (
     entries_of,
     goes_in_order,
+    queue_conclusion,
     queue_for,
     queue_remaining,
     stored_total,
 )
 from arena.services.matches.journal import DownSeat, OpenSeat, ShardJournal, clear_journal
 from arena.services.matches.stoppages import has_withdrawn, provider_is_down, stop
-from arena.store import jobs
 from arena.store.database import Transaction, fetch
-from arena.store.jobs import JobKind, Priority
 from arena.store.statuses import UNDER_WAY, AgentStatus, Origin
 from arena.store.tables import Entry, Json, Match, Participant, Shard
 
@@ -150,6 +149,6 @@ def _store(
     match.tally, match.shards_done = total, match.shards_done + 1
     events.add_progress(db, match, total)
     if is_played_out(match, total):
-        jobs.enqueue(db, JobKind.CONCLUDE, match.id, priority=Priority.BOOKKEEPING)
+        queue_conclusion(db, match)
     elif goes_in_order(match, queue_for(db, entries_of(db, match)) if match.slow else "cpu"):
         queue_remaining(db, match)

@@ -19,8 +19,9 @@ from arena.services.site import Site
 from arena.store import jobs
 from arena.store.columns import now
 from arena.store.database import Transaction, fetch
-from arena.store.jobs import JobKind, Priority
+from arena.store.jobs import JobKind
 from arena.store.shapes import Stoppage
+from arena.store.shares import Priority
 from arena.store.statuses import OPEN, AgentStatus, Origin, Outcome, Status
 from arena.store.tables import Agent, Event, Job, Match, Tournament
 

@@ -8,12 +8,13 @@ from sqlalchemy import func, select
 
 from arena.services import workers
 from arena.services.access import Viewer
-from arena.services.paging import Page, Paging, paginate
-from arena.services.waiting import hindrance, unserved
+from arena.services.paging import Page, Paging, paginate_list
+from arena.services.waiting import Load, hindrance, unserved
 from arena.store.database import Transaction, fetch
-from arena.store.jobs import QUEUES, JobKind, Priority
+from arena.store.jobs import QUEUES, JobKind
+from arena.store.shares import Priority
 from arena.store.statuses import Status
-from arena.store.tables import Agent, Job, Ladder, Match, Report, Tournament, Worker
+from arena.store.tables import Agent, Job, Ladder, Match, Report, Tournament, User, Worker
 
 
 class Subject(BaseModel):
@@ -30,11 +31,16 @@ class JobDocument(BaseModel):
     part: int = Field(description="Of a match, the shard.")
     queue: str
     priority: str
+    owner: str | None = Field(description="The user in whose share of the workers' time it runs.")
+    tournament: Subject | None
     status: Status
+    paused: bool = Field(description="It is running, but another job has its turn.")
+    seconds: float = Field(description="How long this attempt has worked.")
     reason: str | None
     failures: int
     worker: str | None
     created_at: datetime
+    progressed_at: datetime | None
     failed_at: datetime | None
 
 
@@ -113,11 +119,16 @@ def count_matches(db: Transaction) -> dict[str, int]:
 
 
 def list_jobs(db: Transaction, wanted: JobFilter, viewer: Viewer) -> Page[JobDocument]:
-    """A job that has finished is gone."""
+    """Those that failed, those that run, and then the rest in the order in which they will."""
     viewer.require_admin("see the jobs")
     equal = wanted.model_dump(include={"status", "queue", "subject"}, exclude_none=True)
-    query = select(Job).filter_by(**equal)
-    return paginate(db, query, Job.id, wanted, lambda job: describe_job(db, job))
+    found = db.scalars(select(Job).filter_by(**equal).order_by(Job.paused, Job.id)).all()
+    failed, running, queued = (
+        [job for job in found if job.status == status]
+        for status in (Status.FAILED, Status.RUNNING, Status.QUEUED)
+    )
+    ordered = [*reversed(failed), *running, *Load.of(db).in_running_order(queued)]
+    return paginate_list(ordered, wanted, lambda job: describe_job(db, job))
 
 
 def get_job(db: Transaction, job_id: str, viewer: Viewer) -> JobDocument:
@@ -126,6 +137,7 @@ def get_job(db: Transaction, job_id: str, viewer: Viewer) -> JobDocument:
 
 
 def describe_job(db: Transaction, job: Job) -> JobDocument:
+    owner, tournament = db.get(User, job.account), db.get(Tournament, job.account)
     return JobDocument(
         id=job.id,
         kind=JobKind(job.kind),
@@ -133,11 +145,16 @@ def describe_job(db: Transaction, job: Job) -> JobDocument:
         part=job.part,
         queue=job.queue,
         priority=Priority(job.priority).name.lower(),
+        owner=owner.name if owner else None,
+        tournament=_subject_of(db, JobKind.ADVANCE, tournament.id) if tournament else None,
         status=Status(job.status),
-        reason=hindrance(job),
+        paused=job.paused,
+        seconds=job.seconds,
+        reason=hindrance(db, job),
         failures=job.failures,
         worker=job.worker,
         created_at=job.created_at,
+        progressed_at=job.progressed_at,
         failed_at=job.run_at if job.status == Status.FAILED else None,
     )
 

@@ -19,7 +19,8 @@ from arena.services.matches.create import create_match, profiles_of
 from arena.store import jobs
 from arena.store.columns import now
 from arena.store.database import Transaction, fetch
-from arena.store.jobs import JobKind, Priority
+from arena.store.jobs import JobKind
+from arena.store.shares import Priority
 from arena.store.statuses import OPEN, Origin, Outcome, Status
 from arena.store.tables import Entry, Match, Tournament
 

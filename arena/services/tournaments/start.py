@@ -16,8 +16,9 @@ from arena.services.site import Site
 from arena.store import jobs
 from arena.store.columns import now
 from arena.store.database import Transaction, fetch
-from arena.store.jobs import JobKind, Priority
+from arena.store.jobs import JobKind
 from arena.store.shapes import TournamentRequest
+from arena.store.shares import Priority
 from arena.store.statuses import OPEN, Outcome, Status
 from arena.store.tables import Entry, Match, Tournament
 

@@ -27,12 +27,12 @@ def names(switch, match_id):
 def fsync(descriptor):
     if threading.current_thread().name.startswith("job play "):
         match_id, shard = threading.current_thread().name.split()[2:]
-        if names("poison", match_id):
-            os.kill(os.getpid(), signal.SIGKILL)
         if shard != "0" and (SWITCHES / "hold").exists():
             (SWITCHES / "held" / f"{os.getpid()} {match_id} {shard}").touch()
             while (SWITCHES / "hold").exists():
                 time.sleep(0.02)
+        if names("poison", match_id):
+            os.kill(os.getpid(), signal.SIGKILL)
         try:
             (SWITCHES / "full").rename(SWITCHES / "was-full")
         except FileNotFoundError:

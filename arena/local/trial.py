@@ -1,0 +1,135 @@
+"""A short match against `random`, within a time budget. It also tells what the agent costs."""
+
+import math
+from contextlib import nullcontext
+
+from arena.agents.base import Agent, Profile
+from arena.agents.house import HouseRunner
+from arena.agents.spec import AgentSpec, distinct_names
+from arena.engine.plan import MatchPlan, plan_match
+from arena.engine.shard_state import ShardState
+from arena.errors import AgentUnavailable
+from arena.games.contract import Game
+from arena.games.decisions import Fault
+from arena.local.play import play_match
+from arena.preemption import OutOfTime, TimeLimit, clock
+from arena.reports.numbers import brief
+from arena.reports.result import Result, summarise
+
+TRIAL_EPISODES = 200
+TRIAL_TRIES = 4
+"""On new deals, since a provider may refuse one prompt and answer the rest."""
+THINKING_SECONDS = 5.0
+"""For the agent's own moves in one match of the trial. Waiting for an endpoint does not count."""
+SLOW_MOVE_SECONDS = 0.1
+SHARD_SECONDS = 20.0
+
+
+class _Stopwatch(TimeLimit):
+    """Times the first agent of a match, and ends the match when it has had its seconds."""
+
+    def __init__(self, *, patient_with_faults: bool = False) -> None:
+        super().__init__(THINKING_SECONDS)
+        self._patient = patient_with_faults
+        self.calls: list[tuple[float, int]] = []
+        """Seconds and moves."""
+        self._state: ShardState | None = None
+        self._seen = (0.0, 0)
+
+    def observe(self, state: ShardState) -> None:
+        if state is not self._state:
+            self._state, self._seen = state, (0.0, 0)
+        seconds, moves = state.thinking_seconds[0], state.asked[0]
+        if moves > self._seen[1]:
+            self.calls.append((seconds - self._seen[0], moves - self._seen[1]))
+        self._seen = seconds, moves
+        self.due = clock() + THINKING_SECONDS - sum(seconds for seconds, _ in self.calls)
+        # Whether it ever gets through an episode must be seen, however long that takes.
+        if self._patient and self.due < clock() and _has_failed(state):
+            self.due = math.inf
+
+    @property
+    def moves(self) -> int:
+        return sum(moves for _, moves in self.calls)
+
+    @property
+    def move_seconds(self) -> float:
+        """Without the longest call, which may have compiled or loaded something."""
+        usual = sorted(self.calls)[:-1] or self.calls
+        return sum(s for s, _ in usual) / sum(moves for _, moves in usual) if usual else math.inf
+
+
+def play_trial(game: Game, agent: Agent, name: str, *, first_move: float = 0.0) -> Result | None:
+    """None if it is too slow to finish a block. What it costs is noted in its profile.
+
+    `first_move` is how long it has been seen to take over one decision.
+    """
+    most = 1 if agent.profile.slow else agent.profile.shard_episodes or TRIAL_EPISODES
+    most, whole, block = (
+        min(most, TRIAL_EPISODES),
+        _Stopwatch(),
+        _Stopwatch(patient_with_faults=True),
+    )
+    hopeful = most > 1 and first_move < THINKING_SECONDS / 2
+    if hopeful and (result := _play(game, agent, name, most, whole)):
+        _note_cost(game, agent, whole.move_seconds, whole.moves / result.episodes)
+        return result
+    result = _play(game, agent, name, 1, block)
+    # A network that takes batches is cheaper than one block makes it look.
+    move_seconds = min(whole.move_seconds, block.move_seconds)
+    moves = block.moves / result.episodes if result else math.inf
+    _note_cost(game, agent, move_seconds, moves)
+    affordable = int(min(most, THINKING_SECONDS / max(move_seconds * moves, 1e-9)))
+    if result and affordable > result.episodes:
+        return _play(game, agent, name, affordable, None)
+    return result
+
+
+def _play(
+    game: Game, agent: Agent, name: str, episodes: int, watch: _Stopwatch | None
+) -> Result | None:
+    opponent = HouseRunner(AgentSpec("house", "random"), game)
+    for seed in range(TRIAL_TRIES):
+        plan = _plan(game, [agent.profile, opponent.profile], episodes, seed)
+        try:
+            with watch.in_charge() if watch else nullcontext():
+                outcome = play_match(
+                    game, plan, [agent, opponent], observer=watch.observe if watch else None
+                )
+        except OutOfTime as late:
+            if late.limit is watch:
+                return None
+            raise
+        if not outcome.outage or outcome.outage.cause != "refusals":
+            break
+    if outcome.outage:
+        raise AgentUnavailable(outcome.outage.reason)
+    names = distinct_names([name, "random"])
+    return summarise(game, plan, names, outcome.tally, distinct_episodes=outcome.distinct_episodes)
+
+
+def _plan(game: Game, profiles: list[Profile], episodes: int, seed: int) -> MatchPlan:
+    seat = next(seat for seat, role in enumerate(game.roles) if role.name in profiles[0].roles)
+    lineup = [int(other != seat) for other in range(game.seats)]
+    return plan_match(game, profiles, episodes=episodes, seed=seed, lineup=lineup)
+
+
+def _has_failed(state: ShardState) -> bool:
+    faults = state.record().faults[:, 3].tolist()
+    return any(fault in (Fault.CRASH, Fault.TIMEOUT, Fault.NAN) for fault in faults)
+
+
+def _note_cost(game: Game, agent: Agent, move_seconds: float, moves: float) -> None:
+    """`moves` are those of an episode."""
+    if math.isinf(move_seconds) or agent.profile.queue == "llm":
+        return
+    agent.profile = profile = agent.profile.model_copy(deep=True)
+    fitting = SHARD_SECONDS / max(move_seconds * moves, 1e-9)
+    if fitting < (profile.shard_episodes or game.shard_episodes):
+        profile.shard_episodes = 2 ** int(math.log2(max(fitting, 1)))
+    if move_seconds >= SLOW_MOVE_SECONDS and not profile.slow:
+        profile.slow = True
+        profile.assumptions.append(
+            f"It takes about {brief(move_seconds)} s a move, so a server treats it as slow: it "
+            "plays fewer episodes, and each move is stored as it comes."
+        )
