@@ -10,8 +10,8 @@ from contextvars import ContextVar
 SLICE_SECONDS = 0.25
 
 
-class OutOfTime(Exception):
-    """Raised at the first checkpoint after a `TimeLimit` has passed."""
+class OutOfTime(BaseException):
+    """Raised at a checkpoint after a `TimeLimit` has passed. It is no error of the work's."""
 
     def __init__(self, limit: "TimeLimit") -> None:
         self.limit = limit

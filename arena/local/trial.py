@@ -3,6 +3,8 @@
 import math
 from contextlib import nullcontext
 
+import numpy as np
+
 from arena.agents.base import Agent, Profile
 from arena.agents.house import HouseRunner
 from arena.agents.spec import AgentSpec, distinct_names
@@ -28,9 +30,8 @@ SHARD_SECONDS = 20.0
 class _Stopwatch(TimeLimit):
     """Times the first agent of a match, and ends the match when it has had its seconds."""
 
-    def __init__(self, *, patient_with_faults: bool = False) -> None:
-        super().__init__(THINKING_SECONDS)
-        self._patient = patient_with_faults
+    def __init__(self, first_call: float) -> None:
+        super().__init__(first_call)
         self.calls: list[tuple[float, int]] = []
         """Seconds and moves."""
         self._state: ShardState | None = None
@@ -43,10 +44,10 @@ class _Stopwatch(TimeLimit):
         if moves > self._seen[1]:
             self.calls.append((seconds - self._seen[0], moves - self._seen[1]))
         self._seen = seconds, moves
-        self.due = clock() + THINKING_SECONDS - sum(seconds for seconds, _ in self.calls)
-        # Whether it ever gets through an episode must be seen, however long that takes.
-        if self._patient and self.due < clock() and _has_failed(state):
-            self.due = math.inf
+        self.due = self._due(THINKING_SECONDS - sum(seconds for seconds, _ in self.calls), state)
+
+    def _due(self, left: float, state: ShardState) -> float:
+        return clock() + left
 
     @property
     def moves(self) -> int:
@@ -59,17 +60,24 @@ class _Stopwatch(TimeLimit):
         return sum(s for s, _ in usual) / sum(moves for _, moves in usual) if usual else math.inf
 
 
+class _BlockStopwatch(_Stopwatch):
+    """Ends one block only between moves, once it has seen that the agent is slow and not broken."""
+
+    def _due(self, left: float, state: ShardState) -> float:
+        if left > 0 or len(self.calls) < 2:
+            return math.inf
+        broken = np.isin(state.record().faults[:, 3], [Fault.CRASH, Fault.TIMEOUT, Fault.NAN])
+        return math.inf if broken.any() else -math.inf
+
+
 def play_trial(game: Game, agent: Agent, name: str, *, first_move: float = 0.0) -> Result | None:
     """None if it is too slow to finish a block. What it costs is noted in its profile.
 
     `first_move` is how long it has been seen to take over one decision.
     """
     most = 1 if agent.profile.slow else agent.profile.shard_episodes or TRIAL_EPISODES
-    most, whole, block = (
-        min(most, TRIAL_EPISODES),
-        _Stopwatch(),
-        _Stopwatch(patient_with_faults=True),
-    )
+    most = min(most, TRIAL_EPISODES)
+    whole, block = _Stopwatch(THINKING_SECONDS), _BlockStopwatch(math.inf)
     hopeful = most > 1 and first_move < THINKING_SECONDS / 2
     if hopeful and (result := _play(game, agent, name, most, whole)):
         _note_cost(game, agent, whole.move_seconds, whole.moves / result.episodes)
@@ -112,11 +120,6 @@ def _plan(game: Game, profiles: list[Profile], episodes: int, seed: int) -> Matc
     seat = next(seat for seat, role in enumerate(game.roles) if role.name in profiles[0].roles)
     lineup = [int(other != seat) for other in range(game.seats)]
     return plan_match(game, profiles, episodes=episodes, seed=seed, lineup=lineup)
-
-
-def _has_failed(state: ShardState) -> bool:
-    faults = state.record().faults[:, 3].tolist()
-    return any(fault in (Fault.CRASH, Fault.TIMEOUT, Fault.NAN) for fault in faults)
 
 
 def _note_cost(game: Game, agent: Agent, move_seconds: float, moves: float) -> None:

@@ -21,7 +21,7 @@ Commit = Callable[[Transaction], object]
 STOP_CHECK_SECONDS = 0.1
 
 
-class Abandoned(Exception):
+class Abandoned(BaseException):
     """The lease is lost, the worker is stopping, or the job's work is out of date."""
 
 

@@ -180,7 +180,8 @@ def test_the_page_shows_a_reason_as_text_and_retries_the_job(arena):
     assert "No worker serves the llm queue" in page
     action = f"/operations/jobs/{job['id']}/retry"
     assert action in page
-    assert "No job has failed" in arena.client.post(action, headers=arena.headers).text
+    assert "Retry</button>" in page
+    assert "Retry</button>" not in arena.client.post(action, headers=arena.headers).text
     assert arena.get(job["subject"]["page"])["status"] == "queued"
 
 
