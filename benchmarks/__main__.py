@@ -7,6 +7,7 @@ NAMES = (
     "throughput",
     "kernels",
     "server",
+    "fairness",
     "cluster",
     "scale",
     "memory",

@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0005"
-down_revision = "0004"
+revision = "0006"
+down_revision = "0005"
 
 RENUMBERED = {0: 1, 1: 2, 2: 5, 3: 4, 4: 3, 5: 7, 6: 8}
 jobs = sa.table("jobs", *map(sa.column, ("subject", "priority", "account")))
