@@ -73,6 +73,17 @@ def retire(agent: Reference, url: ServerUrl = None, as_json: AsJson = False) -> 
 
 
 @app.command()
+def delete(agent: Reference, url: ServerUrl = None, as_json: AsJson = False) -> None:
+    """Remove an agent's files, key and transcripts for good. Its results stay."""
+    with connect(url) as client:
+        entry = client.delete_agent(agent)
+    if as_json:
+        print_json(entry)
+    else:
+        say(f"{entry.name}, version {entry.version}, is deleted.")
+
+
+@app.command()
 def change(
     agent: Reference,
     options: Options = None,
@@ -106,4 +117,6 @@ def _parsed(pairs: list[str] | None) -> dict[str, str]:
 
 
 def _state(entry: "Submission") -> str:
+    if entry.deleted:
+        return "deleted"
     return "active on request" if entry.status == "active" and entry.on_request else entry.status

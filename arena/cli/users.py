@@ -129,6 +129,18 @@ def enable(name: Name) -> None:
     _change(name, "enabled", disabled=False)
 
 
+@app.command()
+def delete(name: Name) -> None:
+    """Remove an account for good, and delete its agents. Their results stay."""
+    from arena.services.access import ADMINISTRATOR
+    from arena.services.accounts.users import user_id_of
+    from arena.services.agents.delete import delete_user
+
+    with _transaction() as (_, db):
+        delete_user(db, user_id_of(db, name), ADMINISTRATOR)
+    say(f"{name} is deleted. A worker removes their agents' files.")
+
+
 def _change(name: str, outcome: str, **change: bool) -> None:
     from arena.services.access import ADMINISTRATOR
     from arena.services.accounts.users import UserChange, change_user, user_id_of

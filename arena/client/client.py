@@ -101,6 +101,12 @@ class Client:
         }
         return self._fetch(Submission, "PATCH", _path(Submission.route, found), json=change)
 
+    def delete_agent(self, agent: Submission | str) -> Submission:
+        """Remove a submission's files, key and transcripts for good. Its results stay."""
+        found = agent if isinstance(agent, Submission) else self._submission(agent)
+        self._connection.call("DELETE", _path(Submission.route, found))
+        return self.refresh(found)
+
     def add_game(self, game: str) -> str:
         """Open the ladder of a variant, or of a library's or your own game. Gives its name."""
         return self._fetch(_Game, "POST", "/games", json={"game": game}).name

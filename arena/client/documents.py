@@ -59,6 +59,7 @@ class Submission(Work):
     route = "/agents"
     name: str
     version: int
+    deleted: bool = False
     owner: str | None
     games: list[str]
     admitted: bool

@@ -22,7 +22,7 @@ from sqlalchemy import select
 from arena import __version__
 from arena.errors import BadInput, Conflict
 from arena.services import workers
-from arena.services.housekeeping import blobs_in_use
+from arena.services.agents.files import blobs_in_use
 from arena.services.site import ADMIN_ID, Site
 from arena.store import dump, identity, jobs, migrate
 from arena.store.blobs import BlobLost

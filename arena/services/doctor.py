@@ -1,4 +1,4 @@
-"""What `arena doctor` looks at. Nothing here changes the arena, except `adopt`."""
+"""What `arena doctor` looks at. It changes nothing, but marks agents whose files are damaged."""
 
 import io
 import shutil
@@ -9,9 +9,10 @@ from pydantic import BaseModel
 
 from arena.agents.sandbox.confinement import confinement
 from arena.errors import ArenaError, Conflict
+from arena.reports.leaderboard import name_some
 from arena.services import workers
 from arena.services.access import ADMINISTRATOR
-from arena.services.housekeeping import blobs_in_use
+from arena.services.agents.files import blobs_in_use, review_files
 from arena.services.operations.read import get_overview
 from arena.services.site import Site
 from arena.store import identity, migrate
@@ -90,6 +91,7 @@ def _disk(site: Site) -> Remarks:
     folder = site.settings.data_dir.resolve()
     free = shutil.disk_usage(folder).free
     room = f"{folder} has {free / 2**30:.1f} GiB free."
+    site.require_room()
     yield ("ok", room) if free >= LEAST_FREE_BYTES else ("warning", f"{room} Make more room.")
 
 
@@ -119,10 +121,14 @@ def _records(site: Site) -> Remarks:
         known, needed = identity.identity_of(db), blobs_in_use(db)
     if known:
         identity.require_blobs(known, site.blobs)
-    if missing := needed - site.blobs.stored().keys():
-        yield "failed", f"{len(missing):,} of {len(needed):,} files are missing. Restore a backup."
+    lost = {digest for digest in needed if not site.blobs.is_intact(digest)}
+    hurt = review_files(site, lost=lost)
+    if lost:
+        whose = f", among them those of {name_some(hurt)}" if hurt else ""
+        count = f"{len(lost):,} of {len(needed):,} files are missing or damaged"
+        yield "failed", f"{count}{whose}. Restore a backup."
     else:
-        yield "ok", f"The store has all {len(needed):,} files that the database refers to."
+        yield "ok", f"The store has all {len(needed):,} files that the database refers to, intact."
     if len(identity.arenas_using(site.blobs)) > 1:
         remedy = "If that one is gone for good, run `arena doctor --adopt`."
         yield "warning", f"Another arena has used the store, so nothing is cleaned up. {remedy}"

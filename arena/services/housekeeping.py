@@ -1,15 +1,17 @@
 """Removes what would otherwise grow without bound. Results and records stay for ever."""
 
 import logging
-import shutil
+import tempfile
 from datetime import timedelta
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, update
 
+from arena.services.agents.files import blobs_in_use, review_files
+from arena.services.agents.names import turned_away
+from arena.services.agents.running import remove_unpacked, unpacked_agents
 from arena.services.entries import request_publication
 from arena.services.site import Site
 from arena.store import identity
-from arena.store.blobs import explained
 from arena.store.columns import now
 from arena.store.database import Transaction
 from arena.store.shares import Priority
@@ -22,7 +24,6 @@ from arena.store.tables import (
     KeyedRequest,
     Ladder,
     Match,
-    Shard,
     Token,
     Usage,
 )
@@ -34,6 +35,7 @@ KEEP_KEYS = timedelta(days=1)
 KEEP_USAGE = timedelta(days=2)
 KEEP_EVENTS = timedelta(days=7)
 KEEP_ORPHANS = timedelta(days=7)
+KEEP_REJECTED = timedelta(days=14)
 KEEP_FAILED_JOBS = timedelta(days=30)
 MATCHES_AT_ONCE = 200
 
@@ -45,28 +47,35 @@ def tidy_arena(site: Site) -> None:
         db.execute(delete(Usage).where(Usage.at < now() - KEEP_USAGE))
         long_failed = (Job.status == Status.FAILED) & (Job.run_at < now() - KEEP_FAILED_JOBS)
         db.execute(delete(Job).where(long_failed))
+        _clear_rejected(db)
         _republish_outdated(db)
+        damaged = db.scalars(select(Agent.id).where(Agent.damaged)).all()
+    review_files(site, damaged)
     _shorten_streams(site)
     _remove_orphans(site)
 
 
 def tidy_machine(site: Site) -> None:
     """The caches in this machine's data directory."""
-    site.blobs.tidy()
-    unpacked = site.settings.data_dir / "cache" / "agents"
-    gone = Agent.status.in_([AgentStatus.REJECTED, AgentStatus.RETIRED])
+    in_play = Agent.status.not_in([AgentStatus.REJECTED, AgentStatus.RETIRED])
+    unpacked = [folder.name for folder in unpacked_agents(site).glob("*")]
     with site.database.reading() as db:
-        finished_with = set(db.scalars(select(Agent.id).where(gone)))
-    for folder in unpacked.glob("*"):
-        if folder.name in finished_with:
-            shutil.rmtree(folder, ignore_errors=True)
+        wanted, needed = set(db.scalars(select(Agent.id).where(in_play))), blobs_in_use(db)
+    site.blobs.tidy(needed)
+    for name in unpacked:
+        if name not in wanted and not name.startswith(tempfile.gettempprefix()):
+            remove_unpacked(site, name)
 
 
-def blobs_in_use(db: Transaction) -> set[str]:
-    """Every column that holds a blob's digest must be read here, or its blobs will be removed."""
-    digests = {*db.scalars(select(Shard.blob)), *db.scalars(select(Entry.rebuilt))}
-    digests |= {file.blob for files in db.scalars(select(Agent.files)) for file in files}
-    return {digest for digest in digests if digest}
+def _clear_rejected(db: Transaction) -> None:
+    """Their blobs are then orphans."""
+    unmarked = update(Agent).where(turned_away(), Agent.cleared_at.is_(None))
+    db.execute(unmarked.values(cleared_at=now() + KEEP_REJECTED))
+    due = select(Agent.id).where(turned_away(), Agent.cleared_at < now()).with_for_update()
+    for agent_id in db.scalars(due).all():
+        db.execute(delete(Job).filter_by(subject=agent_id))
+        db.execute(delete(Entry).filter_by(agent_id=agent_id))
+        db.execute(delete(Agent).filter_by(id=agent_id))
 
 
 def _republish_outdated(db: Transaction) -> None:
@@ -97,13 +106,7 @@ def _remove_orphans(site: Site) -> None:
         return
     stored, cutoff = site.blobs.stored(), now() - KEEP_ORPHANS
     with site.database.reading() as db:
-        orphans = [stored[digest] for digest in stored.keys() - blobs_in_use(db)]
-    with explained("removed"):
-        for item in orphans:
-            # Looked at again, since the same content may have been stored anew just now.
-            if (
-                item.written_at < cutoff
-                and site.blobs.backend.look_up(item.name).written_at < cutoff
-            ):
-                site.blobs.backend.remove(item.name)
-                log.info("Removed the blob %s, to which nothing refers.", item.name)
+        orphans = stored.keys() - blobs_in_use(db)
+    for digest in orphans:
+        if stored[digest].written_at < cutoff and site.blobs.remove(digest, written_before=cutoff):
+            log.info("Removed the blob %s, to which nothing refers.", digest)

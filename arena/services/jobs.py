@@ -9,6 +9,7 @@ from typing import NamedTuple
 from sqlalchemy import select, update
 
 from arena.services.agents.admit import admission_failed, admit
+from arena.services.agents.delete import purge
 from arena.services.attempt import Attempt, Commit
 from arena.services.exploits.measure import measure, report_failed
 from arena.services.ladders.publish import bootstrap, publish
@@ -48,6 +49,7 @@ HANDLERS = {
     JobKind.BOOTSTRAP: Handler(bootstrap),
     JobKind.ADVANCE: Handler(advance, tournament_failed),
     JobKind.EXPLOIT: Handler(measure, report_failed),
+    JobKind.PURGE: Handler(purge),
 }
 
 

@@ -1,17 +1,22 @@
 """One arena's settings and stores, which every service is given."""
 
+import shutil
+import tempfile
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
-from arena.errors import BadInput
+from arena.errors import BadInput, StoreUnavailable
 from arena.settings import Settings
 from arena.store import identity
+from arena.store.blob_backends import Directory
 from arena.store.blobs import Blobs
 from arena.store.database import Database, upsert
 from arena.store.migrate import lock_schema, upgrade
 from arena.store.tables import User
 from arena.store.vault import Vault
 
+FULL_BYTES = 4 * 2**20
 ADMIN_ID = "admin"
 
 
@@ -55,6 +60,22 @@ class Site:
             known = identity.identity_of(db)
         if known:
             identity.require_blobs(known, self.blobs)
+
+    def require_room(self) -> None:
+        """On each disk that requests write to. Quotas and read-only mounts show only on a write."""
+        store, sqlite = self.blobs.backend, self.database.is_sqlite
+        folders = [self.settings.data_dir, Path(tempfile.gettempdir())]
+        folders += [store.root] if isinstance(store, Directory) and store.root.exists() else []
+        folders += [Path(str(self.database.engine.url.database)).parent] if sqlite else []
+        for folder in folders:
+            try:
+                with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+                    file.write(b"A trial.")
+                trouble = "it is full" if shutil.disk_usage(folder).free < FULL_BYTES else None
+            except OSError as error:
+                trouble = error.strerror
+            if trouble:
+                raise StoreUnavailable(f"The disk of {folder} takes no more: {trouble}. Make room.")
 
     def _prepare(self) -> None:
         """Safe when several start together: the later ones wait, and find nothing to do."""

@@ -3,9 +3,10 @@
 import hashlib
 import io
 import re
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import IO
 
@@ -30,10 +31,9 @@ LONGEST_WRITE = timedelta(days=1)
 class BlobLost(StoreUnavailable):
     """The store answers, but has no such content. Waiting will not help."""
 
-    def __init__(self, digest: str) -> None:
-        super().__init__(
-            f"The stored file {digest[:12]} is missing or damaged. Restore it from a backup."
-        )
+    def __init__(self, digest: str, what: str = "The stored file") -> None:
+        super().__init__(f"{what} ({digest[:12]}) is missing or damaged. Restore it from a backup.")
+        self.digest = digest
 
 
 class Blobs:
@@ -88,15 +88,36 @@ class Blobs:
             if not _has_digest(target, digest):
                 raise BlobLost(digest)
 
+    def is_intact(self, digest: str) -> bool:
+        """In the store itself."""
+        with explained("read"), tempfile.SpooledTemporaryFile(16 * CHUNK_BYTES) as file:
+            with suppress(FileNotFoundError):
+                self.backend.read(name_of(digest), file)
+            file.seek(0)
+            return hashlib.file_digest(file, "sha256").hexdigest() == digest
+
+    def remove(self, digest: str, *, written_before: datetime) -> bool:
+        """False if it is kept, since the same content was stored since then."""
+        with explained("removed"), suppress(FileNotFoundError):
+            if self.backend.look_up(name_of(digest)).written_at >= written_before:
+                return False
+            for backend in (self.backend, self._local):
+                backend.remove(name_of(digest))
+        return True
+
     def stored(self) -> dict[str, StoredFile]:
         """By digest."""
         with explained("listed"):
             found = ((BLOB_NAME.fullmatch(item.name), item) for item in self.backend.items())
             return {name[2]: item for name, item in found if name}
 
-    def tidy(self) -> None:
-        """Remove what interrupted writes left, and whatever the cache has no room for."""
+    def tidy(self, needed: Collection[str] | None = None) -> None:
+        """Remove what interrupted writes left, and what the cache has no room or no need for."""
         with explained("removed"):
+            for item in list(self._local.items()) if self._cached and needed is not None else []:
+                name = BLOB_NAME.fullmatch(item.name)
+                if name and name[2] not in (needed or ()) and item.written_at < now() - IN_USE:
+                    self._local.remove(item.name)
             for backend in {self.backend, self._local}:
                 for item in list(backend.items(DRAFTS)):
                     if item.written_at < now() - LONGEST_WRITE:

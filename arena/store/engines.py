@@ -81,13 +81,23 @@ def _switch_to_wal(connection: sqlite3.Connection) -> None:
 
 
 def _postgresql_engine(url: URL, settings: Settings) -> Engine:
-    # A worker that freezes in a transaction must not keep its locks for ever.
-    idle_limit = int(max(settings.lease_seconds, 10) * 1000)
-    options = f"{url.query.get('options', '')} -c idle_in_transaction_session_timeout={idle_limit}"
-    return create_engine(
+    engine = create_engine(
         url,
         pool_pre_ping=True,
         max_overflow=40,
         hide_parameters=True,
-        connect_args={**POSTGRESQL_TIMEOUTS, "options": options.strip()},
+        # Behind a pooler such as PgBouncer, nothing outlasts a transaction: neither a prepared
+        # statement nor a setting.
+        connect_args={**POSTGRESQL_TIMEOUTS, "prepare_threshold": None},
     )
+    idle_limit = int(max(settings.lease_seconds, 10) * 1000)
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        # A worker that freezes in a transaction must not keep its locks for ever.
+        if connection.get_execution_options().get("writing"):
+            connection.exec_driver_sql(
+                f"SET LOCAL idle_in_transaction_session_timeout = {idle_limit}"
+            )
+
+    return engine

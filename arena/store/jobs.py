@@ -30,6 +30,7 @@ class JobKind(StrEnum):
     BOOTSTRAP = "bootstrap"
     ADVANCE = "advance"
     EXPLOIT = "exploit"
+    PURGE = "purge"
 
 
 @dataclass(frozen=True)

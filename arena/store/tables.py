@@ -61,6 +61,7 @@ class User(Identified, Table):
     admin: Mapped[bool] = mapped_column(default=False)
     disabled: Mapped[bool] = mapped_column(default=False)
     password_hash: Mapped[str | None]
+    deleted: Mapped[bool] = mapped_column(default=False)
     over_quota: Mapped[bool] = mapped_column(default=False)
     """What they have asked for has had its seconds for today."""
 
@@ -110,6 +111,7 @@ class Agent(Identified, Table):
 
     name: Mapped[str]
     version: Mapped[int] = mapped_column(default=1)
+    """Negative, and of no meaning, once a rejected upload has given its number to another."""
     description: Mapped[str] = mapped_column(default="")
     owner_id: Mapped[str | None] = mapped_column(ForeignKey("users.id"), index=True)
     kind: Mapped[str]
@@ -125,6 +127,11 @@ class Agent(Identified, Table):
     reason: Mapped[str | None]
     stoppage: Mapped[str | None]
     """`provider` or `budget`, if that paused it and no person did."""
+    deleted: Mapped[bool] = mapped_column(default=False)
+    """It is retired for good, and its files are gone or going."""
+    damaged: Mapped[bool] = mapped_column(default=False)
+    cleared_at: Mapped[datetime | None]
+    """For an upload that was turned away: when it will be removed."""
     missing_option: Mapped[shapes.AskedOption | None]
     log: Mapped[str] = mapped_column(default="", deferred=True)
     calls: Mapped[int] = mapped_column(default=0)
@@ -144,7 +151,7 @@ class Agent(Identified, Table):
 
     @property
     def plays_unasked(self) -> bool:
-        return self.status == AgentStatus.ACTIVE and not self.on_request
+        return self.status == AgentStatus.ACTIVE and not (self.on_request or self.damaged)
 
 
 class Entry(Table):

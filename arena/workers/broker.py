@@ -4,11 +4,13 @@ import ssl
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
-from urllib.parse import urlsplit
+from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import redis
 from celery import Celery
 from kombu.exceptions import KombuError
+from pydantic import TypeAdapter
 
 from arena.errors import BadInput, StoreUnavailable
 from arena.store.jobs import QUEUES
@@ -23,19 +25,21 @@ class Broker:
         try:
             if urlsplit(url).scheme not in ("redis", "rediss"):
                 raise ValueError
+            url, tls = _split_tls(url)
             self._redis = redis.Redis.from_url(
                 url,
                 socket_timeout=PATIENCE_SECONDS,
                 socket_connect_timeout=PATIENCE_SECONDS,
                 health_check_interval=PATIENCE_SECONDS,
                 decode_responses=True,
+                **tls,
             )
         except ValueError:
             raise BadInput(
                 "ARENA_BROKER_URL is not redis://HOST:PORT/NUMBER, or rediss:// for TLS. "
                 "Correct it, or unset it to have workers take jobs from the database."
             ) from None
-        self.celery = _celery(url)
+        self.celery = _celery(url, tls)
 
     def check(self) -> None:
         with _explained():
@@ -70,11 +74,29 @@ class Broker:
         self.celery.close()
 
 
-def _celery(url: str) -> Celery:
+def _split_tls(url: str) -> tuple[str, dict[str, Any]]:
+    """redis-py and Celery spell these options differently, and Celery alone checks nothing."""
+    parts = urlsplit(url)
+    if parts.scheme != "rediss":
+        return url, {}
+    query = dict(parse_qsl(parts.query))
+    tls: dict[str, Any] = {name: query.pop(name) for name in list(query) if name.startswith("ssl_")}
+    wanted = tls.get("ssl_cert_reqs", "required").upper().removeprefix("CERT_")
+    if f"CERT_{wanted}" not in ssl.VerifyMode.__members__:
+        raise BadInput(
+            "ssl_cert_reqs in ARENA_BROKER_URL is not CERT_REQUIRED or CERT_NONE. Correct it."
+        )
+    by_name = TypeAdapter(bool).validate_python(tls.get("ssl_check_hostname", wanted != "NONE"))
+    tls |= {"ssl_cert_reqs": ssl.VerifyMode[f"CERT_{wanted}"], "ssl_check_hostname": by_name}
+    return parts._replace(query=urlencode(query)).geturl(), tls
+
+
+def _celery(url: str, tls: dict[str, Any]) -> Celery:
     app = Celery("arena", set_as_current=False, fixups=[])
     app.conf.update(
         broker_read_url=url,
         broker_write_url=url,
+        broker_use_ssl=tls,
         broker_transport_options={
             "socket_timeout": PATIENCE_SECONDS,
             "socket_connect_timeout": PATIENCE_SECONDS,
@@ -90,9 +112,6 @@ def _celery(url: str) -> Celery:
         worker_enable_remote_control=False,
         worker_disable_rate_limits=True,
     )
-    if url.startswith("rediss:") and "ssl_" not in urlsplit(url).query:
-        # Left to itself, Celery takes any certificate.
-        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
     return app
 
 

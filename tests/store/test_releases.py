@@ -15,9 +15,10 @@ from arena import __version__
 from arena.exploitability.league.run import run_league
 from arena.games.registry import load_game
 from arena.leaderboards.boards import build_board
+from arena.services.agents.files import blobs_in_use
 from arena.services.backups import restore
 from arena.services.entries import request_publication
-from arena.services.housekeeping import blobs_in_use, tidy_arena
+from arena.services.housekeeping import tidy_arena
 from arena.services.ladders.history import earlier_ratings, histories
 from arena.services.ladders.read import get_leaderboard
 from arena.services.site import Site

@@ -12,7 +12,9 @@ import pytest
 def find_program(name):
     """A missing program skips the test; in CI, which installs them all, it fails it."""
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-    path = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *map(str, debian)]))
+    path = shutil.which(
+        name, path=os.pathsep.join([os.environ["PATH"], *map(str, debian), "/usr/sbin"])
+    )
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
     return path

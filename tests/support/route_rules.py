@@ -53,6 +53,7 @@ API = {
     "PATCH /agents/{agent_id}": Rule(
         OWNER, "/agents/{new_llm}", {"options": {"budget_calls": 999}}
     ),
+    "DELETE /agents/{agent_id}": Rule(OWNER, "/agents/{new_llm}"),
     "GET /agents/{agent_id}/files/{name}": Rule(OWNER, "/agents/{agent}/files/é;x='.json"),
     "GET /agents/{agent_id}/history": Rule(ANYONE, "/agents/{agent}/history"),
     "GET /agents/{agent_id}/exploitability": Rule(ANYONE, "/agents/{paused}/exploitability"),
@@ -114,6 +115,7 @@ API = {
     ),
     "GET /users": Rule(ADMINISTRATORS),
     "POST /users": Rule(ADMINISTRATORS, body={"name": "{name}"}),
+    "DELETE /users/{user_id}": Rule(ADMINISTRATORS, "/users/{user}"),
     "PATCH /users/{user_id}": Rule(ADMINISTRATORS, "/users/{user}", {"admin": True}),
     "POST /users/{user_id}/reset": Rule(ADMINISTRATORS, "/users/{user}/reset"),
     "GET /invitations": Rule(ADMINISTRATORS),
@@ -148,6 +150,7 @@ PAGES = {
     ),
     "GET /agents/{agent_id}": Rule(ANYONE, "/agents/{paused}"),
     "POST /agents/{agent_id}": Rule(OWNER, "/agents/{llm}", {"budget_calls": 999}),
+    "POST /agents/{agent_id}/delete": Rule(OWNER, "/agents/{new_llm}/delete"),
     "POST /agents/{agent_id}/reports": Rule(OWNER, "/agents/{llm}/reports"),
     "POST /agents/{agent_id}/reports/{report_id}/cancel": Rule(
         OWNER, "/agents/{agent}/reports/{open_report}/cancel"
@@ -209,6 +212,7 @@ PAGES = {
     ),
     "GET /users": Rule(ADMINISTRATORS),
     "POST /users": Rule(ADMINISTRATORS, body={"name": "{name}"}),
+    "POST /users/{user_id}/delete": Rule(ADMINISTRATORS, "/users/{user}/delete"),
     "POST /users/{user_id}": Rule(ADMINISTRATORS, "/users/{user}", {"admin": True}),
     "POST /users/{user_id}/reset": Rule(ADMINISTRATORS, "/users/{user}/reset"),
     "POST /invitations": Rule(ADMINISTRATORS),

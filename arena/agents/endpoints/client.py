@@ -66,7 +66,7 @@ class Client:
         self.key = options.key()
         self.name = self.scrub(public_url(url))
         self.origin = (url.scheme, url.host, url.port)
-        self._url = url
+        self._url, self._first_hop = url, "its proxy" if options.proxy else "its server"
         self._headers = {
             "Host": url.netloc.decode(),
             "User-Agent": "arena",
@@ -77,6 +77,7 @@ class Client:
         self._max_bytes = min(options.max_reply_bytes, hosting.max_reply_bytes)
         self._pool = httpcore2.ConnectionPool(
             ssl_context=_trust(options),
+            proxy=_proxy(options),
             max_connections=None,
             keepalive_expiry=KEEP_ALIVE_SECONDS,
             network_backend=GuardedBackend(hosting.may_connect),
@@ -96,13 +97,16 @@ class Client:
                 f"{self.name} is at an address that this agent may not reach. Use a public "
                 "address, or ask the arena's operator to allow this one."
             )
+        except httpcore2.ProxyError as error:
+            cause, said = Cause.UNREACHABLE, self.excerpt(str(error))
+            reason = f"The proxy would not connect to {self.name} ({said}). Check its rules."
         except (httpcore2.ConnectError, httpcore2.ConnectTimeout) as error:
             untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
             cause = Cause.UNTRUSTED if untrusted else Cause.UNREACHABLE
             remedy = (
                 "Give it a valid certificate for that name, or name its issuer with ca_file."
                 if untrusted
-                else "Check that its server is running, and that the URL is right."
+                else f"Check that {self._first_hop} is running, and that the URL is right."
             )
             reason = f"{self.name} cannot be reached ({self.excerpt(str(error))}). {remedy}"
         except httpcore2.TimeoutException:
@@ -157,6 +161,16 @@ class Client:
 
     def close(self) -> None:
         self._pool.close()
+
+
+def _proxy(options: EndpointOptions) -> httpcore2.Proxy | None:
+    if (url := options.proxy_url()) is None:
+        return None
+    address = httpcore2.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=b"/")
+    auth = (url.username.encode(), url.password.encode()) if url.userinfo else None
+    return httpcore2.Proxy(
+        address, auth, ssl_context=_trust(options) if url.scheme == "https" else None
+    )
 
 
 def _trust(options: EndpointOptions) -> ssl.SSLContext | None:

@@ -27,6 +27,7 @@ class EndpointOptions(Options):
     key_env: str | None = Field(None, description="The environment variable that holds the key.")
     api_key: SecretStr | None = Field(None, description="The key itself.")
     ca_file: Path | None = Field(None, description="Certificates to trust, in PEM format.")
+    proxy: SecretStr | None = Field(None, description="An HTTP proxy through which to call it.")
     max_reply_bytes: int = Field(16 * 2**20, ge=1, description="The largest reply that is read.")
 
     @model_validator(mode="after")
@@ -34,6 +35,11 @@ class EndpointOptions(Options):
         if self.key_env and self.api_key:
             raise ValueError("give either key_env or api_key, not both")
         return self
+
+    def proxy_url(self) -> httpx2.URL | None:
+        if self.proxy is None:
+            return None
+        return _http_url(self.proxy.get_secret_value(), "proxy", "http://proxy.internal:3128")
 
     def key(self) -> str | None:
         """Only a key that was named: nothing is taken from the environment by default."""
@@ -69,10 +75,30 @@ def parse_endpoint_options(
             )
     options = parse_options(model, values, subject=subject)
     options.key()
+    if (proxy := options.proxy_url()) and not hosting.trusted_owner:
+        raise BadInput(
+            f"{subject}: only an administrator's agent may have a proxy, which reaches addresses "
+            "that Arena cannot check. Leave it out."
+        )
+    if proxy and proxy.userinfo and hosting.isolated:
+        raise BadInput(
+            f"{subject}: a server would store the proxy's password in the clear. Leave it out, "
+            "and have the proxy admit the workers by their addresses."
+        )
     return options
 
 
 def parse_url(text: str, *, example: str) -> httpx2.URL:
+    url = _http_url(text, "endpoint", example)
+    if url.userinfo:
+        raise BadInput(
+            "The endpoint's URL holds a user name or password, which would be shown. "
+            "Leave it out, and give the key as key_env or api_key."
+        )
+    return url.copy_with(fragment=None)
+
+
+def _http_url(text: str, what: str, example: str) -> httpx2.URL:
     """Errors never repeat the text, which may hold a password."""
     try:
         url = httpx2.URL(text.strip())
@@ -81,13 +107,8 @@ def parse_url(text: str, *, example: str) -> httpx2.URL:
     except (httpx2.InvalidURL, ValueError):
         sound = False
     if not sound or url.scheme not in ("http", "https"):
-        raise BadInput(f"The endpoint is not an http or https URL. Write it like {example}.")
-    if url.userinfo:
-        raise BadInput(
-            "The endpoint's URL holds a user name or password, which would be shown. "
-            "Leave it out, and give the key as key_env or api_key."
-        )
-    return url.copy_with(fragment=None)
+        raise BadInput(f"The {what} is not an http or https URL. Write it like {example}.")
+    return url
 
 
 def public_url(url: httpx2.URL) -> str:

@@ -16,8 +16,9 @@ import psutil
 
 from arena.agents.base import AgentFault
 from arena.agents.limits import MEGABYTE
-from arena.agents.sandbox.launch import Launch
+from arena.agents.sandbox.launch import SCRATCH_BYTES, Launch
 from arena.agents.sandbox.log import Log, printable
+from arena.agents.sandbox.scratch import MOST_ENTRIES, Scratch
 from arena.agents.sandbox.wire import Garbled, Message, read_message, write_message
 from arena.errors import (
     AgentUnavailable,
@@ -67,6 +68,11 @@ class Child:
     """Serves one thread at a time. Trouble raises `AgentFault`."""
 
     def __init__(self, launch: Launch, log: Log) -> None:
+        try:
+            self._scratch = Scratch() if launch.needs_scratch else None
+        except OSError as error:
+            raise AgentUnavailable(f"No folder could be made for it: {error.strerror}.") from None
+        launch = launch.with_scratch(self._scratch.path) if self._scratch else launch
         self._launch, self._limits, self._log = launch, launch.limits, log
         self._failure: Stopped | None = None
         self._call: _Call | None = None
@@ -157,6 +163,8 @@ class Child:
     def close(self) -> None:
         self._kill()
         self._process.wait()
+        if self._scratch:
+            self._scratch.remove()
         self._collector.join(1)
         for pipe in (self._process.stdin, self._process.stdout):
             with suppress(OSError, ValueError):
@@ -206,6 +214,9 @@ class Child:
                 self._exceed("started too many threads", "child_threads")
             elif memory > self._limits.child_memory_mb * MEGABYTE:
                 self._exceed("used too much memory", "child_memory_mb")
+        if self._scratch and self._scratch.exceeds(SCRATCH_BYTES, self._process.pid):
+            most = f"{SCRATCH_BYTES // MEGABYTE} MB or {MOST_ENTRIES} files"
+            self._stop(Fault.CRASH, f"It wrote more than {most}, and was stopped.")
 
     def _collect_output(self) -> None:
         with cast(IO[bytes], self._process.stderr) as pipe:

@@ -5,8 +5,7 @@ import shutil
 import site
 import sys
 import sysconfig
-import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
@@ -34,6 +33,7 @@ SYSTEM_PATHS = (
 )
 GPU_PATHS = ("/usr/local/cuda", "/usr/local/nvidia", "/sys/module", "/sys/bus/pci", "/sys/devices")
 SCRATCH = "/scratch"
+SCRATCH_VARIABLES = ("HOME", "TMPDIR", "TORCHINDUCTOR_CACHE_DIR")
 SCRATCH_BYTES = 64 * MEGABYTE
 CUDA_LIBRARY_BYTES = 8192 * MEGABYTE
 """A CUDA build of torch maps its libraries even where there is no GPU."""
@@ -57,6 +57,16 @@ class Launch:
     limits: Limits
     isolated: bool
 
+    @property
+    def needs_scratch(self) -> bool:
+        """bubblewrap makes its own."""
+        return self.isolated and self.orders["method"] != "bubblewrap"
+
+    def with_scratch(self, folder: str) -> "Launch":
+        return replace(
+            self, environment=self.environment | dict.fromkeys(SCRATCH_VARIABLES, folder)
+        )
+
 
 def plain_launch(service: str, limits: Limits) -> Launch:
     """For a user's own file, which may use their packages, files and environment."""
@@ -71,7 +81,6 @@ def isolated_launch(
     """For a stranger's file. Without a method it still gets caps and a clean environment."""
     devices = [str(node) for node in Path("/dev").glob("nvidia*")] if gpu else []
     readable = [*runtime_paths(gpu=bool(devices)), str(upload)]
-    scratch = SCRATCH if method == "bubblewrap" else tempfile.gettempdir()
     environment = {
         **{name: os.environ[name] for name in INHERITED if name in os.environ},
         **LIBRARY_SETTINGS,
@@ -79,7 +88,7 @@ def isolated_launch(
         # Each of glibc's arenas takes 64 MB of the address space that is capped.
         "MALLOC_ARENA_MAX": "2",
         "USER": "agent",
-        **dict.fromkeys(["HOME", "TMPDIR", "TORCHINDUCTOR_CACHE_DIR"], scratch),
+        **dict.fromkeys(SCRATCH_VARIABLES, SCRATCH),
     }
     command = [sys.executable, "-I", "-B", "-u", "-X", "utf8", "-c", BOOT]
     if method == "bubblewrap":

@@ -4,7 +4,6 @@ import ctypes
 import os
 import signal
 import sys
-import tempfile
 import threading
 import time
 from contextlib import suppress
@@ -34,9 +33,7 @@ def apply(orders: dict[str, Any]) -> None:
         _die_with(orders["parent"])
     if method == "landlock":
         os.chdir("/")
-        landlock.restrict(orders["readable"], orders["devices"])
-        # Nothing is writable, and libraries fail on import if their search for a folder does.
-        tempfile.tempdir = os.environ["TMPDIR"]
+        landlock.restrict(orders["readable"], orders["devices"], os.environ["TMPDIR"])
     if method:
         seccomp.restrict(gpu=bool(orders["devices"]))
         confined = True

@@ -16,6 +16,7 @@ from arena.services.accounts.authenticator import PasswordChange
 from arena.services.accounts.invitations import InvitationRequest
 from arena.services.accounts.tokens import TokenRequest
 from arena.services.accounts.users import UserChange, UserFilter, UserRequest
+from arena.services.agents import delete
 from arena.services.agents.read import AgentFilter, list_agents
 from arena.services.site import Site
 
@@ -96,6 +97,13 @@ def change_user(
 ) -> Response:
     with site.database.writing() as db:
         users.change_user(db, user_id, body, viewer)
+    return redirect("users")
+
+
+@router.post("/users/{user_id}/delete")
+def delete_user(user_id: str, site: CurrentSite, viewer: CurrentViewer) -> Response:
+    with site.database.writing() as db:
+        delete.delete_user(db, user_id, viewer)
     return redirect("users")
 
 

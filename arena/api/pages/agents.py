@@ -13,7 +13,7 @@ from arena.api.pages.forms import Posted, Queried, choices_for, query_of
 from arena.api.pages.rendering import LONGEST_PAGE, redirect, render
 from arena.errors import BadInput, NotFound
 from arena.games.registry import load_game
-from arena.services.agents import read
+from arena.services.agents import delete, read
 from arena.services.agents.career import career_of, why_unrated
 from arena.services.agents.change import AgentChange, change_agent
 from arena.services.agents.options import try_endpoint
@@ -178,7 +178,7 @@ def show_agent(
         table=table,
         row=next(iter(table.rows), None),
         board_is_paged=table.found > ROWS_PER_PAGE,
-        versions=[each for each in versions if each.kind != "house"],
+        versions=[each for each in versions if each.version],
         playable=playable_by_people(rules),
         longest_report=site.settings.max_exploit_seconds,
         json_url=url("api/v1/agents", agent_id),
@@ -192,6 +192,13 @@ def edit_agent(
 ) -> Response:
     with site.database.writing() as db:
         change_agent(db, site, agent_id, form.change(), viewer)
+    return redirect("agents", agent_id)
+
+
+@router.post("/agents/{agent_id}/delete")
+def delete_agent(agent_id: str, site: CurrentSite, viewer: CurrentViewer) -> Response:
+    with site.database.writing() as db:
+        delete.delete_agent(db, agent_id, viewer)
     return redirect("agents", agent_id)
 
 

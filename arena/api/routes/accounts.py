@@ -14,6 +14,7 @@ from arena.services.accounts.users import (
     UserFilter,
     UserRequest,
 )
+from arena.services.agents import delete
 from arena.services.paging import Page, Paging
 
 entrance = APIRouter(tags=["accounts"])
@@ -107,6 +108,13 @@ def patch_user(
     """Promote, demote, disable or enable."""
     with site.database.writing() as db:
         return users.change_user(db, user_id, body, viewer)
+
+
+@router.delete("/users/{user_id}", status_code=204)
+def delete_user(user_id: str, site: CurrentSite, viewer: CurrentViewer) -> None:
+    """Remove an account for good, and delete its agents. Their results stay."""
+    with site.database.writing() as db:
+        delete.delete_user(db, user_id, viewer)
 
 
 @router.post("/users/{user_id}/reset")

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from arena.api.context import CurrentSite, CurrentViewer
 from arena.api.forms import AgentForm
-from arena.services.agents import read
+from arena.services.agents import delete, read
 from arena.services.agents.change import AgentChange, change_agent
 from arena.services.agents.options import try_endpoint
 from arena.services.agents.read import AgentDocument, AgentFilter
@@ -66,6 +66,13 @@ def patch_agent(
     """Pause, resume or retire it; supply what admission asked for; change a key or a budget."""
     with site.database.writing() as db:
         return read.describe_agent(db, change_agent(db, site, agent_id, body, viewer), viewer)
+
+
+@router.delete("/agents/{agent_id}", status_code=204)
+def delete_agent(agent_id: str, site: CurrentSite, viewer: CurrentViewer) -> None:
+    """Remove its files, key and transcripts for good. Its results stay."""
+    with site.database.writing() as db:
+        delete.delete_agent(db, agent_id, viewer)
 
 
 @router.get("/agents/{agent_id}/files/{name}", response_class=FileResponse)

@@ -30,12 +30,14 @@ async def health() -> Health:
 
 @router.get("/ready", responses={503: {"description": "A store cannot be used."}})
 def ready(request: Request, site: CurrentSite) -> Readiness:
-    """The server can take requests: its database and its blob store answer."""
+    """The server can take requests: its database and its blob store answer, and have room."""
     # Anyone may ask, so the causes, which name hosts, are left to `arena doctor`.
     if not site.database.answers():
         raise StoreUnavailable("The database does not answer. `arena doctor` says why.")
     if not _passes(site.require_blobs):
         raise StoreUnavailable("The blob store cannot be used. `arena doctor` says why.")
+    if not _passes(site.require_room):
+        raise StoreUnavailable("A disk is full. `arena doctor` says which.")
     broker = request.app.state.hub.broker
     answers = _passes(broker.check) if broker else None
     return Readiness(status="degraded" if answers is False else "ready", broker=answers)

@@ -84,7 +84,7 @@ def add_user(db: Transaction, request: UserRequest, viewer: Viewer) -> PasswordL
 def reset_password(db: Transaction, user_id: str, viewer: Viewer) -> PasswordLink:
     """The account may be in the wrong hands, so its password, sign-ins and tokens all end."""
     viewer.require_admin("reset a password")
-    user = _enabled(_other_user(db, user_id, viewer))
+    user = _enabled(other_user(db, user_id, viewer))
     user.password_hash = None
     log.info("%s reset the password of %s.", viewer.name, user.name)
     revoke_kinds(db, user.id, "api", "browser", "password")
@@ -93,7 +93,7 @@ def reset_password(db: Transaction, user_id: str, viewer: Viewer) -> PasswordLin
 
 def change_user(db: Transaction, user_id: str, change: UserChange, viewer: Viewer) -> UserDocument:
     viewer.require_admin("change an account")
-    user = _other_user(db, user_id, viewer)
+    user = other_user(db, user_id, viewer)
     if change.admin is not None:
         user.admin = change.admin
     if change.disabled is not None:
@@ -106,7 +106,7 @@ def change_user(db: Transaction, user_id: str, change: UserChange, viewer: Viewe
 
 def list_users(db: Transaction, wanted: UserFilter, viewer: Viewer) -> Page[UserDocument]:
     viewer.require_admin("list the members")
-    query = select(User)
+    query = select(User).where(~User.deleted)
     if wanted.name:
         query = query.where(User.name.contains(plain_name(wanted.name), autoescape=True))
     return paginate(db, query, User.id, wanted, describe_user)
@@ -140,8 +140,10 @@ def describe_user(user: User) -> UserDocument:
     )
 
 
-def _other_user(db: Transaction, user_id: str, viewer: Viewer) -> User:
+def other_user(db: Transaction, user_id: str, viewer: Viewer) -> User:
     user = fetch(db, User, user_id, lock=True)
+    if user.deleted:
+        raise NotFound("That account was deleted. Check the id against the list.")
     if user.id == ADMIN_ID:
         raise Conflict(
             "The built-in administrator cannot be changed. To replace its token, set "

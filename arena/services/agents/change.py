@@ -27,6 +27,7 @@ OPERATIONAL_OPTIONS = (
     "input_price",
     "ladder_calls",
     "output_price",
+    "proxy",
     "retry_seconds",
     "timeout",
 )
@@ -52,6 +53,8 @@ def change_agent(
     viewer.require_owner(agent.owner_id, "change an agent")
     if agent.kind in ("house", "human"):
         raise Conflict(f"{agent.name} is part of the arena and cannot be changed.")
+    if agent.deleted:
+        raise Conflict(f"{agent.name} was deleted, so it cannot be changed. Submit it again.")
     if change.description is not None:
         agent.description = checked_description(change.description)
     if change.on_request is not None:
@@ -102,7 +105,7 @@ def _amend(site: Site, agent: Agent, changes: dict[str, Any]) -> None:
             "agent. Submit it again under the same name, as a new version."
         )
     # A key is for one endpoint: whoever can change the URL must not be able to redirect it.
-    address = ("base_url", "api")
+    address = ("base_url", "api", "proxy")
     moved = any(changes.get(n, agent.options.get(n)) != agent.options.get(n) for n in address)
     kept = agent.options if moved or KEY_OPTION in changes else options_with_key(site, agent)
     merged = {**kept, **changes}

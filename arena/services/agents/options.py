@@ -56,7 +56,7 @@ def _require_plain(options: Mapping[str, Any]) -> None:
 
 
 def _require_usable(site: Site, spec: AgentSpec, *, trusted: bool) -> None:
-    validate_endpoint(spec, Hosting(isolated=True))
+    validate_endpoint(spec, Hosting(isolated=True, trusted_owner=trusted))
     address = spec.options.get("base_url") if spec.kind == "llm" else spec.source
     if address and not trusted:
         url = parse_url(address, example="https://example.org")

@@ -4,7 +4,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
@@ -13,6 +13,8 @@ from arena.games.contract import Game
 from arena.matchmaking.fixtures import HOUSE_PREFIX
 from arena.reports.result import Result
 from arena.services.access import Viewer
+from arena.services.agents.files import DAMAGED
+from arena.services.agents.names import turned_away
 from arena.services.agents.reasons import reason_for
 from arena.services.entries import name_tags, newest_versions, on_ladder
 from arena.services.games import find_game, name_of_ladder
@@ -24,7 +26,7 @@ from arena.store.shapes import AskedOption, NameTag
 from arena.store.statuses import AgentStatus
 from arena.store.tables import Agent, Entry, User
 
-PRIVATE_OPTIONS = ("system", "extra_body", "base_url")
+PRIVATE_OPTIONS = ("system", "extra_body", "base_url", "proxy")
 PRIVATE_DETAILS = ("endpoint",)
 
 
@@ -58,7 +60,9 @@ class Usage(BaseModel):
 class AgentDocument(BaseModel):
     id: str
     name: str
-    version: int
+    version: int = Field(
+        description="0 for a house agent, and for a rejected upload that was replaced."
+    )
     description: str
     owner: str | None
     kind: str
@@ -66,6 +70,8 @@ class AgentDocument(BaseModel):
     reason: str | None
     admitted: bool
     on_request: bool
+    deleted: bool = Field(description="Its files, key and transcripts are gone.")
+    cleared_at: datetime | None = Field(description="When a rejected upload will be removed.")
     missing_option: AskedOption | None
     created_at: datetime
     games: list[str]
@@ -103,6 +109,7 @@ def get_agent(db: Transaction, agent_id: str, viewer: Viewer) -> AgentDocument:
 
 def list_agents(db: Transaction, wanted: AgentFilter, viewer: Viewer) -> Page[AgentDocument]:
     query = select(Agent).where(Agent.entries.any(Entry.on_ladder))
+    query = query.where(~(Agent.deleted & turned_away()))
     query = query.options(selectinload(Agent.entries), selectinload(Agent.owner))
     if wanted.game:
         query = query.where(Agent.entries.any(Entry.game == find_game(db, wanted.game).key))
@@ -118,7 +125,7 @@ def list_agents(db: Transaction, wanted: AgentFilter, viewer: Viewer) -> Page[Ag
 
 
 def describe_agent(db: Transaction, agent: Agent, viewer: Viewer) -> AgentDocument:
-    editable = viewer.manages(agent.owner_id) and agent.owner_id is not None
+    editable = viewer.manages(agent.owner_id) and agent.owner_id is not None and not agent.deleted
     entries = [
         EntryDocument(
             game=name_of_ladder(db, entry.game),
@@ -130,24 +137,27 @@ def describe_agent(db: Transaction, agent: Agent, viewer: Viewer) -> AgentDocume
     hidden = () if editable else PRIVATE_OPTIONS
     for entry in [] if editable else entries:
         entry.details = {k: v for k, v in entry.details.items() if k not in PRIVATE_DETAILS}
-    checking = agent.status == AgentStatus.CHECKING
+    reason = reason_for(viewer, agent, agent.reason) or (DAMAGED if agent.damaged else None)
+    files = [] if agent.deleted else agent.files
     return AgentDocument(
         id=agent.id,
         name=agent.name,
-        version=agent.version,
+        version=max(agent.version, 0),
         description=agent.description,
         owner=agent.owner.name if agent.owner else None,
         kind=agent.kind,
         status=AgentStatus(agent.status),
-        reason=why_waiting(db, agent.id) if checking else reason_for(viewer, agent, agent.reason),
+        reason=why_waiting(db, agent.id) if agent.status == AgentStatus.CHECKING else reason,
         admitted=agent.admitted,
         on_request=agent.on_request,
+        deleted=agent.deleted,
+        cleared_at=agent.cleared_at,
         missing_option=agent.missing_option,
         created_at=agent.created_at,
         games=[entry.game for entry in entries],
         assumptions=list(dict.fromkeys(text for entry in entries for text in entry.assumptions)),
         entries=entries,
-        files=[StoredFile(name=f.name, size=f.size, sha256=f.blob) for f in agent.files],
+        files=[StoredFile(name=f.name, size=f.size, sha256=f.blob) for f in files],
         usage=Usage.model_validate(agent, from_attributes=True) if agent.kind == "llm" else None,
         editable=editable,
         source=agent.source if editable or agent.kind != "remote" else None,
@@ -161,6 +171,8 @@ def uploaded_file(db: Transaction, site: Site, agent_id: str, name: str, viewer:
     viewer.require_member("download an agent's file")
     agent = fetch(db, Agent, agent_id)
     viewer.require_owner(agent.owner_id, "download an agent's file")
+    if agent.deleted:
+        raise NotFound(f"{agent.name} was deleted, and its files with it.")
     for file in agent.files:
         if file.name == name:
             return site.blobs.path(file.blob)

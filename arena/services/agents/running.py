@@ -19,8 +19,10 @@ from arena.agents.spec import AgentSpec
 from arena.errors import Conflict
 from arena.games.contract import Game
 from arena.services.agents.addresses import address_policy
+from arena.services.agents.files import review_files
 from arena.services.agents.meter import StoredMeter
 from arena.services.site import Site
+from arena.store.blobs import BlobLost
 from arena.store.shapes import AgentFile
 from arena.store.tables import Agent, Entry
 
@@ -59,9 +61,13 @@ def load_entry(site: Site, entry: Entry, game: Game) -> Player:
             f"Its results are under the prompt {wording}, whose wording has changed since. "
             "Submit it again under the same name, as a new version with a rating of its own."
         )
-    if entry.rebuilt:
-        return load_agent(AgentSpec("file", str(site.blobs.path(entry.rebuilt))), game)
-    return load_stored(site, agent, stored_spec(site, agent), game)
+    try:
+        if entry.rebuilt:
+            return load_agent(AgentSpec("file", str(site.blobs.path(entry.rebuilt))), game)
+        return load_stored(site, agent, stored_spec(site, agent), game)
+    except BlobLost as lost:
+        review_files(site, [agent.id], [lost.digest])
+        raise BlobLost(lost.digest, f"The file of {agent.name}") from None
 
 
 def runs_own_code(entry: Entry) -> bool:
@@ -85,9 +91,17 @@ def load_stored(site: Site, agent: Agent, spec: AgentSpec, game: Game) -> Player
     return load_agent(spec, game, hosting)
 
 
+def unpacked_agents(site: Site) -> Path:
+    return site.settings.data_dir.resolve() / "cache" / "agents"
+
+
+def remove_unpacked(site: Site, agent_id: str) -> None:
+    shutil.rmtree(unpacked_agents(site) / agent_id, ignore_errors=True)
+
+
 def _unpacked(site: Site, agent: Agent) -> Path:
     """The upload's files under their own names, by which one may refer to another."""
-    folder = site.settings.data_dir.resolve() / "cache" / "agents" / agent.id
+    folder = unpacked_agents(site) / agent.id
     if folder.is_dir() and not all(_is_intact(folder, file) for file in agent.files):
         shutil.rmtree(folder, ignore_errors=True)
     if not folder.is_dir():

@@ -12,6 +12,7 @@ from arena.agents.spec import AgentSpec
 from arena.errors import BadInput, Conflict
 from arena.games.contract import Game
 from arena.services.access import Viewer
+from arena.services.agents.names import next_version, reclaim, vacate
 from arena.services.agents.options import endpoint_spec, set_options
 from arena.services.entries import open_ladder
 from arena.services.games import game_for
@@ -82,13 +83,9 @@ def _vet(
     games = {game.key: game for game in (game_for(db, n, viewer) for n in submission.games)}
     if any(spec.name in game.house_agents() for game in games.values()):
         raise Conflict(f"{spec.name!r} is the name of a house agent. Choose another name.")
-    newest = db.scalar(select(Agent).where(Agent.name == spec.name).order_by(Agent.version.desc()))
-    if newest and newest.owner_id not in (None, viewer.id):
-        raise Conflict(f"The name {spec.name!r} is someone else's agent. Choose another name.")
-
     agent = Agent(
         name=spec.name,
-        version=newest.version + 1 if newest else 1,
+        version=next_version(db, spec.name, viewer.id, remedy="Choose another name."),
         description=checked_description(submission.description),
         owner_id=viewer.id,
         kind=spec.kind,
@@ -113,6 +110,11 @@ def submit_agent(
     viewer.require_member("submit an agent")
     lock_allowance(db, viewer)
     agent, games = _vet(db, site, submission, viewer)
+    vacate(db, agent.name)
+    # The same content, stored again, mends a damaged blob.
+    for twin in db.scalars(select(Agent).where(Agent.damaged)).all():
+        if {file.blob for file in twin.files} <= {file.blob for file in agent.files}:
+            twin.damaged = False
     for game in games:
         open_ladder(db, game)
         agent.entries.append(Entry(game=game.key))
@@ -125,7 +127,9 @@ def submit_agent(
 def request_admission(
     db: Transaction, agent: Agent, priority: Priority = Priority.ADMISSION
 ) -> None:
+    reclaim(db, agent)
     agent.status, agent.reason, agent.missing_option = AgentStatus.CHECKING, None, None
+    agent.cleared_at = None
     queue = "cpu" if agent.kind == "file" else "llm"
     jobs.enqueue(
         db,

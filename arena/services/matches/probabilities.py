@@ -51,6 +51,7 @@ def askable_agents(db: Transaction, match_id: str, viewer: Viewer) -> dict[int, 
         for index, entry in enumerate(entries_of(db, match))
         if entry.admitted_profile.mode is not None
         and entry.agent.kind in ("house", "file")
+        and not entry.agent.deleted
         and (entry.agent.owner is None or viewer.manages(entry.agent.owner.id))
     }
 

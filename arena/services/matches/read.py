@@ -141,7 +141,8 @@ def game_of(db: Transaction, match_id: str) -> Game:
 
 def may_inspect(db: Transaction, agent_id: str, viewer: Viewer) -> bool:
     """An agent's errors, prompts and raw replies are for its owner."""
-    return viewer.manages(db.get_one(Agent, agent_id).owner_id)
+    agent = db.get_one(Agent, agent_id)
+    return viewer.manages(agent.owner_id) and not agent.deleted
 
 
 class LiveMatches(BaseModel):

@@ -45,6 +45,8 @@ def cancel_job(db: Transaction, job_id: str, viewer: Viewer) -> JobDocument:
     """An open job's subject is cancelled with it. A failed job is only taken off the list."""
     viewer.require_admin("cancel a job")
     job = fetch(db, Job, job_id, lock=True)
+    if job.kind == JobKind.PURGE:
+        raise Conflict("It removes a deleted agent's files, which cannot be undone. Let it run.")
     reason, was_open = f"Cancelled by {viewer.name}.", job.status != Status.FAILED
     document = describe_job(db, job)
     db.delete(job)

@@ -161,7 +161,7 @@ def describe_job(db: Transaction, job: Job) -> JobDocument:
 
 def _subject_of(db: Transaction, kind: JobKind, key: str) -> Subject:
     match kind:
-        case JobKind.ADMIT:
+        case JobKind.ADMIT | JobKind.PURGE:
             name = fetch(db, Agent, key).name
             return Subject(type="agent", id=key, name=name, page=f"/agents/{key}")
         case JobKind.PLAY | JobKind.CONCLUDE:

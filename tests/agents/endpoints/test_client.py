@@ -6,19 +6,16 @@ import ssl
 import threading
 import time
 from contextlib import closing, suppress
-from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from arena.agents.endpoints import sockets
 from arena.agents.endpoints.client import CallFailed, Cause, Client
 from arena.agents.endpoints.options import EndpointOptions, parse_url
 from arena.agents.hosting import Hosting
 from arena.errors import AgentUnavailable, BadInput
+from tests.support.certificates import self_signed
 from tests.support.endpoint import Endpoint, Raw, always
 from tests.support.hosted import hosted_record
 from tests.support.timing import TIMEOUT, hurry
@@ -135,20 +132,7 @@ def test_an_unknown_name_is_explained(monkeypatch):
 
 @pytest.fixture
 def certificate(tmp_path):
-    """A file with a self-signed certificate for model.test, and its key."""
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    name = x509.Name.from_rfc4514_string("CN=model.test")
-    signed = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1)
-        .not_valid_before(now - timedelta(days=1))
-        .not_valid_after(now + timedelta(days=1))
-        .add_extension(x509.SubjectAlternativeName([x509.DNSName("model.test")]), critical=False)
-        .sign(key, hashes.SHA256())
-    )
-    pem, path = serialization.Encoding.PEM, tmp_path / "model.pem"
-    secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    path.write_bytes(signed.public_bytes(pem) + secret)
-    return path
+    return self_signed(tmp_path / "model.pem", "model.test")
 
 
 def test_tls_is_verified_for_the_name_while_connecting_to_the_checked_address(certificate):

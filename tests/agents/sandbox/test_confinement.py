@@ -196,3 +196,26 @@ def test_without_confinement_code_is_taken_only_from_administrators(tmp_path, mo
     assert (tmp_path / "ran").exists()
     with load(connect_four_onnx(tmp_path / "model.onnx"), hosting=UPLOAD) as agent:
         assert not len(play(agent).faults)
+
+
+@pytest.mark.slow
+def test_an_agent_has_a_scratch_folder_of_limited_size(method, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(folders := tmp_path / "temporary"))
+    folders.mkdir()
+    kernel = "import numba\n@numba.njit(cache=True)\ndef double(x): return 2 * x"
+    fine = [
+        "import matplotlib.pyplot",
+        f"home = os.environ['HOME']; open(home + '/kernel.py', 'w').write({kernel!r})",
+        "sys.path.append(home); import kernel; assert kernel.double(2) == 4",
+    ]
+    fill = "; [file.write(bytes(30 << 20)) for file in files]; time.sleep(60)"
+    too_much = [
+        "import tempfile; files = [tempfile.TemporaryFile() for _ in range(3)]" + fill,
+        "files = [open(os.environ['HOME'] + '/' + name, 'wb') for name in 'abc']" + fill,
+    ]
+    monkeypatch.setenv("ARENA_MOVE_SECONDS", "120")
+    outcomes, log = attempt(tmp_path, fine + too_much)
+    assert [outcomes[deed] for deed in fine] == [None] * 3, log
+    for deed in too_much:
+        assert "No space left" in outcomes[deed][1] or "more than 64 MB" in outcomes[deed][1]
+    assert not list(folders.iterdir())

@@ -1,0 +1,53 @@
+"""Which blobs the arena needs, and which agents' blobs are damaged."""
+
+from collections.abc import Collection
+
+from sqlalchemy import select
+from sqlalchemy.orm import selectinload
+
+from arena.services.entries import request_publication
+from arena.services.site import Site
+from arena.store.database import Transaction, fetch
+from arena.store.tables import Agent, Entry, Shard
+
+DAMAGED = (
+    "Its file is damaged in the arena's store, so the ladder leaves it out. Submit the same file "
+    "again, or have the operator restore it from a backup and run `arena doctor`."
+)
+
+
+def blobs_in_use(db: Transaction) -> set[str]:
+    """Every column that holds a blob's digest must be read here, or its blobs will be removed."""
+    rebuilt = select(Entry.rebuilt).join(Agent).where(~Agent.deleted)
+    uploads = db.scalars(select(Agent.files).where(~Agent.deleted))
+    digests = {*db.scalars(select(Shard.blob)), *db.scalars(rebuilt)}
+    digests |= {file.blob for files in uploads for file in files}
+    return {digest for digest in digests if digest}
+
+
+def blobs_of(agent: Agent) -> set[str]:
+    rebuilt = (entry.rebuilt for entry in agent.entries)
+    return {*(file.blob for file in agent.files), *filter(None, rebuilt)}
+
+
+def review_files(
+    site: Site, agent_ids: Collection[str] | None = None, lost: Collection[str] | None = None
+) -> list[str]:
+    """Marks those of these agents, or of all, whose files are damaged, and gives their names.
+
+    `lost` are the digests that are known to be damaged; without it, the files are read.
+    """
+    query = select(Agent).where(~Agent.deleted).options(selectinload(Agent.entries))
+    with site.database.reading() as db:
+        agents = db.scalars(query if agent_ids is None else query.where(Agent.id.in_(agent_ids)))
+        needs = [(agent, blobs_of(agent)) for agent in agents]
+    if lost is None:
+        lost = {each for _, blobs in needs for each in blobs if not site.blobs.is_intact(each)}
+    for seen, blobs in needs:
+        if seen.damaged == blobs.isdisjoint(lost):
+            with site.database.writing() as db:
+                agent = fetch(db, Agent, seen.id, lock=True)
+                agent.damaged = not seen.damaged
+                for entry in agent.entries:
+                    request_publication(db, entry.game)
+    return sorted(agent.name for agent, blobs in needs if not blobs.isdisjoint(lost))
