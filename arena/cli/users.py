@@ -134,7 +134,7 @@ def delete(name: Name) -> None:
     """Remove an account for good, and delete its agents. Their results stay."""
     from arena.services.access import ADMINISTRATOR
     from arena.services.accounts.users import user_id_of
-    from arena.services.agents.delete import delete_user
+    from arena.services.deleting import delete_user
 
     with _transaction() as (_, db):
         delete_user(db, user_id_of(db, name), ADMINISTRATOR)

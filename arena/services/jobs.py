@@ -9,8 +9,8 @@ from typing import NamedTuple
 from sqlalchemy import select, update
 
 from arena.services.agents.admit import admission_failed, admit
-from arena.services.agents.delete import purge
 from arena.services.attempt import Attempt, Commit
+from arena.services.deleting import purge
 from arena.services.exploits.measure import measure, report_failed
 from arena.services.ladders.publish import bootstrap, publish
 from arena.services.matches.conclude import conclude, match_failed

@@ -7,8 +7,7 @@ import pytest
 from sqlalchemy import select, update
 
 from arena.engine.record import Record
-from arena.services import doctor, housekeeping
-from arena.services.agents import delete
+from arena.services import deleting, doctor, housekeeping
 from arena.services.agents.running import unload_idle
 from arena.store.blobs import BlobLost, name_of
 from arena.store.columns import now
@@ -22,7 +21,7 @@ GAME = "kuhn_poker"
 
 @pytest.fixture(autouse=True)
 def no_wait(monkeypatch):
-    monkeypatch.setattr(delete, "SETTLED", timedelta(seconds=-1))
+    monkeypatch.setattr(deleting, "SETTLED", timedelta(seconds=-1))
 
 
 @pytest.fixture
@@ -40,7 +39,7 @@ def stored(arena):
 
 def test_an_agents_files_go_and_its_results_stay(arena, upload):
     agent = upload(ann := arena.member("ann"), "mine")
-    path, before = f"/agents/{agent['id']}", stored(arena)
+    path, before = f"/agents/{agent['id']}", set(stored(arena))
     match = arena.played(GAME, agent["id"], "house/random", episodes=20)
     replay = arena.nobody.get(f"/matches/{match['id']}/episodes/0")
     arena.member("bob").call("DELETE", path, 403)
@@ -155,9 +154,10 @@ def test_a_truncated_file_is_found_and_the_agent_says_so(arena, upload, finder):
     for blob in blobs:
         blob.write_bytes(whole[blob][:10])
     shutil.rmtree(arena.site.settings.data_dir / "cache")
+    unload_idle(keep=0)
     if finder == "doctor":
         [found] = [f for f in doctor.examine(arena.site, bool).findings if f.verdict == "failed"]
-        assert "missing or damaged, among them those of net" in found.detail
+        assert "missing or damaged, among them those of exploiter of net and net" in found.detail
     else:
         with pytest.raises(BlobLost, match="The file of net"):
             arena.played(GAME, agent["id"])

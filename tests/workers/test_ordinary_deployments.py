@@ -6,6 +6,7 @@ import ssl
 import subprocess
 import tempfile
 from contextlib import ExitStack, closing, contextmanager
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -71,9 +72,11 @@ def test_redis_over_tls_is_verified_however_that_is_spelt(tmp_path):
         f"tls-cert-file {pem}\ntls-key-file {pem}\n"
     )
 
+    numbers = count()  # Celery shares connections between equal addresses.
+
     def works(query, host="localhost"):
         outcomes = set()
-        with closing(Broker(f"rediss://{host}:{port}/0?{query}")) as broker:
+        with closing(Broker(f"rediss://{host}:{port}/{next(numbers)}?{query}")) as broker:
             for deed in (broker.check, lambda: broker.wake("cpu", 1)):
                 try:
                     outcomes.add(deed() is None)

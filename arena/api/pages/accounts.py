@@ -10,13 +10,13 @@ from arena.api.pages.forms import Posted, Queried, query_of
 from arena.api.pages.rendering import LONGEST_PAGE, redirect, render
 from arena.api.statuses import status_of
 from arena.errors import ArenaError, BadInput, Conflict, Forbidden, TooMany
+from arena.services import deleting
 from arena.services.access import Viewer
 from arena.services.accounts import invitations, tokens, users
 from arena.services.accounts.authenticator import PasswordChange
 from arena.services.accounts.invitations import InvitationRequest
 from arena.services.accounts.tokens import TokenRequest
 from arena.services.accounts.users import UserChange, UserFilter, UserRequest
-from arena.services.agents import delete
 from arena.services.agents.read import AgentFilter, list_agents
 from arena.services.site import Site
 
@@ -103,7 +103,7 @@ def change_user(
 @router.post("/users/{user_id}/delete")
 def delete_user(user_id: str, site: CurrentSite, viewer: CurrentViewer) -> Response:
     with site.database.writing() as db:
-        delete.delete_user(db, user_id, viewer)
+        deleting.delete_user(db, user_id, viewer)
     return redirect("users")
 
 

@@ -13,7 +13,8 @@ from arena.api.pages.forms import Posted, Queried, choices_for, query_of
 from arena.api.pages.rendering import LONGEST_PAGE, redirect, render
 from arena.errors import BadInput, NotFound
 from arena.games.registry import load_game
-from arena.services.agents import delete, read
+from arena.services import deleting
+from arena.services.agents import read
 from arena.services.agents.career import career_of, why_unrated
 from arena.services.agents.change import AgentChange, change_agent
 from arena.services.agents.options import try_endpoint
@@ -198,7 +199,7 @@ def edit_agent(
 @router.post("/agents/{agent_id}/delete")
 def delete_agent(agent_id: str, site: CurrentSite, viewer: CurrentViewer) -> Response:
     with site.database.writing() as db:
-        delete.delete_agent(db, agent_id, viewer)
+        deleting.delete_agent(db, agent_id, viewer)
     return redirect("agents", agent_id)
 
 

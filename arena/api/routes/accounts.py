@@ -3,6 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from arena.api.context import CurrentAddress, CurrentAuthenticator, CurrentSite, CurrentViewer
+from arena.services import deleting
 from arena.services.accounts import invitations, tokens, users
 from arena.services.accounts.authenticator import Credentials, PasswordChange, SignUp
 from arena.services.accounts.invitations import InvitationDocument, InvitationRequest, NewInvitation
@@ -14,7 +15,6 @@ from arena.services.accounts.users import (
     UserFilter,
     UserRequest,
 )
-from arena.services.agents import delete
 from arena.services.paging import Page, Paging
 
 entrance = APIRouter(tags=["accounts"])
@@ -114,7 +114,7 @@ def patch_user(
 def delete_user(user_id: str, site: CurrentSite, viewer: CurrentViewer) -> None:
     """Remove an account for good, and delete its agents. Their results stay."""
     with site.database.writing() as db:
-        delete.delete_user(db, user_id, viewer)
+        deleting.delete_user(db, user_id, viewer)
 
 
 @router.post("/users/{user_id}/reset")

@@ -6,7 +6,8 @@ from pydantic import BaseModel
 
 from arena.api.context import CurrentSite, CurrentViewer
 from arena.api.forms import AgentForm
-from arena.services.agents import delete, read
+from arena.services import deleting
+from arena.services.agents import read
 from arena.services.agents.change import AgentChange, change_agent
 from arena.services.agents.options import try_endpoint
 from arena.services.agents.read import AgentDocument, AgentFilter
@@ -72,7 +73,7 @@ def patch_agent(
 def delete_agent(agent_id: str, site: CurrentSite, viewer: CurrentViewer) -> None:
     """Remove its files, key and transcripts for good. Its results stay."""
     with site.database.writing() as db:
-        delete.delete_agent(db, agent_id, viewer)
+        deleting.delete_agent(db, agent_id, viewer)
 
 
 @router.get("/agents/{agent_id}/files/{name}", response_class=FileResponse)

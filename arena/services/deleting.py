@@ -67,9 +67,11 @@ def delete_agent(db: Transaction, agent_id: str, viewer: Viewer) -> None:
             kept = {k: v for k, v in entry.profile.details.items() if k not in PRIVATE_DETAILS}
             entry.profile = entry.profile.model_copy(update={"details": kept})
     set_status(db, agent, AgentStatus.RETIRED, f"Deleted by {viewer.name}.")
-    open_reports = select(Report.id).where(Report.agent_id == agent.id, Report.status.in_(OPEN))
-    for report_id in db.scalars(open_reports).all():
-        cancel_report(db, agent.id, report_id, viewer)
+    for report in db.scalars(select(Report).filter_by(agent_id=agent.id)).all():
+        if report.status in OPEN:
+            cancel_report(db, agent.id, report.id, viewer)
+        elif report.exploiter_id:
+            delete_agent(db, report.exploiter_id, viewer)
     jobs.withdraw(db, [JobKind.ADMIT], agent.id)
     _queue_purge(db, agent)
     log.info("%s deleted the agent %s.", viewer.name, agent.id)
@@ -119,8 +121,8 @@ def purge(attempt: Attempt) -> Commit:
     if own and identity.arenas_using(site.blobs) == [own.arena_id]:
         for digest in records - needed:
             site.blobs.remove(digest, written_before=now())
-        files = blobs_of(agent) - needed
-        if not all([site.blobs.remove(each, written_before=now() - SETTLED) for each in files]):  # noqa: C419
+        files, settled = blobs_of(agent) - needed, now() - SETTLED
+        if [each for each in files if not site.blobs.remove(each, written_before=settled)]:
             return partial(_queue_purge, agent=agent, delay=SETTLED)
 
     def commit(db: Transaction) -> None:
