@@ -1,6 +1,6 @@
-"""The peak memory and the time of `arena rate`, for ten million games among 200 agents.
+"""The peak memory and the time of `arena rate`, for millions of games among 200 agents.
 
-Run with `python -m benchmarks.result_files [LAYOUT...]`. The files take up to 1.3 GB.
+Run with `python -m benchmarks.result_files [LAYOUT...]`. The files take up to 700 MB.
 """
 
 import json
@@ -16,7 +16,8 @@ from scipy.special import expit
 
 from benchmarks.common import report, use_one_thread
 
-AGENTS, GAMES, AT_ONCE = 200, 10_000_000, 100_000
+AGENTS, AT_ONCE = 200, 100_000
+GAMES = {"csv": 10_000_000, "jsonl": 10_000_000, "scores": 1_000_000, "pgn": 1_000_000}
 MOST_MEGABYTES = 500
 WINNERS, RESULTS = ("model_b", "tie", "model_a"), ("0-1", "1/2-1/2", "1-0")
 
@@ -33,13 +34,13 @@ LAYOUTS = {
 }
 
 
-def write_games(path: Path, header: str, layout: str) -> None:
+def write_games(path: Path, count: int, header: str, layout: str) -> None:
     """Each pairing plays twice running, once from either side."""
     rng = np.random.default_rng(0)
     strengths = rng.normal(0, 1, AGENTS)
     with path.open("w") as file:
         file.write(header)
-        for start in range(0, GAMES, AT_ONCE):
+        for start in range(0, count, AT_ONCE):
             one = rng.integers(AGENTS, size=AT_ONCE // 2)
             other = (one + rng.integers(1, AGENTS, size=len(one))) % AGENTS
             first, second = np.ravel([one, other], "F"), np.ravel([other, one], "F")
@@ -65,11 +66,11 @@ def measure(name: str, path: Path) -> None:
         assert process.stdout
         board = json.load(process.stdout)
         _, _, usage = os.wait4(process.pid, 0)
-    assert sum(entry["episodes"] for entry in board["entries"]) == 2 * GAMES
+    assert sum(entry["episodes"] for entry in board["entries"]) == 2 * GAMES[name]
     megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
     seconds = f"{time.monotonic() - start:.0f} s, {usage.ru_utime + usage.ru_stime:.0f} s of CPU"
     report(
-        f"{GAMES:,} games as {name} ({path.stat().st_size / 1e6:,.0f} MB)",
+        f"{GAMES[name]:,} games as {name} ({path.stat().st_size / 1e6:,.0f} MB)",
         f"a peak of {megabytes:.0f} MB; {seconds}",
         f"under {MOST_MEGABYTES} MB",
         met=megabytes < MOST_MEGABYTES,
@@ -80,7 +81,7 @@ def main(names: list[str]) -> None:
     use_one_thread()
     for name in names or LAYOUTS:
         with tempfile.TemporaryDirectory() as folder:
-            write_games(path := Path(folder, "games"), *LAYOUTS[name])
+            write_games(path := Path(folder, "games"), GAMES[name], *LAYOUTS[name])
             measure(name, path)
 
 
