@@ -97,6 +97,7 @@ class _Pool:
         """For a new child. The wait is before its deadline begins, and so is never a fault."""
         due = time.monotonic() + limits.load_seconds
         while is_full(self._trim(), self._total):
+            checkpoint()
             if time.monotonic() > due:
                 total = limits.cite("children_memory_mb")
                 raise AgentUnavailable(f"Other agents are using all the memory ({total}).")
