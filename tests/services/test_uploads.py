@@ -3,6 +3,7 @@ import hashlib
 import pytest
 
 from tests.support import checkpoints
+from tests.support.timing import steady_ladder
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +18,10 @@ def files(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", ["policy.onnx", pytest.param("ppo.zip", marks=pytest.mark.slow)])
-def test_an_upload_is_admitted_ranked_and_still_there_after_a_restart(make_arena, files, name):
+def test_an_upload_is_admitted_ranked_and_still_there_after_a_restart(
+    make_arena, files, name, monkeypatch
+):
+    steady_ladder(monkeypatch, 1e-3)
     arena = make_arena(ladder=True, ladder_elo_margin=60)
     submitted = arena.upload(files / name, name="mine")
     assert submitted["status"] == "checking"
