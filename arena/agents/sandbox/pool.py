@@ -19,7 +19,7 @@ from arena.agents.sandbox.wire import Message
 from arena.errors import AgentUnavailable, BadInput
 from arena.games.decisions import Fault
 from arena.machine import out_of_memory_kills
-from arena.preemption import checkpoint
+from arena.preemption import checkpoint, current_control
 
 STOPS_BEFORE_GIVING_UP = 3
 TRIM_SECONDS = 0.25
@@ -97,7 +97,8 @@ class _Pool:
         """For a new child. The wait is before its deadline begins, and so is never a fault."""
         due = time.monotonic() + limits.load_seconds
         while is_full(self._trim(), self._total):
-            checkpoint()
+            if current_control().stop.is_set():  # It holds a place, so it must not pause here.
+                checkpoint()
             if time.monotonic() > due:
                 total = limits.cite("children_memory_mb")
                 raise AgentUnavailable(f"Other agents are using all the memory ({total}).")
