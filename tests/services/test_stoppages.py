@@ -81,7 +81,8 @@ def test_a_match_that_waits_for_one_llm_does_not_hold_the_other_up(
         arena.register("llm:m", game=game.name, name=name, base_url=endpoint.url)["id"]
         for name in ("away", "here")
     )
-    arena.work(most=2)
+    while any(arena.get(f"/agents/{each}")["status"] != "active" for each in (away, here)):
+        assert arena.work(most=1)
     with arena.site.database.writing() as db:
         match_id = book(db, game, Booking(pairing(game, away, here), 16)).id
     arena.patch(f"/agents/{away}", status="paused")
