@@ -364,3 +364,12 @@ def test_a_refused_stream_is_explained_and_tried_again(browser, tmp_path):
         expect(page.locator("#refused")).to_be_hidden()
         assert all("status of 429" in complaint for complaint in page.complaints)
         page.complaints.clear()
+
+
+def test_the_operations_page_says_when_it_has_lost_the_server(page):
+    page.goto("/operations")
+    page.route("**/operations", lambda route: route.abort())
+    expect(page.get_by_role("alert")).to_contain_text("The server does not answer", timeout=60_000)
+    page.unroute("**/operations")
+    expect(page.get_by_role("alert")).to_have_count(0, timeout=60_000)
+    page.complaints.clear()

@@ -61,6 +61,9 @@ def admit(attempt: Attempt) -> Commit:
     except StoreUnavailable:
         raise
     except ArenaError as error:
+        if isinstance(error, AgentUnavailable) and checked.kind == "file":
+            # No process could be started for it, which is this machine's trouble.
+            raise
         refusal = error
         # A child that failed to load leaves what it printed in the error's notes.
         log += [*getattr(error, "__notes__", []), f"Not admitted: {error}"]
