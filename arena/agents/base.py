@@ -1,9 +1,9 @@
 """The contract between an agent and the engine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Self, cast
 
 import numpy as np
@@ -68,6 +68,17 @@ class Readings:
     """The first is neither a library's own way nor one that the user named."""
     most_episodes: int | None = None
     """Where moves are dear: a bound on each one's trial."""
+    defaults: Mapping[str, str] = field(default_factory=dict)
+    """The options of the first that are a library's defaults."""
+
+    def under_defaults(self) -> "Readings":
+        """Those that keep the defaults, which their options then leave open."""
+        agents = [
+            ({name: options[name] for name in options if name not in self.defaults}, agent)
+            for options, agent in self.agents
+            if self.defaults.items() <= options.items()
+        ]
+        return replace(self, agents=agents, defaults={})
 
 
 class Agent(ABC):

@@ -120,7 +120,7 @@ class Team(Agent):
             if len(found := [each for each in members if each]) == len(members):
                 agents.append((options, Team(found, self._names, self._game)))
         guessed = any(each.guessed for each in doubtful)
-        return [Readings(agents, guessed)] if len(agents) > 1 else doubtful
+        return [replace(doubtful[0], agents=agents, guessed=guessed)] if agents[1:] else doubtful
 
     def log(self) -> str:
         return "".join(member.log() for member in self.members)

@@ -89,7 +89,8 @@ def open_agent(spec: AgentSpec, game: Game, load: Load | None = None) -> Iterato
 
 
 def _settle(name: str, game: Game, readings: Readings) -> list[ReadingScore]:
-    trials = _race(game, readings)
+    # Near copies would crowd a question's list. The defaults are weighed once it is answered.
+    trials = _race(game, readings.under_defaults() if readings.guessed else readings)
     loaded, ranked = trials[0], _ranked(trials)
     scores = [each.score() for each in ranked]
     if readings.guessed:

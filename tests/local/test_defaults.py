@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import arena
+from arena.agents.checkpoints.options import USUAL_ACTIVATIONS
 from arena.agents.spec import AgentSpec
 from arena.errors import MissingOption
 from arena.games.adapters.pettingzoo.batch import PettingZooBatch
@@ -13,6 +14,7 @@ from arena.games.registry import load_game
 from arena.games.twins import TWINS, quickest
 from arena.local.readings import EPISODES_BY_ROUND, open_agent
 from tests.support.checkpoints import export_onnx
+from tests.support.file_agents import load
 from tests.support.readings import SPREAD_PUSHES, grid, spread_actor
 
 ORDER = "action_order=0,1,2,3,4"
@@ -67,16 +69,31 @@ def test_the_default_is_taken_and_said_when_nothing_beats_it(name, tmp_path):
     assert {"relu", "tanh"} < {each.options["activation"] for each in report.readings}
 
 
-def test_the_author_s_outputs_overrule_the_default(tmp_path):
+def tianshou_dqn(path, inputs):
     torch.manual_seed(0)
-    first, last = torch.nn.Linear(18, 8), torch.nn.Linear(8, 9)
-    own = torch.nn.Sequential(first, torch.nn.ELU(), last)
+    own = torch.nn.Sequential(torch.nn.Linear(inputs, 8), torch.nn.ELU(), torch.nn.Linear(8, 9))
     scopes = ("model.model.model", "model_old.model.model")
     weights = {f"{scope}.{key}": each for scope in scopes for key, each in own.state_dict().items()}
-    torch.save(weights, tmp_path / "dqn.pth")
+    torch.save(weights, path)
+    return own
+
+
+def test_a_question_about_the_board_leaves_the_activation_for_later(tmp_path):
+    tianshou_dqn(path := tmp_path / "dqn.pth", 9)
+    with pytest.raises(MissingOption, match="does not say which") as asked:
+        arena.check("tic_tac_toe", str(path), trial=False)
+    assert all(each["options"].keys() == {"planes", "rows"} for each in asked.value.readings)
+    (readings,) = load(path, "tic_tac_toe", planes="signed").readings()
+    assert [options["activation"] for options, _ in readings.agents] == [*USUAL_ACTIVATIONS]
+
+
+@pytest.mark.parametrize("inputs", [18, 9])
+def test_the_author_s_outputs_overrule_the_default(inputs, tmp_path):
+    own = tianshou_dqn(tmp_path / "dqn.pth", inputs)
     positions = [[4, 0, 1], [4, 0]]
     boards = np.array([grid(after, "tic_tac_toe") for after in positions])
-    seen = torch.tensor(np.stack([boards == 1, boards == -1], axis=-1)).float().flatten(1)
+    planes = np.stack([boards == 1, boards == -1], axis=-1) if inputs == 18 else boards
+    seen = torch.tensor(planes).float().flatten(1)
     agent = arena.Agent(tmp_path / "dqn.pth", position=positions, outputs=own(seen))
     assert arena.check("tic_tac_toe", agent, trial=False).details["activation"] == "elu"
 

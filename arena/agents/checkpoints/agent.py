@@ -211,12 +211,12 @@ class NetworkAgent(Agent):
             # Played greedily, even an untrained policy is far better under some reading, by luck.
             found = [(options, changes | {"mode": "sample"}) for options, changes in found]
         agents = [(options, self.read_as(**changes)) for options, changes in found]
-        return [Readings(agents, guessed=spec.guessed)]
+        return [Readings(agents, guessed=spec.guessed, defaults=spec.defaults)]
 
     def read_as(self, model: Model | None = None, **changes: object) -> Self:
         """The same weights under another reading. Closing either closes both."""
         model = model or self.model
-        settled = {"variants": [], "guessed": False, "may_be_values": False}
+        settled = {"variants": [], "defaults": {}, "guessed": False, "may_be_values": False}
         changes = settled | {"networks": model.checkpoint.spec.networks} | changes
         return type(self)(model, self._game, self._encoder, self.spec.model_copy(update=changes))
 

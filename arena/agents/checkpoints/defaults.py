@@ -20,7 +20,7 @@ def add_readings(
     for options in islice(settings, 1, None):
         others = _variants(read_with(options).spec, spec, options)
         found += others if len(found) + len(others) <= MOST_CROSSED else others[:1]
-    spec.variants = found[:MOST_VARIANTS]
+    spec.variants, spec.defaults = found[:MOST_VARIANTS], settings[0]
 
 
 def _variants(spec: ModelSpec, usual: ModelSpec, options: dict[str, str]) -> list[Variant]:

@@ -169,6 +169,8 @@ class ModelSpec(StrictModel):
     """How many actors its file holds, of which this is one."""
     variants: list[Variant] = Field([], max_length=MOST_VARIANTS)
     """Every reading that fits, this one first; none if only this one does."""
+    defaults: dict[Label, Sentence] = Field({}, max_length=20)
+    """The options that it took a library's word for. Some variants have other values."""
     guessed: bool = False
     """Nothing but its place in the list speaks for this reading."""
     may_be_values: bool = False
