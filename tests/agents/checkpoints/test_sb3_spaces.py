@@ -80,6 +80,13 @@ def test_the_parts_of_a_dict_are_matched_by_name(tmp_path):
         load(tmp_path / "model.zip", game_of(renamed))
 
 
+def test_a_board_declared_as_an_image_may_or_may_not_have_been_scaled_up(tmp_path):
+    model = sb3_model(A2C, spaces.Box(0, 255, (2, 6, 7), np.uint8), spaces.Discrete(7))
+    (readings,) = load(saved(model, tmp_path), view="pettingzoo").readings()
+    found = [(options, agent.spec.feed.divisor) for options, agent in readings.agents]
+    assert found == [({"obs_divisor": "255"}, 255), ({"obs_divisor": "1"}, 1)]
+
+
 @pytest.mark.parametrize(
     ("shape", "layout"), [((36, 40, 3), "channels_last"), ((3, 36, 40), "channels_first")]
 )

@@ -228,6 +228,10 @@ def test_a_whole_actor_that_ends_in_tanh_is_stretched_to_the_bounds(saved):
     agent = load(saved(network), Spaces(role(vector(5), box(2, 0, 4))))
     actions = agent.act(asked(np.ones((1, 5), np.float32))).actions
     np.testing.assert_allclose(actions, 2 + 2 * network(torch.ones(1, 5)), atol=1e-5)
+    options, other = agent.readings()[0].agents[1]
+    assert options == {"squash": "clip"}
+    actions = other.act(asked(np.ones((1, 5), np.float32))).actions
+    np.testing.assert_allclose(actions, network(torch.ones(1, 5)).clip(0), atol=1e-5)
 
 
 def test_a_list_of_whole_modules_is_a_team(saved):

@@ -192,7 +192,11 @@ def test_an_rllib_module_alone_is_asked_for_its_activation(tmp_path):
     path = extracted(name, "module_state.pkl", tmp_path)
     with pytest.raises(MissingOption, match="class_and_ctor_args"):
         opened(name, path)
-    assert_agrees(opened(name, path, activation="elu"), CASES[name])
+    assert_agrees(agent := opened(name, path, activation="elu"), CASES[name])
+    assert [options["head_activation"] for options, _ in agent.readings()[0].agents] == [
+        "relu",
+        "tanh",
+    ]
 
 
 @pytest.mark.parametrize(
