@@ -4,9 +4,10 @@ Run with `python -m benchmarks.readings`.
 """
 
 import tempfile
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
+from typing import Any, cast
 
 import psutil
 
@@ -39,10 +40,12 @@ def seconds_to_try(name: str, path: Path, options: dict[str, str]) -> float:
     from arena.local.readings import open_agent
 
     spec, game = AgentSpec("file", str(path), options), load_game(name)
-    agent, started = load_agent(spec, game), cpu_seconds()
-    with suppress(MissingOption), open_agent(spec, game, lambda _: agent):
-        pass
-    return cpu_seconds() - started
+    with load_agent(spec, game) as agent:
+        # Left open, since a child that has ended is no longer counted.
+        kept, started = cast(Any, nullcontext(agent)), cpu_seconds()
+        with suppress(MissingOption), open_agent(spec, game, lambda _: kept):
+            pass
+        return cpu_seconds() - started
 
 
 def main() -> None:

@@ -167,7 +167,7 @@ class Game(ABC):
     shard_episodes: int = 8192
     """How many episodes to step together."""
     slow_steps: bool = False
-    """Python steps its episodes one by one, so a move costs a hundred times as much."""
+    """Python steps its episodes one by one, so a trial of readings plays fewer."""
     large_views: ClassVar[Mapping[str, int]] = {}
     """Views that are costly to show and to read, each with a lower `shard_episodes`."""
     drawing: str | None = None

@@ -34,7 +34,7 @@ EPISODES_BY_ROUND = (0, 32, 128, 512, 2048)
 """How many a reading has played after each round."""
 MOST_MOVES = 60_000
 """For one reading."""
-SLOW_EPISODES_BY_ROUND = (0, 8, 32, 128, 512)
+SLOW_EPISODES_BY_ROUND, SLOW_FINALISTS = (0, 8, 32, 128, 512), (None, 2, 2, 2)
 SLOW_MOVES = 6_000
 """For all readings, in a game with slow steps. Past it, a reading loses the benefit of the doubt,
 and plays on only while its lead is large enough to matter but not yet clear."""
@@ -228,11 +228,12 @@ def _race(game: Game, readings: Readings) -> list[_Trial]:
     game = quickest(game)
     trials = [_Trial(game, options, agent) for options, agent in readings.agents]
     loaded, running = trials[0], trials
+    finalists = SLOW_FINALISTS if game.slow_steps else FINALISTS
     for number, episodes in enumerate(_schedule(game)[1:]):
         too_long = loaded.moves * episodes > MOST_MOVES * loaded.episodes
         if too_long or episodes > (readings.most_episodes or episodes):
             break
-        running = _ranked(running)[: FINALISTS[number]]
+        running = _ranked(running)[: finalists[number]]
         running += _ranked(trials)[:SHOWN_FINALISTS] if readings.guessed else []
         for owed in range(number + 1):
             _play_round(game, [loaded, *running], owed)
@@ -250,8 +251,13 @@ def _race(game: Game, readings: Readings) -> list[_Trial]:
             break
     for chance in count():
         behind = [t for t in _ranked(trials)[:SHOWN_FINALISTS] if t.rounds < loaded.rounds]
-        asking = readings.guessed or any(each.clearly_beats(loaded) for each in trials)
-        if not behind or (chance >= SECOND_CHANCES and not asking):
+        winners = [each.rounds for each in trials if each.clearly_beats(loaded)]
+        if game.slow_steps:
+            # Only where a question would otherwise rest on a reading that dropped out.
+            wanted = bool(winners) and loaded.rounds not in winners and not readings.guessed
+        else:
+            wanted = readings.guessed or bool(winners) or chance < SECOND_CHANCES
+        if not (behind and wanted):
             break
         _play_round(game, behind[:1], behind[0].rounds)
     return trials
