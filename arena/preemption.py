@@ -1,6 +1,5 @@
 """How long work lets a worker pause or stop it. Outside a worker, nothing ever does."""
 
-import math
 import threading
 import time
 from collections.abc import Iterator
@@ -55,6 +54,21 @@ class TimeLimit(Control):
         return self._outer.clock()
 
 
+class Unpaused(Control):
+    """For work that others may be waiting for. It can still be stopped."""
+
+    def __init__(self) -> None:
+        self._outer = current_control()
+        self.stop = self._outer.stop
+
+    def check(self) -> None:
+        if self.stop.is_set():
+            self._outer.check()
+
+    def clock(self) -> float:
+        return self._outer.clock()
+
+
 _NOBODY = Control()
 _control: ContextVar[Control] = ContextVar("control", default=_NOBODY)
 
@@ -79,11 +93,11 @@ class Slicer:
     def __init__(self, first: int) -> None:
         self._rows = first
 
-    def slices(self, count: int, most: float = math.inf) -> Iterator[slice]:
+    def slices(self, count: int) -> Iterator[slice]:
         done = 0
         while done < count:
             checkpoint()
-            size, started = int(min(self._rows, most, count - done)), clock()
+            size, started = min(self._rows, count - done), clock()
             yield slice(done, done + size)
             self._rows = max(int(size * SLICE_SECONDS / max(clock() - started, 1e-6)), 1)
             done += size

@@ -1,5 +1,6 @@
 """The service of a child that opens an agent's files and, for some formats, goes on to run them."""
 
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ from arena.agents.checkpoints.model_spec import Run
 from arena.agents.checkpoints.options import CheckpointOptions
 from arena.agents.sandbox.wire import Message
 from arena.games.spaces import Role
+from arena.preemption import SLICE_SECONDS
 
 if TYPE_CHECKING:
     from arena.agents.checkpoints.code import EncoderFunction
@@ -68,4 +70,10 @@ class Service:
         yield Message(self._script.description())
 
     def decide(self, request: Message) -> Iterator[Message]:
-        yield from self._script.decide(request)
+        """It breaks off after a while, so that its caller can be paused between any two moves."""
+        due = time.monotonic() + SLICE_SECONDS
+        for reply in self._script.decide(request):
+            reply.body["last"] = last = time.monotonic() > due
+            yield reply
+            if last:
+                return

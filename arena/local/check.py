@@ -42,6 +42,15 @@ def check_agent(
     after: Sequence[int] = (),
     trial: bool = True,
 ) -> Check:
+    found, first_move = _at_position(game, agent, name, after)
+    if trial:
+        found.trial = play_trial(game, agent, name, first_move=first_move)
+        found.assumptions = agent.profile.assumptions
+    return found
+
+
+def _at_position(game: Game, agent: Agent, name: str, after: Sequence[int]) -> tuple[Check, float]:
+    """With the seconds that it took to answer."""
     walk = Walk(game, agent)
     walk.follow(after)
     decisions = walk.decisions()
@@ -57,14 +66,13 @@ def check_agent(
             f"{name} gives NaN or infinite outputs. Its training may have diverged: "
             "try an earlier checkpoint."
         )
-    result = play_trial(game, agent, name, first_move=first_move) if trial else None
     seat, profile = walk.mover(), agent.profile
     named = TEXT_VIEW in game.string_views
     legal = decisions.legal[0].nonzero()[0].tolist()
     moves = dict(walk.batch.text(0, seat).moves) if named else {a: str(a) for a in legal}
     if game.goals and profile.view != TEXT_VIEW:
         moves = {action: walk.batch.move_name(0, seat, action) for action in legal}
-    return Check(
+    found = Check(
         name=name,
         game=game.name,
         **profile.model_dump(
@@ -77,8 +85,9 @@ def check_agent(
         moves=moves,
         probabilities=None if probabilities is None else probabilities[0].tolist(),
         action=action,
-        trial=result,
+        trial=None,
     )
+    return found, first_move
 
 
 def _one_move(agent: Agent, decisions: Decisions) -> int | list[float] | None:

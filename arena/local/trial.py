@@ -84,7 +84,8 @@ def play_trial(game: Game, agent: Agent, name: str, *, first_move: float = 0.0) 
         return result
     result = _play(game, agent, name, 1, block)
     # A network that takes batches is cheaper than one block makes it look.
-    move_seconds = min(whole.move_seconds, block.move_seconds)
+    batched = whole.move_seconds if agent.profile.format != "python" else math.inf
+    move_seconds = min(batched, block.move_seconds)
     moves = block.moves / result.episodes if result else math.inf
     _note_cost(game, agent, move_seconds, moves)
     affordable = int(min(most, THINKING_SECONDS / max(move_seconds * moves, 1e-9)))

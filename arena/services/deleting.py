@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 
 from sqlalchemy import delete, func, select, update
@@ -18,8 +18,10 @@ from arena.services.agents.files import blobs_in_use, blobs_of
 from arena.services.agents.read import PRIVATE_DETAILS
 from arena.services.agents.running import remove_unpacked
 from arena.services.attempt import Abandoned, Attempt, Commit, nothing
+from arena.services.exploits.measure import exploiters_of
 from arena.services.exploits.reports import cancel_report
 from arena.services.matches.conclude import cancel_match
+from arena.services.site import Site
 from arena.store import identity, jobs
 from arena.store.blobs import BlobLost
 from arena.store.columns import now
@@ -70,8 +72,12 @@ def delete_agent(db: Transaction, agent_id: str, viewer: Viewer) -> None:
     for report in db.scalars(select(Report).filter_by(agent_id=agent.id)).all():
         if report.status in OPEN:
             cancel_report(db, agent.id, report.id, viewer)
-        elif report.exploiter_id:
-            delete_agent(db, report.exploiter_id, viewer)
+        elif report.status == Status.FAILED:
+            report.reason = f"Deleted by {viewer.name}."
+    for exploiter_id in exploiters_of(db, agent):
+        delete_agent(db, exploiter_id, viewer)
+    # They run again at once, and then find it gone.
+    jobs.interrupt(db, Job.subject.in_(select(Participant.match_id).filter_by(agent_id=agent.id)))
     jobs.withdraw(db, [JobKind.ADMIT], agent.id)
     _queue_purge(db, agent)
     log.info("%s deleted the agent %s.", viewer.name, agent.id)
@@ -110,20 +116,18 @@ def purge(attempt: Attempt) -> Commit:
         match_ids = db.scalars(matches).all()
         # A shard that is being played would write more.
         playing = select(Job.id).where(Job.subject.in_(matches), Job.status == Status.RUNNING)
-        own = identity.identity_of(db)
         if db.scalar(playing.limit(1)):
             return partial(_queue_purge, agent=agent, delay=SETTLED)
-    records = {old for match_id in match_ids for old in _scrub(attempt, match_id, agent_id)}
-    with site.database.reading() as db:
-        needed = blobs_in_use(db)
     remove_unpacked(site, agent_id)
-    # Another arena that uses the store may need them.
-    if own and identity.arenas_using(site.blobs) == [own.arena_id]:
-        for digest in records - needed:
-            site.blobs.remove(digest, written_before=now())
-        files, settled = blobs_of(agent) - needed, now() - SETTLED
-        if [each for each in files if not site.blobs.remove(each, written_before=settled)]:
-            return partial(_queue_purge, agent=agent, delay=SETTLED)
+    replaced: set[str] = set()
+    try:
+        for match_id in match_ids:
+            replaced.update(_scrub(attempt, match_id, agent_id))
+    finally:
+        # Nothing refers to them any more, so another attempt would not find them.
+        _remove(site, replaced, written_before=now())
+    if not _remove(site, blobs_of(agent), written_before=now() - SETTLED):
+        return partial(_queue_purge, agent=agent, delay=SETTLED)
 
     def commit(db: Transaction) -> None:
         row = fetch(db, Agent, agent_id, lock=True)
@@ -132,6 +136,18 @@ def purge(attempt: Attempt) -> Commit:
             entry.rebuilt = None
 
     return commit
+
+
+def _remove(site: Site, digests: set[str], *, written_before: datetime) -> bool:
+    """Those that nothing else needs. False if some were too new."""
+    with site.database.reading() as db:
+        own, unused = identity.identity_of(db), digests and digests - blobs_in_use(db)
+    # Another arena that uses the store may need them.
+    if own is None or identity.arenas_using(site.blobs) != [own.arena_id]:
+        return True
+    return not [
+        each for each in unused if not site.blobs.remove(each, written_before=written_before)
+    ]
 
 
 def _queue_purge(db: Transaction, agent: Agent, delay: timedelta = timedelta(0)) -> None:

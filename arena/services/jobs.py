@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from threading import Event
 from typing import NamedTuple
 
-from sqlalchemy import select, update
+from sqlalchemy import exists, or_, select, update
 
 from arena.services.agents.admit import admission_failed, admit
 from arena.services.attempt import Attempt, Commit
@@ -23,8 +23,8 @@ from arena.services.workers import SILENCE, served_queues
 from arena.store import jobs, shares
 from arena.store.database import Transaction, news_of
 from arena.store.jobs import QUEUES, JobKind, Lease, unlocked
-from arena.store.statuses import Status
-from arena.store.tables import Job
+from arena.store.statuses import OPEN, UNDER_WAY, AgentStatus, Status
+from arena.store.tables import Agent, Job, Match, Report
 
 log = logging.getLogger(__name__)
 
@@ -103,6 +103,16 @@ def expire_leases(db: Transaction, moment: datetime) -> None:
     for job in jobs.expired(db, moment):
         log.warning("Worker %s fell silent while running job %s.", job.worker, job.id)
         _lose(db, job, "Its worker fell silent while running it.")
+
+
+def interrupt_unwanted(db: Transaction) -> None:
+    """Those that a cancellation missed, since they were writing. Run again, they do nothing."""
+    wanted = {
+        JobKind.PLAY: (Match.id == Job.subject) & Match.status.in_(UNDER_WAY),
+        JobKind.EXPLOIT: (Report.id == Job.subject) & Report.status.in_(OPEN),
+        JobKind.ADMIT: (Agent.id == Job.subject) & (Agent.status == AgentStatus.CHECKING),
+    }
+    jobs.interrupt(db, or_(*((Job.kind == k) & ~exists().where(w) for k, w in wanted.items())))
 
 
 def give_up(db: Transaction, job: Job, reason: str, *, public_reason: str | None = None) -> None:

@@ -44,8 +44,8 @@ def hindrance(db: Transaction, job: Job) -> str | None:
     return job.reason and f"It is being tried again. {job.reason}"
 
 
-def why_waiting(db: Transaction, *subjects: str) -> str | None:
-    """None if the workers have time for all of its jobs."""
+def why_waiting(db: Transaction, *subjects: str, jobs_left: int = 0) -> str | None:
+    """None if the workers have time for all of its jobs. `jobs_left` includes unqueued ones."""
     own = Job.kind.in_(list(JobKind)) & Job.subject.in_(subjects) & (Job.status != Status.FAILED)
     hindered = Job.stranded_at.is_not(None) | Job.reason.is_not(None) | is_over_quota()
     first = (Job.status == Status.QUEUED) & hindered
@@ -54,7 +54,7 @@ def why_waiting(db: Transaction, *subjects: str) -> str | None:
         return None
     job, is_hindered = row
     if not is_hindered:
-        return Load.of(db).explain(job, own)
+        return Load.of(db).explain(job, own, jobs_left)
     if job.stranded_at:
         return unserved(job.queue)
     if job.reason:
@@ -108,7 +108,7 @@ class Load:
         usual = job.expected_seconds or self.job_seconds.get(Share.of(job)) or NOMINAL_JOB_SECONDS
         return max(usual - job.seconds, NOMINAL_JOB_SECONDS / 10)
 
-    def explain(self, last: Job, own: ColumnElement[bool]) -> str | None:
+    def explain(self, last: Job, own: ColumnElement[bool], jobs_left: int) -> str | None:
         """`last` is the last of a subject's jobs, which are `own`."""
         share = Share.of(last)
         if share not in self.demand or share.queue not in self.queues:
@@ -131,8 +131,10 @@ class Load:
             return f"{why} Its turn should come in about {duration(crowded)}."
         if usual is None and last.expected_seconds is None:
             return f"{why} Its turn comes every few seconds."
-        forecast = max(seconds, 0) / max(self.rate(share), 1e-3)
-        return f"{why} What it has queued should be done in about {duration(forecast)}."
+        seconds = max(seconds, 0) + max(jobs_left - own_count, 0) * (usual or 0)
+        forecast = seconds / max(self.rate(share), 1e-3)
+        what = "It" if jobs_left else "What it has queued"
+        return f"{why} {what} should be done in about {duration(forecast)}."
 
     def _behind_endpoint(self, job: Job, usual: float | None) -> str | None:
         if job.status != Status.QUEUED or now() - job.run_at < NOTICED:

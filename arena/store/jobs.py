@@ -232,6 +232,12 @@ def unlocked(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
 
 def withdraw(db: Transaction, kinds: Collection[JobKind], subject: str) -> None:
     """Delete a subject's open jobs. One that is running finds its lease gone, and stops."""
-    # A job that is locked is being finished, and will check its subject.
+    # A job that is locked is left to `interrupt`.
     doomed = unlocked(Job.kind.in_(kinds), Job.subject == subject, Job.status != Status.FAILED)
     db.execute(delete(Job).where(doomed).execution_options(synchronize_session=False))
+
+
+def interrupt(db: Transaction, condition: ColumnElement[bool]) -> None:
+    """Running jobs lose their leases and start afresh, at no cost of an attempt."""
+    for job in _running(db, condition):
+        release(db, job)

@@ -54,6 +54,7 @@ def recover(site: Site, contact: DatabaseContact | None = None) -> None:
             dead = workers.dead_local_workers(db)
             jobs.recover_jobs(db, dead)
             workers.forget_workers(db, dead)
+            jobs.interrupt_unwanted(db)
             if unbroken.total_seconds() >= site.settings.lease_seconds:
                 jobs.expire_leases(db, moment)
             if unbroken.total_seconds() >= 2 * workers.REPORT_SECONDS:

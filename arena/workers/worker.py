@@ -137,6 +137,8 @@ class Worker(ABC):
         while not self.stopping.is_set():
             with guard, self.site.database.writing() as db:
                 workers.report_alive(db, self.name, self.queues, terms=terms)
+            with LoopGuard("Unloading agents"):
+                unload_idle()
             self.stopping.wait(1.0 if guard.failing else workers.REPORT_SECONDS)
 
     def _wind_up(self) -> None:

@@ -9,6 +9,7 @@ from sqlalchemy import select, update
 from arena.engine.record import Record
 from arena.services import deleting, doctor, housekeeping
 from arena.services.agents.running import unload_idle
+from arena.services.exploits.measure import report_failed
 from arena.store.blobs import BlobLost, name_of
 from arena.store.columns import now
 from arena.store.tables import Agent, JournalMove, Shard
@@ -175,3 +176,16 @@ def test_a_full_disk_is_not_ready(arena, monkeypatch):
     assert "A disk is full" in arena.nobody.get("/ready", 503)["detail"]
     [found] = [f for f in doctor.examine(arena.site, bool).findings if f.verdict == "failed"]
     assert found.check == "disk"
+
+
+def test_what_a_deleted_agents_code_raised_stays_private(arena, tmp_path):
+    (path := tmp_path / "agent.py").write_text("def act(observation, legal): return legal[0]")
+    agent = arena.admitted(arena.upload(path, game=GAME))
+    reports = f"/agents/{agent['id']}/exploitability"
+    assert arena.get(reports)["items"] == []  # It gives only moves, so none can be exact.
+    report = arena.post(reports)["id"]
+    with arena.site.database.writing() as db:
+        report_failed(db, report, "It raised ValueError: canary.")
+    arena.call("DELETE", f"/agents/{agent['id']}", 204)
+    arena.work()
+    assert "canary" not in arena.request("GET", reports).text

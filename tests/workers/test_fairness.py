@@ -85,7 +85,8 @@ def children_of_agents(arena):
 
 def test_slow_uploads_hold_up_nobody_and_are_admitted_as_slow(arena, tmp_path):
     owner = member(arena)
-    slow = [upload(owner, tmp_path, 3) for _ in range(2)]
+    # The second knows its opening by heart.
+    slow = [upload(owner, tmp_path, pause) for pause in (3, "3 * (len(legal) < 9)")]
     wait_for(is_running(arena, slow[0]), "its admission")
     quick = upload(member(arena), tmp_path, 0)
     assert status(arena, f"/agents/{quick}") == "active"

@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import select, update
 
+from arena.games.registry import load_game
 from arena.services import jobs as attempts
 from arena.services import turns, workers
 from arena.services.attempt import Attempt, nothing
@@ -195,3 +196,29 @@ def test_a_members_work_rests_when_the_days_seconds_are_spent(make_arena, monkey
     tick(arena.site)
     arena.work()
     assert ann.get(match)["status"] == "finished"
+
+
+def test_a_match_of_many_shards_queues_a_few_at_a_time(arena, monkeypatch):
+    monkeypatch.setattr("arena.services.matches.create.QUEUED_SHARDS", 4)
+    monkeypatch.setattr(type(load_game("tic_tac_toe")), "shard_episodes", 2)
+    match = arena.post("/matches", **MATCH | {"episodes": 22})["id"]
+    queued = [len(arena.get("/jobs", subject=match)["items"])]
+    while arena.work(most=1):
+        queued.append(len(arena.get("/jobs", subject=match)["items"]))
+    assert (max(queued), arena.get(f"/matches/{match}")["episodes_done"]) == (4, 22)
+
+
+def test_a_job_that_a_cancellation_missed_is_stopped_by_the_scheduler(one_worker, monkeypatch):
+    match = one_worker.post("/matches", **MATCH)["id"]
+    attempt = Attempt(one_worker.site, one_worker.claim())
+    tick(one_worker.site)
+    attempt.renew()
+    assert not attempt.stop.is_set()
+    # As on PostgreSQL, while the job's row is locked.
+    monkeypatch.setattr(jobs, "withdraw", lambda *arguments: None)
+    one_worker.post(f"/matches/{match}/cancel", 200)
+    tick(one_worker.site)
+    attempt.renew()
+    assert attempt.stop.is_set()
+    one_worker.work()
+    assert one_worker.get(f"/matches/{match}")["episodes_done"] == 0

@@ -5,7 +5,7 @@ import json
 import weakref
 from abc import abstractmethod
 from collections import deque
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Literal
 
 from pydantic import ConfigDict, Field
@@ -28,7 +28,6 @@ from arena.games.decisions import Answers, Decisions, Fault
 from arena.games.native import NATIVE_VIEW, NativeGame, Numbering
 from arena.games.options import Options, parse_options
 from arena.games.spaces import TEXT_VIEW
-from arena.preemption import Slicer
 
 ROWS_PER_CALL = 256
 
@@ -223,31 +222,20 @@ class PythonAgent(ScriptAgent):
             "deadline": deadline.seconds if fixed else None,
         }
         super().__init__(children.load(Message(request)).body, game, options)
-        if self._kaggle:
-            # An episode's globals are in the child that played its last move.
-            limits = launch.limits.model_copy(update={"max_children_per_agent": 1})
-            children.launch = replace(launch, limits=limits)
-            if not fixed:
-                self._deadline = Deadline(ACT_SECONDS + OVERAGE_SECONDS, "set by deadline=")
+        if self._kaggle and not fixed:
+            self._deadline = Deadline(ACT_SECONDS + OVERAGE_SECONDS, "set by deadline=")
         self.profile.details["deadline_seconds"] = self._deadline.seconds
-        self._slicer = Slicer(1)
 
     def _ask(self, decisions: Decisions) -> AnswerSheet:
-        sheet, size = self._sheet(decisions), len(decisions)
-        if self._kaggle:
-            self._children.pin(self._shard(decisions))
-        # What `act_batch` makes of a batch may depend on its size, so timing must not set that.
-        fixed = (slice(at, min(at + ROWS_PER_CALL, size)) for at in range(0, size, ROWS_PER_CALL))
-        for rows in fixed if self._batched else self._slicer.slices(size, ROWS_PER_CALL):
-            self._ask_rows(decisions, sheet, rows.start, rows.stop)
-        return sheet
-
-    def _ask_rows(self, decisions: Decisions, sheet: AnswerSheet, done: int, end: int) -> None:
-        step = end - done if self._batched else 1
-        while done < end:
+        sheet, done = self._sheet(decisions), 0
+        # An episode's globals are in the child that played its last move.
+        holder = self._shard(decisions) if self._kaggle else None
+        while done < len(decisions):
+            end = min(done + ROWS_PER_CALL, len(decisions))
+            step = end - done if self._batched else 1
             request: Message | None = self._request(decisions.select(slice(done, end)))
             try:
-                with self._children.playing(decisions.memory) as child:
+                with self._children.playing(decisions.memory, holder) as child:
                     while done < end:
                         reply = child.ask(request, self._deadline, MEGABYTE * step)
                         answers, request = reply.body.get("answers"), None
@@ -257,10 +245,12 @@ class PythonAgent(ScriptAgent):
                             sheet.enter(row, answer)
                         self._children.answered(decisions.memory)
                         done += step
+                        end = done if reply.body.get("last") else end
             except AgentFault as failure:
-                failed = end if isinstance(failure, GivenUp) else done + step
-                sheet.fail(range(done, failed), failure)
-                done = failed
+                end = len(decisions) if isinstance(failure, GivenUp) else done + step
+                sheet.fail(range(done, end), failure)
+                done = end
+        return sheet
 
     def log(self) -> str:
         return self._children.log.text()

@@ -4,7 +4,7 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Iterator, MutableMapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -30,22 +30,20 @@ class GivenUp(AgentFault):
 
 
 @dataclass(eq=False)
-class _Owner:
-    pins: MutableMapping[int, object] = field(default_factory=weakref.WeakValueDictionary)
-    """What keeps its children from being evicted."""
-
-
-@dataclass(eq=False)
 class _Place:
-    owner: _Owner
+    owner: object
     child: Child | None = None
+    holder: Callable[[], object] = lambda: None
+    """A weak reference. While that exists, the child keeps state for it, and serves no other."""
     last_used: float = field(default_factory=time.monotonic)
+
+    @property
+    def pinned(self) -> bool:
+        return self.holder() is not None
 
     def usage(self, *, busy: bool) -> Usage:
         size = self.child.memory if self.child else 0
-        return Usage(
-            self.last_used, size, "busy" if busy else "pinned" if self.owner.pins else "idle"
-        )
+        return Usage(self.last_used, size, "busy" if busy else "pinned" if self.pinned else "idle")
 
 
 class _Pool:
@@ -59,7 +57,7 @@ class _Pool:
         self._total = 0
         self._trimming = False
 
-    def take(self, owner: _Owner, limits: Limits) -> _Place:
+    def take(self, owner: object, limits: Limits, holder: object = None) -> _Place:
         """A warm child of this owner's, or an empty place in which to start one."""
         most, most_each = limits.max_children, limits.max_children_per_agent
         with self._changed:
@@ -67,16 +65,20 @@ class _Pool:
             self._changed.wait_for(
                 lambda: len(self._busy) < most and len(_owned(owner, self._busy)) < most_each
             )
-            if warm := _owned(owner, self._idle):
+            idle = _owned(owner, self._idle)
+            warm = [each for each in idle if each.holder() is holder]
+            if warm := warm or [each for each in idle if not each.pinned]:
                 self._idle.remove(warm[-1])
             self._busy.append(place := _Place(owner, warm[-1].child if warm else None))
+            if holder is not None:
+                place.holder = weakref.ref(holder)
             if warm:
                 return place
             if not self._trimming:
                 self._trimming = True
                 threading.Thread(target=self._keep_trimming, name="trim", daemon=True).start()
             excess = max(len(self._busy) + len(self._idle) - most, 0)
-            evicted = self._remove([each for each in self._idle if not each.owner.pins][:excess])
+            evicted = self._remove([each for each in self._idle if not each.pinned][:excess])
         _close(evicted)
         return place
 
@@ -88,7 +90,7 @@ class _Pool:
                 self._idle.append(place)
             self._changed.notify_all()
 
-    def dismiss(self, owner: _Owner) -> None:
+    def dismiss(self, owner: object) -> None:
         with self._changed:
             leaving = self._remove(_owned(owner, self._idle))
         _close(leaving)
@@ -130,7 +132,7 @@ class _Pool:
         return places
 
 
-def _owned(owner: _Owner, places: list[_Place]) -> list[_Place]:
+def _owned(owner: object, places: list[_Place]) -> list[_Place]:
     return [place for place in places if place.owner is owner]
 
 
@@ -159,7 +161,7 @@ class AgentChildren:
         self.launch, self.log = launch, log
         self._setup: list[Message] = []
         """The requests that make a new child like the first."""
-        self._owner = owner = _Owner()
+        self._owner = owner = object()
         self._kills_seen = out_of_memory_kills()
         self._dismiss = weakref.finalize(self, lambda: _pool.dismiss(owner))
 
@@ -171,39 +173,36 @@ class AgentChildren:
         return reply
 
     @contextmanager
-    def playing(self, memory: dict[str, Any]) -> Iterator[Child]:
+    def playing(self, memory: dict[str, Any], holder: object = None) -> Iterator[Child]:
         """A child for moves of the shard with this memory; call `answered` after each reply.
 
         An agent that keeps hanging or dying is not asked again in that shard, which would
-        otherwise take a deadline or a restart for each of its thousands of moves.
+        otherwise take a deadline or a restart for each of its thousands of moves. While a
+        `holder` exists, it gets the same child each time, and nothing else does.
         """
         checkpoint()
         stops: list[Stopped] = memory.setdefault("stops", [])
         if len(stops) >= STOPS_BEFORE_GIVING_UP:
             raise GivenUp(stops[-1].fault, f"{stops[-1]} That happened {len(stops)} times running.")
         try:
-            with self.child() as child:
+            with self.child(holder) as child:
                 yield child
         except Stopped as failure:
             stops.append(failure)
             raise
-
-    def pin(self, holder: object) -> None:
-        """While `holder` exists, the children hold state that a restart would lose."""
-        self._owner.pins[id(holder)] = holder
 
     @staticmethod
     def answered(memory: dict[str, Any]) -> None:
         memory["stops"].clear()
 
     @contextmanager
-    def child(self) -> Iterator[Child]:
-        place = _pool.take(self._owner, self.launch.limits)
+    def child(self, holder: object = None) -> Iterator[Child]:
+        place = _pool.take(self._owner, self.launch.limits, holder)
         try:
             if place.child and not place.child.alive:
                 place.child.close()
                 place.child = None
-                if self._owner.pins:
+                if place.pinned:
                     self._require_no_kills()
             yield place.child or self._start(place)
         except BaseException as error:

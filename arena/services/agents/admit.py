@@ -120,14 +120,18 @@ def _try_out(site: Site, entry: Entry, spec: AgentSpec, log: list[str]) -> _Admi
             for each in opened.readings[:MOST_LISTED]
         )
         try:
-            trial = check_agent(game, player, entry.agent.name).trial
+            found = check_agent(game, player, entry.agent.name)
         finally:
             log.extend(f"Assumed: {assumption}" for assumption in player.profile.assumptions)
             log.extend(filter(None, [player.log()]))
+        trial, profile = found.trial, player.profile
+        if profile.format == "python" and found.probabilities is None:
+            # It gives only moves, so no exact report can be made of it.
+            profile = profile.model_copy(update={"mode": None})
         log.append(_judge(trial) if trial else "Its trial ran out of time, with no crash so far.")
         rebuilt = player.rebuilt()
     return _Admitted(
-        profile=player.profile,
+        profile=profile,
         trial=trial,
         rebuilt=site.blobs.put(rebuilt) if rebuilt else None,
         spec=opened.spec,

@@ -25,7 +25,7 @@ def reason_for(viewer: Viewer, agent: Agent, reason: str | None) -> str | None:
 
 def public_reason(agent: Agent, reason: str) -> str:
     """A checkpoint's trouble is with its shapes and format, which are no secret."""
-    only_weights = all(WEIGHTS.fullmatch(file.name) for file in agent.files)
+    only_weights = not agent.deleted and all(WEIGHTS.fullmatch(file.name) for file in agent.files)
     if agent.kind == "file" and not only_weights:
         summary = "Its file could not be run."
     elif reason.startswith(REFUSALS):

@@ -4,6 +4,7 @@ import hashlib
 import shutil
 import tempfile
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +19,7 @@ from arena.agents.loading import load_agent
 from arena.agents.spec import AgentSpec
 from arena.errors import Conflict
 from arena.games.contract import Game
+from arena.preemption import Unpaused
 from arena.services.agents.addresses import address_policy
 from arena.services.agents.files import review_files
 from arena.services.agents.meter import StoredMeter
@@ -27,6 +29,8 @@ from arena.store.shapes import AgentFile
 from arena.store.tables import Agent, Entry
 
 WARM_AGENTS = 64
+WARM_SECONDS = 3600.0
+"""Also how long a worker may keep a deleted agent in its memory."""
 
 
 def options_with_key(site: Site, agent: Agent) -> dict[str, Any]:
@@ -127,6 +131,7 @@ def _is_intact(folder: Path, file: AgentFile) -> bool:
 class _Warm:
     player: Player | None = None
     users: int = 0
+    used_at: float = 0.0
     loading: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -144,19 +149,20 @@ def borrow(site: Site, entry: Entry, game: Game) -> Iterator[Player]:
         warm.users += 1
     try:
         # An agent that is slow to load holds up only the jobs that need it.
-        with warm.loading:
+        with warm.loading, Unpaused().in_charge():
             warm.player = warm.player or load_entry(site, entry, game)
         yield warm.player
     finally:
         with _lock:
-            warm.users -= 1
-        unload_idle(keep=WARM_AGENTS)
+            warm.users, warm.used_at = warm.users - 1, time.monotonic()
+        unload_idle()
 
 
-def unload_idle(*, keep: int) -> None:
+def unload_idle(*, keep: int = WARM_AGENTS) -> None:
     with _lock:
         idle = [key for key, warm in _warm.items() if not warm.users]
-        leaving = [_warm.pop(key) for key in idle[: max(len(_warm) - keep, 0)]]
+        stale = [key for key in idle if time.monotonic() - _warm[key].used_at > WARM_SECONDS]
+        leaving = [_warm.pop(key) for key in {*stale, *idle[: max(len(_warm) - keep, 0)]}]
     for warm in leaving:
         if warm.player:
             warm.player.close()

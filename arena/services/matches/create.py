@@ -1,6 +1,7 @@
 """Makes a match's row, and puts its shards on the queue."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from sqlalchemy import select
 
@@ -16,8 +17,10 @@ from arena.store.database import Transaction
 from arena.store.jobs import JobKind
 from arena.store.shares import Priority
 from arena.store.statuses import Origin
-from arena.store.tables import Entry, Match, Participant, Shard
+from arena.store.tables import Entry, Job, Match, Participant, Shard
 
+QUEUED_SHARDS = 256
+"""Of one match at a time. A slow agent's may have half a million."""
 PRIORITIES = {
     Origin.HUMAN: Priority.PERSON,
     Origin.REQUEST: Priority.REQUEST,
@@ -63,16 +66,31 @@ def create_match(
 
 
 def queue_remaining(db: Transaction, match: Match) -> None:
-    """The shards that have not been played, or else the job that concludes it.
+    """The next shards that have not been played, or else the job that concludes it.
 
     A comparison is judged after each shard, and an endpoint's shards would compete for its budget
     and its concurrency, so theirs go one at a time.
     """
-    played = set(db.scalars(select(Shard.number).filter_by(match_id=match.id)))
-    missing = [shard for shard in range(match.plan.shards) if shard not in played]
-    if not missing:
+    if missing := _unplayed(db, match):
+        _queue_shards(db, match, missing)
+    else:
         queue_conclusion(db, match)
-        return
+
+
+def refill_queue(db: Transaction, match: Match) -> None:
+    """After a shard of a match that is locked. Jobs that exist are left alone: they may be too."""
+    if match.plan.shards > QUEUED_SHARDS and match.shards_done % (QUEUED_SHARDS // 2) == 0:
+        queued = set(db.scalars(select(Job.part).filter_by(kind=JobKind.PLAY, subject=match.id)))
+        if fresh := [shard for shard in _unplayed(db, match) if shard not in queued]:
+            _queue_shards(db, match, fresh)
+
+
+def _unplayed(db: Transaction, match: Match) -> list[int]:
+    played = set(db.scalars(select(Shard.number).filter_by(match_id=match.id)))
+    return list(islice((n for n in range(match.plan.shards) if n not in played), QUEUED_SHARDS))
+
+
+def _queue_shards(db: Transaction, match: Match, missing: list[int]) -> None:
     entries = entries_of(db, match)
     queue = queue_for(db, entries)
     jobs.enqueue(

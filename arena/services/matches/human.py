@@ -26,6 +26,7 @@ from arena.services.matches.read import MatchDocument, describe_match
 from arena.services.matches.replays import shard_record
 from arena.services.quotas import require_work_allowance
 from arena.services.site import Site
+from arena.services.waiting import why_waiting
 from arena.store.columns import now
 from arena.store.database import Transaction, fetch, upsert
 from arena.store.shapes import NameTag
@@ -121,7 +122,7 @@ def view_seat(db: Transaction, site: Site, match_id: str, viewer: Viewer) -> Sea
     names = [match.agents[agent].name for agent in episode.occupants]
     return SeatView(
         status=Status(match.status),
-        reason=match.reason,
+        reason=match.reason or (None if turn else why_waiting(db, match.id)),
         seat=seat,
         names=names,
         ending=episode_ending(game, episode, names),

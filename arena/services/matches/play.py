@@ -23,6 +23,7 @@ from arena.services.matches.create import (
     queue_conclusion,
     queue_for,
     queue_remaining,
+    refill_queue,
     stored_total,
 )
 from arena.services.matches.journal import DownSeat, OpenSeat, ShardJournal, clear_journal
@@ -152,3 +153,5 @@ def _store(
         queue_conclusion(db, match)
     elif goes_in_order(match, queue_for(db, entries_of(db, match)) if match.slow else "cpu"):
         queue_remaining(db, match)
+    else:
+        refill_queue(db, match)

@@ -102,11 +102,12 @@ def describe_match(db: Transaction, match: Match, viewer: Viewer) -> MatchDocume
     shown = match.outcome in (Outcome.PLAYED, Outcome.WALKOVER) or (over and viewer.admin)
     if result and not shown:
         result.seed = None
+    left = 0 if match.terms else plan.shards - match.shards_done
     return MatchDocument(
         id=match.id,
         game=game.name,
         status=Status(match.status),
-        reason=match.reason if over else match.reason or why_waiting(db, match.id),
+        reason=match.reason if over else match.reason or why_waiting(db, match.id, jobs_left=left),
         outcome=Outcome(match.outcome) if match.outcome else None,
         failed=match.failed or [],
         waits_until=match.stoppage.until

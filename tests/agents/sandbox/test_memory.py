@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import threading
 from contextlib import ExitStack
 
 import numpy as np
@@ -135,3 +136,21 @@ def test_a_death_is_no_fault_while_the_machine_is_out_of_memory(tmp_path, monkey
         with pytest.raises(AgentUnavailable, match="out of memory"):
             faults_of(agent)
         assert faults_of(agent).tolist() == [Fault.CRASH]
+
+
+def test_each_holder_keeps_a_child_to_itself_and_then_passes_it_on():
+    places, owner, limits = pool._Pool(), object(), Limits()
+    places._trimming = True
+
+    def child_for(holder):
+        place = places.take(owner, limits, holder)
+        place.child = place.child or object()
+        places.give_back(place)
+        return place.child
+
+    first, second = threading.Event(), threading.Event()
+    children = [child_for(first), child_for(second)]
+    assert [child_for(first), child_for(second)] == children
+    assert children[0] is not children[1]
+    del first
+    assert child_for(threading.Event()) is children[0]
