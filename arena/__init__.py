@@ -17,12 +17,14 @@ if TYPE_CHECKING:
     from arena.local.exploit import exploit
     from arena.local.play import play
     from arena.local.rate import rate
+    from arena.local.studies.run import run
     from arena.local.tournament import tournament
     from arena.reports.check import Check
     from arena.reports.comparison import Comparison
     from arena.reports.exploitability import Exploitability
     from arena.reports.leaderboard import Leaderboard
     from arena.reports.result import Result
+    from arena.reports.study import Study
 
 __version__ = "0.1.0"
 
@@ -34,12 +36,14 @@ __all__ = [
     "Exploitability",
     "Leaderboard",
     "Result",
+    "Study",
     "check",
     "compare",
     "environment",
     "exploit",
     "play",
     "rate",
+    "run",
     "tournament",
 ]
 
@@ -47,13 +51,14 @@ __all__ = [
 _HOMES = {
     "ArenaError": "errors",
     "Agent": "local.agents",
+    "run": "local.studies.run",
     **{
         name: f"local.{name}"
         for name in ("check", "compare", "environment", "exploit", "play", "rate", "tournament")
     },
     **{
         name: f"reports.{name.lower()}"
-        for name in ("Check", "Comparison", "Exploitability", "Leaderboard", "Result")
+        for name in ("Check", "Comparison", "Exploitability", "Leaderboard", "Result", "Study")
     },
 }
 

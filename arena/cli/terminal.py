@@ -90,8 +90,11 @@ def sparkline(values: Sequence[float], low: float, high: float) -> str:
 
 
 @contextmanager
-def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
-    """Yields a function of the amount done and the total. Only a terminal is shown the bar."""
+def progress_bar(description: str) -> Iterator[Callable[..., None]]:
+    """Yields a function of the amount done, the total, and any new description.
+
+    Only a terminal is shown the bar.
+    """
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
@@ -100,4 +103,6 @@ def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
     hidden = not console.is_terminal
     with Progress(*columns, console=console, transient=True, disable=hidden) as bar:
         task = bar.add_task(description, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        yield lambda done, total, text=None: bar.update(
+            task, completed=done, total=total, description=text
+        )

@@ -52,12 +52,12 @@ def seated(game: str | Game, agents: Sequence[AgentLike]) -> Iterator[tuple[Game
     rules = find_game(game)
     if not agents:
         raise BadInput("No agent was given. Name them after the game, as in (game, 'random').")
-    with _keeping_torch_settings(), specs_of(agents) as specs:
+    with keeping_torch_settings(), specs_of(agents) as specs:
         yield rules, specs
 
 
 @contextmanager
-def _keeping_torch_settings() -> Iterator[None]:
+def keeping_torch_settings() -> Iterator[None]:
     """Arena fixes these for its own networks, which would slow the caller's training down."""
     if (torch := sys.modules.get("torch")) is None:
         yield

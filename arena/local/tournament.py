@@ -67,7 +67,7 @@ def _hold(
 ) -> TournamentBoard:
     names = distinct_names([_name(spec) for spec in specs])
     check_entrants(game, format, names)
-    keys = {name: _key(spec, name) for spec, name in zip(specs, names, strict=True)}
+    keys = {name: entrant_key(spec, name) for spec, name in zip(specs, names, strict=True)}
     with loaded(specs, game) as entered:
         agents = dict(zip(keys.values(), entered, strict=True))
         entrants = {name: Contestant(key, agents[key].profile.roles) for name, key in keys.items()}
@@ -100,7 +100,7 @@ def _name(spec: AgentSpec) -> str:
     return replace(spec, options=dict(sorted(spec.options.items()))).name
 
 
-def _key(spec: AgentSpec, name: str) -> str:
+def entrant_key(spec: AgentSpec, name: str) -> str:
     """A plain house agent is the very one that scenarios name; nothing else can pass for it."""
     plain = spec.kind == "house" and not spec.options and name == spec.source
     return (HOUSE_PREFIX if plain else "entrant/") + name

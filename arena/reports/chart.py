@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from arena.reports.document import printable
 from arena.reports.entries import MEASURE_NAMES, PLACED_FLAGS, LeaderboardEntry, RankedBy
-from arena.reports.numbers import exact_digits, number, typeset
+from arena.reports.numbers import dollars, exact_digits, number, typeset
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -116,3 +116,34 @@ def _draw_pool(panel: "Axes", entries: list[LeaderboardEntry], measure: RankedBy
     panel.grid(color=GRID, linewidth=0.6)
     panel.set_axisbelow(True)
     panel.spines[:].set_visible(False)
+
+
+def draw_costs(points: Sequence[tuple[LeaderboardEntry, float]], measure: RankedBy) -> bytes:
+    """Each agent's estimate against its dollars, as SVG."""
+    from matplotlib.figure import Figure
+
+    with chart_style():
+        figure = Figure(figsize=(7, 3.6), layout="constrained")
+        axes = figure.subplots()
+        for entry, cost in points:
+            value, ends = entry.estimate(measure)
+            assert value is not None
+            if ends:
+                axes.vlines(cost, *ends, color=ACCENT, alpha=0.4, linewidth=3)
+            axes.plot(cost, value, "o", color=ACCENT)
+            name = chart_label(entry.name, _LONGEST_NAME)
+            axes.annotate(
+                name, (cost, value), xytext=(7, 0), textcoords="offset points", va="center"
+            )
+        costs = [cost for _, cost in points]
+        if max(costs) > 10 * min(costs):
+            axes.set(xscale="log", xlim=(min(costs) / 2, 4 * max(costs)))
+        else:
+            axes.set_xlim(0, 1.25 * max(costs))
+        axes.xaxis.set_major_formatter(lambda cost, _: dollars(cost))
+        label_ticks(axes.yaxis)
+        axes.set(xlabel="Cost of the study", ylabel=f"{MEASURE_NAMES[measure]}, with 95% intervals")
+        axes.grid(color=GRID)
+        axes.spines[["top", "right"]].set_visible(False)
+        figure.savefig(image := io.BytesIO(), format="svg", metadata={"Date": None})
+    return image.getvalue()

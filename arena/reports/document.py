@@ -68,8 +68,7 @@ class Document(BaseModel):
         return str(self)
 
     def _repr_html_(self) -> str:
-        parts = map(_html, filter(None, [*self.sections(), *self.warnings()]))
-        return f'<div class="{_NO_FORMULAS}">{"".join(parts)}</div>'
+        return as_html([*self.sections(), *self.warnings()])
 
 
 def interval_cells(stem: str, interval: Interval | None) -> dict[str, float | None]:
@@ -93,6 +92,10 @@ def as_text(sections: Iterable[Section]) -> str:
     output = io.StringIO()
     print_sections(sections, Console(file=output, force_terminal=False, force_jupyter=False))
     return "\n".join(line.rstrip() for line in output.getvalue().splitlines())
+
+
+def as_html(sections: Iterable[Section]) -> str:
+    return f'<div class="{_NO_FORMULAS}">{"".join(map(_html, filter(None, sections)))}</div>'
 
 
 def print_sections(sections: Iterable[Section], console: "Console") -> None:

@@ -46,6 +46,14 @@ def percent(share: float | None, digits: int = 0) -> str:
     return f"<{least:g}%" if 0 < value < least else f"{value:.{digits}f}%"
 
 
+def dollars(amount: float | None) -> str:
+    """In cents; or below ten of those, with two digits that tell something."""
+    if amount is None:
+        return ""
+    digits = max(2, 1 - math.floor(math.log10(amount))) if amount > _NOISE else 2
+    return f"${amount:,.{digits}f}"
+
+
 def duration(seconds: float) -> str:
     """Rounded, in the largest unit of which it has about two."""
     for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):

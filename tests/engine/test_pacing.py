@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from arena.agents.base import Agent, Profile
-from arena.agents.llm.budget import Budget
+from arena.agents.hosting import Account
+from arena.agents.llm.budget import Budget, LocalMeter
 from arena.agents.llm.options import LlmOptions
 from arena.agents.loading import load_agent
 from arena.agents.spec import parse_spec
@@ -27,7 +28,8 @@ class Paid(Agent):
 
     def __init__(self, calls):
         self.profile = Profile(format="scripted", view=None, roles=role_names(GAME), slow=True)
-        self.budget = Budget(LlmOptions(api_key="none", budget_calls=calls), None)
+        options = LlmOptions(api_key="none", budget_calls=calls)
+        self.budget = Budget(options, LocalMeter(Account(calls, options.budget_tokens)))
 
     def act(self, decisions):
         for _ in decisions.tickets:

@@ -11,10 +11,11 @@ from arena.agents.base import Agent, Allowance, Profile
 from arena.agents.endpoints.options import public_url
 from arena.agents.endpoints.queue import Lane, Lanes, Task
 from arena.agents.hosting import Hosting
-from arena.agents.llm.budget import Budget
+from arena.agents.llm.budget import Budget, LocalMeter
 from arena.agents.llm.conversation import Conversation
 from arena.agents.llm.failures import Backoff, TransientFailure
 from arena.agents.llm.options import LlmOptions, validate_llm
+from arena.agents.llm.prices import Price, Tokens
 from arena.agents.llm.prompt import answer_schema, prompt_version
 from arena.agents.llm.protocols import Completion
 from arena.agents.llm.provider import Provider, estimate_tokens
@@ -80,7 +81,8 @@ class LlmAgent(Agent):
     def __init__(self, model: str, options: LlmOptions, game: Game, hosting: Hosting) -> None:
         self.options, self.game = options, game
         self.provider = Provider(model, options, hosting)
-        self.budget = Budget(options, hosting.meter)
+        self.price = options.price(model)
+        self.budget = Budget(options, hosting.meter or LocalMeter(options.budgets(model)))
         self._lanes = Lanes(self.provider.client.origin, options.concurrency)
         self._lock = threading.Lock()
         self._warned_at = -math.inf
@@ -91,6 +93,7 @@ class LlmAgent(Agent):
                 "model": model,
                 "endpoint": self.provider.client.scrub(public_url(options.url)),
                 **options.model_dump(include=SHOWN_OPTIONS, exclude_none=True),
+                **({"price": self.price.source} if self.price else {}),
                 "prompt_version": prompt_version(game),
             },
             roles=role_names(game),
@@ -145,7 +148,7 @@ class _Caller:
             if billed := reply.billed if isinstance(reply, TransientFailure) else reply:
                 abandoned = billed is not reply and not billed.stop_reason
                 unseen = min(agent.budget.likely_reply(), reserved - sent) if abandoned else 0
-                usage = _usage(options, sent, billed, time.monotonic() - started, unseen)
+                usage = _usage(agent.price, sent, billed, time.monotonic() - started, unseen)
                 conversation.usage.update({"calls": 1, **usage})
                 if billed is reply:
                     agent.budget.learn(sent, usage)
@@ -208,7 +211,7 @@ class _Caller:
 
 
 def _usage(
-    options: LlmOptions, estimate: int, completion: Completion, seconds: float, unseen: int
+    price: Price | None, estimate: int, completion: Completion, seconds: float, unseen: int
 ) -> dict[str, float]:
     """Tokens that an endpoint does not count are estimated, so that the budget still binds.
 
@@ -219,5 +222,7 @@ def _usage(
     if received is None:
         received = estimate_tokens(completion.text, completion.reasoning) or unseen
     usage = {"input_tokens": sent, "output_tokens": received, "seconds": round(seconds, 4)}
-    cost = options.cost(sent, received)
-    return usage if cost is None else {**usage, "cost": cost}
+    read = min(completion.cache_read, sent)
+    tokens = Tokens(sent, received, read, min(completion.cache_written, sent - read))
+    usage |= {"cached_tokens": read} if read else {}
+    return {**usage, "cost": price.of(tokens)} if price else usage

@@ -1,4 +1,4 @@
-"""Keeps an agent within the calls and tokens that it may spend.
+"""Keeps an agent within the calls, tokens and dollars that it may spend.
 
 The most that a call can cost is reserved before it is made, so calls in flight cannot pass the
 budget together. Where less than that is left, the reply is limited to it.
@@ -25,9 +25,8 @@ HEADROOM = 1.5
 class LocalMeter:
     """Counts for as long as the agent is loaded."""
 
-    def __init__(self, options: LlmOptions) -> None:
-        self._lock = threading.Lock()
-        self._account = Account(options.budget_calls, options.budget_tokens)
+    def __init__(self, budgets: Account) -> None:
+        self._lock, self._account = threading.Lock(), budgets
 
     def account(self) -> Account:
         return self._account
@@ -48,6 +47,7 @@ class LocalMeter:
                 account,
                 calls=account.calls - (usage is None),
                 tokens=account.tokens + _total(usage or {}),
+                cost=account.cost + (usage or {}).get("cost", 0.0),
                 reserved=account.reserved - reserved,
             )
 
@@ -55,8 +55,8 @@ class LocalMeter:
 class Budget:
     """Learns what this agent's calls cost, so as to make none that the budget would cut short."""
 
-    def __init__(self, options: LlmOptions, meter: Meter | None) -> None:
-        self._meter = meter or LocalMeter(options)
+    def __init__(self, options: LlmOptions, meter: Meter) -> None:
+        self._meter = meter
         self._ceiling = options.max_tokens or LONGEST_REPLY_TOKENS
         self._lock = threading.Lock()
         self._longest: int | None = None
@@ -101,10 +101,7 @@ class Budget:
 
     def allowance(self) -> Allowance:
         account = self._meter.account()
-        known = account.tokens and account.calls
-        per_call = account.tokens / account.calls if known else UNSEEN_CALL_TOKENS
-        affordable = (account.budget_tokens - account.tokens) / per_call
-        calls = max(min(account.budget_calls - account.calls, affordable), 0)
+        calls = account.calls_left(UNSEEN_CALL_TOKENS)
         per_decision = max(self._calls / self._decisions, 1) if self._decisions else 1
         return Allowance(calls / per_decision, account.refusal("cannot pay for another block"))
 

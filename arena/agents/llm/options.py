@@ -1,6 +1,7 @@
 """The options of an LLM agent."""
 
 import json
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
@@ -8,8 +9,14 @@ from typing import Any, ClassVar, Literal, Self
 import httpx2
 from pydantic import Field, field_validator, model_validator
 
-from arena.agents.endpoints.options import EndpointOptions, parse_endpoint_options, parse_url
-from arena.agents.hosting import Hosting
+from arena.agents.endpoints.options import (
+    EndpointOptions,
+    parse_endpoint_options,
+    parse_url,
+    public_url,
+)
+from arena.agents.hosting import Account, Hosting
+from arena.agents.llm.prices import Price, given_price, listed_price
 from arena.agents.spec import AgentSpec
 from arena.errors import BadInput
 
@@ -22,6 +29,22 @@ RESERVED_FIELDS = ("model", "messages", "input", "stream")
 LONGEST_NAME = 300
 LONGEST_SYSTEM_PROMPT = 100_000
 LARGEST_BUDGET = 10**15
+# These say how an endpoint is reached and paid for. Any other would change how it plays.
+OPERATIONAL_OPTIONS = (
+    "api_key",
+    "base_url",
+    "budget_calls",
+    "budget_tokens",
+    "budget_usd",
+    "cached_input_price",
+    "concurrency",
+    "input_price",
+    "ladder_calls",
+    "output_price",
+    "proxy",
+    "retry_seconds",
+    "timeout",
+)
 
 
 class LlmOptions(EndpointOptions):
@@ -57,11 +80,15 @@ class LlmOptions(EndpointOptions):
     budget_tokens: int = Field(
         10_000_000, ge=0, le=LARGEST_BUDGET, description="It pauses after this many tokens in all."
     )
+    budget_usd: float | None = Field(None, ge=0, description="It pauses after this many dollars.")
     ladder_calls: int = Field(
         0, ge=0, le=LARGEST_BUDGET, description="What a ladder may spend once it is rated there."
     )
     input_price: float | None = Field(None, ge=0, le=1e9, description="Per million input tokens.")
     output_price: float | None = Field(None, ge=0, le=1e9, description="Per million output tokens.")
+    cached_input_price: float | None = Field(
+        None, ge=0, le=1e9, description="Per million input tokens that were cached."
+    )
 
     @field_validator("extra_body", mode="before")
     @classmethod
@@ -83,6 +110,8 @@ class LlmOptions(EndpointOptions):
             raise ValueError("give either system or system_file, not both")
         if (self.input_price is None) != (self.output_price is None):
             raise ValueError("give both input_price and output_price, or neither")
+        if self.cached_input_price is not None and self.input_price is None:
+            raise ValueError("give input_price and output_price with cached_input_price")
         if not (self.base_url or self.key_env or self.api_key):
             raise ValueError(
                 "name the endpoint, such as base_url=http://127.0.0.1:8080/v1, or give a key "
@@ -109,10 +138,24 @@ class LlmOptions(EndpointOptions):
             )
         return text
 
-    def cost(self, input_tokens: int, output_tokens: int) -> float | None:
+    def price(self, model: str) -> Price | None:
         if self.input_price is None or self.output_price is None:
-            return None
-        return (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6
+            return listed_price(model, public_url(self.url))
+        return given_price(self.input_price, self.output_price, self.cached_input_price)
+
+    def required_price(self, model: str) -> Price:
+        if (price := self.price(model)) is None:
+            raise BadInput(
+                f"budget_usd needs the price of {model}, which is not known at that endpoint. Give "
+                "input_price and output_price, in dollars per million tokens; 0 if it is free."
+            )
+        return price
+
+    def budgets(self, model: str) -> Account:
+        price, dollars = self.price(model), math.inf if self.budget_usd is None else self.budget_usd
+        return Account(
+            self.budget_calls, self.budget_tokens, dollars, price.dearest_token if price else 0.0
+        )
 
 
 def validate_llm(spec: AgentSpec, hosting: Hosting) -> LlmOptions:
@@ -124,4 +167,6 @@ def validate_llm(spec: AgentSpec, hosting: Hosting) -> LlmOptions:
     options = parse_endpoint_options(LlmOptions, spec.options, hosting, subject=spec.source)
     # Each raises if it cannot be used.
     _ = options.url, options.system_prompt()
+    if options.budget_usd is not None:
+        options.required_price(spec.source)
     return options

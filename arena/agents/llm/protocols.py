@@ -31,6 +31,9 @@ class Completion:
     output_tokens: int | None = None
     stop_reason: str = ""
     """Empty if the endpoint gave none."""
+    cache_read: int = 0
+    cache_written: int = 0
+    """Both are among the input tokens."""
 
     @property
     def interrupted(self) -> bool:
@@ -92,6 +95,7 @@ class OpenAi(ChatProtocol):
             _text(message.get("reasoning_content") or message.get("reasoning")),
             stop,
             _counts(document, "prompt_tokens", "completion_tokens"),
+            _cached(document, "prompt_tokens_details"),
         )
 
     def _fields(self, messages: list[Json], schema: Json | None, limit: int | None) -> Json:
@@ -128,6 +132,7 @@ class Responses(OpenAi):
             "".join(_text(part.get("text")) for part in thought),
             (isinstance(details, dict) and details.get("reason")) or document.get("status"),
             _counts(document, "input_tokens", "output_tokens"),
+            _cached(document, "input_tokens_details"),
         )
 
     def _fields(self, messages: list[Json], schema: Json | None, limit: int | None) -> Json:
@@ -159,6 +164,7 @@ class Anthropic(ChatProtocol):
             _text(content, kind="thinking"),
             document.get("stop_reason"),
             (_tokens(document, *sent), _tokens(document, "output_tokens")),
+            (_tokens(document, sent[1]) or 0, _tokens(document, sent[2]) or 0),
         )
 
     def _fields(self, messages: list[Json], schema: Json | None, limit: int | None) -> Json:
@@ -186,12 +192,16 @@ PROTOCOLS: dict[str, type[ChatProtocol]] = {
 
 
 def _completion(
-    text: str, reasoning: str, stop: object, counts: tuple[int | None, int | None]
+    text: str,
+    reasoning: str,
+    stop: object,
+    counts: tuple[int | None, int | None],
+    cached: tuple[int, int] = (0, 0),
 ) -> Completion:
     reason = "" if stop is None else str(stop)
     if reason in TOOL_STOPS and not text.strip():
         text = "(a tool call)"
-    return Completion(text, reasoning, reason in LIMIT_STOPS, *counts, reason)
+    return Completion(text, reasoning, reason in LIMIT_STOPS, *counts, reason, *cached)
 
 
 def _calls(calls: list[Any]) -> str:
@@ -233,6 +243,13 @@ def _counts(document: Json, input_name: str, output_name: str) -> tuple[int | No
     if sent is None:
         sent = 0 if received is None else max(total - received, 0)
     return sent, max(received or 0, total - sent)
+
+
+def _cached(document: Json, name: str) -> tuple[int, int]:
+    """The input tokens that were read from the cache, and those that were written to it."""
+    usage = document.get("usage")
+    details = {"usage": usage.get(name) if isinstance(usage, dict) else None}
+    return _tokens(details, "cached_tokens") or 0, _tokens(details, "cache_write_tokens") or 0
 
 
 def _tokens(document: Json, *names: str) -> int | None:

@@ -45,6 +45,7 @@ class SubmissionForm(AgentForm):
     api_key: str = Field("", repr=False)
     system: str = ""
     budget_calls: str = ""
+    budget_usd: str = ""
     input_price: str = ""
     output_price: str = ""
 
@@ -109,12 +110,14 @@ class ChangeForm(BaseModel):
     api_key: str | None = Field(None, repr=False)
     budget_calls: int | None = None
     budget_tokens: int | None = None
+    budget_usd: float | None = None
     ladder_calls: int | None = None
 
     def change(self) -> AgentChange:
         options = parse_json_options(self.options)
         options |= self.model_dump(
-            include={"api_key", "budget_calls", "budget_tokens", "ladder_calls"}, exclude_none=True
+            include={"api_key", "budget_calls", "budget_tokens", "budget_usd", "ladder_calls"},
+            exclude_none=True,
         )
         if self.outputs:
             options |= {"position": self.position, "outputs": self.outputs}

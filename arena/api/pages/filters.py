@@ -86,7 +86,16 @@ def sign_in_url(request: Request) -> str:
     return url("sign-in", next=amended(request) if request.method == "GET" and not way_in else None)
 
 
-_NUMBERS = ("number", "signed", "whole", "percent", "interval", "exploitability", "duration")
+_NUMBERS = (
+    "number",
+    "signed",
+    "whole",
+    "percent",
+    "interval",
+    "exploitability",
+    "duration",
+    "dollars",
+)
 _OTHERS = (numbers.digits_for, plural, words, game_title, format_name, ago, clock, code_spans)
 FILTERS: dict[str, Callable[..., object]]
 FILTERS = {name: _on_a_page(getattr(numbers, name)) for name in _NUMBERS}

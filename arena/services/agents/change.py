@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from arena.agents.llm.options import OPERATIONAL_OPTIONS
 from arena.errors import BadInput, Conflict
 from arena.services.access import Viewer
 from arena.services.agents.options import KEY_OPTION, set_options
@@ -16,22 +17,6 @@ from arena.store.database import Transaction, fetch
 from arena.store.jobs import JobKind
 from arena.store.statuses import AgentStatus
 from arena.store.tables import Agent
-
-# These say how an endpoint is reached and paid for. Any other would change how it plays.
-OPERATIONAL_OPTIONS = (
-    "api_key",
-    "base_url",
-    "budget_calls",
-    "budget_tokens",
-    "concurrency",
-    "input_price",
-    "ladder_calls",
-    "output_price",
-    "proxy",
-    "retry_seconds",
-    "timeout",
-)
-
 
 ON_REQUEST = "It plays only the matches and tournaments that name it, and none of the ladder's."
 

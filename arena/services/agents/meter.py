@@ -1,7 +1,12 @@
 """Counts an LLM's calls, tokens and cost in the database."""
 
+import json
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import timedelta
+from functools import lru_cache
+
+from pydantic import SecretStr
 
 from arena.agents.hosting import Account
 from arena.agents.llm.options import LlmOptions
@@ -22,13 +27,19 @@ def option_of(agent: Agent, name: str) -> float:
 def account_of(agent: Agent) -> Account:
     """A reservation lapses once its call must have ended, in case its worker died."""
     held = agent.reserved_until is not None and agent.reserved_until > now()
-    return Account(
-        int(option_of(agent, "budget_calls")),
-        int(option_of(agent, "budget_tokens")),
-        agent.calls,
-        agent.input_tokens + agent.output_tokens,
-        agent.reserved_tokens if held else 0,
+    return replace(
+        _budgets(agent.source, json.dumps(agent.options)),
+        calls=agent.calls,
+        tokens=agent.input_tokens + agent.output_tokens,
+        cost=agent.cost,
+        reserved=agent.reserved_tokens if held else 0,
     )
+
+
+@lru_cache(maxsize=256)
+def _budgets(model: str, options: str) -> Account:
+    # The key is stored apart, and does not bear on them.
+    return LlmOptions(**json.loads(options), api_key=SecretStr("unused")).budgets(model)
 
 
 class StoredMeter:

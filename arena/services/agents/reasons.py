@@ -9,7 +9,7 @@ from arena.store.tables import Agent
 # Arena's own sentences. Any other may quote an address, a raw reply or a line of code.
 HARMLESS = re.compile(
     r"(Paused|Retired|Cancelled|Deleted) by [\w. -]+\.|It is \w+\."
-    r"|Its budget of [\d,]+ calls or [\d,]+ tokens [a-z ]+\. [\w ]+\."
+    r"|Its budget of ([\d,]+ calls or [\d,]+ tokens|\$[\d.e+-]+) [a-z ]+\. [\w ]+\."
 )
 HTTP_STATUS = re.compile(r"https?://\S+ answered (\d{3})\b")
 WEIGHTS = re.compile(

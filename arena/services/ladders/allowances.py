@@ -33,9 +33,7 @@ def affordable_blocks(
         own = [m for m in under_way if m.status in OPEN and entry.agent_id in _ids(m)]
         booked = sum(m.plan.blocks - m.tally.blocks for m in own)
         account, cost = account_of(entry.agent), _calls_a_block(entry, results)
-        calls = float(account.budget_calls - account.calls)
-        if account.tokens:
-            calls = min(calls, (account.budget_tokens / account.tokens - 1) * account.calls)
+        calls = account.calls_left(1)
         # With too little left for even one, a last match pauses it and tells its owner why.
         blocks = max(math.floor(calls / cost) - booked, 0 if own else 1)
         if entry.settled_at:

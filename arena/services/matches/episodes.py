@@ -17,8 +17,8 @@ from arena.games.decisions import Fault
 from arena.games.optional import HasNotation
 from arena.games.registry import load_game
 from arena.local.episode_files import episode_json
+from arena.reports.endings import episode_ending
 from arena.services.access import Viewer
-from arena.services.matches.endings import episode_ending
 from arena.services.matches.read import may_inspect
 from arena.services.matches.replays import shard_record
 from arena.services.paging import Page

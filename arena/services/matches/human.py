@@ -15,12 +15,12 @@ from arena.games.decisions import TextTurn
 from arena.games.registry import load_game
 from arena.games.spaces import TEXT_VIEW
 from arena.local.play import fresh_seed
+from arena.reports.endings import episode_ending
 from arena.services.access import Viewer
 from arena.services.entries import find_entry, open_ladder
 from arena.services.games import game_for
 from arena.services.matches.conclude import end_match
 from arena.services.matches.create import create_match, profiles_of, queue_remaining
-from arena.services.matches.endings import episode_ending
 from arena.services.matches.journal import read_moves, resume, write_moves
 from arena.services.matches.read import MatchDocument, describe_match
 from arena.services.matches.replays import shard_record

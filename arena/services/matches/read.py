@@ -9,11 +9,11 @@ from arena.games.contract import Game
 from arena.games.registry import load_game
 from arena.local.compare import judge
 from arena.reports.comparison import Comparison
+from arena.reports.endings import match_ending
 from arena.reports.result import Result, summarise
 from arena.services.access import Viewer
 from arena.services.entries import agent_id_of
 from arena.services.games import find_game
-from arena.services.matches.endings import match_ending
 from arena.services.paging import Page, Paging, paginate
 from arena.services.waiting import why_waiting
 from arena.store.columns import now

@@ -8,8 +8,8 @@ from arena.engine.record import Episode, Record
 from arena.engine.replay import Frame, replay
 from arena.errors import BadInput, NotFound
 from arena.games.registry import load_game
+from arena.reports.endings import episode_ending
 from arena.services.access import Viewer
-from arena.services.matches.endings import episode_ending
 from arena.services.matches.journal import read_moves, resume
 from arena.services.matches.read import may_inspect
 from arena.services.site import Site

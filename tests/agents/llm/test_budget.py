@@ -22,7 +22,7 @@ def endpoint(monkeypatch):
 
 def metered(endpoint, episodes=2, **options):
     """The record, and the account of the host's meter."""
-    meter = LocalMeter(LlmOptions(base_url=endpoint.url, **options))
+    meter = LocalMeter(LlmOptions(base_url=endpoint.url, **options).budgets("scripted"))
     record = hosted_record(
         endpoint.spec(**options), hosting=Hosting(meter=meter), episodes=episodes
     )

@@ -1,0 +1,90 @@
+"""What a study's file asks for."""
+
+import hashlib
+import json
+import tomllib
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import Field
+
+from arena.agents.hosting import Hosting
+from arena.agents.llm.options import OPERATIONAL_OPTIONS, validate_llm
+from arena.agents.llm.prompt import PROMPT_VERSION
+from arena.agents.spec import AgentSpec, parse_spec
+from arena.errors import BadInput
+from arena.games.options import Options, parse_options
+
+LOCAL_OPTIONS = ("key_env", "ca_file", "max_reply_bytes", "device", "system_file")
+
+
+class Terms(Options):
+    games: list[str] = Field(min_length=1)
+    agents: dict[str, str] = Field(min_length=1, repr=False)
+    episodes: int = Field(20, ge=1)
+    seed: int = Field(0, ge=0, le=2**63 - 1)
+    budget_usd: float | None = Field(None, ge=0)
+
+    def specs(self) -> dict[str, AgentSpec]:
+        """By name, so that their order in the file changes nothing."""
+        return {n: replace(parse_spec(self.agents[n]), label=n) for n in sorted(self.agents)}
+
+
+def read_terms(path: Path) -> Terms:
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise BadInput(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise BadInput(f"{path} is not UTF-8, as TOML must be. Save it as that.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(f"{path} is not TOML: {error}. Correct it.") from None
+    agents = values.get("agents")
+    if isinstance(agents, dict) and (astray := sorted(agents.keys() & Terms.model_fields.keys())):
+        raise BadInput(f"In {path}, {astray[0]} stands among the agents. Move it above [agents].")
+    for name, spec in agents.items() if isinstance(agents, dict) else ():
+        if not isinstance(spec, str):
+            raise BadInput(
+                f"In {path}, the agent {name!r} is not text. Write it like "
+                '"gpt-4.1" = "llm:gpt-4.1,key_env=KEY", with quotes round a name that has a dot.'
+            )
+    return parse_options(Terms, values, subject=str(path))
+
+
+def identity(spec: AgentSpec) -> dict[str, str]:
+    """All that decides how it plays. What could be private, or long, is given as a digest."""
+    facts: Mapping[str, object] = {name: _content(value) for name, value in spec.options.items()}
+    source = _content(spec.source) if spec.kind == "file" else spec.source
+    if spec.kind == "file" and Path(weights := f"{spec.source}.data").is_file():
+        # Where torch's ONNX exporter puts them.
+        facts = {**facts, "weights": _content(weights)}
+    elif spec.kind == "llm":
+        options = validate_llm(spec, Hosting())
+        private = {"system": options.system_prompt(), "extra_body": options.extra_body}
+        facts = options.model_dump(mode="json", exclude_defaults=True, exclude=set(private))
+        facts |= {name: _digest(value) for name, value in private.items() if value}
+        facts |= {"Arena's prompt": PROMPT_VERSION}
+    elif spec.kind == "remote":
+        source = _digest(source)
+    elif spec.members:
+        source = _digest([identity(member) for member in spec.members])
+    free = {*OPERATIONAL_OPTIONS, *LOCAL_OPTIONS}
+    return {"source": f"{spec.kind}:{source}"} | {
+        name: str(value) for name, value in sorted(facts.items()) if name not in free
+    }
+
+
+def _content(value: object) -> object:
+    """A file, also as in `net.py:Net`, stands for what it holds."""
+    for path, rest in ((str(value), ""), str(value).rpartition(":")[::2]):
+        try:
+            with Path(path).expanduser().open("rb") as file:
+                return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()} {rest}".strip()
+        except (OSError, ValueError, RuntimeError):
+            continue
+    return value
+
+
+def _digest(value: object) -> str:
+    return "sha256:" + hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
