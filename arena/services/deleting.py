@@ -155,7 +155,7 @@ def _queue_purge(db: Transaction, agent: Agent, delay: timedelta = timedelta(0))
         db,
         JobKind.PURGE,
         agent.id,
-        priority=Priority.LADDER,
+        priority=Priority.BOOKKEEPING,
         account=agent.owner_id,
         delay=delay.total_seconds(),
     )
