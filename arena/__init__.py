@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from arena.agents.llm.transcript import transcript
     from arena.errors import ArenaError
     from arena.local.agents import Agent
     from arena.local.check import check
@@ -45,12 +46,14 @@ __all__ = [
     "rate",
     "run",
     "tournament",
+    "transcript",
 ]
 
 # No module directly in this package may take one of these names: importing it would replace it.
 _HOMES = {
     "ArenaError": "errors",
     "Agent": "local.agents",
+    "transcript": "agents.llm.transcript",
     "run": "local.studies.run",
     **{
         name: f"local.{name}"

@@ -1,5 +1,6 @@
 """A shard in progress: it lists the pending decisions and accepts answers to any of them."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,7 @@ class ShardState:
         self._held_speech: dict[tuple[int, int], str] = {}
         self._speech: dict[Moment, str] = {}
         self._notes: dict[Moment, Json] = {}
+        self._last_notes: dict[int, Json] = {}
         self._macro_actions = MacroActions(game, self.batch) if game.goals else None
         self._deal_and_issue_tickets(np.arange(size))
 
@@ -82,7 +84,7 @@ class ShardState:
         shown = show(self.game, self.batch, view, episodes, seats, keys=keys, memory=memory)
         if self._macro_actions and view == TEXT_VIEW:
             self._macro_actions.offer(shown)
-        return shown
+        return replace(shown, last_notes=self._last_notes) if view == TEXT_VIEW else shown
 
     def continue_macro_actions(self, tickets: Ints) -> Ints:
         """Play the next step of each macro action under way; return the tickets that are left."""
@@ -135,7 +137,7 @@ class ShardState:
 
     def _keep_notes_and_speech(self, answers: Answers) -> None:
         for ticket, note in answers.notes.items():
-            self._notes[self._moment(ticket)] = note
+            self._notes[self._moment(ticket)] = self._last_notes[ticket] = note
         for ticket, words in answers.speech.items():
             episode, _, seat = moment = self._moment(ticket)
             if said := tidy_speech(words, self.batch.speech_limit(episode, seat)):

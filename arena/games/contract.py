@@ -159,6 +159,9 @@ class Game(ABC):
     forkable: bool = True
     """Whether its batches can `fork`."""
     string_views: tuple[str, ...] = (TEXT_VIEW,)
+    move_notation: str | None = None
+    """How a move is written, for an LLM that is not told the legal ones. It is empty if the rules
+    say so, and None if only the list can. It is versioned, as the rules are."""
     goals: range = range(0)
     """The ids of the macro actions that the text view offers in place of primitive actions. They
     follow the actions' ids, and the first is played after a fault."""

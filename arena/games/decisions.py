@@ -66,6 +66,8 @@ class Decisions:
     """Kept for this agent until the shard ends, so the agent itself can serve many shards."""
     batch: Any = None
     """The episodes' `Batch`, only for Arena's own search and teams: it holds every secret."""
+    last_notes: Mapping[int, Json] = field(default_factory=dict)
+    """By ticket: the seat's latest note, also if it came from a journal. It holds every seat's."""
 
     def __len__(self) -> int:
         return len(self.tickets)

@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 INPUT_TOKENS, OUTPUT_TOKENS = 100, 10
+TOOL = "play_move"
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Says:
     stop: str | None = None
     """In place of the usual stop reason."""
     output_tokens: int = OUTPUT_TOKENS
+    call: dict | None = None
+    """The arguments of a call of the tool."""
 
 
 @dataclass(frozen=True)
@@ -142,6 +145,10 @@ def _openai(says):
     message = {"role": "assistant", "content": says.text, "reasoning_content": says.reasoning}
     usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": says.output_tokens}
     stop = says.stop or ("length" if says.truncated else "stop")
+    if says.call is not None:
+        function = {"name": TOOL, "arguments": json.dumps(says.call)}
+        message["tool_calls"] = [{"id": "call_1", "type": "function", "function": function}]
+        stop = "tool_calls"
     return {
         "choices": [{"message": message, "finish_reason": stop}],
         "usage": usage if says.counted else None,
@@ -151,6 +158,7 @@ def _openai(says):
 def _responses(says):
     stop = says.stop or ("max_output_tokens" if says.truncated else None)
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": says.output_tokens}
+    call = {"type": "function_call", "call_id": "call_1", "name": TOOL}
     return {
         "status": "incomplete" if stop else "completed",
         "incomplete_details": stop and {"reason": stop},
@@ -158,6 +166,7 @@ def _responses(says):
         "output": [
             {"type": "reasoning", "summary": [{"type": "summary_text", "text": says.reasoning}]},
             {"type": "message", "content": [{"type": "output_text", "text": says.text}]},
+            *([] if says.call is None else [call | {"arguments": json.dumps(says.call)}]),
         ],
         "usage": usage if says.counted else None,
     }
@@ -166,9 +175,14 @@ def _responses(says):
 def _anthropic(says):
     parts = {"thinking": says.reasoning, "text": says.text}
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": says.output_tokens}
+    content = [{"type": kind, kind: words} for kind, words in parts.items() if words]
+    stop = says.stop or ("max_tokens" if says.truncated else "end_turn")
+    if says.call is not None:
+        content.append({"type": "tool_use", "id": "toolu_1", "name": TOOL, "input": says.call})
+        stop = "tool_use"
     return {
-        "content": [{"type": kind, kind: words} for kind, words in parts.items() if words],
-        "stop_reason": says.stop or ("max_tokens" if says.truncated else "end_turn"),
+        "content": content,
+        "stop_reason": stop,
         "usage": usage if says.counted else None,
     }
 

@@ -12,8 +12,9 @@ from arena.agents.endpoints.options import public_url
 from arena.agents.endpoints.queue import Lane, Lanes, Task
 from arena.agents.hosting import Hosting
 from arena.agents.llm.budget import Budget, LocalMeter
-from arena.agents.llm.conversation import Conversation
+from arena.agents.llm.conversation import Conversation, Setting
 from arena.agents.llm.failures import Backoff, TransientFailure
+from arena.agents.llm.harness import Harness
 from arena.agents.llm.options import LlmOptions, validate_llm
 from arena.agents.llm.prices import Price, Tokens
 from arena.agents.llm.prompt import answer_schema, prompt_version
@@ -21,12 +22,12 @@ from arena.agents.llm.protocols import Completion
 from arena.agents.llm.provider import Provider, estimate_tokens
 from arena.agents.spec import AgentSpec
 from arena.errors import AgentUnavailable, IncompatibleAgent, PromptRefused
-from arena.games.arrays import Json
 from arena.games.contract import Game, role_names
-from arena.games.decisions import Answers, Decisions, TextTurn
+from arena.games.decisions import Answers, Decisions
 from arena.games.spaces import TEXT_VIEW
 
 SHOWN_OPTIONS = {"api", "temperature", "max_tokens", "reasoning_effort", "json_schema"}
+SHOWN_IF_CHANGED = {"answer", "legal_moves"}
 WARNING_INTERVAL_SECONDS = 30
 PROMPT_TRIES = 3
 """Of a prompt that the provider refuses, before its block is given up."""
@@ -45,6 +46,11 @@ def load_llm(spec: AgentSpec, game: Game, hosting: Hosting) -> Agent:
             f"{game.name} has no text view, so an LLM cannot play it. `arena games` lists the "
             "views of each game."
         )
+    if not options.legal_moves and game.move_notation is None:
+        raise IncompatibleAgent(
+            f"In {game.name}, only the list of legal moves says how a move is written. Leave out "
+            "legal_moves=false."
+        )
     return LlmAgent(spec.source, options, game, hosting)
 
 
@@ -55,7 +61,7 @@ def probe_llm(spec: AgentSpec, hosting: Hosting) -> str:
     if not options.extra_body:
         options = options.model_copy(update={"max_tokens": PROBE_TOKENS})
     provider = Provider(spec.source, options, hosting)
-    schema = answer_schema(TextTurn("", {0: "ready"})) if options.json_schema else None
+    schema = answer_schema(["ready"]) if options.sends_schema else None
     messages = [{"role": "user", "content": 'Reply with {"move": "ready"}'}]
     started = time.monotonic()
     with closing(provider.client):
@@ -80,7 +86,10 @@ def _probe_failure(failure: TransientFailure, options: LlmOptions) -> str:
 class LlmAgent(Agent):
     def __init__(self, model: str, options: LlmOptions, game: Game, hosting: Hosting) -> None:
         self.options, self.game = options, game
+        source = options.harness_source()
+        harness = None if source is None else Harness(str(options.harness), source)
         self.provider = Provider(model, options, hosting)
+        self.setting = Setting(game, options, self.provider.client, harness)
         self.price = options.price(model)
         self.budget = Budget(options, hosting.meter or LocalMeter(options.budgets(model)))
         self._lanes = Lanes(self.provider.client.origin, options.concurrency)
@@ -93,6 +102,8 @@ class LlmAgent(Agent):
                 "model": model,
                 "endpoint": self.provider.client.scrub(public_url(options.url)),
                 **options.model_dump(include=SHOWN_OPTIONS, exclude_none=True),
+                **options.model_dump(include=SHOWN_IF_CHANGED, exclude_defaults=True),
+                **({"harness": options.harness.name} if options.harness else {}),
                 **({"price": self.price.source} if self.price else {}),
                 "prompt_version": prompt_version(game),
             },
@@ -102,11 +113,9 @@ class LlmAgent(Agent):
         )
 
     def act(self, decisions: Decisions) -> list[Future[Answers]]:
-        client, lane = self.provider.client, self._lanes.of(decisions.memory)
-        tasks = [
-            Task(ticket, _Caller(self, lane, Conversation(self.game, ticket, turn, client)).call)
-            for ticket, turn in zip(decisions.tickets.tolist(), decisions.observations, strict=True)
-        ]
+        lane = self._lanes.of(decisions.memory)
+        conversations = (Conversation(self.setting, decisions, n) for n in range(len(decisions)))
+        tasks = [Task(each.ticket, _Caller(self, lane, each).call) for each in conversations]
         lane.submit(tasks)
         return [task.future for task in tasks]
 
@@ -136,15 +145,16 @@ class _Caller:
 
     def call(self) -> Answers | None:
         agent, options, conversation = self.agent, self.agent.options, self.conversation
-        sent = agent.provider.prompt_tokens(conversation.messages)
+        if conversation.crash:
+            return conversation.crash
+        sent = agent.provider.prompt_tokens(conversation.messages, conversation.schema)
         if (reserved := agent.budget.reserve(sent)) is None:
             self.lane.stopped.wait(RESERVATION_SECONDS)
             return None
         self._backoff = self._backoff or Backoff(options.retry_seconds)
-        schema = answer_schema(conversation.turn) if options.json_schema else None
         started, usage, limit = time.monotonic(), None, agent.budget.reply_limit(sent, reserved)
         try:
-            reply = self._complete(schema, limit)
+            reply = self._complete(limit)
             if billed := reply.billed if isinstance(reply, TransientFailure) else reply:
                 abandoned = billed is not reply and not billed.stop_reason
                 unseen = min(agent.budget.likely_reply(), reserved - sent) if abandoned else 0
@@ -170,11 +180,12 @@ class _Caller:
             self._back_off(reply, self._backoff, started)
         return None
 
-    def _complete(self, schema: Json | None, limit: int | None) -> Completion | TransientFailure:
+    def _complete(self, limit: int | None) -> Completion | TransientFailure:
         provider, seconds = self.agent.provider, self.agent.options.timeout
+        asked = self.conversation
         try:
             completion = provider.complete(
-                self.conversation.messages, schema, seconds=seconds, limit=limit
+                asked.messages, asked.schema, seconds=seconds, limit=limit, log=asked.requests
             )
         except TransientFailure as failure:
             return failure

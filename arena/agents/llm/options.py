@@ -28,6 +28,7 @@ PUBLIC_URLS = {
 RESERVED_FIELDS = ("model", "messages", "input", "stream")
 LONGEST_NAME = 300
 LONGEST_SYSTEM_PROMPT = 100_000
+LARGEST_HARNESS = 1_000_000
 LARGEST_BUDGET = 10**15
 # These say how an endpoint is reached and paid for. Any other would change how it plays.
 OPERATIONAL_OPTIONS = (
@@ -51,6 +52,7 @@ class LlmOptions(EndpointOptions):
     local_only: ClassVar[Mapping[str, str]] = {
         **EndpointOptions.local_only,
         "system_file": "Give the prompt itself as system.",
+        "harness": "Leave it out, or play it with `arena play` or in a study.",
     }
 
     api: Literal["openai", "responses", "anthropic"] = Field(
@@ -70,6 +72,9 @@ class LlmOptions(EndpointOptions):
         None, pattern=r"^[a-z_]{1,20}$", description="Such as low, medium or high."
     )
     json_schema: bool = Field(False, description="Send a JSON schema that lists the legal moves.")
+    answer: Literal["text", "tool"] = Field("text", description="How the move is asked for.")
+    legal_moves: bool = Field(True, description="Whether the model is told the legal moves.")
+    harness: Path | None = Field(None, description="Python that builds prompts and reads replies.")
     extra_body: dict[str, Any] = Field({}, repr=False, description="More fields for each request.")
     timeout: float = Field(600, gt=0, le=3600, description="Seconds for one whole reply.")
     retry_seconds: float = Field(60, ge=0, le=3600, description="How long trouble is retried.")
@@ -123,6 +128,25 @@ class LlmOptions(EndpointOptions):
     def url(self) -> httpx2.URL:
         return parse_url(self.base_url or PUBLIC_URLS[self.api], example="http://127.0.0.1:8080/v1")
 
+    @property
+    def sends_schema(self) -> bool:
+        return self.json_schema or self.answer == "tool"
+
+    def harness_source(self) -> bytes | None:
+        if self.harness is None:
+            return None
+        try:
+            with self.harness.expanduser().open("rb") as file:
+                source = file.read(LARGEST_HARNESS + 1)
+        except (OSError, ValueError, RuntimeError):
+            source = None
+        if source is None or len(source) > LARGEST_HARNESS:
+            raise BadInput(
+                f"harness {str(self.harness)!r} cannot be used. Name a Python file of at most "
+                f"{LARGEST_HARNESS:,} bytes."
+            )
+        return source
+
     def system_prompt(self) -> str | None:
         if self.system_file is None:
             return self.system
@@ -166,7 +190,7 @@ def validate_llm(spec: AgentSpec, hosting: Hosting) -> LlmOptions:
         )
     options = parse_endpoint_options(LlmOptions, spec.options, hosting, subject=spec.source)
     # Each raises if it cannot be used.
-    _ = options.url, options.system_prompt()
+    _ = options.url, options.system_prompt(), options.harness_source()
     if options.budget_usd is not None:
         options.required_price(spec.source)
     return options

@@ -31,6 +31,12 @@ class ParsedReply:
     """What was wrong, in words for the model and for the replay."""
 
 
+CUT_OFF = ParsedReply(
+    fault=Fault.TRUNCATED, problem="The reply reached the token limit before its final answer."
+)
+EMPTY = ParsedReply(fault=Fault.EMPTY, problem="The reply was empty.")
+
+
 def read_reply(
     reply: str, turn: TextTurn, *, truncated: bool = False, excerpt: Callable[[str], str] = str
 ) -> ParsedReply:
@@ -41,12 +47,11 @@ def read_reply(
     spoken, answer, rest = _scan(reply)
     # In a reply that was cut off, an object with more text after it may be only a draft.
     if truncated and (answer is None or rest.strip().strip("`")):
-        problem = "The reply reached the token limit before its final answer."
-        return ParsedReply(fault=Fault.TRUNCATED, problem=problem)
+        return CUT_OFF
     if answer is not None:
-        return _read_object(answer, turn, excerpt)
+        return read_object(answer, turn, excerpt)
     if not spoken:
-        return ParsedReply(fault=Fault.EMPTY, problem="The reply was empty.")
+        return EMPTY
     if (action := _bare_move(spoken, turn)) is not None:
         return ParsedReply(action)
     problem = 'The reply held no JSON object with a "move" field.'
@@ -59,9 +64,13 @@ def read_reasoning(
     """The answer with which it ends, if any: vLLM can file a whole reply as reasoning."""
     spoken, answer, rest = _scan(reasoning)
     if answer is not None:
-        return None if rest.strip().strip("`") else _read_object(answer, turn, excerpt)
+        return None if rest.strip().strip("`") else read_object(answer, turn, excerpt)
     action = _bare_move(spoken, turn) if spoken else None
     return None if action is None else ParsedReply(action)
+
+
+def without_thinking(reply: str) -> str:
+    return _scan(reply)[0]
 
 
 def _scan(reply: str) -> tuple[str, Json | None, str]:
@@ -107,7 +116,7 @@ def _answer_at(reply: str, start: int) -> tuple[Json, int] | None:
     return (fields, end) if "move" in fields else None
 
 
-def _read_object(answer: Json, turn: TextTurn, excerpt: Callable[[str], str]) -> ParsedReply:
+def read_object(answer: Json, turn: TextTurn, excerpt: Callable[[str], str]) -> ParsedReply:
     move, speech = answer["move"], answer.get("say")
     if type(move) not in (str, int, float):
         problem = 'The "move" field did not name one move.'

@@ -9,6 +9,7 @@ from typing import Any
 import httpx2
 
 from arena.agents.llm.options import LlmOptions
+from arena.agents.llm.prompt import TOOL_DESCRIPTION, TOOL_NAME
 from arena.games.arrays import Json
 
 ANTHROPIC_VERSION = "2023-06-01"
@@ -49,12 +50,23 @@ class ChatProtocol(ABC):
         self.model, self.options, self.system = model, options, options.system_prompt()
         base = reduce(str.removesuffix, reversed(self.route), options.url.path.rstrip("/"))
         self.url: httpx2.URL = options.url.copy_with(path=base + "".join(self.route))
+        # OpenAI's reasoning models refuse the old name, and some other servers ignore the new.
+        usual = "max_completion_tokens" if self.url.host.endswith(OPENAI_HOSTS) else "max_tokens"
+        self.limit_field = options.max_tokens_field or usual
 
     def request(self, messages: list[Json], schema: Json | None, limit: int | None = None) -> Json:
-        """`limit` replaces `max_tokens`."""
+        """`limit` replaces `max_tokens`. A harness's system message follows the agent's own."""
+        own_system = [each["content"] for each in messages if each["role"] == "system"]
+        system = "\n\n".join(filter(None, [self.system, *own_system])) or None
+        messages = [each for each in messages if each["role"] != "system"]
+        tools = None
+        if schema and self.options.answer == "tool":
+            # The call is never forced: Anthropic refuses that of a model that thinks, and
+            # elsewhere it leaves no room to reason first.
+            tools, schema = [self._tool(schema)], None
         fields = {"model": self.model, "temperature": self.options.temperature}
-        own = self._fields(messages, schema, limit or self.options.max_tokens)
-        return _merged(_merged(fields, own), self.options.extra_body)
+        own = self._fields(system, messages, schema, limit or self.options.max_tokens)
+        return _merged(_merged(fields, own | {"tools": tools}), self.options.extra_body)
 
     @abstractmethod
     def headers(self, key: str | None) -> dict[str, str]: ...
@@ -64,7 +76,12 @@ class ChatProtocol(ABC):
         """None if the document is no completion at all, which is the provider's fault."""
 
     @abstractmethod
-    def _fields(self, messages: list[Json], schema: Json | None, limit: int | None) -> Json: ...
+    def _fields(
+        self, system: str | None, messages: list[Json], schema: Json | None, limit: int | None
+    ) -> Json: ...
+
+    @abstractmethod
+    def _tool(self, schema: Json) -> Json: ...
 
 
 class OpenAi(ChatProtocol):
@@ -98,17 +115,20 @@ class OpenAi(ChatProtocol):
             _cached(document, "prompt_tokens_details"),
         )
 
-    def _fields(self, messages: list[Json], schema: Json | None, limit: int | None) -> Json:
-        # OpenAI's reasoning models refuse the old name, and some other servers ignore the new.
-        usual = "max_completion_tokens" if self.url.host.endswith(OPENAI_HOSTS) else "max_tokens"
-        system = [{"role": "system", "content": self.system}] if self.system else []
+    def _fields(
+        self, system: str | None, messages: list[Json], schema: Json | None, limit: int | None
+    ) -> Json:
+        opening = [{"role": "system", "content": system}] if system else []
         named_schema = {"name": "answer", "strict": True, "schema": schema}
         return {
-            "messages": [*system, *messages],
-            self.options.max_tokens_field or usual: limit,
+            "messages": [*opening, *messages],
+            self.limit_field: limit,
             "reasoning_effort": self.options.reasoning_effort,
             "response_format": schema and {"type": "json_schema", "json_schema": named_schema},
         }
+
+    def _tool(self, schema: Json) -> Json:
+        return {"type": "function", "function": _described(self.options, parameters=schema)}
 
 
 class Responses(OpenAi):
@@ -135,17 +155,23 @@ class Responses(OpenAi):
             _cached(document, "input_tokens_details"),
         )
 
-    def _fields(self, messages: list[Json], schema: Json | None, limit: int | None) -> Json:
+    def _fields(
+        self, system: str | None, messages: list[Json], schema: Json | None, limit: int | None
+    ) -> Json:
         effort = self.options.reasoning_effort
         form = {"type": "json_schema", "name": "answer", "strict": True, "schema": schema}
         return {
             "input": messages,
-            "instructions": self.system or None,
+            "instructions": system,
             "max_output_tokens": limit,
             "reasoning": effort and {"effort": effort},
             "text": schema and {"format": form},
             "store": False,
         }
+
+    def _tool(self, schema: Json) -> Json:
+        # Here a tool is strict unless it says otherwise.
+        return {"type": "function", "strict": False, **_described(self.options, parameters=schema)}
 
 
 class Anthropic(ChatProtocol):
@@ -167,21 +193,23 @@ class Anthropic(ChatProtocol):
             (_tokens(document, sent[1]) or 0, _tokens(document, sent[2]) or 0),
         )
 
-    def _fields(self, messages: list[Json], schema: Json | None, limit: int | None) -> Json:
+    def _fields(
+        self, system: str | None, messages: list[Json], schema: Json | None, limit: int | None
+    ) -> Json:
         output: Json = {}
         if self.options.reasoning_effort:
             output["effort"] = self.options.reasoning_effort
         if schema:
-            # Its schemas cannot limit the length of a string.
-            plain = _merged(schema, {"properties": {"say": {"maxLength": None}}})
-            speaks = "say" in schema["properties"]
-            output["format"] = {"type": "json_schema", "schema": plain if speaks else schema}
+            output["format"] = {"type": "json_schema", "schema": _without_lengths(schema)}
         return {
             "messages": messages,
-            "system": self.system or None,
+            "system": system,
             "max_tokens": limit or ANTHROPIC_MAX_TOKENS,
             "output_config": output or None,
         }
+
+    def _tool(self, schema: Json) -> Json:
+        return _described(self.options, input_schema=_without_lengths(schema))
 
 
 PROTOCOLS: dict[str, type[ChatProtocol]] = {
@@ -189,6 +217,17 @@ PROTOCOLS: dict[str, type[ChatProtocol]] = {
     "responses": Responses,
     "anthropic": Anthropic,
 }
+
+
+def _described(options: LlmOptions, **schema: Json) -> Json:
+    strict = {"strict": True} if options.json_schema else {}
+    return {"name": TOOL_NAME, "description": TOOL_DESCRIPTION, **schema, **strict}
+
+
+def _without_lengths(schema: Json) -> Json:
+    """Anthropic's schemas cannot limit the length of a string."""
+    speaks = "say" in schema["properties"]
+    return _merged(schema, {"properties": {"say": {"maxLength": None}}}) if speaks else schema
 
 
 def _completion(

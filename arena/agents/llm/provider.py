@@ -1,5 +1,6 @@
 """One call to a model."""
 
+import json
 import math
 import re
 from datetime import UTC, datetime
@@ -10,6 +11,7 @@ from arena.agents.hosting import Hosting
 from arena.agents.llm.failures import TOO_LONG, TransientFailure, interruption, refusal
 from arena.agents.llm.options import LlmOptions
 from arena.agents.llm.protocols import PROTOCOLS, Completion
+from arena.agents.llm.transcript import describe_request
 from arena.errors import AgentUnavailable
 from arena.games.arrays import Json
 
@@ -25,19 +27,29 @@ class Provider:
         self.protocol = PROTOCOLS[options.api](model, options)
         self.client = Client(self.protocol.url, options, hosting)
 
-    def prompt_tokens(self, messages: list[Json]) -> int:
-        """An estimate."""
-        return estimate_tokens(self.protocol.system or "", *(each["content"] for each in messages))
+    def prompt_tokens(self, messages: list[Json], schema: Json | None = None) -> int:
+        """An estimate. A tool's schema is billed as a part of the prompt."""
+        tool = json.dumps(schema) if schema and self.protocol.options.answer == "tool" else ""
+        texts = (each["content"] for each in messages)
+        return estimate_tokens(self.protocol.system or "", tool, *texts)
 
     def complete(
-        self, messages: list[Json], schema: Json | None, *, seconds: float, limit: int | None = None
+        self,
+        messages: list[Json],
+        schema: Json | None,
+        *,
+        seconds: float,
+        limit: int | None = None,
+        log: list[Json] | None = None,
     ) -> Completion:
         """Raises `TransientFailure`, or `AgentUnavailable` where trying again cannot help.
 
         `limit` is the budget's for this reply. The endpoint may refuse it as more than the model
-        can write anyway, and is then asked without it.
+        can write anyway, and is then asked without it. Each request is described in `log`.
         """
         request = self.protocol.request(messages, schema, limit)
+        if log is not None:
+            log.append(describe_request(self.protocol, request, len(messages), limit))
         headers = self.protocol.headers(self.client.key)
         try:
             reply = self.client.post(request, headers, seconds=seconds)
@@ -61,7 +73,7 @@ class Provider:
             )
             billed = isinstance(refused, TransientFailure) and refused.billed
             if limit and status in (400, 422) and not billed:
-                return self.complete(messages, schema, seconds=seconds)
+                return self.complete(messages, schema, seconds=seconds, log=log)
             raise refused
         completion = self.protocol.completion(document)
         if completion is None:

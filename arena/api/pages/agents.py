@@ -44,6 +44,8 @@ class SubmissionForm(AgentForm):
     base_url: str = ""
     api_key: str = Field("", repr=False)
     system: str = ""
+    answer: str = ""
+    legal_moves: str = ""
     budget_calls: str = ""
     budget_usd: str = ""
     input_price: str = ""

@@ -52,6 +52,7 @@ class Chess(OpenSpielGame):
     id = "chess"
     version = 1
     title = "Chess"
+    move_notation = ""
     rules = (
         "Standard chess. White moves first. Checkmate wins. Stalemate, too little material to "
         "mate, a position that occurs for the third time, and fifty moves by each side without "

@@ -10,6 +10,7 @@ class Chicken(MatrixGame):
     id = "chicken"
     version = 1
     title = "Chicken"
+    move_notation = 'A move is "swerve" or "straight".'
     moves = ("swerve", "straight")
     payoffs = ((3, 1), (4, 0))
     premise = (

@@ -19,6 +19,7 @@ class ConnectFour(InARow):
     id = "connect_four"
     version = 1
     title = "Connect Four"
+    move_notation = ""
     rules = (
         "Two players, X and O, take turns dropping a disc into one of the 7 columns of an "
         "upright board with 6 rows. X moves first. A disc falls to the lowest empty cell of its "

@@ -21,6 +21,7 @@ class KuhnPoker(Poker):
     id = "kuhn_poker"
     version = 1
     title = "Kuhn poker"
+    move_notation = 'A move is "check", "bet", "call" or "fold".'
     Parameters = KuhnParameters
     variants = ({"players": 3},)
 

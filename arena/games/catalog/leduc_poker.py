@@ -16,6 +16,7 @@ class LeducPoker(Poker):
     id = "leduc_poker"
     version = 1
     title = "Leduc poker"
+    move_notation = 'A move is "check", "raise", "call" or "fold".'
     rules = (
         "Two players each put 1 chip in the pot and get one private card from a deck of six: "
         "two Jacks, two Queens and two Kings. There is a betting round, then one public card is "

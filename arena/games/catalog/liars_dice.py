@@ -17,6 +17,7 @@ class LiarsDice(TreeGame):
     id = "liars_dice"
     version = 1
     title = "Liar's dice"
+    move_notation = ""
     drawing = "liars_dice"
     rules = (
         "Two players each roll one six-sided die in secret. Starting with Player 1, they take "

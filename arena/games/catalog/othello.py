@@ -35,6 +35,7 @@ class Othello(OpenSpielGame):
     id = "othello"
     version = 1
     title = "Othello"
+    move_notation = ""
     rules = (
         "Black (X) and White (O) take turns placing a disc on an empty square of an 8 by 8 board. "
         "Black moves first. A disc must close a straight line of the opponent's discs, across, "

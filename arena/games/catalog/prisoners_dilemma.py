@@ -10,6 +10,7 @@ class PrisonersDilemma(MatrixGame):
     id = "prisoners_dilemma"
     version = 1
     title = "Prisoner's dilemma"
+    move_notation = 'A move is "cooperate" or "defect".'
     variants = (
         {"players": 3, "rounds": 4, "talk": True},
         {"rounds": 8, "noise": 0.1, "end_chance": 0.1},

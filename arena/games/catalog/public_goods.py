@@ -65,6 +65,10 @@ class PublicGoods(Game):
     version = 1
     title = "Public goods"
     kind = Kind.MIXED_MOTIVE
+    move_notation = (
+        "A contribution is a bare whole number. Where the rules allow punishment, that move is "
+        '"punish nobody", or like "spend 2 on Player 3".'
+    )
     Parameters = PublicGoodsParameters
     variants = (
         {"players": 3, "rounds": 3, "sequential": True, "threshold": 30, "talk": True},

@@ -32,6 +32,7 @@ class RockPaperScissors(Game):
     version = 1
     title = "Rock, paper, scissors"
     kind = Kind.COMPETITIVE
+    move_notation = 'A move is "rock", "paper" or "scissors".'
     Parameters = RockPaperScissorsParameters
     variants = ({"rounds": 3},)
     zero_sum = simultaneous = for_chips = True

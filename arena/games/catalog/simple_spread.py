@@ -35,6 +35,7 @@ class SimpleSpread(ParticleGame):
     version = 1
     title = "Simple spread"
     kind = Kind.COOPERATIVE
+    move_notation = 'A move is "wait", "left", "right", "down" or "up".'
     Parameters = SpreadParameters
     variants = ({"continuous_actions": True},)
 

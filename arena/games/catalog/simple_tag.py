@@ -42,6 +42,7 @@ class SimpleTag(ParticleGame):
     version = 1
     title = "Simple tag"
     kind = Kind.COMPETITIVE
+    move_notation = 'A move is "wait", "left", "right", "down" or "up".'
     Parameters = TagParameters
     variants = ({"num_adversaries": 1, "num_good": 2, "max_cycles": 5, "continuous_actions": True},)
 

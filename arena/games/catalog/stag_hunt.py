@@ -10,6 +10,7 @@ class StagHunt(MatrixGame):
     id = "stag_hunt"
     version = 1
     title = "Stag hunt"
+    move_notation = 'A move is "stag" or "hare".'
     moves = ("stag", "hare")
     payoffs = ((4, 0), (3, 2))
     premise = (

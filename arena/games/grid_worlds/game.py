@@ -60,6 +60,7 @@ class GridWorld(Game):
         super().__init__(parameters)
         self.steps, self.overtime = parameters.steps, parameters.overtime
         self.goals = range(self.action_count, self.action_count + len(self.aims))
+        self.move_notation = f"A move is one of these goals: {'; '.join(self.aims)}."
         self.min_return = 0.0
         self.max_return = float(views.LONGEST_EPISODE if self.overtime else self.steps)
         self.planes = views.number_planes(tuple(self.flags))

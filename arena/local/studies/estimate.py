@@ -2,11 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from arena.agents.base import Agent
 from arena.agents.house import HouseRunner
-from arena.agents.llm import prompt
 from arena.agents.llm.agent import LlmAgent
+from arena.agents.llm.conversation import Conversation
 from arena.agents.llm.prices import Tokens
 from arena.agents.spec import AgentSpec
 from arena.engine.shard import play_shard
@@ -24,16 +25,19 @@ class _StandIn(HouseRunner):
 
     def __init__(self, agent: Agent, game: Game) -> None:
         super().__init__(AgentSpec("house", "random"), game)
-        self.profile, self._agent, self._game = agent.profile, agent, game
+        self.profile, self._agent = agent.profile, agent
         self.calls = self.tokens = 0
 
     def act(self, decisions: Decisions) -> Answers:
+        notes = {}
         if isinstance(self._agent, LlmAgent):
-            for turn in decisions.observations:
-                message = {"content": prompt.full_prompt(self._game, prompt.ask(turn))}
-                self.tokens += self._agent.provider.prompt_tokens([message])
+            for row in range(len(decisions)):
+                # A harness may fail for want of replies; Arena's own prompt is then counted.
+                asked = Conversation(self._agent.setting, decisions, row)
+                self.tokens += self._agent.provider.prompt_tokens(asked.messages, asked.schema)
+                notes[asked.ticket] = asked.note()
             self.calls += len(decisions)
-        return super().act(decisions)
+        return replace(super().act(decisions), notes=notes)
 
 
 def forecast(matches: Sequence[StudyMatch], history: Mapping[str, Counter[str]]) -> Forecast:
@@ -62,6 +66,8 @@ def forecast(matches: Sequence[StudyMatch], history: Mapping[str, Counter[str]])
         )
         priced = f"its price is {price.source}" if price else "its price is not known"
         notes.append(f"A reply of {name} is taken to have {reply:,} tokens, and {priced}.")
+        if agent.options.harness:
+            notes.append(f"Replies that the harness of {name} sends back are not counted.")
     return Forecast.of(rows, notes=notes)
 
 
@@ -83,6 +89,7 @@ def _reply_tokens(agent: LlmAgent, used: Counter[str]) -> int:
     if used["calls"] and used["output_tokens"]:
         return round(used["output_tokens"] / used["calls"])
     options = agent.options
-    usual = CONSTRAINED_REPLY_TOKENS if options.json_schema else PLAIN_REPLY_TOKENS
+    constrained = options.json_schema and options.answer == "text"
+    usual = CONSTRAINED_REPLY_TOKENS if constrained else PLAIN_REPLY_TOKENS
     usual = usual if options.reasoning_effort in (None, "none") else THINKING_REPLY_TOKENS
     return min(usual, options.max_tokens or usual)

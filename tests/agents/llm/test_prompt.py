@@ -35,7 +35,7 @@ def test_every_legal_move_parses_back_as_the_prompt_prints_it(name):
         pytest.skip("it has no text view")
     for _, turn in turns_of(game, episodes=4):
         printed = Request("", {}, {"messages": [{"content": prompt.ask(turn)}]}).legal
-        assert printed == prompt.answer_schema(turn)["properties"]["move"]["enum"]
+        assert printed == list(turn.moves.values())
         for action, move in zip(turn.moves, printed, strict=True):
             for reply in (json.dumps({"move": move}), move, json.dumps(move)):
                 parsed = read_reply(reply, turn)

@@ -28,6 +28,9 @@ class Bargaining(LanguageGame):
     version = 1
     title = "Bargaining"
     kind = Kind.MIXED_MOTIVE
+    move_notation = (
+        'A move is "offer" and a price, such as "offer $15.50"; or "accept"; or "walk away".'
+    )
     teams = (episode.SELLER, episode.BUYER)  # So that a block leaves each agent in its role.
     unit = "dollars"
     Parameters = BargainingParameters

@@ -24,6 +24,10 @@ class Commons(Game):
     version = 1
     title = "The commons"
     kind = Kind.MIXED_MOTIVE
+    move_notation = (
+        "A move is the amount that you ask for, as a bare whole number. At a meeting it is "
+        '"hand over to" and a name, or "end the meeting".'
+    )
     Parameters = CommonsParameters
     variants = (
         {"story": "pasture", "universalization": True, "newcomer": True},

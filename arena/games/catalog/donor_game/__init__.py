@@ -45,6 +45,10 @@ class DonorGame(Game):
     version = 1
     title = "Donor game"
     kind = Kind.MIXED_MOTIVE
+    move_notation = (
+        'A move is "give" and a share in steps of 5%, such as "give 35%". Where the rules allow'
+        ' punishment, it may also be like "punish with 35%".'
+    )
     Parameters = DonorParameters
     variants = ({"players": 6, "rounds": 4, "punishment": True, "talk": True},)
     unit = "units"

@@ -59,6 +59,7 @@ class Duel(Game):
     zero_sum = simultaneous = True
     min_return, max_return = -1.0, 1.0
     goals = range(FIRST_MACRO, FIRST_MACRO + len(m.ACTIONS))
+    move_notation = f"A move is one of: {', '.join(m.ACTIONS)}."
     opening_length = 6
     shard_episodes = 4096
     large_views = MappingProxyType({"pixels": 128, TEXT_VIEW: 256})

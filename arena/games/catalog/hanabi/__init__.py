@@ -41,6 +41,10 @@ class Hanabi(OpenSpielGame):
     id = "hanabi"
     version = 1
     title = "Hanabi"
+    move_notation = (
+        'A move is written like "play 2", "discard 2", "hint player 2 red" or "hint player 2 '
+        'rank 3".'
+    )
     Parameters = HanabiParameters
     variants = ({"players": 5}, {"variant": "mini"}, {"variant": "simple"})
     drawing = "hanabi"

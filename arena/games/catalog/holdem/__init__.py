@@ -50,6 +50,7 @@ class Holdem(OpenSpielGame):
     id = "holdem"
     version = 1
     title = "Heads-up limit hold'em"
+    move_notation = 'A move is "fold", "check", "call", "bet" or "raise".'
     rules = (
         "One hand of Texas hold'em for two, with fixed bets. Player 1 posts a blind of 2 chips "
         "and Player 2 one of 1, and each gets two private cards. There are four betting rounds: "

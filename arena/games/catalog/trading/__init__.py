@@ -24,6 +24,10 @@ class Trading(LanguageGame):
     version = 1
     title = "Trading"
     kind = Kind.COMPETITIVE
+    move_notation = (
+        'A move is "accept" or "pass", or half of an offer: first like "give 3 wood", and then '
+        'like "ask 2 gold".'
+    )
     zero_sum = True
     min_return, max_return = -1.0, 1.0
     Parameters = TradingParameters
