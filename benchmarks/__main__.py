@@ -18,6 +18,7 @@ NAMES = (
     "result_files",
     "nash",
     "ladder",
+    "luck",
     "llm_concurrency",
     "exploitability",
     "gpu",

@@ -169,7 +169,7 @@ def answers_from_weights(decisions: Decisions, weights: Floats) -> Answers:
     actions = sample(weights, decisions.keys)
     broken = actions < 0
     faults = np.where(broken, Fault.NAN, 0) if broken.any() else None
-    return Answers(decisions.tickets, actions, faults)
+    return Answers(decisions.tickets, actions, faults, weights=weights)
 
 
 def merged_answers(parts: list[Answers]) -> Answers:
@@ -182,12 +182,23 @@ def merged_answers(parts: list[Answers]) -> Answers:
         for part in parts
     ]
     faults = [np.zeros_like(p.tickets) if p.faults is None else p.faults for p in parts]
+    weights = None
+    if widths := [part.weights.shape[1] for part in parts if part.weights is not None]:
+        weights = np.concatenate(
+            [
+                np.zeros((len(p.tickets), widths[0]), np.float32)
+                if p.weights is None
+                else p.weights
+                for p in parts
+            ]
+        )
     return Answers(
         np.concatenate([part.tickets for part in parts]),
         np.concatenate(actions),
         np.concatenate(faults) if any(part.faults is not None for part in parts) else None,
         {ticket: words for part in parts for ticket, words in part.speech.items()},
         {ticket: note for part in parts for ticket, note in part.notes.items()},
+        weights,
     )
 
 

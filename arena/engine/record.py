@@ -22,7 +22,7 @@ from arena.games.contract import Game
 from arena.games.decisions import Fault
 from arena.games.optional import HasOutcomes
 
-RECORD_FORMAT = 2
+RECORD_FORMAT = 3
 ARRAYS = ("lengths", "actions", "returns", "finished", "faults")
 
 Moment = tuple[int, int, int]
@@ -87,6 +87,8 @@ class Record:
     """Why it stopped early. Without one, any open episodes wait for a person."""
     dropped: dict[int, int] = field(default_factory=dict)
     """The blocks that were given up, each with the agent whose provider refused a prompt."""
+    luck: Floats | None = None
+    """Episodes by all seats but the last, in games that measure it. See `luck.py`."""
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -166,6 +168,7 @@ class Record:
         }
         members = {name: getattr(self, name) for name in ARRAYS}
         members |= {f"metric.{name}": values for name, values in self.metrics.items()}
+        members |= {} if self.luck is None else {"luck": self.luck}
         members["header"] = np.frombuffer(json.dumps(header).encode(), dtype=np.uint8)
         buffer = io.BytesIO()
         # `np.savez_compressed` has no level, and its default takes longer than the playing.
@@ -195,6 +198,7 @@ class Record:
             speech={(e, turn, seat): words for e, turn, seat, words in header["speech"]},
             notes={(e, turn, seat): note for e, turn, seat, note in header["notes"]},
             **{name: members.pop(name) for name in ARRAYS},
+            luck=members.pop("luck", None),
             metrics={name.removeprefix("metric."): values for name, values in members.items()},
         )
 

@@ -105,7 +105,7 @@ class _Exchange:
         begun = [promise for promise in self.promises if not promise.cancel()]
         for promise in begun:
             if self.journal is not None and promise.done() and not promise.exception():
-                self._write_down(promise.result())
+                self._write_down(self._vouched(self.promises[promise], promise.result()))
 
     def _calls(self, pending: Ints) -> Iterator[tuple[int, Ints]]:
         game = self.state.game
@@ -144,7 +144,7 @@ class _Exchange:
         state.asked[index] += len(tickets)
         state.thinking_seconds[index] += clock() - started
         if isinstance(reply, Answers):
-            self._accept(reply)
+            self._accept(index, reply)
         else:
             self.promises.update(dict.fromkeys(reply, index))
 
@@ -181,7 +181,7 @@ class _Exchange:
             index = self.promises.pop(promise, None)
             if index is not None:
                 try:
-                    self._accept(promise.result())
+                    self._accept(index, promise.result())
                 except PromptRefused as refusal:
                     self._drop(index, refusal)
                 except AgentUnavailable as trouble:
@@ -216,7 +216,13 @@ class _Exchange:
     def _is_out(self, index: int) -> bool:
         return self.outage is not None and any(each.agent == index for each in self.outage.each)
 
-    def _accept(self, answers: Answers) -> None:
+    def _vouched(self, index: int, answers: Answers) -> Answers:
+        """With its weights only if the game has a use for them, and no foreign code gave them."""
+        wanted = self.state.values_moves and self.agents[index].profile.forgetful
+        return answers if wanted or answers.weights is None else replace(answers, weights=None)
+
+    def _accept(self, index: int, answers: Answers) -> None:
+        answers = self._vouched(index, answers)
         self._write_down(answers)
         self.state.submit(answers)
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from arena.engine.luck import rounded
 from arena.engine.macro_actions import MacroActions
 from arena.engine.plan import DEAL_STREAM, OPENING_STREAM, SAMPLING_STREAM, MatchPlan
 from arena.engine.record import Moment, Record, sort_by_episode
@@ -13,8 +14,8 @@ from arena.engine.vetting import vet
 from arena.games.arrays import Array, Bools, Floats, Ints, Json
 from arena.games.contract import Game, blank_actions, forfeit_returns
 from arena.games.decisions import Answers, Decisions
-from arena.games.keys import derive
-from arena.games.optional import LimitsOpenings, SeatsTalkers
+from arena.games.keys import derive, uniform
+from arena.games.optional import LimitsOpenings, MeasuresLuck, SeatsTalkers, ValuesMoves
 from arena.games.sampling import sample
 from arena.games.spaces import TEXT_VIEW
 from arena.games.speech import tidy_speech
@@ -38,7 +39,9 @@ class ShardState:
         self.moves = 0
         self.asked, self.thinking_seconds = [0] * plan.agent_count, [0.0] * plan.agent_count
         """By agent: its decisions so far, and how long the engine has waited in its `act`."""
-        sampling = plan.keys(shard, SAMPLING_STREAM)
+        self.values_moves = self.batch if isinstance(self.batch, ValuesMoves) else None
+        self._move_luck = np.zeros((size, game.seats - 1))
+        self._sampling = sampling = plan.keys(shard, SAMPLING_STREAM)
         self._seat_keys = derive(sampling[:, None], np.arange(game.seats)).ravel()
         self._chance_events = np.zeros(size, dtype=np.int64)
         self._owed = np.zeros(size * game.seats, dtype=np.bool_)
@@ -116,6 +119,10 @@ class ShardState:
         if self._macro_actions:
             answers = self._macro_actions.expand(answers)
         episodes, seats = self.split(tickets)
+        if self.values_moves and answers.weights is not None:
+            # Before vetting: leaving out the draws that turn out to be faults would be a bias.
+            drawn = (episodes, answers.weights, answers.actions)
+            self.values_moves.add_move_luck(self._move_luck, *drawn)
         actions, faults = vet(self.game, self.batch, answers, episodes, seats)
         self._keep_notes_and_speech(answers)
         if faults is not None:
@@ -215,7 +222,15 @@ class ShardState:
             notes=dict(self._notes),
             moves=self.moves,
             dropped=dict(self.dropped),
+            luck=self._luck(actions, lengths),
         )
+
+    def _luck(self, histories: Ints, lengths: Ints) -> Floats | None:
+        if not isinstance(self.batch, MeasuresLuck):
+            return None
+        luck = self.batch.chance_luck(histories, lengths, self._deals) + self._move_luck
+        # The lower counters are the seats'.
+        return rounded(luck, uniform(derive(self._sampling, self.game.seats)))
 
     def _metrics(self, ended: Ints) -> dict[str, Floats]:
         """A default move is not the agent's behaviour, so a fault voids the episode's metrics for

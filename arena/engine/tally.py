@@ -11,8 +11,9 @@ from typing import Self, TypeVar
 import numpy as np
 from pydantic import BaseModel
 
+from arena.engine.luck import without_luck
 from arena.engine.record import Record, outcomes_of, ranked_returns
-from arena.games.arrays import Bools, Floats
+from arena.games.arrays import Floats, Ints
 from arena.games.contract import Game
 from arena.games.decisions import Fault
 
@@ -37,6 +38,11 @@ class Sums(BaseModel):
     def varied(self) -> bool:
         return self.count > 1 and not math.isclose(self.squares * self.count, self.total**2)
 
+    @property
+    def deviation(self) -> float:
+        """The sample's standard deviation, for two values or more."""
+        return math.sqrt(max(self.squares - self.total**2 / self.count, 0.0) / (self.count - 1))
+
     def scaled(self, low: float, high: float) -> "Sums":
         """Of the same values with `low` moved to 0 and `high` to 1."""
         squares = self.squares - 2 * low * self.total + self.count * low**2
@@ -56,6 +62,8 @@ class AgentTally(BaseModel):
     returns: Sums = Sums()
     """Per seat held, as ranked: an episode with a fault counts as the game's minimum."""
     raw_returns: Sums = Sums()
+    adjusted_returns: Sums | None = None
+    """`returns` less their luck, over the same blocks; None if it was measured in none."""
     wins: int = 0
     draws: int = 0
     losses: int = 0
@@ -71,8 +79,15 @@ class AgentTally(BaseModel):
     def seats_held(self) -> int:
         return self.wins + self.draws + self.losses
 
+    @property
+    def rated_returns(self) -> Sums:
+        """Adjusted where they can be. Both kinds of block have one mean, so these always add up."""
+        return self.adjusted_returns or self.returns
+
     def __add__(self, other: "AgentTally") -> "AgentTally":
+        adjusted = self.adjusted_returns or other.adjusted_returns
         return AgentTally(
+            adjusted_returns=self.rated_returns + other.rated_returns if adjusted else None,
             returns=self.returns + other.returns,
             raw_returns=self.raw_returns + other.raw_returns,
             wins=self.wins + other.wins,
@@ -124,13 +139,15 @@ def tally_record(game: Game, record: Record) -> Tally:
     occupants = plan.occupants(record.shard)
     ranked = ranked_returns(game, record)
     margins = outcomes_of(game, ranked)
-    blocks = int(counted.sum()) // plan.block_size
+    adjusted = None if record.luck is None else without_luck(ranked, record.luck)
+    episodes = np.flatnonzero(counted)
+    blocks = len(episodes) // plan.block_size
 
-    def over_blocks(values: Floats, held: Bools) -> Sums:
-        """Of the block means of the values in the seats held."""
+    def over_blocks(values: Floats, places: Ints) -> Sums:
+        """Of the block means of the values at these flat indices."""
         if not blocks:
             return Sums()
-        rows = values[held].reshape(blocks, -1)
+        rows = values.take(places).reshape(blocks, -1)
         known = ~np.isnan(rows)
         ones = np.ones(rows.shape[1])
         with np.errstate(invalid="ignore"):
@@ -143,21 +160,25 @@ def tally_record(game: Game, record: Record) -> Tally:
         void_episodes=len(record) - blocks * plan.block_size,
         moves=record.moves,
         seconds=record.seconds,
-        metrics={n: over_blocks(v, counted) for n, v in record.metrics.items() if v.ndim == 1},
+        metrics={n: over_blocks(v, episodes) for n, v in record.metrics.items() if v.ndim == 1},
     )
+    by_seat = {name: values for name, values in record.metrics.items() if values.ndim == 2}
     for agent in range(plan.agent_count):
         held = (occupants == agent) & counted[:, None]
-        outcomes = margins[held].astype(np.int64)
+        seats = np.flatnonzero(held)
+        outcomes = margins.take(seats).astype(np.int64)
         losses, draws, wins = np.bincount(outcomes + 1, minlength=3).tolist()
         kinds = record.faults[held[record.faults[:, 0], record.faults[:, 2]], 3]
         notes = [record.notes[at] for at in sorted(record.notes) if occupants[at[::2]] == agent]
         usage: Counter[str] = Counter()
         for note in notes:
             usage.update(note.get("usage", {}))
+        returns = over_blocks(ranked, seats)
         tally.agents.append(
             AgentTally(
-                returns=over_blocks(ranked, held),
-                raw_returns=over_blocks(record.returns, held),
+                returns=returns,
+                raw_returns=returns if game.zero_sum else over_blocks(record.returns, seats),
+                adjusted_returns=None if adjusted is None else over_blocks(adjusted, seats),
                 wins=wins,
                 draws=draws,
                 losses=losses,
@@ -168,7 +189,7 @@ def tally_record(game: Game, record: Record) -> Tally:
                 },
                 first_error=next((note["error"] for note in notes if "error" in note), None),
                 usage=dict(usage),
-                metrics={n: over_blocks(v, held) for n, v in record.metrics.items() if v.ndim == 2},
+                metrics={n: over_blocks(v, seats) for n, v in by_seat.items()},
             )
         )
         if agent == 0 and len(outcomes) == 2 * blocks:

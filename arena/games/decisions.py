@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from arena.games.arrays import Array, Bools, Ints, Json, Keys
+from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys
 
 
 class Fault(IntEnum):
@@ -96,6 +96,8 @@ class Answers:
     """By ticket."""
     notes: Mapping[int, Json] = field(default_factory=dict)
     """By ticket, kept with the replay. `error` explains a fault; `usage` is summed by key."""
+    weights: Floats | None = None
+    """Rows by actions: what Arena drew the actions from. A row of zeros where it drew none."""
 
     @classmethod
     def failed(cls, tickets: Ints, fault: Fault, reason: str) -> Self:

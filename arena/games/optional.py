@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
-from arena.games.arrays import Array, Bools, Floats, Ints
+from arena.games.arrays import Array, Bools, Floats, Ints, Keys
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,24 @@ class HasOutcomes(Protocol):
 class LimitsOpenings(Protocol):
     def opening_moves(self, episodes: Ints, seats: Ints) -> Bools:
         """Those of a batch's legal moves from which a random opening is drawn."""
+
+
+@runtime_checkable
+class MeasuresLuck(Protocol):
+    def chance_luck(self, histories: Ints, lengths: Ints, deals: Keys) -> Floats:
+        """Episodes by all seats but the last: what chance gave, in a zero-sum game's batch.
+
+        Its mean is zero however the agents play. It takes the record's `actions` and `lengths`.
+        """
+
+
+@runtime_checkable
+class ValuesMoves(MeasuresLuck, Protocol):
+    def add_move_luck(self, luck: Floats, episodes: Ints, weights: Floats, actions: Ints) -> None:
+        """Adds the luck of moves that were drawn from these weights, and are not yet played.
+
+        A row without a finite, positive total adds nothing.
+        """
 
 
 @runtime_checkable

@@ -24,6 +24,7 @@ OVERALL = BoardKind(
 )
 KINDS = {kind.name: kind for kind in (PAIRWISE, CHIPS, SCENARIOS, OVERALL, PAYOFFS, TASKS)}
 """A game gets the first that suits it."""
+LUCK_NOTE = "Luck is taken out of these ratings and returns. Each match shows its raw returns too."
 
 
 def build_board(
@@ -39,6 +40,8 @@ def build_board(
     """`entrants` has the keys by which the fixtures name them."""
     rates = _fault_rates(results)
     entrants = {key: replace(each, fault_rate=rates.get(key)) for key, each in entrants.items()}
+    if any(each.tally.agents[0].adjusted_returns for each in results):
+        notes = [*notes, LUCK_NOTE]
     build = next(kind.build for kind in KINDS.values() if kind.build and kind.suits(game))
     return build(BoardRequest(game, entrants, results, anchor, resamples, check, notes))
 

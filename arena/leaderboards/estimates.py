@@ -3,17 +3,22 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from arena.engine.tally import Sums
+from arena.engine.tally import AgentTally, Sums
 from arena.games.contract import Game
 from arena.ratings.means import mean_interval
 from arena.reports.entries import Estimate
-from arena.reports.result import return_interval
+from arena.reports.result import adjusted_interval, return_interval
 
 
-def of_returns(game: Game, returns: Sums, *, exact: bool) -> Estimate:
-    return Estimate(
-        value=returns.total / returns.count, interval=return_interval(game, returns, exact=exact)
+def of_agent(game: Game, tally: AgentTally, *, exact: bool) -> Estimate:
+    """Its mean return, with luck taken out where that was measured."""
+    returns = tally.rated_returns
+    interval = (
+        adjusted_interval(game, tally.returns, returns)
+        if tally.adjusted_returns
+        else return_interval(game, returns, exact=exact)
     )
+    return Estimate(value=returns.total / returns.count, interval=interval)
 
 
 def of_metric(sums: Sums, *, exact: bool) -> Estimate:

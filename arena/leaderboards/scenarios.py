@@ -9,7 +9,7 @@ import numpy as np
 from arena.engine.tally import Sums
 from arena.games.contract import Game, Kind, role_names
 from arena.games.house import Scenario
-from arena.leaderboards.estimates import average, of_metric, of_returns, weighted_sum
+from arena.leaderboards.estimates import average, of_agent, of_metric, weighted_sum
 from arena.leaderboards.kinds import BoardKind, BoardRequest, Entrant, rated
 from arena.leaderboards.nash import TASK_CAVEAT, rate_tasks
 from arena.matchmaking.coalitions import coalition_weights, stand_in
@@ -42,7 +42,7 @@ class Exam:
 
     def own_return(self, scenario: Scenario) -> Estimate:
         _, tally, exact = self.results[scenario.name]
-        return of_returns(self.game, tally.agents[0].returns, exact=exact)
+        return of_agent(self.game, tally.agents[0], exact=exact)
 
     def mean_return(self, scenarios: Sequence[Scenario]) -> Estimate:
         return average([self.own_return(scenario) for scenario in scenarios])
@@ -99,7 +99,7 @@ class Exam:
         fixture, tally, exact = self.results[scenario.name]
         heads = len(fixture.lineup) - fixture.lineup.count(0)
         terms = [
-            (fixture.lineup.count(index) / heads, of_returns(self.game, agent.returns, exact=exact))
+            (fixture.lineup.count(index) / heads, of_agent(self.game, agent, exact=exact))
             for index, agent in enumerate(tally.agents)
             if index
         ]
@@ -148,11 +148,11 @@ def _cross_play(game: Game, results: Sequence[Played]) -> Crossed:
     crossed: dict[tuple[str, ...], Sums] = defaultdict(Sums)
     for fixture, tally, _ in results:
         if len(fixture.agents) == 1:
-            crossed[fixture.agents * 2] += tally.agents[0].returns
+            crossed[fixture.agents * 2] += tally.agents[0].rated_returns
         elif is_pairing(fixture):
-            crossed[fixture.agents] += tally.agents[0].returns
+            crossed[fixture.agents] += tally.agents[0].rated_returns
             if game.seats == 2:
-                crossed[fixture.agents[::-1]] += tally.agents[1].returns
+                crossed[fixture.agents[::-1]] += tally.agents[1].rated_returns
     return crossed
 
 

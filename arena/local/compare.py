@@ -1,6 +1,7 @@
 """Is the new agent better? A match that is judged after each small shard, and stops early."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from arena.agents.base import Profile
 from arena.agents.spec import distinct_names
@@ -13,9 +14,15 @@ from arena.games.options import parse_options
 from arena.local.agents import AgentLike
 from arena.local.arguments import checked, seated
 from arena.local.play import Progress, describe_outage, fresh_seed, loaded
-from arena.ratings.sequential import CHIP_MARGIN, ELO_MARGIN, judge_counts, judge_means
+from arena.ratings.sequential import (
+    CHIP_MARGIN,
+    ELO_MARGIN,
+    judge_counts,
+    judge_means,
+    score_margin,
+)
 from arena.reports.comparison import Comparison, Terms
-from arena.reports.result import return_interval
+from arena.reports.result import adjusted_fields, return_interval
 
 BLOCKS_PER_LOOK, SLOW_BLOCKS_PER_LOOK = 128, 4
 MOST_EPISODES, SLOW_MOST_EPISODES = 200_000, 200
@@ -39,15 +46,20 @@ def plan_comparison(
 
 def judge(game: Game, names: Sequence[str], tally: Tally, terms: Terms) -> Comparison:
     """The verdict so far, on the first agent of the tally."""
-    returns, span = tally.agents[0].returns, game.max_return - game.min_return
+    own, span = tally.agents[0], game.max_return - game.min_return
+    returns, scores = own.returns, own.rated_returns.scaled(game.min_return, game.max_return)
+    risks = {"alpha": terms.alpha, "beta": terms.beta}
+    by_means = partial(judge_means, scores.count, scores.total, scores.squares, **risks)
     if game.for_chips or sum(tally.pentanomial) != tally.blocks:
         margin, unit = terms.margin or CHIP_MARGIN * span, game.unit
-        scores = returns.scaled(game.min_return, game.max_return)
-        sums = (scores.count, scores.total, scores.squares)
-        verdict = judge_means(*sums, margin=margin / span, alpha=terms.alpha, beta=terms.beta)
+        verdict = by_means(margin=margin / span)
     else:
         margin, unit = terms.margin or ELO_MARGIN, "Elo"
-        verdict = judge_counts(tally.pentanomial, margin=margin, alpha=terms.alpha, beta=terms.beta)
+        verdict = (
+            by_means(margin=score_margin(margin))
+            if own.adjusted_returns
+            else judge_counts(tally.pentanomial, margin=margin, **risks)
+        )
     return Comparison(
         game=game.name,
         new=names[0],
@@ -56,6 +68,7 @@ def judge(game: Game, names: Sequence[str], tally: Tally, terms: Terms) -> Compa
         episodes=tally.episodes,
         mean_return=returns.mean,
         interval=return_interval(game, returns, exact=False),
+        **adjusted_fields(game, own),
         margin=margin,
         unit=unit,
     )

@@ -2,8 +2,11 @@
 
 import hashlib
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import combinations, permutations
 from typing import NamedTuple
+
+import numpy as np
 
 from arena.engine.tally import Tally
 from arena.games.contract import Game, role_names
@@ -74,12 +77,28 @@ def match_seed(tournament_seed: int, *labels: object) -> int:
 
 
 def pair_totals(game: Game, entrants: Sequence[str], results: Sequence[Played]) -> PairTotals:
+    """With luck taken out, except for a pair whose score would then not lie between 0 and 1.
+
+    Elo needs that, and a clean sweep should stay one.
+    """
     index = {key: position for position, key in enumerate(entrants)}
-    records = []
+    raw: list[PairRecord] = []
+    adjusted: list[PairRecord] = []
     for fixture, tally, exact in results:
         if len(fixture.agents) == 2 and all(agent in index for agent in fixture.agents):
             first, second = (index[agent] for agent in fixture.agents)
-            scores = tally.agents[0].returns.scaled(game.min_return, game.max_return)
-            sums = (tally.blocks, tally.episodes, scores.total, scores.squares)
-            records.append(PairRecord(first, second, *sums, exact))
-    return PairTotals.from_records(len(entrants), records)
+            own = tally.agents[0]
+            for records, returns in ((raw, own.returns), (adjusted, own.rated_returns)):
+                scores = returns.scaled(game.min_return, game.max_return)
+                sums = (tally.blocks, tally.episodes, scores.total, scores.squares)
+                records.append(PairRecord(first, second, *sums, exact))
+    totals = PairTotals.from_records(len(entrants), raw)
+    if adjusted == raw:
+        return totals
+    steadier = PairTotals.from_records(len(entrants), adjusted)
+    inside = np.maximum(abs(totals.advantage()), abs(steadier.advantage())) < 0.5 - 1e-9
+    return replace(
+        totals,
+        score_sum=np.where(inside, steadier.score_sum, totals.score_sum),
+        score_squares=np.where(inside, steadier.score_squares, totals.score_squares),
+    )

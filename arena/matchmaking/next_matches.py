@@ -103,7 +103,7 @@ def _examinations(
     seconds: dict[Fixture, float] = defaultdict(float)
     settled = {fixture for fixture, _ in booked}
     for fixture, tally, exact in results:
-        returns[fixture] += tally.agents[0].returns
+        returns[fixture] += tally.agents[0].rated_returns
         seconds[fixture] += tally.seconds
         if exact:
             settled.add(fixture)

@@ -8,6 +8,11 @@ from scipy.special import stdtrit
 TAIL = 0.025
 
 
+def unseen_share(count: int) -> float:
+    """How likely an outcome may be that `count` values all missed."""
+    return float(1 - TAIL ** (1 / count))
+
+
 def mean_interval(
     count: int, total: float, squares: float, low: float, high: float
 ) -> tuple[float, float]:
@@ -22,7 +27,7 @@ def mean_interval(
     mean = total / count
     variance = max(squares - total * mean, 0.0) / (count - 1)
     margin = float(stdtrit(count - 1, 1 - TAIL)) * math.sqrt(variance / count)
-    unseen = 1 - TAIL ** (1 / count)
+    unseen = unseen_share(count)
     below, above = (
         max(margin, unseen * room if math.isfinite(room) else 0.0)
         for room in (mean - low, high - mean)

@@ -40,6 +40,15 @@ class Verdict:
     elo_interval: tuple[float, float]
 
 
+def score_margin(margin: float) -> float:
+    """How far above an even score a lead of `margin` Elo is."""
+    if not 0 < margin <= _WIDEST_GAP:
+        raise BadInput(
+            f"The margin ({margin:g} Elo) must be above 0 and at most {_WIDEST_GAP}. Try 10."
+        )
+    return score_from_elo(margin) - 0.5
+
+
 def judge_counts(
     counts: Sequence[float],
     *,
@@ -54,18 +63,15 @@ def judge_counts(
     """
     if len(counts) not in (3, 5):
         raise ValueError(f"Expected 3 or 5 counts, found {len(counts)}.")
-    if not 0 < margin <= _WIDEST_GAP:
-        raise BadInput(
-            f"The margin ({margin:g} Elo) must be above 0 and at most {_WIDEST_GAP}. Try 10."
-        )
+    better = 0.5 + score_margin(margin)
     seen = np.array([count or _UNSEEN for count in counts], dtype=np.float64)
     scores, blocks = np.linspace(0, 1, len(seen)), float(seen.sum())
     shares = seen / blocks
 
-    def likeliest(elo: float) -> Floats:
-        return _with_zero_mean(scores - score_from_elo(elo), shares)
+    def likeliest(score: float) -> Floats:
+        return _with_zero_mean(scores - score, shares)
 
-    llr = float(seen @ np.log(likeliest(margin) / likeliest(0))) if any(counts) else 0.0
+    llr = float(seen @ np.log(likeliest(better) / likeliest(0.5))) if any(counts) else 0.0
     mean = float(shares @ scores)
     return _verdict(llr, alpha, beta, blocks, mean, float(seen @ (scores - mean) ** 2))
 

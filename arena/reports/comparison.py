@@ -32,6 +32,9 @@ class Comparison(Document):
     episodes: int
     mean_return: float | None
     interval: tuple[float, float] | None
+    adjusted_return: float | None = None
+    """The mean return with luck taken out. Where there is one, the verdict rests on it."""
+    adjusted_interval: tuple[float, float] | None = None
     margin: float
     unit: str
     notes: list[str] = Field([])
@@ -47,18 +50,20 @@ class Comparison(Document):
 
     def to_records(self) -> list[dict[str, Any]]:
         """One row."""
-        nested = {"elo_interval", "interval", "llr_bounds", "notes"}
+        nested = {"elo_interval", "interval", "adjusted_interval", "llr_bounds", "notes"}
         intervals = interval_cells("elo", self.elo_interval) | interval_cells(
             "mean_return", self.interval
         )
+        intervals |= interval_cells("adjusted_return", self.adjusted_interval)
         return [self.model_dump(exclude=nested) | intervals]
 
     def sections(self) -> list[Section]:
         gain = ""
         if self.unit != "Elo" and self.mean_return is not None and self.interval:
-            digits = digits_for(self.interval)
-            figures = f"{signed(self.mean_return, digits)} ({interval(self.interval, digits)})"
-            gain = f"Gain: {figures} {self.unit} an episode."
+            gain = f"Gain: {_figures(self.mean_return, self.interval)} {self.unit} an episode"
+            if self.adjusted_return is not None and self.adjusted_interval:
+                gain += f"; {_figures(self.adjusted_return, self.adjusted_interval)} without luck"
+            gain += "."
         elif self.episodes:
             gain = f"Gain: {signed(self.elo, 0)} Elo ({interval(self.elo_interval, 0)})."
         bounds = " and ".join(number(bound, 2) for bound in self.llr_bounds)
@@ -67,3 +72,8 @@ class Comparison(Document):
 
     def warnings(self) -> list[str]:
         return self.notes
+
+
+def _figures(mean: float, ends: tuple[float, float]) -> str:
+    digits = digits_for(ends)
+    return f"{signed(mean, digits)} ({interval(ends, digits)})"

@@ -10,16 +10,21 @@ from arena.engine.plan import MatchPlan
 from arena.engine.tally import AgentTally, Sums, Tally
 from arena.games.contract import Game, Kind
 from arena.games.decisions import Fault
-from arena.ratings.means import mean_interval
+from arena.ratings.means import mean_interval, unseen_share
 from arena.reports.document import Column, Document, Heading, Section, interval_cells
 from arena.reports.entries import side_measure_name
 from arena.reports.numbers import digits_for, interval, number, whole
+
+NESTED = {"interval", "adjusted_interval", "faults", "usage", "metrics"}
 
 
 class AgentResult(BaseModel):
     name: str
     mean_return: float | None
     interval: tuple[float, float] | None
+    adjusted_return: float | None = None
+    """The mean return with luck taken out, in games that measure it."""
+    adjusted_interval: tuple[float, float] | None = None
     raw_mean_return: float | None
     """Before faults were penalised, in games that play on after one."""
     wins: int | None
@@ -55,8 +60,9 @@ class Result(Document):
         return [
             {
                 **self.model_dump(include={"game", "seed", "episodes"}),
-                **agent.model_dump(exclude={"interval", "faults", "usage", "metrics"}),
+                **agent.model_dump(exclude=NESTED),
                 **interval_cells("mean_return", agent.interval),
+                **interval_cells("adjusted_return", agent.adjusted_interval),
                 **{f"faults:{name}": count for name, count in agent.faults.items()},
                 **{f"usage:{name}": amount for name, amount in agent.usage.items()},
                 **{f"metric:{name}": v for name, v in (self.metrics | agent.metrics).items()},
@@ -92,6 +98,9 @@ def _cells(agent: AgentResult, digits: int) -> dict[str, str]:
     if agent.mean_return is not None and agent.interval:
         cells["Mean return"] = number(agent.mean_return, digits)
         cells["95% interval"] = interval(agent.interval, digits)
+    if agent.adjusted_return is not None and agent.adjusted_interval:
+        cells["Without luck"] = number(agent.adjusted_return, digits)
+        cells["Its interval"] = interval(agent.adjusted_interval, digits)
     if agent.raw_mean_return not in (None, agent.mean_return):
         cells["Before penalties"] = number(agent.raw_mean_return, digits)
     if agent.wins is not None:
@@ -160,6 +169,31 @@ def return_interval(game: Game, returns: Sums, *, exact: bool) -> tuple[float, f
     return (max(low, least), min(high, most)) if game.bounded else (low, high)
 
 
+def adjusted_fields(game: Game, tally: AgentTally) -> dict[str, Any]:
+    """`adjusted_return` and `adjusted_interval`, or nothing where luck was not measured."""
+    adjusted = tally.adjusted_returns
+    if adjusted is None or adjusted.mean is None:
+        return {}
+    interval = adjusted_interval(game, tally.returns, adjusted)
+    return {"adjusted_return": adjusted.mean, "adjusted_interval": interval}
+
+
+def adjusted_interval(game: Game, raw: Sums, adjusted: Sums) -> tuple[float, float]:
+    """Student's, with room for an outcome not yet seen that is as large as the raw spread.
+
+    Room as far as the game's bounds would hide the gain for hundreds of blocks. The estimate is
+    unbiased, so it can lie beyond those bounds, and so can its interval.
+    """
+    mean, span = adjusted.total / adjusted.count, game.max_return - game.min_return
+    if raw.count < 2:
+        return min(game.min_return, mean), max(game.max_return, mean)
+    room = raw.deviation if raw.varied else span / 2
+    low, high = mean_interval(adjusted.count, adjusted.total, adjusted.squares, -math.inf, math.inf)
+    unseen = unseen_share(adjusted.count) * room
+    low, high = min(low, mean - unseen), max(high, mean + unseen)
+    return max(low, min(game.min_return, mean)), min(high, max(game.max_return, mean))
+
+
 def _agent_result(game: Game, name: str, tally: AgentTally, *, exact: bool) -> AgentResult:
     # Who outscored whom says nothing good about a dilemma or a team.
     competitive = game.kind is Kind.COMPETITIVE
@@ -167,6 +201,7 @@ def _agent_result(game: Game, name: str, tally: AgentTally, *, exact: bool) -> A
         name=name,
         mean_return=tally.returns.mean,
         interval=return_interval(game, tally.returns, exact=exact),
+        **adjusted_fields(game, tally),
         raw_mean_return=None if game.zero_sum else tally.raw_returns.mean,
         wins=tally.wins if competitive else None,
         draws=tally.draws if competitive else None,

@@ -76,6 +76,7 @@ def test_a_small_number_is_written_one_way_everywhere(capsys):
     result.seconds = 1
     for agent in result.agents:
         agent.mean_return, agent.interval = SMALL, (SMALL, SMALL)
+        agent.adjusted_return, agent.adjusted_interval = SMALL, (SMALL, SMALL)
     show(board, as_json=False)
     shown = {
         "terminal": capsys.readouterr().out,

@@ -1,5 +1,6 @@
 """Plays a policy table, after checking that it is one for this game."""
 
+from dataclasses import replace
 from itertools import repeat
 
 import numpy as np
@@ -114,9 +115,7 @@ class TableAgent(Agent):
         first = int(lacking.argmax())
         note = {"error": f"The table has no entry for {decisions.observations[first][:200]!r}."}
         faults = np.where(lacking, Fault.EMPTY, 0 if answers.faults is None else answers.faults)
-        return Answers(
-            answers.tickets, answers.actions, faults, notes={int(answers.tickets[first]): note}
-        )
+        return replace(answers, faults=faults, notes={int(answers.tickets[first]): note})
 
     def probabilities(self, decisions: Decisions) -> Floats:
         """All zero where it has no move."""

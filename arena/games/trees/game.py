@@ -22,6 +22,7 @@ from arena.games.spaces import (
 )
 from arena.games.trees import cfr
 from arena.games.trees.cache import cached_arrays
+from arena.games.trees.luck import add_move_luck, node_values
 from arena.games.trees.tree import Tree, compile_tree
 
 INDEX_VIEW = "information_index"
@@ -117,6 +118,13 @@ class TreeBatch(Batch):
 
     def returns(self, episodes: Ints) -> Floats:
         return self.tree.returns.take(self.nodes[episodes], axis=0)
+
+    def chance_luck(self, histories: Ints, lengths: Ints, deals: Keys) -> Floats:
+        return node_values(self.game.openspiel_name)[1].take(self.nodes, axis=0)
+
+    def add_move_luck(self, luck: Floats, episodes: Ints, weights: Floats, actions: Ints) -> None:
+        values = node_values(self.game.openspiel_name)[0]
+        add_move_luck(luck, episodes, weights, actions, self.nodes, self.tree.children, values)
 
     def text(self, episode: int, seat: int) -> TextTurn:
         return self.game.describe(self.tree.history(self.nodes[episode]), seat)

@@ -19,6 +19,7 @@ from arena.games.catalog.holdem.hand import (
     Hand,
     card_name,
 )
+from arena.games.catalog.holdem.luck import card_luck
 from arena.games.catalog.holdem.strength import CATEGORY_SHIFT, score
 from arena.games.contract import CHANCE
 from arena.games.decisions import TextTurn
@@ -102,6 +103,9 @@ class HoldemBatch(OpenSpielBatch):
 
     def move_name(self, episode: int, seat: int, action: int) -> str:
         return Hand.of(self.states[episode]).move_name(seat, action)
+
+    def chance_luck(self, histories: Ints, lengths: Ints, deals: Keys) -> Floats:
+        return card_luck(histories, lengths, deals)
 
     def metrics(self, episodes: Ints) -> dict[str, Floats]:
         folders = [Hand.of(state).folded for state in self.states[episodes]]

@@ -7,14 +7,14 @@ from arena.games.arrays import Floats, Ints
 
 CATEGORY_SHIFT = 26
 """A score is the category, then a bit for each rank that makes it, then one for each kicker."""
+TOP_BIT = np.array([1 << ranks.bit_length() >> 1 for ranks in range(1 << 13)], dtype=np.int16)
 
 
 @njit(cache=True, nogil=True)
 def _highest(ranks: int, count: int) -> int:
     kept = 0
-    for rank in range(12, -1, -1):
-        if count and ranks >> rank & 1:
-            kept, count = kept | 1 << rank, count - 1
+    for _ in range(count):
+        kept |= TOP_BIT[ranks & ~kept]
     return kept
 
 
