@@ -41,7 +41,7 @@ class MatchPlan(BaseModel, frozen=True):
 
     @property
     def agent_count(self) -> int:
-        return max(self.seating[0]) + 1
+        return max(map(max, self.seating)) + 1
 
     @property
     def episodes(self) -> int:
