@@ -32,7 +32,7 @@ def agent_form(
         _add_named_files(files, options)
     for path in beside:
         _add(files, Path(path).expanduser())
-    fields["options"] = json.dumps(portable_options(options))
+    fields["options"] = json.dumps(portable_options(options, llm=spec.kind == "llm"))
     with ExitStack() as stack:
         try:
             opened = [("file", (n, stack.enter_context(p.open("rb")))) for n, p in files.items()]
@@ -95,22 +95,23 @@ def _require_portable(spec: AgentSpec, *, in_team: bool) -> None:
         )
 
 
-def portable_options(given: Mapping[str, Any]) -> dict[str, Any]:
-    """With the key and the prompt themselves, in place of where this machine keeps them."""
+def portable_options(given: Mapping[str, Any], *, llm: bool = True) -> dict[str, Any]:
+    """With the key, prompt and harness themselves, in place of where this machine keeps them."""
     options = dict(given)
-    for local, sent in (("key_env", "api_key"), ("system_file", "system")):
+    texts = {"system_file": "system", **({"harness": "harness_code"} if llm else {})}
+    for local, sent in (("key_env", "api_key"), *texts.items()):
         if local in options and sent in options:
             raise BadInput(f"Give either {local} or {sent}, not both.")
     if "key_env" in options:
         options["api_key"] = os.environ.get(str(options.pop("key_env")), "").strip()
         if not options["api_key"]:
             raise BadInput("The variable that key_env names is unset or empty. Export the key.")
-    if "system_file" in options:
-        path = Path(options.pop("system_file")).expanduser()
+    for local in sorted(texts.keys() & options.keys()):
+        path = Path(options.pop(local)).expanduser()
         try:
-            options["system"] = path.read_text(encoding="utf-8-sig")
+            options[texts[local]] = path.read_text(encoding="utf-8-sig")
         except (OSError, ValueError):
-            raise BadInput(f"system_file {path} cannot be read. Name a UTF-8 text file.") from None
+            raise BadInput(f"{local} {path} cannot be read. Name a UTF-8 text file.") from None
     try:
         json.dumps(options, allow_nan=False)
     except (TypeError, ValueError):

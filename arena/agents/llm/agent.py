@@ -86,10 +86,10 @@ def _probe_failure(failure: TransientFailure, options: LlmOptions) -> str:
 class LlmAgent(Agent):
     def __init__(self, model: str, options: LlmOptions, game: Game, hosting: Hosting) -> None:
         self.options, self.game = options, game
-        source = options.harness_source()
-        harness = None if source is None else Harness(str(options.harness), source)
         self.provider = Provider(model, options, hosting)
-        self.setting = Setting(game, options, self.provider.client, harness)
+        code = options.harness_source()
+        self._harness = None if code is None else Harness(code, hosting)
+        self.setting = Setting(game, options, self.provider.client, self._harness)
         self.price = options.price(model)
         self.budget = Budget(options, hosting.meter or LocalMeter(options.budgets(model)))
         self._lanes = Lanes(self.provider.client.origin, options.concurrency)
@@ -103,7 +103,7 @@ class LlmAgent(Agent):
                 "endpoint": self.provider.client.scrub(public_url(options.url)),
                 **options.model_dump(include=SHOWN_OPTIONS, exclude_none=True),
                 **options.model_dump(include=SHOWN_IF_CHANGED, exclude_defaults=True),
-                **({"harness": options.harness.name} if options.harness else {}),
+                **({"harness": "its own"} if self._harness else {}),
                 **({"price": self.price.source} if self.price else {}),
                 "prompt_version": prompt_version(game),
             },
@@ -130,8 +130,13 @@ class LlmAgent(Agent):
             self._warned_at = time.monotonic()
         log.warning("%s Trying again for up to %g s.", failure, self.options.retry_seconds)
 
+    def log(self) -> str:
+        return self._harness.log.text() if self._harness else ""
+
     def close(self) -> None:
         self._lanes.close()
+        if self._harness:
+            self._harness.close()
         self.provider.client.close()
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from arena.agents.base import AgentFault
 from arena.agents.endpoints.client import Client
 from arena.agents.llm import prompt
-from arena.agents.llm.harness import Harness, show_turn
+from arena.agents.llm.harness import Harness, Occasion
 from arena.agents.llm.options import LlmOptions
 from arena.agents.llm.parsing import (
     CUT_OFF,
@@ -25,6 +25,8 @@ from arena.games.contract import Game
 from arena.games.decisions import Answers, Decisions, Fault, TextTurn
 
 ATTEMPTS = 2
+HARNESS_FAULTS = (Fault.CRASH, Fault.TIMEOUT)
+"""The model is not asked again after these: its reply was not to blame."""
 KEPT_CHARACTERS = 20_000
 ECHOED_CHARACTERS = 1_000
 """Of a failed reply, in the re-prompt: all of one that was cut off might overflow the context."""
@@ -69,14 +71,14 @@ class Conversation:
             self.schema = prompt.answer_schema(moves, self.turn.speech_limit)
         if self._harness:
             self._memory = decisions.last_notes.get(self.ticket, {}).get("memory", "{}")
-            self._shown = show_turn(game, int(decisions.seats[row]), self.turn, whole)
+            self._occasion = Occasion.of(game, decisions, row, whole)
             if self._harness.builds:
                 self._build(self._harness)
 
     def _build(self, harness: Harness) -> None:
         del self._asked["prompt"]
         try:
-            built, self._memory = harness.messages(self._shown, self._memory)
+            built, self._memory = harness.messages(self._occasion, self._memory)
         except AgentFault as failure:
             self.crash = self._answers(self._crashed(failure))
             return
@@ -110,7 +112,7 @@ class Conversation:
         if completion.truncated or not reply:
             return CUT_OFF if completion.truncated else EMPTY, None
         try:
-            answer, memory = harness.read(reply, self._shown, self._memory)
+            answer, memory = harness.read(reply, self._occasion, self._memory)
         except AgentFault as failure:
             return self._crashed(failure), None
         if answer is None:
@@ -136,7 +138,7 @@ class Conversation:
         if parsed.fault:
             attempt |= {"fault": parsed.fault.label, "problem": parsed.problem}
         self._attempts.append(attempt)
-        if not parsed.fault or parsed.fault is Fault.CRASH or len(self._attempts) == ATTEMPTS:
+        if not parsed.fault or parsed.fault in HARNESS_FAULTS or len(self._attempts) == ATTEMPTS:
             return self._answers(parsed)
         # Endpoints refuse an empty message, and roles that do not alternate. A call is echoed as
         # text too: as a call, several providers take it back only with its signed reasoning.

@@ -1,119 +1,133 @@
 """The user's own code for building an LLM's messages and reading its replies.
 
-It runs in this process, so only a user's own machine may load one. Its memory travels as JSON
-text, in the move's note: a resumed match then gives it just what an unbroken one does.
+It runs in a child, confined on a server, so nothing that comes back is trusted. Its memory travels
+as JSON text, in the move's note: any child can then take any move, also after resuming.
 """
 
-import hashlib
-import json
 import reprlib
-import sys
-import threading
-import traceback
 from dataclasses import dataclass
-from functools import partial
-from numbers import Integral
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from arena.agents.base import AgentFault
+from arena.agents.hosting import Hosting
+from arena.agents.limits import MEGABYTE, current_limits
+from arena.agents.sandbox.child import Deadline
+from arena.agents.sandbox.confinement import confinement
+from arena.agents.sandbox.launch import isolated_launch, plain_launch
+from arena.agents.sandbox.log import Log
+from arena.agents.sandbox.pool import AgentChildren
+from arena.agents.sandbox.wire import Message
 from arena.errors import UnreadableAgent
 from arena.games.arrays import Json
 from arena.games.contract import Game, unversioned_name
-from arena.games.decisions import Fault, TextTurn
+from arena.games.decisions import Decisions, Fault, TextTurn
 
-MEMORY_CHARACTERS = 1_000_000
+SERVICE = "arena.agents.llm.harness_service"
+MEMORY_CHARACTERS = 200_000
 
 
 @dataclass(frozen=True)
-class Turn:
-    """What a harness is told of a decision."""
+class Occasion:
+    """One decision, as a harness meets it."""
 
-    game: str
-    rules: str
-    seat: int
-    situation: str
-    moves: tuple[str, ...]
-    speech_limit: int
-    prompt: str
-    """What Arena would have sent."""
+    turn: Json
+    shard: dict[str, Any]
+    """Where its hangs and deaths in this shard are counted."""
 
-
-def show_turn(game: Game, seat: int, turn: TextTurn, prompt: str) -> Turn:
-    name, moves = unversioned_name(game), tuple(turn.moves.values())
-    return Turn(name, game.rules, seat, turn.situation, moves, turn.speech_limit, prompt)
+    @classmethod
+    def of(cls, game: Game, decisions: Decisions, row: int, prompt: str) -> "Occasion":
+        text: TextTurn = decisions.observations[row]
+        turn = {
+            "game": unversioned_name(game),
+            "rules": game.rules,
+            "seat": int(decisions.seats[row]),
+            "situation": text.situation,
+            "moves": list(text.moves.values()),
+            "speech_limit": text.speech_limit,
+            "prompt": prompt,
+        }
+        return cls(turn, decisions.memory.setdefault("harness", {}))
 
 
 class Harness:
     """Its methods raise `AgentFault` for whatever the user's code gets wrong."""
 
-    def __init__(self, path: str, source: bytes) -> None:
-        self._path, self._lock = str(Path(path).expanduser().absolute()), threading.Lock()
-        name = f"arena_harness_{hashlib.sha256(source).hexdigest()[:12]}"
-        module = sys.modules[name] = ModuleType(name)
-        self._names = vars(module)
-        # Standard output is for the command's result.
-        self._names.update(__file__=self._path, print=partial(print, file=sys.stderr))
+    def __init__(self, code: str, hosting: Hosting) -> None:
+        limits = current_limits()
+        launch = plain_launch(SERVICE, limits)
+        if hosting.isolated:
+            found = confinement()
+            if found.method is None and not hosting.trusted_owner:
+                raise UnreadableAgent(
+                    "A harness is code, and this machine cannot confine it, so it takes one from "
+                    f"administrators only. {found.reason} Submit the LLM without it."
+                )
+            launch = isolated_launch(SERVICE, limits, found.method, None)
+        self.log = Log(limits.child_log_kb * 1024, echo=not hosting.isolated)
+        self._children = AgentChildren(launch, self.log)
+        self._deadline = Deadline(limits.move_seconds, limits.cite("move_seconds"))
         try:
-            exec(compile(source, self._path, "exec"), self._names)
-        except (Exception, SystemExit) as error:
-            raise UnreadableAgent(
-                f"The harness {path} cannot be loaded: {self._explain(error)}. Correct it."
-            ) from None
-        self.builds, self.reads = (callable(self._names.get(n)) for n in ("messages", "read"))
-        if not (self.builds or self.reads):
-            raise UnreadableAgent(
-                f"The harness {path} does nothing. Define messages(turn, memory), "
-                "read(reply, turn, memory) or both."
-            )
+            defined = self._children.load(Message({"do": "load", "code": code})).body
+            self.builds, self.reads = bool(defined.get("messages")), bool(defined.get("read"))
+            if not (self.builds or self.reads):
+                raise UnreadableAgent(
+                    "The harness does nothing. Define messages(turn, memory), "
+                    "read(reply, turn, memory) or both."
+                )
+        except BaseException:
+            self.close()
+            raise
 
-    def messages(self, turn: Turn, memory: str) -> tuple[list[Json], str]:
-        given, memory = self._call("messages", memory, turn)
+    def messages(self, occasion: Occasion, memory: str) -> tuple[list[Json], str]:
+        given, memory = self._call("messages", occasion, memory)
         messages = [{"role": "user", "content": given}] if isinstance(given, str) else given
         if not _is_conversation(messages):
-            raise _crash(
-                "messages() must return text, or dicts of a role and a content that is not empty: "
-                f"any system message first, and a user's last. It returned {reprlib.repr(given)}."
+            raise _failed(
+                "messages",
+                "It must return text, or dicts of a role and a content that is not empty: any "
+                f"system message first, and a user's last. It returned {reprlib.repr(given)}.",
             )
         return [{"role": each["role"], "content": each["content"]} for each in messages], memory
 
-    def read(self, reply: str, turn: Turn, memory: str) -> tuple[Json | None, str]:
-        given, memory = self._call("read", memory, reply, turn)
+    def read(self, reply: str, occasion: Occasion, memory: str) -> tuple[Json | None, str]:
+        given, memory = self._call("read", occasion, memory, reply)
         answer = given if isinstance(given, dict) else {"move": given}
         move = answer.get("move", ...)
-        if move is None:
-            return None, memory
-        if not isinstance(move, str | Integral):
-            raise _crash(
-                'read() must return a move, a dict with "move" and any "say", or None. It '
-                f"returned {reprlib.repr(given)}."
+        if move is not None and type(move) not in (str, int):
+            raise _failed(
+                "read",
+                'It must return a move, a dict with "move" and any "say", or None. It returned '
+                f"{reprlib.repr(given)}.",
             )
-        return {**answer, "move": str(move)}, memory
+        return None if move is None else answer, memory
 
-    def _call(self, function: str, memory: str, *arguments: object) -> tuple[Any, str]:
-        kept = json.loads(memory)
-        try:
-            with self._lock:
-                result = self._names[function](*arguments, kept)
-        except (Exception, SystemExit) as error:
-            raise _crash(f"{function}() raised {self._explain(error)}.") from None
-        try:
-            memory = json.dumps(kept)
-        except (TypeError, ValueError, RecursionError) as error:
-            raise _crash(f"memory must hold only JSON: {error}.") from None
-        if len(memory) > MEMORY_CHARACTERS:
-            raise _crash(f"memory passed {MEMORY_CHARACTERS:,} characters of JSON. Keep less.")
-        return result, memory
+    def close(self) -> None:
+        self._children.close()
 
-    def _explain(self, error: BaseException) -> str:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if frame.filename == self._path]
-        return f"{type(error).__name__}{f' at line {lines[-1]}' if lines else ''}: {error}"
+    def _call(
+        self, function: str, occasion: Occasion, memory: str, *arguments: str
+    ) -> tuple[Any, str]:
+        call = {"function": function, "arguments": arguments, "turn": occasion.turn}
+        request = Message({"do": "call", "call": call | {"memory": memory}})
+        # Counted apart, or one function that works would hide that the other always hangs.
+        stops = occasion.shard.setdefault(function, {})
+        try:
+            with self._children.playing(stops) as child:
+                reply = child.ask(request, self._deadline, MEGABYTE).body
+                kept = reply.get("memory")
+                if not (isinstance(kept, str) and kept.isascii() and kept.isprintable()):
+                    raise child.reject("its memory is not JSON")
+                self._children.answered(stops)
+        except AgentFault as failure:
+            raise _failed(function, str(failure), failure.fault) from None
+        if len(kept) > MEMORY_CHARACTERS:
+            reason = f"Its memory passed {MEMORY_CHARACTERS:,} characters of JSON. Keep less."
+            raise _failed(function, reason)
+        return reply.get("result"), kept
 
 
 def _is_conversation(messages: object) -> bool:
-    if not isinstance(messages, list | tuple) or not messages:
+    if not isinstance(messages, list) or not messages:
         return False
     for place, message in enumerate(messages):
         match message:
@@ -125,5 +139,5 @@ def _is_conversation(messages: object) -> bool:
     return bool(messages[-1]["role"] == "user")
 
 
-def _crash(reason: str) -> AgentFault:
-    return AgentFault(Fault.CRASH, f"The harness's {reason}")
+def _failed(function: str, reason: str, fault: Fault = Fault.CRASH) -> AgentFault:
+    return AgentFault(fault, f"The harness's {function}() failed. {reason}")

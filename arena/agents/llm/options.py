@@ -28,7 +28,7 @@ PUBLIC_URLS = {
 RESERVED_FIELDS = ("model", "messages", "input", "stream")
 LONGEST_NAME = 300
 LONGEST_SYSTEM_PROMPT = 100_000
-LARGEST_HARNESS = 1_000_000
+LONGEST_HARNESS = 100_000
 LARGEST_BUDGET = 10**15
 # These say how an endpoint is reached and paid for. Any other would change how it plays.
 OPERATIONAL_OPTIONS = (
@@ -52,7 +52,7 @@ class LlmOptions(EndpointOptions):
     local_only: ClassVar[Mapping[str, str]] = {
         **EndpointOptions.local_only,
         "system_file": "Give the prompt itself as system.",
-        "harness": "Leave it out, or play it with `arena play` or in a study.",
+        "harness": "Give the code itself as harness_code.",
     }
 
     api: Literal["openai", "responses", "anthropic"] = Field(
@@ -75,6 +75,9 @@ class LlmOptions(EndpointOptions):
     answer: Literal["text", "tool"] = Field("text", description="How the move is asked for.")
     legal_moves: bool = Field(True, description="Whether the model is told the legal moves.")
     harness: Path | None = Field(None, description="Python that builds prompts and reads replies.")
+    harness_code: str | None = Field(
+        None, min_length=1, max_length=LONGEST_HARNESS, repr=False, description="That code itself."
+    )
     extra_body: dict[str, Any] = Field({}, repr=False, description="More fields for each request.")
     timeout: float = Field(600, gt=0, le=3600, description="Seconds for one whole reply.")
     retry_seconds: float = Field(60, ge=0, le=3600, description="How long trouble is retried.")
@@ -113,6 +116,8 @@ class LlmOptions(EndpointOptions):
     def _consistent(self) -> Self:
         if self.system and self.system_file:
             raise ValueError("give either system or system_file, not both")
+        if self.harness and self.harness_code:
+            raise ValueError("give either harness or harness_code, not both")
         if (self.input_price is None) != (self.output_price is None):
             raise ValueError("give both input_price and output_price, or neither")
         if self.cached_input_price is not None and self.input_price is None:
@@ -132,35 +137,15 @@ class LlmOptions(EndpointOptions):
     def sends_schema(self) -> bool:
         return self.json_schema or self.answer == "tool"
 
-    def harness_source(self) -> bytes | None:
+    def harness_source(self) -> str | None:
         if self.harness is None:
-            return None
-        try:
-            with self.harness.expanduser().open("rb") as file:
-                source = file.read(LARGEST_HARNESS + 1)
-        except (OSError, ValueError, RuntimeError):
-            source = None
-        if source is None or len(source) > LARGEST_HARNESS:
-            raise BadInput(
-                f"harness {str(self.harness)!r} cannot be used. Name a Python file of at most "
-                f"{LARGEST_HARNESS:,} bytes."
-            )
-        return source
+            return self.harness_code
+        return _read_text("harness", self.harness, LONGEST_HARNESS)
 
     def system_prompt(self) -> str | None:
         if self.system_file is None:
             return self.system
-        try:
-            with self.system_file.expanduser().open(encoding="utf-8-sig") as file:
-                text = file.read(LONGEST_SYSTEM_PROMPT + 1)
-        except (OSError, ValueError, RuntimeError):
-            text = None
-        if text is None or len(text) > LONGEST_SYSTEM_PROMPT:
-            raise BadInput(
-                f"system_file {str(self.system_file)!r} cannot be used. Name a UTF-8 text file "
-                f"of at most {LONGEST_SYSTEM_PROMPT:,} characters."
-            )
-        return text
+        return _read_text("system_file", self.system_file, LONGEST_SYSTEM_PROMPT)
 
     def price(self, model: str) -> Price | None:
         if self.input_price is None or self.output_price is None:
@@ -180,6 +165,20 @@ class LlmOptions(EndpointOptions):
         return Account(
             self.budget_calls, self.budget_tokens, dollars, price.dearest_token if price else 0.0
         )
+
+
+def _read_text(option: str, path: Path, longest: int) -> str:
+    try:
+        with path.expanduser().open(encoding="utf-8-sig") as file:
+            text = file.read(longest + 1)
+    except (OSError, ValueError, RuntimeError):
+        text = None
+    if text is None or len(text) > longest:
+        raise BadInput(
+            f"{option} {str(path)!r} cannot be used. Name a UTF-8 text file of at most "
+            f"{longest:,} characters."
+        )
+    return text
 
 
 def validate_llm(spec: AgentSpec, hosting: Hosting) -> LlmOptions:

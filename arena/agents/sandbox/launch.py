@@ -76,11 +76,11 @@ def plain_launch(service: str, limits: Limits) -> Launch:
 
 
 def isolated_launch(
-    service: str, limits: Limits, method: Method | None, upload: Path, *, gpu: bool = False
+    service: str, limits: Limits, method: Method | None, upload: Path | None, *, gpu: bool = False
 ) -> Launch:
     """For a stranger's file. Without a method it still gets caps and a clean environment."""
     devices = [str(node) for node in Path("/dev").glob("nvidia*")] if gpu else []
-    readable = [*runtime_paths(gpu=bool(devices)), str(upload)]
+    readable = [*runtime_paths(gpu=bool(devices)), *([str(upload)] if upload else [])]
     environment = {
         **{name: os.environ[name] for name in INHERITED if name in os.environ},
         **LIBRARY_SETTINGS,

@@ -44,6 +44,7 @@ class SubmissionForm(AgentForm):
     base_url: str = ""
     api_key: str = Field("", repr=False)
     system: str = ""
+    harness_code: str = ""
     answer: str = ""
     legal_moves: str = ""
     budget_calls: str = ""

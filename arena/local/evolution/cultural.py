@@ -156,6 +156,8 @@ def write_strategies(agent: Agent, prompts: Sequence[str], usage: Counter[str]) 
     apply as they do in play.
     """
     count = len(prompts)
+    if agent.profile.details.get("legal_moves") is False:
+        prompts = [f'{text}\nThis time only, your move is "ready".' for text in prompts]
     turns = [TextTurn(text, {0: "ready"}, speech_limit=STRATEGY_LIMIT) for text in prompts]
     zeros, legal = np.zeros(count, np.int64), np.ones((count, 1), np.bool_)
     asked = Decisions(np.arange(count), zeros, objects(turns), legal, zeros.astype(np.uint64))

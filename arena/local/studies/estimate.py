@@ -66,7 +66,7 @@ def forecast(matches: Sequence[StudyMatch], history: Mapping[str, Counter[str]])
         )
         priced = f"its price is {price.source}" if price else "its price is not known"
         notes.append(f"A reply of {name} is taken to have {reply:,} tokens, and {priced}.")
-        if agent.options.harness:
+        if agent.setting.harness:
             notes.append(f"Replies that the harness of {name} sends back are not counted.")
     return Forecast.of(rows, notes=notes)
 

@@ -62,10 +62,9 @@ def identity(spec: AgentSpec) -> dict[str, str]:
     elif spec.kind == "llm":
         options = validate_llm(spec, Hosting())
         private = {"system": options.system_prompt(), "extra_body": options.extra_body}
+        private |= {"harness": options.harness_source(), "harness_code": None}
         facts = options.model_dump(mode="json", exclude_defaults=True, exclude=set(private))
         facts |= {name: _digest(value) for name, value in private.items() if value}
-        if (harness := options.harness_source()) is not None:
-            facts |= {"harness": f"sha256:{hashlib.sha256(harness).hexdigest()}"}
         facts |= {"Arena's prompt": PROMPT_VERSION}
     elif spec.kind == "remote":
         source = _digest(source)

@@ -26,7 +26,7 @@ from arena.store.shapes import AskedOption, NameTag
 from arena.store.statuses import AgentStatus
 from arena.store.tables import Agent, Entry, User
 
-PRIVATE_OPTIONS = ("system", "extra_body", "base_url", "proxy")
+PRIVATE_OPTIONS = ("system", "harness_code", "extra_body", "base_url", "proxy")
 PRIVATE_DETAILS = ("endpoint",)
 
 

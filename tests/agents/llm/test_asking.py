@@ -2,16 +2,19 @@
 
 import json
 import re
+from collections import Counter
 
 import pytest
 
 import arena
 from arena.agents.hosting import Hosting
 from arena.agents.llm.agent import probe_llm
+from arena.agents.loading import load_agent
 from arena.agents.spec import parse_spec
 from arena.engine.record import Record
 from arena.errors import BadInput, IncompatibleAgent
 from arena.games.registry import load_game
+from arena.local.evolution.cultural import write_strategies
 from tests.agents.llm.test_prompt import turns_of
 from tests.support.endpoint import Endpoint, Says, always, in_turn, refusal
 from tests.support.games import all_game_names
@@ -84,6 +87,13 @@ def test_the_legal_moves_can_be_left_out_of_prompts_and_schemas(endpoint, option
     for request in endpoint.requests:
         assert not re.search("Legal moves|listed|enum", json.dumps(request.body))
         assert 'A move is "check", "bet", "call" or "fold".' in request.prompt
+
+
+def test_a_strategy_is_still_written_without_the_list(endpoint):
+    endpoint.behaviour = always('{"move": "ready", "say": "Give half."}')
+    with load_agent(parse_spec(endpoint.spec(legal_moves=False)), load_game("donor_game")) as agent:
+        assert write_strategies(agent, ["Write one."], Counter()) == ["Give half."]
+    assert 'your move is "ready"' in endpoint.requests[0].prompt
 
 
 def test_a_game_whose_moves_are_a_menu_needs_its_list(endpoint):

@@ -3,11 +3,15 @@
 import json
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import arena
 from arena.agents.hosting import Hosting
+from arena.agents.llm import harness
+from arena.agents.spec import parse_spec
+from arena.client.uploads import agent_form
 from arena.errors import ArenaError, BadInput, UnreadableAgent
 from tests.agents.llm.test_asking import APIS, TALK, rebuilt, received
 from tests.engine.test_shard import ListJournal
@@ -44,6 +48,7 @@ def spec(endpoint, tmp_path):
     return write
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("api", APIS)
 def test_a_harness_builds_reads_and_remembers_within_one_seat(endpoint, spec, api):
     endpoint.behaviour = in_turn("Pardon?", then=endpoint.behaviour)
@@ -71,6 +76,7 @@ def test_memory_survives_resuming_from_a_journal(endpoint, spec):
     assert sorted(each.prompt for each in endpoint.requests) == later
 
 
+@pytest.mark.slow
 def test_either_function_may_be_left_to_arena(endpoint, spec):
     endpoint.behaviour = always("defect")
     hosted_record(endpoint.spec(), game=TALK)
@@ -81,14 +87,16 @@ def test_either_function_may_be_left_to_arena(endpoint, spec):
         assert received(endpoint) == plain
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "label", "calls", "told"),
     [
-        ("def messages(t, m):\n 1 / 0", "crash", 0, "ZeroDivisionError at line 2"),
+        ("def messages(t, m):\n 1 / 0", "crash", 0, "division by zero. See line 2"),
         ("def messages(t, m): raise SystemExit", "crash", 0, "SystemExit"),
         ("def messages(t, m): return [{'role': 'tool', 'content': 'x'}]", "crash", 0, "must"),
         ("def messages(t, m): m[0] = {1}; return 'x'", "crash", 0, "only JSON"),
-        ("def messages(t, m): m[0] = 'x' * 10**6; return 'x'", "crash", 0, "Keep less"),
+        ("def messages(t, m): m[0] = 'x' * 300_000; return 'x'", "crash", 0, "Keep less"),
+        ("import os\ndef read(r, t, m): os._exit(3)", "crash", 2, "ended with status 3"),
         ("def read(r, t, m): return m['x']", "crash", 2, "KeyError"),
         ("def read(r, t, m): return [1]", "crash", 2, "must return a move"),
         ("def read(r, t, m): return 11", "illegal", 4, '"11" is not a legal move'),
@@ -101,11 +109,20 @@ def test_a_fault_in_the_harness_is_the_agents(endpoint, spec, source, label, cal
     assert [told in note["error"] for note in record.notes.values()] == [True] * 2
 
 
+@pytest.mark.slow
+def test_a_harness_that_hangs_times_out(spec, monkeypatch):
+    monkeypatch.setenv("ARENA_MOVE_SECONDS", "0.05")
+    hanging = spec("import threading\ndef read(r, t, m): threading.Event().wait()")
+    assert fault_labels(hosted_record(hanging)) == ["timeout"] * 2
+
+
+@pytest.mark.slow
 def test_a_reply_that_was_cut_off_is_not_read(endpoint, spec):
     endpoint.behaviour = always(Says("> 4", truncated=True))
     assert fault_labels(hosted_record(spec())) == ["truncated"] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "told"), [("def messages(:", "SyntaxError"), ("x = 1", "Define messages")]
 )
@@ -122,6 +139,26 @@ def test_a_server_neither_reads_nor_runs_a_file_of_its_own(endpoint, spec, tmp_p
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
+def test_it_is_not_sampled_in_states_that_it_never_played_up_to(endpoint, spec):
+    with pytest.raises(BadInput, match="--method learned"):
+        arena.exploit("kuhn_poker", spec())
+    assert not endpoint.requests
+
+
+def test_where_nothing_confines_it_only_an_administrator_may_have_one(monkeypatch):
+    monkeypatch.setattr(harness, "confinement", lambda: SimpleNamespace(method=None, reason=""))
+    with pytest.raises(UnreadableAgent, match="administrators only"):
+        harness.Harness(COUNTING, Hosting(isolated=True, trusted_owner=False))
+
+
+def test_the_client_sends_the_code_in_place_of_its_path(spec):
+    with agent_form(parse_spec(spec()), []) as (fields, files):
+        options = json.loads(fields["options"])
+    assert (options["harness_code"], "harness" in options, files) == (COUNTING, False, [])
+
+
+@pytest.mark.slow
 def test_the_manuals_harness_plays(endpoint, spec):
     manual = (Path(__file__).parents[3] / "docs" / "llm-agents.md").read_text()
     source = re.search(r"```python\n(import re\n.*?)```", manual, re.DOTALL)[1]
