@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from enum import StrEnum
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 
@@ -162,6 +162,8 @@ class Game(ABC):
     move_notation: str | None = None
     """How a move is written, for an LLM that is not told the legal ones. It is empty if the rules
     say so, and None if only the list can. It is versioned, as the rules are."""
+    board_style: Literal["marks", "discs", "chess", "terrain"] | None = None
+    """How the `board` of its text view is drawn for an LLM with `view=image`."""
     goals: range = range(0)
     """The ids of the macro actions that the text view offers in place of primitive actions. They
     follow the actions' ids, and the first is played after a fault."""

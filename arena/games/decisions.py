@@ -1,9 +1,9 @@
 """All that crosses between the engine and an agent: decisions out, answers back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -26,6 +26,18 @@ class Fault(IntEnum):
         return self.name.lower()
 
 
+class Board(NamedTuple):
+    """The part of a situation that an image can show instead."""
+
+    text: str
+    """As the situation writes it."""
+    cells: Sequence[str]
+    """A character for each cell, in rows from the top."""
+    rows: str = ""
+    columns: str = ""
+    """A character to label each."""
+
+
 @dataclass(frozen=True)
 class TextTurn:
     """The `text` view of one decision."""
@@ -37,6 +49,7 @@ class TextTurn:
     """Other exact notations of those actions, such as UCI beside SAN."""
     speech_limit: int = 0
     """How many characters the seat may say with this move."""
+    board: Board | None = None
 
     def find(self, name: str) -> int | None:
         """The legal action with this name. Letter case counts only where it tells moves apart."""

@@ -51,6 +51,8 @@ def load_llm(spec: AgentSpec, game: Game, hosting: Hosting) -> Agent:
             f"In {game.name}, only the list of legal moves says how a move is written. Leave out "
             "legal_moves=false."
         )
+    if options.view == "image" and game.board_style is None:
+        raise IncompatibleAgent(f"{game.name} has no board to draw. Leave out view=image.")
     return LlmAgent(spec.source, options, game, hosting)
 
 
@@ -103,6 +105,7 @@ class LlmAgent(Agent):
                 "endpoint": self.provider.client.scrub(public_url(options.url)),
                 **options.model_dump(include=SHOWN_OPTIONS, exclude_none=True),
                 **options.model_dump(include=SHOWN_IF_CHANGED, exclude_defaults=True),
+                **({"board": "as an image"} if options.view == "image" else {}),
                 **({"harness": "its own"} if self._harness else {}),
                 **({"price": self.price.source} if self.price else {}),
                 "prompt_version": prompt_version(game),

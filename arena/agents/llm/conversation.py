@@ -1,6 +1,7 @@
 """One decision of a model: the prompt, one re-prompt if needed, and the note that is kept."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -54,6 +55,10 @@ class Conversation:
         game, options, self._client, self._harness = setting
         self.ticket, self._style = int(decisions.tickets[row]), setting.style
         self.turn: TextTurn = decisions.observations[row]
+        board = self.turn.board if options.view == "image" else None
+        if board:
+            situation = self.turn.situation.replace(board.text, prompt.SEE_IMAGE)
+            self.turn = replace(self.turn, situation=situation)
         question = prompt.ask(self.turn, self._style)
         whole = prompt.full_prompt(game, question)
         self.messages: list[Json] = [{"role": "user", "content": whole}]
@@ -71,9 +76,14 @@ class Conversation:
             self.schema = prompt.answer_schema(moves, self.turn.speech_limit)
         if self._harness:
             self._memory = decisions.last_notes.get(self.ticket, {}).get("memory", "{}")
-            self._occasion = Occasion.of(game, decisions, row, whole)
+            self._occasion = Occasion.of(game, decisions, row, self.turn, whole)
             if self._harness.builds:
                 self._build(self._harness)
+        if board and game.board_style:
+            from arena.agents.llm.images import draw_board
+
+            image = self._asked["image"] = draw_board(board, game.board_style)
+            self.messages[-1] = self.messages[-1] | {"image": image}
 
     def _build(self, harness: Harness) -> None:
         del self._asked["prompt"]

@@ -35,8 +35,9 @@ class Occasion:
     """Where its hangs and deaths in this shard are counted."""
 
     @classmethod
-    def of(cls, game: Game, decisions: Decisions, row: int, prompt: str) -> "Occasion":
-        text: TextTurn = decisions.observations[row]
+    def of(
+        cls, game: Game, decisions: Decisions, row: int, text: TextTurn, prompt: str
+    ) -> "Occasion":
         turn = {
             "game": unversioned_name(game),
             "rules": game.rules,

@@ -73,6 +73,7 @@ class LlmOptions(EndpointOptions):
     )
     json_schema: bool = Field(False, description="Send a JSON schema that lists the legal moves.")
     answer: Literal["text", "tool"] = Field("text", description="How the move is asked for.")
+    view: Literal["text", "image"] = Field("text", description="How the board is shown.")
     legal_moves: bool = Field(True, description="Whether the model is told the legal moves.")
     harness: Path | None = Field(None, description="Python that builds prompts and reads replies.")
     harness_code: str | None = Field(

@@ -9,6 +9,7 @@ from arena.games.decisions import Fault, TextTurn
 
 PROMPT_VERSION = 1
 TOOL_NAME, TOOL_DESCRIPTION = "play_move", "Play your move in the game."
+SEE_IMAGE = "The image shows what you see."
 NO_MOVE_FOUND = "The reply held no move."
 
 

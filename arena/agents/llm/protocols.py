@@ -20,6 +20,7 @@ OPENAI_HOSTS = ("api.openai.com", *AZURE_HOSTS)
 TOOL_STOPS = {"tool_calls", "function_call", "tool_use"}
 FINISHED_STOPS = {"stop", "end_turn", "stop_sequence", "eos", "eos_token", "completed", *TOOL_STOPS}
 LIMIT_STOPS = {"length", "max_tokens", "max_output_tokens"}
+PNG_URL = "data:image/png;base64,"
 MOST_TOKENS = 10**9
 
 
@@ -58,7 +59,7 @@ class ChatProtocol(ABC):
         """`limit` replaces `max_tokens`. A harness's system message follows the agent's own."""
         own_system = [each["content"] for each in messages if each["role"] == "system"]
         system = "\n\n".join(filter(None, [self.system, *own_system])) or None
-        messages = [each for each in messages if each["role"] != "system"]
+        messages = [self._message(each) for each in messages if each["role"] != "system"]
         tools = None
         if schema and self.options.answer == "tool":
             # The call is never forced: Anthropic refuses that of a model that thinks, and
@@ -67,6 +68,15 @@ class ChatProtocol(ABC):
         fields = {"model": self.model, "temperature": self.options.temperature}
         own = self._fields(system, messages, schema, limit or self.options.max_tokens)
         return _merged(_merged(fields, own | {"tools": tools}), self.options.extra_body)
+
+    def _message(self, message: Json) -> Json:
+        """The image comes last, so that the rules can still be cached."""
+        if "image" not in message:
+            return message
+        return {"role": "user", "content": self._with_image(message["content"], message["image"])}
+
+    @abstractmethod
+    def _with_image(self, text: str, png: str) -> list[Json]: ...
 
     @abstractmethod
     def headers(self, key: str | None) -> dict[str, str]: ...
@@ -127,6 +137,10 @@ class OpenAi(ChatProtocol):
             "response_format": schema and {"type": "json_schema", "json_schema": named_schema},
         }
 
+    def _with_image(self, text: str, png: str) -> list[Json]:
+        image = {"type": "image_url", "image_url": {"url": PNG_URL + png}}
+        return [{"type": "text", "text": text}, image]
+
     def _tool(self, schema: Json) -> Json:
         return {"type": "function", "function": _described(self.options, parameters=schema)}
 
@@ -169,6 +183,10 @@ class Responses(OpenAi):
             "store": False,
         }
 
+    def _with_image(self, text: str, png: str) -> list[Json]:
+        image = {"type": "input_image", "image_url": PNG_URL + png, "detail": "auto"}
+        return [{"type": "input_text", "text": text}, image]
+
     def _tool(self, schema: Json) -> Json:
         # Here a tool is strict unless it says otherwise.
         return {"type": "function", "strict": False, **_described(self.options, parameters=schema)}
@@ -207,6 +225,10 @@ class Anthropic(ChatProtocol):
             "max_tokens": limit or ANTHROPIC_MAX_TOKENS,
             "output_config": output or None,
         }
+
+    def _with_image(self, text: str, png: str) -> list[Json]:
+        source = {"type": "base64", "media_type": "image/png", "data": png}
+        return [{"type": "text", "text": text}, {"type": "image", "source": source}]
 
     def _tool(self, schema: Json) -> Json:
         return _described(self.options, input_schema=_without_lengths(schema))

@@ -16,6 +16,8 @@ from arena.errors import AgentUnavailable
 from arena.games.arrays import Json
 
 CHARACTERS_PER_TOKEN = 4
+IMAGE_TOKENS = 500
+"""A guess, since each model counts an image in its own way."""
 CONTEXT_SIZES = [2**power for power in range(11, 19)]
 CONTEXT_SLACK = 4
 MOST_CHARACTERS_PER_TOKEN = 7
@@ -30,8 +32,11 @@ class Provider:
     def prompt_tokens(self, messages: list[Json], schema: Json | None = None) -> int:
         """An estimate. A tool's schema is billed as a part of the prompt."""
         tool = json.dumps(schema) if schema and self.protocol.options.answer == "tool" else ""
-        texts = (each["content"] for each in messages)
-        return estimate_tokens(self.protocol.system or "", tool, *texts)
+        images = sum("image" in each for each in messages)
+        return self._text_tokens(messages) + estimate_tokens(tool) + images * IMAGE_TOKENS
+
+    def _text_tokens(self, messages: list[Json]) -> int:
+        return estimate_tokens(self.protocol.system or "", *(each["content"] for each in messages))
 
     def complete(
         self,
@@ -84,7 +89,7 @@ class Provider:
         if completion.interrupted:
             stop = self.client.excerpt(completion.stop_reason)
             raise interruption(f"{self.client.name} ended a reply with {stop!r}.", completion)
-        if _was_cut(completion.input_tokens or 0, self.prompt_tokens(messages)):
+        if _was_cut(completion.input_tokens or 0, self._text_tokens(messages)):
             reason = f"{self.client.name} read only {completion.input_tokens:,} tokens of a prompt."
             raise TransientFailure(f"{reason} {TOO_LONG}", about_prompt=True, billed=completion)
         return completion

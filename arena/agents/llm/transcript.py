@@ -59,9 +59,13 @@ def _messages(game: str, note: Json) -> list[Json]:
     said = [(each["role"], each["content"]) for each in note.get("messages", [])]
     if "prompt" in note:
         said = [("user", full_prompt(load_game(game), note["prompt"]))]
+    messages = [{"role": role, "content": content} for role, content in said]
+    if "image" in note:
+        messages[-1]["image"] = note["image"]
     if again := note.get("reprompt"):
-        said += [("assistant", again["echo"]), ("user", again["prompt"])]
-    return [{"role": role, "content": content} for role, content in said]
+        messages.append({"role": "assistant", "content": again["echo"]})
+        messages.append({"role": "user", "content": again["prompt"]})
+    return messages
 
 
 def _digest(body: Json) -> str:

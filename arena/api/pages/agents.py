@@ -46,6 +46,7 @@ class SubmissionForm(AgentForm):
     system: str = ""
     harness_code: str = ""
     answer: str = ""
+    view: str = ""
     legal_moves: str = ""
     budget_calls: str = ""
     budget_usd: str = ""

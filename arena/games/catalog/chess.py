@@ -11,7 +11,7 @@ from pydantic import Field
 
 from arena.games.adapters.openspiel.game import OpenSpielBatch, OpenSpielGame
 from arena.games.arrays import Array, Floats, Ints, Json, Keys, objects
-from arena.games.decisions import TextTurn
+from arena.games.decisions import Board, TextTurn
 from arena.games.house import RANDOM, HouseAgent, maximising
 from arena.games.optional import Judge, Notation
 from arena.games.options import Options
@@ -53,6 +53,7 @@ class Chess(OpenSpielGame):
     version = 1
     title = "Chess"
     move_notation = ""
+    board_style = "chess"
     rules = (
         "Standard chess. White moves first. Checkmate wins. Stalemate, too little material to "
         "mate, a position that occurs for the third time, and fifty moves by each side without "
@@ -123,12 +124,13 @@ class ChessBatch(OpenSpielBatch):
         for action, san in moves.items():
             bare = san.rstrip("+#")
             aliases |= dict.fromkeys((bare, san.replace("O", "0"), bare.replace("O", "0")), action)
+        board = Board(f"FEN: {state}\n{_diagram(state)}", _grid(state), "87654321", "abcdefgh")
         situation = (
             f"You are {self.game.seat_name(seat)}.\n"
             f"Moves so far: {_numbered(self._score_sheet(episode)) or 'none'}\n"
-            f"FEN: {state}\n{_diagram(state)}"
+            f"{board.text}"
         )
-        return TextTurn(situation, moves, aliases)
+        return TextTurn(situation, moves, aliases, board=board)
 
     def frame(self, episode: int, informed: Collection[int]) -> Json:
         state = self.states[episode]

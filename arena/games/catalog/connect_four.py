@@ -3,6 +3,7 @@
 import numpy as np
 
 from arena.games.arrays import Bools, Floats, Ints
+from arena.games.decisions import Board
 from arena.games.in_a_row.game import BITBOARD_VIEW, InARow
 from arena.games.optional import Judge
 
@@ -20,6 +21,7 @@ class ConnectFour(InARow):
     version = 1
     title = "Connect Four"
     move_notation = ""
+    board_style = "marks"
     rules = (
         "Two players, X and O, take turns dropping a disc into one of the 7 columns of an "
         "upright board with 6 rows. X moves first. A disc falls to the lowest empty cell of its "
@@ -48,6 +50,9 @@ class ConnectFour(InARow):
     def diagram(self, grid: list[str]) -> str:
         numbers = "".join(map(str, range(self.columns)))
         return "\n".join(" ".join(row) for row in [numbers, *grid])
+
+    def board(self, grid: list[str]) -> Board:
+        return Board(self.diagram(grid), grid, columns="".join(map(str, range(self.columns))))
 
 
 GAME = ConnectFour

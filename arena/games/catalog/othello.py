@@ -7,7 +7,7 @@ from pydantic import Field
 
 from arena.games.adapters.openspiel.game import OpenSpielBatch, OpenSpielGame
 from arena.games.arrays import Array, Floats, Ints, Json, Keys
-from arena.games.decisions import TextTurn
+from arena.games.decisions import Board, TextTurn
 from arena.games.house import RANDOM, HouseAgent, HousePolicy, maximising
 from arena.games.optional import Judge
 from arena.games.options import Options
@@ -36,6 +36,7 @@ class Othello(OpenSpielGame):
     version = 1
     title = "Othello"
     move_notation = ""
+    board_style = "discs"
     rules = (
         "Black (X) and White (O) take turns placing a disc on an empty square of an 8 by 8 board. "
         "Black moves first. A disc must close a straight line of the opponent's discs, across, "
@@ -90,12 +91,15 @@ class OthelloSearchOptions(Options):
 class OthelloBatch(OpenSpielBatch):
     def text(self, episode: int, seat: int) -> TextTurn:
         state = self.states[episode]
+        grid = self._grid(episode)
+        board = Board(_diagram(grid), grid, "12345678", COLUMNS)
         situation = (
             f"You are {self.game.seat_name(seat)} ({MARKS[seat]}).\n"
             f"Moves so far: {' '.join(map(_name, state.history())) or 'none'}\n"
-            f"{_diagram(self._grid(episode))}"
+            f"{board.text}"
         )
-        return TextTurn(situation, {action: _name(action) for action in state.legal_actions()})
+        moves = {action: _name(action) for action in state.legal_actions()}
+        return TextTurn(situation, moves, board=board)
 
     def frame(self, episode: int, informed: Collection[int]) -> Json:
         grid, history = self._grid(episode), self.states[episode].history()

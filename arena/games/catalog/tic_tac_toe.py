@@ -23,6 +23,7 @@ class TicTacToe(InARow):
     version = 1
     title = "Tic-tac-toe"
     move_notation = ""
+    board_style = "marks"
     rules = (
         "Two players, X and O, take turns marking an empty cell of a 3 by 3 grid. X moves first. "
         "The first player with three marks in a line, across, down or diagonally, wins. A full "

@@ -49,6 +49,7 @@ class GridWorld(Game):
     marks_overharvest: bool
     flags: Mapping[int, str]
     """Those that its views show, each with its name."""
+    board_style = "terrain"
     aims: Mapping[str, int]
     """Each macro action's name and its aim, starting with the one to rest."""
     story: str
@@ -187,8 +188,10 @@ class GridBatch(ArrayBatch):
         sight = self.observe(SIGHT_VIEW, np.array([episode]), np.array([seat]))[0]
         apples = int(self.players[episode, seat, at.APPLES])
         game = self.game
-        situation = text.situation(game.terrain, game.seat_name(seat), sight, apples, game.remark)
-        return TextTurn(situation, dict(zip(game.goals, game.aims, strict=True)))
+        situation, board = text.situation(
+            game.terrain, game.seat_name(seat), sight, apples, game.remark
+        )
+        return TextTurn(situation, dict(zip(game.goals, game.aims, strict=True)), board=board)
 
     def pursue(self, episode: int, seat: int, goal: int) -> Iterator[int]:
         aims = np.array([list(self.game.aims.values())[self.game.goals.index(goal)]])

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from arena.games.arrays import Array, Ints, Json
+from arena.games.decisions import Board
 from arena.games.grid_worlds import state as at
 from arena.games.grid_worlds.terrain import Terrain
 
@@ -32,22 +33,23 @@ def _lines(symbols: Array) -> str:
 
 def situation(
     terrain: Terrain, name: str, sight: Ints, apples: int, remark: Callable[[str, int], str]
-) -> str:
+) -> tuple[str, Board | None]:
     cell, facing, away, zap_wait = sight[at.OWN : at.OWN + at.CLEAN_WAIT].tolist()
     heading = f"You are {name}. Steps played: {sight[at.CLOCK]}. Apples: {apples}."
     if away:
-        return f"{heading}\nYou have been zapped. Steps until you return: {away}."
+        return f"{heading}\nYou have been zapped. Steps until you return: {away}.", None
     row, column = terrain.place(cell)
     symbols = WINDOW_SYMBOLS[sight[: at.WINDOW]]
     symbols[at.SELF] = ord("@")
     window = _lines(symbols.reshape(at.WINDOW_ROWS, -1))
     others = sum(map(window.count, "^>v<!"))
     zapper = f"Steps until you can zap again: {zap_wait}." if zap_wait else "You can zap."
-    return (
+    words = (
         f"{heading}\nYou are at row {row}, column {column}, facing {at.COMPASS[facing]}. {zapper}\n"
         f"{window}\nApples in view: {window.count('a')}. Other players in view: {others}. "
         f"{remark(window, int(sight[at.CLEANERS]))}"
     )
+    return words, Board(window, window.split("\n"))
 
 
 def frame(terrain: Terrain, cells: Ints, players: list[list[int]], step: int) -> Json:

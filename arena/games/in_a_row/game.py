@@ -8,7 +8,7 @@ from pydantic import Field
 
 from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys, objects
 from arena.games.contract import ArrayBatch, Game, Kind, Speech
-from arena.games.decisions import Answers, Decisions, TextTurn
+from arena.games.decisions import Answers, Board, Decisions, TextTurn
 from arena.games.house import RANDOM, HouseAgent, HousePolicy
 from arena.games.in_a_row import kernel
 from arena.games.options import Options
@@ -71,6 +71,9 @@ class InARow(Game):
     def diagram(self, grid: list[str]) -> str:
         """The board as text, with what a reader needs to name a move."""
 
+    def board(self, grid: list[str]) -> Board:
+        return Board(self.diagram(grid), grid)
+
     def start(self, deals: Keys) -> "InARowBatch":
         return InARowBatch(self, len(deals))
 
@@ -132,13 +135,15 @@ class InARowBatch(ArrayBatch):
         return self.game.openspiel_planes(first, second, ~(first | second)).astype(np.float32)
 
     def text(self, episode: int, seat: int) -> TextTurn:
+        board = self.game.board(self._grid(episode))
         situation = (
             f"You are {MARKS[seat]}.\n"
             f"Moves so far: {self._moves_so_far(episode) or 'none'}.\n"
-            f"{self.game.diagram(self._grid(episode))}"
+            f"{board.text}"
         )
         legal = self.legal(np.array([episode]), np.array([seat]))[0]
-        return TextTurn(situation, {action: str(action) for action in legal.nonzero()[0].tolist()})
+        moves = {action: str(action) for action in legal.nonzero()[0].tolist()}
+        return TextTurn(situation, moves, board=board)
 
     def frame(self, episode: int, informed: Collection[int]) -> Json:
         grid = self._grid(episode)

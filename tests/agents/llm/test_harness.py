@@ -141,8 +141,8 @@ def test_a_server_neither_reads_nor_runs_a_file_of_its_own(endpoint, spec, tmp_p
 
 @pytest.mark.slow
 def test_it_is_not_sampled_in_states_that_it_never_played_up_to(endpoint, spec):
-    with pytest.raises(BadInput, match="--method learned"):
-        arena.exploit("kuhn_poker", spec())
+    with pytest.raises(BadInput, match="A harness may remember"):
+        arena.exploit("kuhn_poker", spec(), method="sampled")
     assert not endpoint.requests
 
 

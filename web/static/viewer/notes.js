@@ -13,7 +13,7 @@ function odds(given, move) {
 
 const folded = (label, text) => text && html("details", {}, html("summary", {}, label), html("pre", { class: "wrapped" }, text));
 
-function replies({ attempts = [], messages = [], usage, prompt, error }) {
+function replies({ attempts = [], messages = [], usage, prompt, image, error }) {
   const retries = attempts.length - 1;
   const costs = usage?.input_tokens !== undefined && [
     `${number(usage.input_tokens)} tokens in, ${number(usage.output_tokens)} out`,
@@ -29,6 +29,8 @@ function replies({ attempts = [], messages = [], usage, prompt, error }) {
     ]),
     !attempts.length && error && html("p", { class: "bad" }, error),
     folded("Prompt", prompt),
+    image && html("details", {}, html("summary", {}, "Image"),
+      html("img", { src: `data:image/png;base64,${image}`, alt: "The board, as the model was shown it" })),
     messages.map(({ role, content }) => folded(`The harness's ${role} message`, content)),
   ];
 }
