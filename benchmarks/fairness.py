@@ -82,6 +82,8 @@ def answer_times(person: Arena) -> list[float]:
 @contextmanager
 def crowding(arena: Arena, targets: list[Path]) -> Iterator[None]:
     """Meanwhile each of several members asks for hours of the arena."""
+    for game in ("chess", "othello", "tic_tac_toe"):
+        post(arena, "/games", game=game)
     with ExitStack() as stack:
         for file in targets:
             owner = as_member(arena, f"exploits-{file.stem}")
@@ -135,8 +137,6 @@ def main() -> None:
         figures = []
         for crowded in (False, True):
             arena = stack.enter_context(serving(folder, 2, **settings))
-            for game in ("chess", "othello", "tic_tac_toe") * crowded:
-                post(arena, "/games", game=game)
             arena.upload(field if crowded else field + targets)
             arena.wait_for_rest()
             if crowded:
@@ -145,6 +145,7 @@ def main() -> None:
             for file in uploads:
                 time.sleep(3)
                 times.append(seconds_to_rank(arena, file))
+                print(f"  {'crowded' if crowded else 'idle'}: {times[-1]:.1f} s", flush=True)
             figures.append((times, answer_times(as_member(arena, "person"))))
             stack.close()
     (idle, _), (busy, answers) = figures

@@ -18,6 +18,8 @@ class Entrant:
     agent_id: str | None = None
     fault_rate: float | None = None
     listed: bool = True
+    slow: bool = False
+    """It gets few games, so its uncertainty must not widen everybody's intervals."""
 
     def unplayed_entry(self) -> LeaderboardEntry:
         return LeaderboardEntry(

@@ -54,7 +54,8 @@ def competitive_board(
     order = sorted(range(len(given)), key=lambda i: (given[i].name, given[i].agent_id or ""))
     agents, totals = [given[i] for i in order], totals.select(order)
     listed = np.array([agent.listed for agent in agents], dtype=np.bool_)
-    fit = fit_elo(totals, centre_on=listed)
+    quick = listed & ~np.array([agent.slow for agent in agents], dtype=np.bool_)
+    fit = fit_elo(totals, centre_on=quick if quick.sum() > 1 else listed)
     shown = np.flatnonzero(listed)
     entries = [_entry(agents[i], i, totals, fit, bounds) for i in shown.tolist()]
     anchor_notes = _shift_to_anchor(entries, agents, fit, anchor) if anchor else []

@@ -57,7 +57,9 @@ class _Snapshot:
     def board(self, *, resamples: int = 0, check: CancelCheck | None = None) -> Leaderboard:
         shown = {entry.agent_id for entry in listed(self.entries)}
         entrants = {
-            e.agent_id: Entrant(e.agent.name, e.agent_id, listed=e.agent_id in shown)
+            e.agent_id: Entrant(
+                e.agent.name, e.agent_id, listed=e.agent_id in shown, slow=e.admitted_profile.slow
+            )
             for e in self.entries
         }
         board = build_board(
