@@ -110,7 +110,8 @@ class Study(_Spending):
 
     def game_columns(self) -> list[Column]:
         ranked = [entry.name for entry in self.overall.entries]
-        names = [*ranked, *(each.name for each in self.agents if each.name not in ranked)]
+        others = (e.name for game in self.games.values() for b in game.by_role() for e in b.entries)
+        names = list(dict.fromkeys([*ranked, *others]))
         columns = [Column("Agent", names, numeric=False)]
         for board in (part for whole in self.games.values() for part in whole.by_role()):
             digits, cells = measure_digits(board.entries, board.ranked_by), {}

@@ -112,30 +112,36 @@ def test_a_study_that_is_killed_three_times_ends_as_an_unbroken_one(study, endpo
     path = study([*GAMES, "prisoners_dilemma(rounds=2)"], agents, episodes=10)
     whole = arena.run(path, tmp_path / "whole")
     endpoint.requests.clear()
-    for kills in (1, 2, 3):
-        released, due = threading.Event(), kills * whole.calls // 4
 
-        def stall(request, released=released, due=due):
-            return (len(endpoint.requests) < due or released.wait()) and at_random(request)
+    def kill_with_two_calls_in_flight(due):
+        released, hanging = threading.Event(), []
+
+        def stall(request):
+            if len(endpoint.requests) >= due:
+                hanging.append(request)
+                released.wait()
+            return at_random(request)
 
         def all_written():
             spent = [change for _, change in Log(out / "spending.jsonl").read()]
-            moves = [
-                m for log in out.glob("matches/*/*.jsonl") for m in Log(log).read() if m["note"]
-            ]
-            return len(moves) == sum("answered" in each for each in spent) >= due - 2 * kills  # noqa: B023
+            moves = [move for log in out.glob("matches/*/*.jsonl") for move in Log(log).read()]
+            return sum(bool(m["note"]) for m in moves) == sum("answered" in s for s in spent)
 
         endpoint.behaviour = stall
-        with subprocess.Popen(
-            [sys.executable, "-m", "arena", "run", path, "--out", out]
-        ) as process:
-            wait_for(all_written, "calls that hang")
-            process.kill()
+        command = [sys.executable, "-m", "arena", "run", path, "--out", out]
+        with subprocess.Popen(command) as process:
+            try:
+                wait_for(lambda: len(hanging) == 2 and all_written(), "calls that hang")
+            finally:
+                process.kill()
         released.set()
+
+    for quarters in (1, 2, 3):
+        kill_with_two_calls_in_flight(quarters * whole.calls // 4)
     endpoint.behaviour = at_random
     resumed = arena.run(path, out)
     assert results(resumed) == results(whole)
-    assert whole.calls <= len(endpoint.requests) <= resumed.calls <= whole.calls + 3 * (2 + 2)
+    assert resumed.calls == len(endpoint.requests) == whole.calls + 3 * 2
     assert (out / "episodes.jsonl").read_text().count("\n") == whole.episodes
 
 
@@ -144,8 +150,11 @@ def test_an_outage_is_not_rated_and_the_study_goes_on_after_it(study, endpoint, 
     agents = {"small": endpoint.spec(api_key="key-canary"), "random": "random"}
     ended = run("run", path := study(GAMES[1:], agents, episodes=2), "--out", out, status=1)
     assert "small could not play on" in ended.err
+    assert arena.run(path, out).episodes == 0
     endpoint.behaviour = first_legal
-    report = arena.run(path, out)
+    # It has never answered, so it may still be corrected.
+    agents["small"] = endpoint.spec("another")
+    report = arena.run(study(GAMES[1:], agents, episodes=2), out)
     assert (report.complete, report.cost, report.agents[1].faults) == (True, None, {})
 
 
@@ -254,3 +263,45 @@ def test_a_line_that_was_cut_off_is_written_over(tmp_path):
     (path := tmp_path / "log").write_text('[1]\n[2, "cut')
     Log(path).append([[3]])
     assert Log(path).read() == [[1], [3]]
+
+
+@pytest.mark.slow
+def test_an_agent_that_is_away_keeps_its_part_of_the_cap(study, endpoint, out):
+    endpoint.behaviour = lambda r: refusal(401) if r.body["model"] == "b" else at_random(r)
+    agents = {name: endpoint.spec(name, **PRICES) for name in "ab"} | {"random": "random"}
+    path = study(GAMES[:1], agents, episodes=100, budget_usd=3)
+    assert arena.run(path, out).cost < 1.2
+    endpoint.behaviour = at_random
+    report = arena.run(path, out)
+    played = [entry.episodes for entry in report.games[GAMES[0]].entries]
+    assert (min(played) >= 0.5 * max(played) > 0, report.cost <= 3) == (True, True)
+
+
+@pytest.mark.slow
+def test_earlier_calls_count_when_a_price_comes_later_or_their_agent_has_left(study, endpoint, out):
+    def go(name, **prices):
+        agents = {name: endpoint.spec(**prices), "random": "random"}
+        return arena.run(study(GAMES[1:], agents, episodes=4), out)
+
+    assert go("small").cost is None
+    assert go("small", **PRICES).cost == pytest.approx(len(endpoint.requests) * CALL)
+    renamed = go("new", **PRICES)
+    assert renamed.calls == len(endpoint.requests)
+    assert sorted(renamed.game_columns()[0].cells) == ["new", "random"]
+
+
+@pytest.mark.slow
+def test_poker_is_pooled_by_chips_and_the_users_files_are_noticed_and_kept(study, out, tmp_path):
+    (tmp_path / "choice.txt").write_text("-1")
+    (tmp_path / "bets.py").write_text(
+        "import pathlib\nCHOICE = int(pathlib.Path(__file__).with_name('choice.txt').read_text())\n"
+        "def act(observation, legal): return legal[CHOICE]"
+    )
+    path = study(GAMES[1:], {"bets": "bets.py", "cfr": "cfr"}, episodes=2000)
+    assert [entry.name for entry in arena.run(path, out).bradley_terry.entries] == ["cfr", "bets"]
+    (own := out / "site" / "CNAME").write_text("example.org")
+    arena.run(path, out)
+    assert own.exists()
+    (tmp_path / "choice.txt").write_text("0")
+    with pytest.raises(ArenaError, match=r"has changed .*choice\.txt"):
+        arena.run(path, out)

@@ -1,9 +1,10 @@
 """One real worker, and a member who asks for hours of it. Everybody else is still served."""
 
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import count
 
+import psutil
 import pytest
 
 from arena.services.accounts.tokens import issue_token
@@ -78,9 +79,24 @@ def is_rated(arena, agent, game=GAME):
     return unhurried(rated)
 
 
-def children_of_agents(arena):
-    family = [each for each in arena.children("api") if not has_ended(each)]
-    return [each for each in family if "arena.agents.sandbox.main" in " ".join(each.cmdline())]
+def children_of(arena, agent):
+    """Their command lines name the agent's folder."""
+    found = []
+    for each in arena.children("api"):
+        with suppress(psutil.Error):
+            found += [each] * (agent in " ".join(each.cmdline()))
+    return found
+
+
+def test_cancelling_ends_a_child_in_the_middle_of_its_move(arena, tmp_path):
+    """It comes first, so that no other job has been cancelled."""
+    stuck = upload(member(arena), tmp_path, 3000)
+    [job] = wait_for(is_running(arena, stuck), "its admission")
+    wait_for(unhurried(lambda: arena.get(f"/jobs/{job['id']}")["seconds"] > 3), "its move")
+    children = wait_for(lambda: children_of(arena, stuck), "its process")
+    arena.post(f"/jobs/{job['id']}/cancel", 200)
+    wait_for(lambda: all(map(has_ended, children)), "its processes to end")
+    assert not arena.logged("does not stop")
 
 
 def test_slow_uploads_hold_up_nobody_and_are_admitted_as_slow(arena, tmp_path):
@@ -95,18 +111,6 @@ def test_slow_uploads_hold_up_nobody_and_are_admitted_as_slow(arena, tmp_path):
         assert admitted["status"] == "active"
         assert "treats it as slow" in admitted["entries"][0]["assumptions"][-1]
     wait_for(is_rated(arena, quick), "the quick one's rating")
-
-
-def test_cancelling_ends_a_child_in_the_middle_of_its_move(arena, tmp_path):
-    before = set(children_of_agents(arena))
-    stuck = upload(member(arena), tmp_path, 3000)
-    [job] = wait_for(is_running(arena, stuck), "its admission")
-    wait_for(unhurried(lambda: arena.get(f"/jobs/{job['id']}")["seconds"] > 3), "its move")
-    children = set(children_of_agents(arena)) - before
-    assert children
-    arena.post(f"/jobs/{job['id']}/cancel", 200)
-    wait_for(lambda: all(map(has_ended, children)), "its processes to end")
-    assert not arena.logged("does not stop")
 
 
 def test_a_million_games_of_chess_leave_room_for_a_tournament_and_a_person(arena):

@@ -4,7 +4,7 @@ import hashlib
 import json
 import platform
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from importlib.metadata import version
@@ -74,8 +74,13 @@ def match_folder(out: Path, game_key: str, labels: Sequence[object]) -> Path:
     return out / "matches" / digest[:16]
 
 
-def check_folder(out: Path, terms: Terms, agents: Mapping[str, Json]) -> Json:
-    """The manifest, with what is new in it. Refuses whatever would mix two kinds of result."""
+def check_folder(
+    out: Path, terms: Terms, agents: Mapping[str, Json], unheard: Collection[str]
+) -> Json:
+    """The manifest, with what is new in it. Refuses whatever would mix two kinds of result.
+
+    `unheard` are the LLMs that have never answered, whose options may still be corrected.
+    """
     earlier: Json = {"seed": terms.seed, "agents": {}, "format": STUDY_FORMAT}
     if (out / MANIFEST).exists():
         try:
@@ -92,6 +97,8 @@ def check_folder(out: Path, terms: Terms, agents: Mapping[str, Json]) -> Json:
         raise Conflict(f"{out} was played with seed = {earlier['seed']}. Use that, {OTHER_FOLDER}.")
     for name, facts in agents.items():
         before = earlier["agents"].get(name, facts)
+        if name in unheard and before["source"].startswith("llm:"):
+            continue
         if changed := [key for key in before | facts if before.get(key) != facts.get(key)]:
             raise Conflict(
                 f"The agent {name!r} has changed since its results in {out}: {name_some(changed)}. "

@@ -29,10 +29,9 @@ class _Run(Control):
             raise _Stopped
 
 
-def play_all(
-    matches: Sequence[StudyMatch], purse: Purse, priced: set[str], report: Callable[[int], None]
-) -> None:
-    """`priced` names the agents that cost money. `report` is told the episodes done."""
+def play_all(matches: Sequence[StudyMatch], purse: Purse, report: Callable[[int], None]) -> None:
+    """`report` is told the episodes done."""
+    priced = {name for name, price in purse.prices.items() if price and price.dearest_token}
     capped = [m for m in matches if priced & set(m.names) and purse.cap < math.inf]
     live: dict[StudyMatch, int] = {}
     run = _Run()
@@ -73,11 +72,12 @@ def play_all(
 def _rounds(matches: Sequence[StudyMatch], purse: Purse) -> Iterator[Mapping[StudyMatch, int]]:
     """Each brings every match to the same number of episodes, so the cap leaves none behind.
 
-    Their sizes follow from what blocks have cost, and never from who won.
+    Their sizes follow from what blocks have cost, and never from who won. A match whose
+    agent is away keeps its part of the money for a later run.
     """
     while going := [m for m in matches if m.blocks_done < m.plan.blocks and not m.outage]:
         level, left = min(m.blocks_done * m.plan.block_size for m in going), purse.cap - purse.spent
-        costs = {m: _block_cost(m) for m in going}
+        costs = _block_costs(matches, purse)
 
         def cost(episodes: int, costs: Mapping[StudyMatch, float] = costs) -> float:
             return sum(max(m.blocks_for(episodes) - m.blocks_done, 0) * c for m, c in costs.items())
@@ -89,6 +89,15 @@ def _rounds(matches: Sequence[StudyMatch], purse: Purse) -> Iterator[Mapping[Stu
         yield {match: match.blocks_for(episodes) for match in going}
 
 
-def _block_cost(match: StudyMatch) -> float:
-    spent = sum(agent.usage.get("cost", 0.0) for agent in match.tally.agents)
-    return spent / match.blocks_done if match.blocks_done else 0.0
+def _block_costs(matches: Sequence[StudyMatch], purse: Purse) -> dict[StudyMatch, float]:
+    """One that stopped before its first block is taken to be as dear as any in its game."""
+    costs = {
+        match: sum(map(purse.cost_of, match.names, (own.usage for own in match.tally.agents)))
+        / match.blocks_done
+        for match in matches
+        if match.blocks_done
+    }
+    for match in (each for each in matches if each.outage and each not in costs):
+        alike = [cost for other, cost in costs.items() if other.game is match.game]
+        costs[match] = max(alike or costs.values(), default=0.0)
+    return costs

@@ -73,7 +73,9 @@ def run(
         prices = _prices(specs, capped=terms.budget_usd is not None and not estimate)
         if not estimate:
             stack.enter_context(holding(kept))
-        manifest, purse = check_folder(kept, terms, identities), Purse(folder, terms.budget_usd)
+        purse = Purse(folder, terms.budget_usd, prices)
+        unheard = {name for name in prices if not purse.usage[name]["answered"]}
+        manifest = check_folder(kept, terms, identities, unheard)
         hostings = {name: _metered(purse, name, specs[name]) for name in prices}
         fields = [enter(stack, game, terms, specs, hostings, kept) for game in games]
         for name in specs:
@@ -89,9 +91,8 @@ def run(
             if progress:
                 progress(done, planned, purse.calls, purse.spent)
 
-        priced = {name for name, price in prices.items() if price and price.dearest_token}
-        play_all(matches, purse, priced, tell)
-        report = _report(terms, fields, purse, prices)
+        play_all(matches, purse, tell)
+        report = _report(terms, fields, purse)
         _write_episodes(kept / "episodes.jsonl", matches)
         write_site(kept / "site", path.stem, report, fields)
         # The site is for publishing, and these can name an endpoint's address.
@@ -120,9 +121,7 @@ def _metered(purse: Purse, name: str, spec: AgentSpec) -> Hosting:
     )
 
 
-def _report(
-    terms: Terms, fields: Sequence[Field], purse: Purse, prices: Mapping[str, Price | None]
-) -> Study:
+def _report(terms: Terms, fields: Sequence[Field], purse: Purse) -> Study:
     boards, pooled = [], []
     faults: dict[str, Counter[str]] = defaultdict(Counter)
     for field in fields:
@@ -131,15 +130,18 @@ def _report(
         notes = [f"{name_some([*field.absent])} cannot play it."] if field.absent else []
         board = build_board(field.game, entrants, results, resamples=RESAMPLES, notes=notes)
         boards.append((field.game, board))
-        pooled.append(results if field.game.head_to_head else [])
+        pooled += [(field.game, each) for each in results if field.game.head_to_head]
         for match in field.matches:
             for name, own in zip(match.names, match.tally.agents, strict=True):
                 faults[name].update(own.faults)
     rows = []
-    for name in sorted(terms.agents):
+    # What an agent spent still counts once it has left the file.
+    for name in sorted(
+        {*terms.agents, *(name for name, used in purse.usage.items() if used["calls"])}
+    ):
         used = purse.usage.get(name, Counter())
         counts = {key: round(used[key]) for key in ("calls", "input_tokens", "output_tokens")}
-        known = name not in prices or prices[name]
+        known = purse.prices[name] if name in purse.prices else not used["calls"] or used["cost"]
         cost = round(used["cost"], 10) if known else None
         rows.append(
             Usage(name=name, **counts, cost=cost, faults=dict(sorted(faults[name].items())))

@@ -1,5 +1,6 @@
 """A study as static pages, which need no server and no script. No key or address is in them."""
 
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -19,6 +20,7 @@ from arena.reports.study import Study
 from arena.settings import bundled
 
 SHOWN_EPISODES, SHOWN_QUICK_EPISODES = 100, 4
+OWN_PAGES = re.compile(r"costs\.svg|game-\d+\.(html|svg)|[0-9a-f]{16}(-\d+)?\.html")
 SHEETS = ("theme", "base", "components", "study")
 
 
@@ -39,8 +41,11 @@ def write_site(folder: Path, title: str, study: Study, fields: Sequence[Field]) 
         lstrip_blocks=True,
     )
     pages.filters |= {"html": lambda parts: Markup(as_html(parts)), "number": numbers.number}
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
+    # Whoever publishes the folder may keep files of their own in it.
+    for path in folder.iterdir():
+        if OWN_PAGES.fullmatch(path.name):
+            path.unlink()
 
     def write(name: str, template: str, **context: object) -> None:
         page = pages.get_template(template).render(title=title, **context)

@@ -8,18 +8,25 @@ from dataclasses import replace
 from pathlib import Path
 
 from arena.agents.hosting import Account
+from arena.agents.llm.prices import Price, Tokens
 from arena.local.studies.folder import Log
 
 
 class Purse:
     """A call is logged before it is made, and its usage after."""
 
-    def __init__(self, out: Path | None, cap: float | None) -> None:
+    def __init__(
+        self, out: Path | None, cap: float | None, prices: Mapping[str, Price | None]
+    ) -> None:
+        self.prices = prices
         self.cap, self.lock = math.inf if cap is None else cap, threading.RLock()
         self.usage: dict[str, Counter[str]] = defaultdict(Counter)
         self.reserved: dict[str, float] = {}
         self.log = Log(out / "spending.jsonl") if out else None
         for name, change in self.log.read() if self.log else ():
+            if "answered" in change and "cost" not in change and prices.get(name):
+                # Its price was given only later.
+                change["cost"] = self.cost_of(name, change)
             self.usage[name].update(change)
         for usage in self.usage.values():
             # Calls that were in flight when a run was killed may be billed like any others.
@@ -36,6 +43,13 @@ class Purse:
     def calls(self) -> int:
         with self.lock:
             return sum(usage["calls"] for usage in self.usage.values())
+
+    def cost_of(self, name: str, usage: Mapping[str, float]) -> float:
+        """At today's price. A call at a time, since long prompts can have a higher one."""
+        if (price := self.prices.get(name)) is None:
+            return 0.0
+        calls, kinds = usage.get("calls") or 1, ("input_tokens", "output_tokens", "cached_tokens")
+        return calls * price.of(Tokens(*(math.ceil(usage.get(kind, 0) / calls) for kind in kinds)))
 
     def add(self, name: str, change: Mapping[str, float]) -> None:
         if self.log:

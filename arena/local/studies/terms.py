@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import replace
@@ -56,7 +57,10 @@ def identity(spec: AgentSpec) -> dict[str, str]:
     """All that decides how it plays. What could be private, or long, is given as a digest."""
     facts: Mapping[str, object] = {name: _content(value) for name, value in spec.options.items()}
     source = _content(spec.source) if spec.kind == "file" else spec.source
-    if spec.kind == "file" and Path(weights := f"{spec.source}.data").is_file():
+    if spec.kind == "file" and spec.source.endswith(".py"):
+        beside = _named_files(Path(spec.source), set())
+        facts = {**facts, **{f"file {path.name}": _content(path) for path in beside}}
+    elif spec.kind == "file" and Path(weights := f"{spec.source}.data").is_file():
         # Where torch's ONNX exporter puts them.
         facts = {**facts, "weights": _content(weights)}
     elif spec.kind == "llm":
@@ -74,6 +78,20 @@ def identity(spec: AgentSpec) -> dict[str, str]:
     return {"source": f"{spec.kind}:{source}"} | {
         name: str(value) for name, value in sorted(facts.items()) if name not in free
     }
+
+
+def _named_files(script: Path, found: set[Path]) -> set[Path]:
+    """The files beside a Python agent that it names, such as its weights, and its modules' too."""
+    text = script.read_text(encoding="utf-8", errors="replace")
+    for path in script.parent.iterdir():
+        imported = path.suffix == ".py" and re.search(
+            rf"(import|from) +{re.escape(path.stem)}\b", text
+        )
+        if (imported or path.name in text) and path.is_file() and path not in found:
+            found.add(path)
+            if imported:
+                _named_files(path, found)
+    return found
 
 
 def _content(value: object) -> object:
