@@ -193,7 +193,8 @@ def test_an_llm_is_tested_and_registered_and_its_key_is_never_shown(arena, admin
     assert "sk-very-secret" not in admin.client.get(path).text
     page = admin.get(path)
     assert f"Calls{len(endpoint.requests) - 1} Tokens" in page.text
-    assert "at its prices" in page.text
+    cost = (len(endpoint.requests) - 1) * (100 * 2 + 10 * 8) / 1e6
+    assert f"Spent${cost:.4f}" in page.text
 
 
 def test_a_replay_is_complete_without_scripts(arena, stranger):
