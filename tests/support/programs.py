@@ -4,6 +4,8 @@ import os
 import shutil
 import socket
 import time
+from contextlib import suppress
+from itertools import cycle, islice
 from pathlib import Path
 
 import pytest
@@ -20,9 +22,24 @@ def find_program(name):
     return path
 
 
+def _own_ports():
+    """Below those that the system hands out, and apart from those of the other test processes.
+
+    A port that the system chose could be given to a connection before its server has started.
+    """
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")) % 10
+    ports = range(12_000 + 2_000 * worker, 14_000 + 2_000 * worker)
+    return islice(cycle(ports), os.getpid() % 20 * 100, None)
+
+
+_ports = _own_ports()
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    for port in islice(_ports, 2_000):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise OSError("No port is free.")
 
 
 def wait_for(condition, what="the condition", seconds=120):
