@@ -113,15 +113,15 @@ class Load:
         share = Share.of(last)
         if share not in self.demand or share.queue not in self.queues:
             return None
+        usual = self.job_seconds[share]
+        if share.queue == "llm":
+            return self._behind_endpoint(last, usual)
         order = order_within(share)
         up_to = tuple_(*order) <= tuple_(*(getattr(last, column.key) for column in order))
-        usual = self.job_seconds[share]
         each = func.coalesce(Job.expected_seconds, usual or NOMINAL_JOB_SECONDS)
         sums = select(func.sum(each - Job.seconds), func.count(), func.count().filter(own))
         same_line = share.jobs() & (Job.endpoints == last.endpoints) & _wants_time()
         seconds, count, own_count = self.db.execute(sums.where(same_line, up_to)).one()
-        if share.queue == "llm":
-            return self._behind_endpoint(last, usual)
         rivals = sum(n for other, n in self.demand.items() if other.queue == share.queue)
         if not count or rivals <= max(self.queues.count(share.queue), own_count):
             return None
