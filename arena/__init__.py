@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from arena.agents.llm.transcript import transcript
     from arena.errors import ArenaError
-    from arena.local.agents import Agent
+    from arena.local.agents import Agent, expand
     from arena.local.check import check
     from arena.local.compare import compare
     from arena.local.environment import environment
@@ -41,6 +41,7 @@ __all__ = [
     "check",
     "compare",
     "environment",
+    "expand",
     "exploit",
     "play",
     "rate",
@@ -53,6 +54,7 @@ __all__ = [
 _HOMES = {
     "ArenaError": "errors",
     "Agent": "local.agents",
+    "expand": "local.agents",
     "transcript": "agents.llm.transcript",
     "run": "local.studies.run",
     **{

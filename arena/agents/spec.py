@@ -12,6 +12,7 @@ from arena.errors import BadInput
 SourceKind = Literal["house", "file", "llm", "remote", "object", "team"]
 
 HOUSE_NAME = re.compile(r"(?:house/)?(\w+)")
+PREFIXED = re.compile(r"(?:team|hf|llm|remote):")
 # A comma starts an option only before `name=`, so that prose and JSON can be values.
 OPTION_BOUNDARY = re.compile(r",\s*(?=[A-Za-z_]\w*=)")
 
@@ -29,6 +30,8 @@ class AgentSpec:
     """The file is a stranger's, from the Hub. Its folder holds it and its side files alone."""
     members: tuple["AgentSpec", ...] = ()
     """A team's, in the order of their seats. Its options apply to each."""
+    named_by_path: bool = field(default=False, compare=False)
+    """Arena chose its label from its path, and may lengthen it to tell it from others."""
 
     @property
     def name(self) -> str:
@@ -43,18 +46,14 @@ class AgentSpec:
 
 def parse_spec(text: str, more_options: Mapping[str, Any] | None = None) -> AgentSpec:
     path, rest = _longest_path(text)
-    source, *pairs = OPTION_BOUNDARY.split(rest)
-    options = {}
-    for pair in pairs:
-        name, _, value = pair.partition("=")
-        options[name] = value
+    source, options = split_options(rest)
     label = options.pop("name", None)
     options |= more_options or {}
     kind, colon, address = source.partition(":")
     if path and not source:
         return AgentSpec("file", path, options, label)
     if colon and kind == "team":
-        return team_spec(_members(address), options, label)
+        return team_spec([*map(parse_spec, split_members(address))], options, label)
     if "," in source:
         raise BadInput(
             f"{source.split(',')[-1]!r} is neither part of a file's path nor an option. "
@@ -78,6 +77,11 @@ def parse_spec(text: str, more_options: Mapping[str, Any] | None = None) -> Agen
     )
 
 
+def split_options(text: str) -> tuple[str, dict[str, Any]]:
+    source, *pairs = OPTION_BOUNDARY.split(text)
+    return source, dict(pair.partition("=")[::2] for pair in pairs)
+
+
 def team_spec(
     members: Sequence[AgentSpec], options: Mapping[str, Any], label: str | None = None
 ) -> AgentSpec:
@@ -87,13 +91,13 @@ def team_spec(
     return AgentSpec("team", name, options, label, members=tuple(members))
 
 
-def _members(text: str) -> list[AgentSpec]:
+def split_members(text: str) -> list[str]:
     """A path that exists is one member, even with `+` in it."""
     pieces, members = text.split("+"), []
     while pieces:
         joined = ("+".join(pieces[:end]) for end in range(len(pieces), 0, -1))
         source = next((each for each in joined if _longest_path(each)[0]), pieces[0])
-        members.append(parse_spec(source))
+        members.append(source)
         del pieces[: source.count("+") + 1]
     return members
 

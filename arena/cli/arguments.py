@@ -5,7 +5,10 @@ from typing import Annotated
 
 import typer
 
-AGENT_HELP = "A house agent, a file, llm:MODEL or remote:URL, then any ,option=value."
+AGENT_HELP = (
+    "A house agent, a file, a folder, a quoted pattern, llm:MODEL or remote:URL, then any "
+    ",option=value."
+)
 
 
 def _check_exports(paths: list[Path] | None) -> list[Path] | None:

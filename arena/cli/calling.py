@@ -13,7 +13,7 @@ from arena.cli.terminal import complain, print_json, progress_bar, say, show_lea
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
-    from arena.client import Client
+    from arena.client import Client, Submission
 
 # A person at a terminal would rather hear at once that nothing is listening.
 RETRIES = 2
@@ -42,14 +42,20 @@ def print_list(documents: "Iterable[BaseModel]") -> None:
 
 def submit(
     game: GameName,
-    agent: Annotated[
-        str,
+    agents: Annotated[
+        list[str],
         typer.Argument(
-            metavar="AGENT", help="A file, llm:MODEL or remote:URL, then any ,option=value."
+            metavar="AGENT...",
+            help="A file, a folder, a quoted pattern, llm:MODEL or remote:URL, then any "
+            ",option=value.",
         ),
     ],
     name: Annotated[
-        str | None, typer.Option(help="A name that you have used before gets a new version.")
+        str | None,
+        typer.Option(
+            help="A name that you have used before gets a new version. Several agents are named "
+            "NAME/PART, by the part of their paths that differs."
+        ),
     ] = None,
     description: Annotated[str, typer.Option(help="For its page.")] = "",
     also: Annotated[
@@ -67,23 +73,35 @@ def submit(
     url: ServerUrl = None,
     as_json: AsJson = False,
 ) -> None:
-    """Enter an agent in a running arena."""
-    with connect(url) as client:
-        entry = client.submit(
-            [game, *(also or [])],
-            agent,
-            name=name,
-            description=description,
-            files=file or [],
-            on_request=on_request,
-        )
-        complain(f"Submitted as {client.page(entry)}")
-        if wait:
-            with progress_bar("Waiting for admission"):
-                entry = client.wait(entry, timeout=timeout)
-    if as_json:
-        print_json(entry)
-        return
+    """Enter agents in a running arena."""
+    from arena.agents.expansion import labelled
+    from arena.local.agents import specs_of
+
+    with connect(url) as client, specs_of(agents) as specs:
+        entries = []
+        for spec in labelled(specs, name):
+            entry = client.submit(
+                [game, *(also or [])],
+                spec,
+                description=description,
+                files=file or [],
+                on_request=on_request,
+            )
+            complain(f"Submitted as {client.page(entry)}")
+            # One at a time, so that a missing option stops it before all are uploaded.
+            if wait:
+                with progress_bar("Waiting for admission"):
+                    entry = client.wait(entry, timeout=timeout)
+            entries.append(entry)
+            if not as_json:
+                _say_submitted(entry)
+    if as_json and len(entries) == 1:
+        print_json(entries[0])
+    elif as_json:
+        print_list(entries)
+
+
+def _say_submitted(entry: "Submission") -> None:
     say(f"{entry.name}, version {entry.version}, is {entry.status} in {', '.join(entry.games)}.")
     for line in dict.fromkeys(each.read_as for each in entry.entries if each.read_as):
         say(line)

@@ -48,8 +48,7 @@ def evolve(
     as_json: AsJson = False,
 ) -> None:
     """Let a population of agents evolve, and show which take over."""
-    from arena.agents.spec import parse_spec
-    from arena.games.registry import load_game
+    from arena.local.arguments import seated
     from arena.local.evolution.evolve import evolve as run
 
     if plot:
@@ -64,9 +63,8 @@ def evolve(
         "mutation": mutation,
         "episodes": episodes,
     }
-    with progress_bar("Evolving") as progress:
-        specs = [parse_spec(agent) for agent in agents]
-        report = run(load_game(game), specs, options, seed=seed, progress=progress)
+    with progress_bar("Evolving") as progress, seated(game, agents) as (rules, specs):
+        report = run(rules, specs, options, seed=seed, progress=progress)
     if as_json:
         print_json(report)
     elif report.generations:

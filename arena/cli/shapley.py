@@ -18,15 +18,13 @@ def shapley(
     as_json: AsJson = False,
 ) -> None:
     """Share a team's gain among its members, by playing every coalition of them."""
-    from arena.agents.spec import parse_spec
-    from arena.games.registry import load_game
+    from arena.local.arguments import seated
     from arena.local.shapley import shapley as share_out
     from arena.reports.numbers import digits_for, interval, number
 
-    with progress_bar("Playing") as progress:
-        specs = [parse_spec(agent) for agent in agents]
+    with progress_bar("Playing") as progress, seated(game, agents) as (rules, specs):
         report = share_out(
-            load_game(game), specs, absent=absent, episodes=episodes, seed=seed, progress=progress
+            rules, specs, absent=absent, episodes=episodes, seed=seed, progress=progress
         )
     if as_json:
         print_json(report)

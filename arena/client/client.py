@@ -20,7 +20,7 @@ from arena.errors import (
     ServerUnavailable,
     UnreadableAgent,
 )
-from arena.local.agents import Agent, AgentLike, specs_of
+from arena.local.agents import Agent, AgentLike, only_one, specs_of
 from arena.matchmaking.formats import FormatName
 from arena.reports.leaderboard import Leaderboard
 
@@ -71,9 +71,12 @@ class Client:
         games = [game] if isinstance(game, str) else list(game)
         beside = [files] if isinstance(files, str | os.PathLike) else files
         named = Agent(agent, name=name)
-        with specs_of([named]) as [spec], agent_form(spec, beside) as (fields, uploads):
-            data = {**fields, "game": games, "description": description, "on_request": on_request}
-            return self._fetch(Submission, "POST", "/agents", data=data, files=uploads or None)
+        terms = {"game": games, "description": description, "on_request": on_request}
+        with specs_of([named]) as specs:
+            spec = only_one(specs, "Submit each of arena.expand(pattern).")
+            with agent_form(spec, beside) as (fields, uploads):
+                data = fields | terms
+                return self._fetch(Submission, "POST", "/agents", data=data, files=uploads or None)
 
     def submissions(self, *, game: str | None = None, owner: str | None = None) -> list[Submission]:
         """Every version of every submitted agent, newest first."""

@@ -1,17 +1,30 @@
 """From whatever a Python caller gives as an agent to a spec."""
 
+import atexit
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, cast
 
-from arena.agents.spec import AgentSpec, parse_spec, team_spec
+from arena.agents.expansion import (
+    file_specs,
+    labelled,
+    parse_specs,
+    require_files,
+    teams_of,
+    told_apart,
+)
+from arena.agents.patterns import files_of
+from arena.agents.spec import AgentSpec
 from arena.errors import BadInput
 
 SB3_PACKAGES = ("stable_baselines3", "sb3_contrib")
+
+_until_exit = ExitStack()
+atexit.register(_until_exit.close)
 
 
 class Sb3Model(Protocol):
@@ -26,6 +39,7 @@ class Agent:
 
     The source is a spec as on the command line, a path, a torch module, a function or a
     Stable-Baselines3 model; or a list of these, which is a team with a member for each seat.
+    A pattern or a folder is several agents, and each gets the options.
     Where no name or option is needed, pass the source alone.
     """
 
@@ -48,30 +62,50 @@ AgentLike: TypeAlias = Agent | AgentSpec | Source
 
 
 @contextmanager
-def specs_of(agents: Sequence[AgentLike]) -> Iterator[list[AgentSpec]]:
-    """A Stable-Baselines3 model is saved to a file that lasts as long as this context."""
+def specs_of(
+    agents: Sequence[AgentLike], *, house: Collection[str] = ()
+) -> Iterator[list[AgentSpec]]:
+    """With patterns and folders expanded, and files of one name told apart by their paths.
+
+    A Stable-Baselines3 model is saved to a file that lasts as long as this context.
+    """
     with ExitStack() as stack:
-        yield [_spec(agent, stack) for agent in agents]
+        yield told_apart([spec for agent in agents for spec in expand(agent, stack, house=house)])
 
 
-def _spec(agent: object, stack: ExitStack) -> AgentSpec:
-    if isinstance(agent, AgentSpec):
-        return agent
+def expand(
+    agent: AgentLike, stack: ExitStack | None = None, *, house: Collection[str] = ()
+) -> list[AgentSpec]:
+    """The agents that one argument names, in natural order. `house` names win over folders.
+
+    A Stable-Baselines3 model is saved to a file that lasts as long as `stack`, or this process.
+    """
     if isinstance(agent, Agent):
         given = {name: _plain(value) for name, value in agent._options.items()}
         if isinstance(agent._source, str):
             # The options of an `hf:` source may name files to download with it.
-            spec, given = parse_spec(agent._source, given), {}
+            specs, given = parse_specs(agent._source, given, house=house), {}
         elif isinstance(agent._source, list | tuple):
-            spec = team_spec([_spec(member, stack) for member in agent._source], {})
+            specs = teams_of([expand(each, stack, house=house) for each in agent._source], {})
         else:
-            spec = _spec(agent._source, stack)
-        label = spec.label if agent._name is None else str(agent._name)
-        return replace(spec, options={**spec.options, **given}, label=label)
+            specs = expand(cast(AgentLike, agent._source), stack, house=house)
+        specs = [replace(spec, options={**spec.options, **given}) for spec in specs]
+        return labelled(specs, None if agent._name is None else str(agent._name))
     if isinstance(agent, str):
-        return parse_spec(agent)
+        return parse_specs(agent, house=house)
     if isinstance(agent, os.PathLike):
-        return _file_spec(Path(agent).expanduser())
+        return _path_specs(Path(agent).expanduser())
+    return [agent if isinstance(agent, AgentSpec) else _object_spec(agent, stack or _until_exit)]
+
+
+def only_one(specs: Sequence[AgentSpec], remedy: str) -> AgentSpec:
+    if len(specs) > 1:
+        names = ", ".join(spec.name for spec in specs[:3]) + ", …" * (len(specs) > 3)
+        raise BadInput(f"That names {len(specs)} agents ({names}), but one is wanted. {remedy}")
+    return specs[0]
+
+
+def _object_spec(agent: object, stack: ExitStack) -> AgentSpec:
     kind = type(agent).__name__
     if any(base.__module__.startswith(SB3_PACKAGES) for base in type(agent).__mro__):
         if hasattr(agent, "learn"):
@@ -100,12 +134,13 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def _file_spec(path: Path) -> AgentSpec:
-    if path.is_dir():
-        raise BadInput(f"{path} is a folder. Give its files, as in *sorted(folder.glob('*.zip')).")
-    if not path.is_file():
+def _path_specs(path: Path) -> list[AgentSpec]:
+    if path.is_file():
+        return [AgentSpec("file", str(path))]
+    if not (files := files_of(str(path))):
+        require_files(str(path))
         raise BadInput(f"{path} does not exist. Check the path.")
-    return AgentSpec("file", str(path))
+    return file_specs(files, {})
 
 
 def _saved_spec(model: Any, folder: Path) -> AgentSpec:

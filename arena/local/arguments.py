@@ -52,7 +52,7 @@ def seated(game: str | Game, agents: Sequence[AgentLike]) -> Iterator[tuple[Game
     rules = find_game(game)
     if not agents:
         raise BadInput("No agent was given. Name them after the game, as in (game, 'random').")
-    with keeping_torch_settings(), specs_of(agents) as specs:
+    with keeping_torch_settings(), specs_of(agents, house=rules.house_agents()) as specs:
         yield rules, specs
 
 

@@ -10,7 +10,7 @@ from arena.errors import PromptRefused, UnreadableAgent
 from arena.games.contract import Game
 from arena.games.decisions import Answers, Decisions
 from arena.games.spaces import TEXT_VIEW
-from arena.local.agents import AgentLike
+from arena.local.agents import AgentLike, only_one
 from arena.local.arguments import checked, seated
 from arena.local.readings import open_agent
 from arena.local.trial import play_trial
@@ -28,8 +28,10 @@ def check(
     match against `random`.
     """
     after = checked("check", after=after).after
-    with seated(game, [agent]) as (rules, [spec]), open_agent(spec, rules) as opened:
-        found = check_agent(rules, opened.agent, spec.name, after=after, trial=trial)
+    with seated(game, [agent]) as (rules, specs):
+        spec = only_one(specs, "Check each of arena.expand(pattern).")
+        with open_agent(spec, rules) as opened:
+            found = check_agent(rules, opened.agent, spec.name, after=after, trial=trial)
     found.readings = opened.readings
     return found
 

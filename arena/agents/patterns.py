@@ -1,0 +1,132 @@
+"""Patterns and folders, which name several files, and the names that tell those files apart."""
+
+import glob
+import logging
+import os
+import re
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+from arena.errors import BadInput
+
+MOST_FILES = 2000
+DEEPEST_FOLDER = 3
+WILDCARD = re.compile(r"[*?]|\[.+\]")
+WEIGHTS = (".zip", ".pt", ".pth", ".pt2", ".th", ".ckpt", ".onnx", ".safetensors", ".keras", ".h5")
+"""These always count, so that a damaged checkpoint is refused rather than passed over."""
+LARGEST_SNIFFED = 2**28
+
+logger = logging.getLogger("arena.readings")
+
+
+def natural_key(text: str) -> list[str | int]:
+    """Puts `step_900` before `step_1000`."""
+    return [int(part) if n % 2 else part for n, part in enumerate(re.split(r"([0-9]+)", text))]
+
+
+def files_of(source: str) -> list[Path]:
+    """The agents' files that a pattern matches or a folder holds, in natural order."""
+    source = os.path.expanduser(source)  # noqa: PTH111
+    # Unlike Path's method, this does not raise on text too long to be a path.
+    if os.path.isdir(source):  # noqa: PTH112
+        found = _in_folder(Path(source), DEEPEST_FOLDER)
+    elif WILDCARD.search(source):
+        found = _matching(source)
+    else:
+        return []
+    _check_count(found, source)
+    return sorted(set(found), key=lambda path: [natural_key(part) for part in path.parts])
+
+
+def _check_count(paths: Sequence[Path], source: str) -> None:
+    if len(paths) > MOST_FILES:
+        raise BadInput(f"{source} names more than {MOST_FILES:,} files. Narrow the pattern.")
+
+
+def _matching(pattern: str) -> list[Path]:
+    matches = glob.iglob(pattern, recursive=True)  # noqa: PTH207
+    paths = [Path(each) for each in islice(matches, MOST_FILES + 1)]
+    _check_count(paths, pattern)
+    files = [path for path in paths if path.is_file()]
+    if pattern.endswith("*"):
+        files = _agents_among(files)
+    if files:
+        return _without_companions(files)
+    return [file for path in paths if path.is_dir() for file in _in_folder(path, DEEPEST_FOLDER)]
+
+
+def _in_folder(folder: Path, depth: int) -> list[Path]:
+    """Its own checkpoints or, if it has none, those of the folders in it."""
+    try:
+        inside = [path for path in folder.iterdir() if not path.name.startswith((".", "__"))]
+    except OSError as error:
+        raise BadInput(f"{folder} cannot be read: {error.strerror}.") from None
+    files = [path for path in inside if path.is_file()]
+    if depth == DEEPEST_FOLDER and (scripts := [path for path in files if _is_script(path)]):
+        raise BadInput(
+            f"{folder} is a folder with a Python agent, {scripts[0].name}, which cannot be entered "
+            "as a folder. Give that file, or a pattern such as 'FOLDER/*.py' for several."
+        )
+    found = _without_companions(_agents_among([path for path in files if path.suffix != ".py"]))
+    # A run's folder often has its settings in JSON, and its checkpoints a level down.
+    if depth and all(path.suffix == ".json" for path in found):
+        deeper: list[Path] = []
+        for path in filter(Path.is_dir, inside):
+            deeper += _in_folder(path, depth - 1)
+            _check_count(deeper, str(folder))
+        return [path for path in deeper if path.suffix != ".json"] or found or deeper
+    return found
+
+
+def _is_script(path: Path) -> bool:
+    from arena.agents.checkpoints.formats import ENTRY_POINT, KAGGLE_ENTRY
+
+    code = _content(path) if path.suffix == ".py" else b""
+    return bool(ENTRY_POINT.search(code) or KAGGLE_ENTRY.search(code))
+
+
+def _content(path: Path) -> bytes:
+    try:
+        return path.read_bytes() if path.stat().st_size <= LARGEST_SNIFFED else b""
+    except OSError:
+        return b""
+
+
+def _agents_among(files: Sequence[Path]) -> list[Path]:
+    """Beside weights, JSON and pickles are taken for settings, statistics and replay buffers."""
+    from arena.agents.checkpoints.formats import FORMATS, detect
+
+    sure = [path for path in files if path.suffix.lower() in WEIGHTS or _is_script(path)]
+    if sure:
+        tables = [path.name for path in files if path.suffix == ".json"]
+        if tables:
+            logger.info(f"Not entered: {', '.join(sorted(set(tables)))}. Name a table to enter it.")
+        return sure
+    kinds = {path: detect(path.name, _content(path)) for path in files if path.suffix != ".py"}
+    models = [path for path, kind in kinds.items() if kind in FORMATS]
+    return [path for path in models if kinds[path] != "table"] or models
+
+
+def _without_companions(files: list[Path]) -> list[Path]:
+    from arena.agents.checkpoints.formats import COMPANIONS
+
+    return [path for path in files if path.name not in COMPANIONS] or files
+
+
+def telling_names(files: Sequence[str | Path]) -> list[str]:
+    """The parts of each path that differ among them: `seed1` for `runs/seed1/actor.pt`."""
+    paths = [Path(os.path.abspath(each)) for each in files]  # noqa: PTH100
+    if len(set(paths)) < 2:
+        return [path.stem for path in paths]
+    if len({path.with_suffix("") for path in paths}) == len(set(paths)):
+        paths = [path.with_suffix("") for path in paths]
+    rows = [list(path.parts) for path in paths]
+    for end in (0, -1):
+        while all(len(row) > 1 and row[end] == rows[0][end] for row in rows):
+            for row in rows:
+                del row[end]
+    if len(set(map(len, rows))) == 1:
+        differs = [len(set(column)) > 1 for column in zip(*rows, strict=True)]
+        rows = [[part for part, keep in zip(row, differs, strict=True) if keep] for row in rows]
+    return ["/".join(row) for row in rows]
