@@ -21,6 +21,7 @@ NAMES = (
     "luck",
     "llm_concurrency",
     "exploitability",
+    "training",
     "gpu",
 )
 

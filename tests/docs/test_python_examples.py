@@ -28,10 +28,12 @@ def test_the_exploitability_of_random_is_printed(capsys):
     assert float(capsys.readouterr().out) == pytest.approx(11 / 24)
 
 
-def test_a_game_becomes_an_environment():
-    exec(example("games/adapters.md", "arena.environment"), names := {})
-    names["env"].reset(seed=0)
-    assert len(names["env"].agents) == 3
+@pytest.mark.slow
+def test_the_training_page_runs_from_top_to_bottom():
+    names = {}
+    for code in blocks("docs/training.md", "python"):
+        exec(code, names)
+    assert names["model"].num_timesteps == 2048
 
 
 def test_the_first_python_agent_plays_leftmost():

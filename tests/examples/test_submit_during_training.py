@@ -16,15 +16,17 @@ def database_url():
 def train(client, steps, after_submitting=lambda callback: None):
     from sb3_contrib import MaskablePPO
 
+    from arena import environment
     from examples.submit_during_training import SubmitToArena
-    from examples.train_sb3 import AmongRandomPlayers
 
     class Watched(SubmitToArena):
         def _submit(self):
             super()._submit()
             after_submitting(self)
 
-    model = MaskablePPO("MlpPolicy", AmongRandomPlayers("kuhn_poker"), n_steps=64, seed=0)
+    model = MaskablePPO(
+        "MlpPolicy", environment("kuhn_poker", opponents="random"), n_steps=64, seed=0
+    )
     model.learn(steps, callback=(callback := Watched(client, "kuhn_poker", "ppo", every=128)))
     return callback
 

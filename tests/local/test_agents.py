@@ -158,9 +158,9 @@ def test_an_sb3_model_plays_with_its_normalisation():
     from sb3_contrib import MaskablePPO
     from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
-    from examples.train_sb3 import AmongRandomPlayers
-
-    table = VecNormalize(DummyVecEnv([lambda: AmongRandomPlayers("tic_tac_toe")]))
+    table = VecNormalize(
+        DummyVecEnv([lambda: arena.environment("tic_tac_toe", opponents="random")])
+    )
     model = MaskablePPO("MlpPolicy", table, n_steps=64, batch_size=64, learning_rate=0.01, seed=0)
     model.learn(128)
     empty = table.normalize_obs(np.zeros((1, *table.observation_space.shape), np.float32))
