@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from arena.local.compare import compare
     from arena.local.environment import environment
     from arena.local.exploit import exploit
+    from arena.local.overall import overall
     from arena.local.play import play
     from arena.local.rate import rate
     from arena.local.studies.run import run
@@ -43,6 +44,7 @@ __all__ = [
     "environment",
     "expand",
     "exploit",
+    "overall",
     "play",
     "rate",
     "run",
@@ -56,6 +58,7 @@ _HOMES = {
     "Agent": "local.agents",
     "expand": "local.agents",
     "transcript": "agents.llm.transcript",
+    "overall": "local.overall",
     "run": "local.studies.run",
     **{
         name: f"local.{name}"

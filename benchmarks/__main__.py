@@ -19,6 +19,7 @@ NAMES = (
     "nash",
     "ladder",
     "luck",
+    "adaptive",
     "llm_concurrency",
     "exploitability",
     "training",

@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from arena.cli.arguments import AgentNames, AsJson, ExportPaths, PairingEpisodes, Seed
+from arena.cli.run import OutFolder
 from arena.cli.terminal import progress_bar, show_leaderboard
 
 
@@ -12,24 +13,15 @@ def overall(
     episodes: PairingEpisodes = None,
     seed: Seed = None,
     export: ExportPaths = None,
+    out: OutFolder = None,
     as_json: AsJson = False,
 ) -> None:
     """Hold a tournament in each of several games, and rank the agents across them."""
-    from arena.games.registry import load_game
-    from arena.leaderboards.overall import overall_board
-    from arena.leaderboards.pairwise import RESAMPLES
-    from arena.local.play import fresh_seed
-    from arena.local.tournament import all_void, tournament
+    from arena.local.overall import overall
+    from arena.local.tournament import all_void
 
-    games = [load_game(name) for name in game]
-    seed = fresh_seed() if seed is None else seed
-    boards = []
-    for rules in games:
-        with progress_bar(rules.name) as progress:
-            own = tournament(rules, *agents, episodes=episodes, seed=seed, progress=progress)
-        boards.append((rules, own))
-    board = overall_board(boards, resamples=RESAMPLES)
-    board.notes.append(f"The seed was {seed}.")
+    with progress_bar("Playing") as progress:
+        board = overall(game, *agents, episodes=episodes, seed=seed, out=out, progress=progress)
     show_leaderboard(board, as_json, export)
-    if all(all_void(own) for _, own in boards):
+    if all(map(all_void, board.games.values())):
         raise typer.Exit(1)

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from arena.cli.arguments import AgentNames, AsJson, GameName, Seed
+from arena.cli.run import OutFolder
 from arena.cli.terminal import progress_bar, show
 
 
@@ -36,6 +37,7 @@ def play(
             help="A new file for the episodes: .jsonl, with LLM transcripts, or .pgn for chess.",
         ),
     ] = None,
+    out: OutFolder = None,
     as_json: AsJson = False,
 ) -> None:
     """Play a match. Too few agents are repeated to fill the seats."""
@@ -52,6 +54,7 @@ def play(
             workers=workers,
             best_moves=best_moves,
             save=save,
+            out=out,
             progress=progress,
         )
     show(result, as_json)

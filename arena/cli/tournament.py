@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from arena.cli.arguments import AgentNames, AsJson, ExportPaths, GameName, PairingEpisodes, Seed
+from arena.cli.run import OutFolder
 from arena.cli.terminal import progress_bar, show_leaderboard
 from arena.matchmaking.formats import FormatName
 
@@ -19,6 +20,7 @@ def tournament(
         bool, typer.Option("--held-out", help="Also play the game's held-out variants, each apart.")
     ] = False,
     export: ExportPaths = None,
+    out: OutFolder = None,
     as_json: AsJson = False,
 ) -> None:
     """Play a tournament, and print its standings and ratings."""
@@ -32,6 +34,7 @@ def tournament(
             episodes=episodes,
             seed=seed,
             held_out=held_out,
+            out=out,
             progress=progress,
         )
     show_leaderboard(board, as_json, export)

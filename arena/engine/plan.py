@@ -1,6 +1,7 @@
 """What a match will play: who sits where, how many blocks, in which shards, on which keys."""
 
 import math
+import secrets
 from collections.abc import Sequence
 from itertools import cycle
 
@@ -77,6 +78,11 @@ class MatchPlan(BaseModel, frozen=True):
         rotations = np.arange(self.block_size) * (not shared)
         by_block = derive(root_key(self.seed), stream, self.block_numbers(shard))
         return derive(by_block[:, None], rotations).ravel()
+
+
+def fresh_seed() -> int:
+    """One of too many to search for the deals, yet small enough for a JavaScript number."""
+    return secrets.randbelow(2**53)
 
 
 def plan_match(

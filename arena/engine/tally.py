@@ -198,6 +198,15 @@ def tally_record(game: Game, record: Record) -> Tally:
     return tally
 
 
+def block_returns(game: Game, record: Record, agent: int = 0) -> Floats:
+    """Its mean rated return in each block up to the first open one; NaN in a dropped one."""
+    returns = ranked_returns(game, record)
+    returns = returns if record.luck is None else without_luck(returns, record.luck)
+    counted = record.counted[:: record.plan.block_size]
+    means = returns[record.plan.occupants(record.shard) == agent].reshape(len(counted), -1).mean(1)
+    return np.where(counted, means, np.nan)[: counted.sum() + len(record.dropped)]
+
+
 def _add_counts(mine: Mapping[str, Number], theirs: Mapping[str, Number]) -> dict[str, Number]:
     return {name: mine.get(name, 0) + theirs.get(name, 0) for name in {**mine, **theirs}}
 

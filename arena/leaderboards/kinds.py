@@ -4,8 +4,9 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from arena.games.contract import Game
-from arena.matchmaking.fixtures import Played
+from arena.matchmaking.fixtures import Fixture, Played
 from arena.ratings.nash import CancelCheck
+from arena.ratings.pairs import Floats, Ints
 from arena.reports.entries import LeaderboardEntry
 from arena.reports.leaderboard import Leaderboard
 
@@ -41,6 +42,11 @@ class BoardRequest:
     notes: Sequence[str]
 
 
+Influence = Callable[[Game, Mapping[str, LeaderboardEntry], Sequence[Fixture], Ints], Floats]
+"""Takes the rated agents by key, and matches with their blocks. Gives agents by matches: how far
+each rating moves with the mean return of each match's first agent."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class BoardKind:
     name: str
@@ -63,6 +69,7 @@ class BoardKind:
     """For that board's percentiles, by `entry_key`: an agent's return with its worst co-player,
     over the most that a mixture can guarantee (Open Ended Learning Team, 2021). Returns are
     counted from the game's minimum."""
+    influence: Influence | None = None
 
 
 def entry_key(entry: LeaderboardEntry) -> str:

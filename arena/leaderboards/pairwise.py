@@ -1,6 +1,6 @@
 """The leaderboard of a competitive game for two seats: Elo, Nash averages and Alpha-Rank."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,12 +9,12 @@ from scipy.special import expit, ndtri
 from arena.games.contract import Game
 from arena.leaderboards.kinds import BoardKind, BoardRequest, Entrant, rated
 from arena.leaderboards.nash import POOL_CAVEAT, incomplete_notes, rate_pools
-from arena.matchmaking.fixtures import pair_totals
+from arena.matchmaking.fixtures import Fixture, pair_totals
 from arena.ratings.cycles import clear_wins, cyclicity, strongest_cycle
 from arena.ratings.elo import ELO_PER_LOGIT, EloFit, fit_elo
 from arena.ratings.means import TAIL, mean_interval
 from arena.ratings.nash import CancelCheck, bootstrap_intervals
-from arena.ratings.pairs import ESTABLISHED_BLOCKS, Z95, Bools, Floats, PairTotals
+from arena.ratings.pairs import ESTABLISHED_BLOCKS, Z95, Bools, Floats, Ints, PairTotals
 from arena.reports.entries import PLACED_FLAGS, Flag, LeaderboardEntry, RankedBy, rank_entries
 from arena.reports.leaderboard import (
     Cycle,
@@ -303,6 +303,35 @@ def _normalised_scores(game: Game, board: Leaderboard) -> Mapping[str, float]:
     return dict(zip(entries, (worst / 0.5).tolist(), strict=True))
 
 
+def _incidence(keys: Iterable[str], fixtures: Sequence[Fixture]) -> Floats:
+    """Agents by matches: 1 for the first of each, and -1 for the second."""
+    index = {key: row for row, key in enumerate(keys)}
+    table = np.zeros((len(index), len(fixtures)))
+    for column, fixture in enumerate(fixtures):
+        if all(key in index for key in fixture.agents):
+            table[[index[key] for key in fixture.agents], column] = 1, -1
+    return table
+
+
+def _elo_influence(
+    game: Game, entries: Mapping[str, LeaderboardEntry], fixtures: Sequence[Fixture], blocks: Ints
+) -> Floats:
+    sides = _incidence(entries, fixtures)
+    chances = expit(np.array([entry.elo for entry in entries.values()]) @ sides / ELO_PER_LOGIT)
+    information = (sides * blocks * chances * (1 - chances)) @ sides.T
+    scale = ELO_PER_LOGIT / (game.max_return - game.min_return)
+    return scale * np.linalg.pinv(information, hermitian=True) @ (sides * blocks)
+
+
+def _nash_influence(
+    game: Game, entries: Mapping[str, LeaderboardEntry], fixtures: Sequence[Fixture], blocks: Ints
+) -> Floats:
+    """With the Nash weights taken as known, a match counts by its other agent's."""
+    sides = _incidence(entries, fixtures)
+    weights = np.array([entry.nash_weight or 0.0 for entry in entries.values()])
+    return np.asarray(sides * (weights @ abs(sides) - weights[:, None]))
+
+
 PAIRWISE = BoardKind(
     name="pairwise",
     payoffs_title="Head to head",
@@ -313,6 +342,7 @@ PAIRWISE = BoardKind(
     build=_build,
     clear_wins=_clear_wins,
     normalised_scores=_normalised_scores,
+    influence=_elo_influence,
 )
 CHIPS = replace(
     PAIRWISE,
@@ -320,4 +350,5 @@ CHIPS = replace(
     payoffs_caption="The row's mean {unit} when it meets the column.",
     suits=lambda game: game.head_to_head and game.for_chips,
     clear_wins=lambda board: (),
+    influence=_nash_influence,
 )

@@ -13,10 +13,10 @@ from arena.leaderboards.estimates import average, of_agent, of_metric, weighted_
 from arena.leaderboards.kinds import BoardKind, BoardRequest, Entrant, rated
 from arena.leaderboards.nash import TASK_CAVEAT, rate_tasks
 from arena.matchmaking.coalitions import coalition_weights, stand_in
-from arena.matchmaking.fixtures import HOUSE_PREFIX, Played, is_pairing
+from arena.matchmaking.fixtures import HOUSE_PREFIX, Fixture, Played, is_pairing
 from arena.ratings.means import mean_interval
 from arena.ratings.nash import beyond_noise, task_averages
-from arena.ratings.pairs import ESTABLISHED_BLOCKS, Z95
+from arena.ratings.pairs import ESTABLISHED_BLOCKS, Z95, Floats, Ints
 from arena.reports.entries import Estimate, LeaderboardEntry, rank_entries
 from arena.reports.leaderboard import Leaderboard, Payoffs, name_some, unplayed_notes
 
@@ -266,6 +266,20 @@ def _normalised_scores(game: Game, board: Leaderboard) -> Mapping[str, float]:
     return dict(zip(entries, scores.tolist(), strict=True))
 
 
+def _influence(
+    game: Game, entries: Mapping[str, LeaderboardEntry], fixtures: Sequence[Fixture], blocks: Ints
+) -> Floats:
+    return np.array(
+        [
+            [
+                (f.agents[0] == key and f.scenario in e.scenarios) / len(e.scenarios)
+                for f in fixtures
+            ]
+            for key, e in entries.items()
+        ]
+    ).reshape(len(entries), len(fixtures))
+
+
 SCENARIOS = BoardKind(
     name="scenarios",
     payoffs_title="Cross-play",
@@ -274,4 +288,5 @@ SCENARIOS = BoardKind(
     suits=lambda game: not game.head_to_head,
     build=_build,
     normalised_scores=_normalised_scores,
+    influence=_influence,
 )

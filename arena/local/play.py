@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -17,6 +16,7 @@ from arena.agents.loading import load_agent
 from arena.agents.spec import AgentSpec, distinct_names
 from arena.engine.judging import judge_moves, require_judge
 from arena.engine.plan import MatchPlan, plan_match
+from arena.engine.plan import fresh_seed as fresh_seed
 from arena.engine.record import Outage, Record
 from arena.engine.shard import Observer, droppable_blocks, play_shard
 from arena.engine.tally import Tally, tally_record
@@ -28,7 +28,10 @@ from arena.local.agents import AgentLike
 from arena.local.arguments import checked, seated
 from arena.local.distinct import count_distinct
 from arena.local.episode_files import check_episodes_path, save_episodes
-from arena.local.readings import Opened, open_agent
+from arena.local.kept.keeper import keeping
+from arena.local.kept.match import KeptMatch
+from arena.local.readings import open_agent
+from arena.matchmaking.fixtures import Fixture
 from arena.reports.result import Result, summarise
 
 DEFAULT_EPISODES, SLOW_DEFAULT_EPISODES = 1000, 20
@@ -58,11 +61,6 @@ class Outcome:
         return count_distinct(self.fingerprints)
 
 
-def fresh_seed() -> int:
-    """One of too many to search for the deals, yet small enough for a JavaScript number."""
-    return secrets.randbelow(2**53)
-
-
 def default_episodes(agents: Sequence[Agent]) -> int:
     return (
         SLOW_DEFAULT_EPISODES if any(agent.profile.slow for agent in agents) else DEFAULT_EPISODES
@@ -71,14 +69,8 @@ def default_episodes(agents: Sequence[Agent]) -> int:
 
 @contextmanager
 def loaded(specs: Sequence[AgentSpec], game: Game) -> Iterator[list[Agent]]:
-    with _opened(specs, game) as opened:
-        yield [each.agent for each in opened]
-
-
-@contextmanager
-def _opened(specs: Sequence[AgentSpec], game: Game) -> Iterator[list[Opened]]:
     with ExitStack() as stack:
-        yield [stack.enter_context(open_agent(spec, game)) for spec in specs]
+        yield [stack.enter_context(open_agent(spec, game)).agent for spec in specs]
 
 
 def play(
@@ -91,6 +83,7 @@ def play(
     workers: int = 1,
     best_moves: bool = False,
     save: str | os.PathLike[str] | None = None,
+    out: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
 ) -> Result:
     """Play a match. Too few agents are repeated to fill the seats.
@@ -101,7 +94,8 @@ def play(
     with LLM transcripts, or .pgn for chess. Agents change seats within a block, except a
     cooperative team with an agent for each seat; `rotate` says otherwise. `workers` is the number
     of processes, which changes no result; modules and functions play in this one. `progress` is
-    called with the episodes done and the episodes planned.
+    called with the episodes done and the episodes planned. `out` is a folder that keeps the work,
+    so that the same call goes on after an interruption, and more episodes cost only what is new.
     """
     given = checked("play", episodes=episodes, seed=seed, workers=workers, save=save)
     with seated(game, agents) as (rules, specs):
@@ -112,13 +106,16 @@ def play(
         if rotate is None:
             rotate = not (rules.kind is Kind.COOPERATIVE and len(specs) == rules.seats)
         names = distinct_names([spec.name for spec in specs])
-        with _opened(specs, rules) as opened:
-            players, specs = [each.agent for each in opened], [each.spec for each in opened]
+        with (
+            keeping("play", out, dict(zip(names, specs, strict=True)), given.seed) as keeper,
+            keeper.opened(rules) as opened,
+        ):
+            players, specs = [e.agent for e in opened.values()], [e.spec for e in opened.values()]
             plan = plan_match(
                 rules,
                 [player.profile for player in players],
                 episodes=given.episodes or default_episodes(players),
-                seed=fresh_seed() if given.seed is None else given.seed,
+                seed=keeper.seed,
                 openings=openings,
                 rotate=rotate,
             )
@@ -126,24 +123,32 @@ def play(
             workers = min(given.workers, plan.shards)
             # Slow agents only wait, and their limits and budgets are kept by one process.
             slow = any(player.profile.slow for player in players)
-            if workers > 1 and not slow and not any(map(_in_memory, specs)):
+            if workers > 1 and not (slow or out or any(map(_in_memory, specs))):
                 outcome = _play_in_processes(plan, specs, workers, progress, keep)
             else:
                 warm_up(rules, players)
-                outcome = play_match(rules, plan, players, progress=progress, keep=keep)
+                kept = keeper.match(rules, Fixture(tuple(names), ()), names, plan, players)
+                outcome = play_match(rules, plan, players, progress=progress, keep=keep, kept=kept)
+            result = _result(rules, plan, names, outcome, rotate=rotate)
+            if best_moves:
+                _add_best_moves(rules, outcome.records[0], result)
+            keeper.finish(result)
+    if given.save:
+        save_episodes(rules, outcome.records, names, given.save)
+    return result
+
+
+def _result(
+    game: Game, plan: MatchPlan, names: Sequence[str], outcome: Outcome, *, rotate: bool
+) -> Result:
     notes = [describe_outage(outcome.outage, names)] if outcome.outage else []
-    if not rotate and len(specs) > 1:
-        seats = (f"{names[n]} as {rules.seat_name(seat)}" for seat, n in enumerate(plan.seating[0]))
+    if not rotate and len(names) > 1:
+        seats = (f"{names[n]} as {game.seat_name(seat)}" for seat, n in enumerate(plan.seating[0]))
         notes.append(
             f"The agents kept their seats: {', '.join(seats)}. Ask to rotate them otherwise."
         )
     distinct = outcome.distinct_episodes
-    result = summarise(rules, plan, names, outcome.tally, distinct_episodes=distinct, notes=notes)
-    if best_moves:
-        _add_best_moves(rules, outcome.records[0], result)
-    if given.save:
-        save_episodes(rules, outcome.records, names, given.save)
-    return result
+    return summarise(game, plan, names, outcome.tally, distinct_episodes=distinct, notes=notes)
 
 
 def play_match(
@@ -154,14 +159,16 @@ def play_match(
     progress: Progress | None = None,
     observer: Observer | None = None,
     keep: int = 0,
+    kept: KeptMatch | None = None,
 ) -> Outcome:
     """Shard after shard. Once an agent is unavailable, the rest of the match is void."""
     started = time.perf_counter()
     outcome = Outcome(Tally.empty(plan.agent_count))
+    play = kept.play_shard if kept else play_shard
     for shard in range(plan.shards):
         observer = _reporter(progress, plan, shard) if progress else observer
         droppable = droppable_blocks(plan, outcome.tally)
-        record = play_shard(game, plan, shard, agents, observer=observer, droppable=droppable)
+        record = play(game, plan, shard, agents, observer=observer, droppable=droppable)
         outcome.add(_outcome(game, record, keep))
         if outcome.outage:
             break

@@ -1,6 +1,7 @@
 """Holds a tournament here, with no server."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from arena.agents.base import Agent
@@ -14,7 +15,8 @@ from arena.leaderboards.kinds import Entrant
 from arena.leaderboards.tournaments import tournament_board
 from arena.local.agents import AgentLike
 from arena.local.arguments import checked, seated
-from arena.local.play import Progress, default_episodes, fresh_seed, loaded, play_match
+from arena.local.kept.keeper import Keeper, keeping
+from arena.local.play import Progress, default_episodes, play_match
 from arena.matchmaking.fixtures import HOUSE_PREFIX, Fixture, Played
 from arena.matchmaking.formats import FormatName
 from arena.matchmaking.planner import (
@@ -28,6 +30,7 @@ from arena.matchmaking.planner import (
 )
 from arena.reports.leaderboard import Leaderboard
 from arena.reports.tournament import Pairing, TournamentBoard
+from arena.reports.usage import totals
 
 
 def tournament(
@@ -37,41 +40,39 @@ def tournament(
     episodes: int | None = None,
     seed: int | None = None,
     held_out: bool = False,
+    out: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
 ) -> TournamentBoard:
     """Play a tournament, with `episodes` for each pairing, and rate the agents.
 
     The leaderboard also has the `standings` and `pairings`. A gauntlet's challenger is the first
     agent. `held_out` also plays the game's held-out variants, each with a board of its own.
+    `out` is a folder that keeps the work, as for `play`.
     """
     given = checked("tournament", episodes=episodes, seed=seed)
     with seated(game, agents) as (rules, specs):
         games = [rules, *(held_out_games(rules) if held_out else [])]
         if held_out and len(games) == 1:
             raise BadInput(f"{rules.name} has no held-out variants. Leave that option out.")
-        seed = fresh_seed() if given.seed is None else given.seed
-        board, *others = (
-            _hold(each, specs, format, given.episodes, seed, progress) for each in games
-        )
-    board.held_out = [*others]
+        with keeping("tournament", out, by_name(specs), given.seed) as keeper:
+            board, *others = (
+                hold(each, keeper, format, given.episodes, progress) for each in games
+            )
+            board = board.model_copy(update={"held_out": others, **totals(keeper.usage())})
+            keeper.finish(board)
     return board
 
 
-def _hold(
-    game: Game,
-    specs: Sequence[AgentSpec],
-    format: FormatName,
-    episodes: int | None,
-    seed: int,
-    progress: Progress | None,
+def hold(
+    game: Game, keeper: Keeper, format: FormatName, episodes: int | None, progress: Progress | None
 ) -> TournamentBoard:
-    names = distinct_names([_name(spec) for spec in specs])
-    check_entrants(game, format, names)
-    keys = {name: entrant_key(spec, name) for spec, name in zip(specs, names, strict=True)}
-    with loaded(specs, game) as entered:
-        agents = dict(zip(keys.values(), entered, strict=True))
+    """Among the keeper's agents."""
+    check_entrants(game, format, list(keeper.specs))
+    seed, keys = keeper.seed, {n: entrant_key(spec, n) for n, spec in keeper.specs.items()}
+    with keeper.opened(game) as entered:
+        agents = {key: entered[name].agent for name, key in keys.items()}
         entrants = {name: Contestant(key, agents[key].profile.roles) for name, key in keys.items()}
-        run = _Run(Planner(game, format, entrants, seed), agents, episodes, progress)
+        run = _Run(Planner(game, format, entrants, seed), keeper, agents, episodes, progress)
         while planned := run.planner.next_round(run.pairings):
             run.play_round(planned)
     notes = [f"The seed was {seed}."] + [
@@ -95,9 +96,15 @@ def all_void(board: Leaderboard) -> bool:
     return not any(entry.episodes for part in board.by_role() for entry in part.entries)
 
 
-def _name(spec: AgentSpec) -> str:
+def by_name(specs: Sequence[AgentSpec]) -> dict[str, AgentSpec]:
     """Seeds come from names, and a server sorts the options in a house agent's."""
-    return replace(spec, options=dict(sorted(spec.options.items()))).name
+    names = [replace(spec, options=dict(sorted(spec.options.items()))).name for spec in specs]
+    return dict(zip(distinct_names(names), specs, strict=True))
+
+
+def shown_names(fixture: Fixture, names: Mapping[str, str]) -> list[str]:
+    """`names` is of the entrants, by key."""
+    return [names.get(key, key.replace(HOUSE_PREFIX, "house/")) for key in fixture.agents]
 
 
 def entrant_key(spec: AgentSpec, name: str) -> str:
@@ -111,6 +118,7 @@ class _Run:
     """Plays the planner's matches one after another."""
 
     planner: Planner
+    keeper: Keeper
     agents: dict[str, Agent]
     episodes: int | None
     progress: Progress | None
@@ -141,7 +149,11 @@ class _Run:
         game, keys, outcome = self.planner.game, fixture.agents, None
         if self.unavailable.keys().isdisjoint(keys):
             report = self._report if self.progress else None
-            outcome = play_match(game, plan, [self.agents[key] for key in keys], progress=report)
+            agents = [self.agents[key] for key in keys]
+            names = shown_names(fixture, {e.key: n for n, e in self.planner.entrants.items()})
+            kept = self.keeper.match(game, fixture, names, plan, agents)
+            outcome = play_match(game, plan, agents, progress=report, kept=kept)
+            self.keeper.count(names, outcome.tally)
             if outcome.outage:
                 self.unavailable |= {keys[each.agent]: each.reason for each in outcome.outage.each}
         self.episodes_done += plan.episodes

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
-from arena.reports.numbers import Interval
+from arena.reports.numbers import Interval, interval, number
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -75,6 +75,11 @@ def interval_cells(stem: str, interval: Interval | None) -> dict[str, float | No
     """An interval as two fields of a record."""
     low, high = interval or (None, None)
     return {f"{stem}_low": low, f"{stem}_high": high}
+
+
+def with_interval(value: float | None, ends: Interval | None, digits: int) -> str:
+    """Both in one cell of a table."""
+    return number(value, digits) + (f" ({interval(ends, digits)})" if ends else "")
 
 
 def printable(text: str) -> str:

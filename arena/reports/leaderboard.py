@@ -10,12 +10,14 @@ from pydantic import Field, model_validator
 
 from arena.errors import BadInput, NotFound
 from arena.reports.chart import draw_chart
-from arena.reports.document import Column, Document, Heading, Section
+from arena.reports.document import Column, Document, Heading, Section, with_interval
 from arena.reports.entries import (
+    MEASURE_NAMES,
     Finite,
     LeaderboardEntry,
     RankedBy,
     entry_columns,
+    measure_digits,
     metric_columns,
     rank_entries,
 )
@@ -158,6 +160,19 @@ class Leaderboard(Document, Finite):
             raise BadInput(
                 f"Cannot write {path}: {error.strerror}. Choose another path."
             ) from error
+
+
+def game_columns(overall: Leaderboard, games: Iterable[Leaderboard]) -> list[Column]:
+    """Agents by games, with each one's rating and interval."""
+    boards = [part for whole in games for part in whole.by_role()]
+    names = list(dict.fromkeys(e.name for board in (overall, *boards) for e in board.entries))
+    columns = [Column("Agent", names, numeric=False)]
+    for board in boards:
+        digits = measure_digits(board.entries, board.ranked_by)
+        cells = {e.name: with_interval(*e.estimate(board.ranked_by), digits) for e in board.entries}
+        heading = f"{board.title}: {MEASURE_NAMES[board.ranked_by]}"
+        columns.append(Column(heading, [cells.get(name, "") for name in names]))
+    return columns
 
 
 class ExportFormat(NamedTuple):

@@ -1,69 +1,32 @@
 """A study's report, and the forecast of what it will cost."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
 
 from pydantic import BaseModel, Field
 
-from arena.reports import numbers
-from arena.reports.document import Column, Document, Heading, Section
-from arena.reports.entries import MEASURE_NAMES, LeaderboardEntry, RankedBy, measure_digits
-from arena.reports.leaderboard import Leaderboard
+from arena.reports.document import Column, Document, Heading, Section, with_interval
+from arena.reports.entries import (
+    Estimate,
+    LeaderboardEntry,
+    RankedBy,
+    measure_digits,
+)
+from arena.reports.leaderboard import Leaderboard, game_columns
+from arena.reports.usage import Spending
 
 
-class Usage(BaseModel):
-    name: str
-    calls: int
-    input_tokens: int
-    output_tokens: int
-    cost: float | None = Field(description="In dollars; null if its price is not known.")
-    faults: dict[str, int] = {}
+class Gap(BaseModel):
+    """Between two agents' ratings in one game. Deals that they shared are compared in pairs."""
+
+    ahead: str
+    behind: str
+    role: str | None
+    lead: Estimate
 
 
-class _Spending(Document):
-    calls: int
-    input_tokens: int
-    output_tokens: int
-    cost: float | None = Field(description="In dollars; null if a price is not known.")
-    agents: list[Usage]
-
-    @classmethod
-    def of(cls, agents: Sequence[Usage], **rest: Any) -> Self:
-        costs = [each.cost for each in agents if each.calls]
-        return cls(
-            calls=sum(each.calls for each in agents),
-            input_tokens=sum(each.input_tokens for each in agents),
-            output_tokens=sum(each.output_tokens for each in agents),
-            cost=None if None in costs else round(sum(filter(None, costs)), 10),
-            agents=list(agents),
-            **rest,
-        )
-
-    @property
-    def total(self) -> str:
-        cost = "" if self.cost is None else f" and {numbers.dollars(self.cost)}"
-        return f"{self.calls:,} calls{cost}"
-
-    def usage_columns(self) -> list[Column]:
-        rows = [each for each in self.agents if each.calls or each.faults]
-        kinds = sorted({kind for each in rows for kind in each.faults})
-        columns = [
-            Column("Agent", [each.name for each in rows], numeric=False),
-            Column("Calls", [numbers.whole(each.calls) for each in rows]),
-            Column("Tokens in", [numbers.whole(each.input_tokens) for each in rows], spare=1),
-            Column("Tokens out", [numbers.whole(each.output_tokens) for each in rows], spare=1),
-            Column("Cost", [numbers.dollars(each.cost) for each in rows]),
-            *(
-                Column(
-                    f"Faults: {kind}", [numbers.whole(each.faults.get(kind, 0)) for each in rows]
-                )
-                for kind in kinds
-            ),
-        ]
-        return [column for column in columns if any(column.cells)]
-
-
-class Forecast(_Spending):
+class Forecast(Document, Spending):
     """The document that `arena run --estimate --json` prints. It is of what is left to play."""
 
     notes: list[str]
@@ -76,7 +39,7 @@ class Forecast(_Spending):
         return [each.model_dump(exclude={"faults"}) for each in self.agents]
 
 
-class Study(_Spending):
+class Study(Document, Spending):
     """The document that `arena run --json` prints. Its totals are of all runs into the folder."""
 
     complete: bool
@@ -86,6 +49,8 @@ class Study(_Spending):
     overall: Leaderboard
     bradley_terry: Leaderboard | None = Field(description="Over the head-to-head games.")
     games: dict[str, Leaderboard]
+    gaps: dict[str, list[Gap]] = Field(description="By game, for every pair of agents.")
+    notes: list[str] = Field([])
     troubles: list[str] = Field([], description="Why it is not complete.")
 
     def sections(self) -> Iterator[Section]:
@@ -94,6 +59,8 @@ class Study(_Spending):
         yield from self.overall.notes[:1]
         if board := self.bradley_terry:
             yield from (Heading("Bradley-Terry"), self.pooled_columns(), board.notes[0])
+        yield from (Heading("Neighbours, compared in pairs"), self.gap_columns())
+        yield from self.notes
         yield from (self.usage_columns(), self.summary)
 
     @property
@@ -109,19 +76,23 @@ class Study(_Spending):
         return [row for board in self.games.values() for row in board.to_records()]
 
     def game_columns(self) -> list[Column]:
-        ranked = [entry.name for entry in self.overall.entries]
-        others = (e.name for game in self.games.values() for b in game.by_role() for e in b.entries)
-        names = list(dict.fromkeys([*ranked, *others]))
-        columns = [Column("Agent", names, numeric=False)]
-        for board in (part for whole in self.games.values() for part in whole.by_role()):
-            digits, cells = measure_digits(board.entries, board.ranked_by), {}
-            for entry in board.entries:
-                value, ends = entry.estimate(board.ranked_by)
-                around = f" ({numbers.interval(ends, digits)})" if ends else ""
-                cells[entry.name] = numbers.number(value, digits) + around
-            heading = f"{board.title}: {MEASURE_NAMES[board.ranked_by]}"
-            columns.append(Column(heading, [cells.get(name, "") for name in names]))
-        return columns
+        return game_columns(self.overall, self.games.values())
+
+    def gap_columns(self) -> list[Column]:
+        rows = []
+        for name, whole in self.games.items():
+            for board in whole.by_role():
+                neighbours = set(pairwise(entry.name for entry in board.entries))
+                digits = measure_digits(board.entries, board.ranked_by)
+                for gap in self.gaps[name]:
+                    if gap.role == board.role and (gap.ahead, gap.behind) in neighbours:
+                        lead = with_interval(gap.lead.value, gap.lead.interval, digits)
+                        rows.append((board.title, gap.ahead, gap.behind, lead))
+        headings = ("Game", "Ahead", "Behind", "Lead")
+        return [
+            Column(heading, [*cells], numeric=heading == "Lead")
+            for heading, cells in zip(headings, zip(*rows, strict=True), strict=False)
+        ]
 
     def pooled_columns(self) -> list[Column]:
         shown = (

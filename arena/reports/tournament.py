@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from pydantic import BaseModel, Field
 
 from arena.reports.document import Column, Heading, Section
-from arena.reports.leaderboard import Leaderboard
+from arena.reports.leaderboard import Leaderboard, game_columns
 from arena.reports.numbers import digits_for, number, percent, whole
+from arena.reports.usage import Spending
 
 
 class Pairing(BaseModel):
@@ -36,7 +37,7 @@ class Place(BaseModel):
     agent_id: str | None = None
 
 
-class TournamentBoard(Leaderboard):
+class TournamentBoard(Leaderboard, Spending):
     """What `arena tournament` gives. Its ratings need not be in the order of its standings."""
 
     format: str
@@ -61,3 +62,16 @@ class TournamentBoard(Leaderboard):
         yield Heading("Standings")
         yield [column for column in columns if any(column.cells)]
         yield from super().sections()
+        yield from self.spending_sections()
+
+
+class OverallBoard(Leaderboard, Spending):
+    """What `arena overall` gives: the ranking across games, with each game's tournament."""
+
+    seed: int
+    games: dict[str, TournamentBoard]
+
+    def sections(self) -> Iterator[Section]:
+        yield from (Heading("By game, with 95% intervals"), game_columns(self, self.games.values()))
+        yield from (Heading("Overall"), *filter(None, super().sections()))
+        yield from self.spending_sections()

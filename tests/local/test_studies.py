@@ -1,6 +1,5 @@
 """`arena run`, against scripted endpoints whose calls are counted from outside."""
 
-import json
 import random
 import subprocess
 import sys
@@ -10,52 +9,16 @@ import pytest
 
 import arena
 from arena.errors import ArenaError
-from arena.local.studies.folder import Log, holding
+from arena.local.kept.folder import Log, holding
 from tests.support.commands import run
 from tests.support.endpoint import (
-    INPUT_TOKENS,
-    OUTPUT_TOKENS,
     Endpoint,
     always,
     first_legal,
     refusal,
 )
 from tests.support.programs import wait_for
-
-PRICES = {"input_price": 100, "output_price": 400}
-CALL = (INPUT_TOKENS * 100 + OUTPUT_TOKENS * 400) / 1e6
-GAMES = ["tic_tac_toe", "kuhn_poker"]
-
-
-def at_random(request):
-    return json.dumps({"move": random.Random(request.prompt).choice(request.legal)})
-
-
-@pytest.fixture
-def endpoint():
-    with Endpoint(at_random) as endpoint:
-        yield endpoint
-
-
-@pytest.fixture
-def study(tmp_path, endpoint):
-    def write(games=GAMES, agents=None, **terms):
-        agents = agents or {"small": endpoint.spec(**PRICES), "random": "random"}
-        top = [f"{key} = {json.dumps(value)}" for key, value in {"games": games, **terms}.items()]
-        listed = [f"{json.dumps(name)} = {json.dumps(spec)}" for name, spec in agents.items()]
-        (path := tmp_path / "study.toml").write_text("\n".join([*top, "[agents]", *listed]))
-        return path
-
-    return write
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
-def results(report):
-    return report.model_dump(include={"complete", "episodes", "overall", "bradley_terry", "games"})
+from tests.support.studies import CALL, GAMES, PRICES, at_random, results
 
 
 def test_a_study_reports_what_it_spent_and_a_second_run_spends_nothing(study, endpoint, out):
@@ -247,6 +210,8 @@ def test_an_agent_sits_out_the_games_that_it_cannot_play(study, out):
             'games = ["kuhn_poker"]\nbudget_usd = 1\n[agents]\na = "llm:m,base_url=http://127.0.0.1:9"',
             "Give input_price and output_price",
         ),
+        ('games = ["nim"]\ntarget_interval = 0.1\n[agents]\na = "cfr"', '{ "nim" = 0.1 }'),
+        ('games = ["nim"]\ntarget_interval = { go = 9 }\n[agents]\na = "cfr"', "for each game"),
     ],
 )
 def test_a_slip_in_the_file_is_explained(tmp_path, out, text, advice):

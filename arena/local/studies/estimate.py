@@ -1,8 +1,13 @@
 """What a study would cost, from playing its matches with `random` in place of each LLM."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
 
 from arena.agents.base import Agent
 from arena.agents.house import HouseRunner
@@ -11,10 +16,17 @@ from arena.agents.llm.conversation import Conversation
 from arena.agents.llm.prices import Tokens
 from arena.agents.spec import AgentSpec
 from arena.engine.shard import play_shard
+from arena.engine.tally import Tally, block_returns, tally_record
 from arena.games.contract import Game
 from arena.games.decisions import Answers, Decisions
-from arena.local.studies.matches import StudyMatch
-from arena.reports.study import Forecast, Usage
+from arena.leaderboards.boards import build_board
+from arena.leaderboards.gaps import Series
+from arena.leaderboards.kinds import Entrant
+from arena.local.studies.matches import Field, StudyMatch
+from arena.local.studies.targets import Targets
+from arena.matchmaking.fixtures import Played
+from arena.reports.study import Forecast
+from arena.reports.usage import Usage, totals
 
 SAMPLE_BLOCKS, SAMPLE_CALLS = 64, 1000
 PLAIN_REPLY_TOKENS, CONSTRAINED_REPLY_TOKENS, THINKING_REPLY_TOKENS = 300, 20, 2000
@@ -40,16 +52,27 @@ class _StandIn(HouseRunner):
         return replace(super().act(decisions), notes=notes)
 
 
-def forecast(matches: Sequence[StudyMatch], history: Mapping[str, Counter[str]]) -> Forecast:
+class _Rehearsal(NamedTuple):
+    players: list[Agent]
+    series: Series
+
+
+def forecast(
+    fields: Sequence[Field], history: Mapping[str, Counter[str]], targets: Targets | None
+) -> Forecast:
     """Of what is left to play. `history` is each agent's usage so far."""
     needs: dict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
     llms: dict[str, LlmAgent] = {}
-    for match in matches:
-        left = match.plan.blocks - match.blocks_done
-        if left and any(isinstance(agent, LlmAgent) for agent in match.agents):
-            players, blocks = _rehearse(match)
+    for field in fields:
+        calling = [m for m in field.matches if any(isinstance(a, LlmAgent) for a in m.agents)]
+        rehearsed = {m: _rehearse(m) for m in (field.matches if targets and calling else calling)}
+        if targets and calling:
+            _aim_for_equals(field, [each.series for each in rehearsed.values()], targets)
+        for match in calling:
+            players, series = rehearsed[match]
+            left, blocks = match.plan.blocks - match.blocks_done, len(series.returns)
             for name, agent, player in zip(match.names, match.agents, players, strict=True):
-                if isinstance(agent, LlmAgent) and isinstance(player, _StandIn):
+                if left and isinstance(agent, LlmAgent) and isinstance(player, _StandIn):
                     llms[name] = agent
                     needs[name][0] += player.calls * left / blocks
                     needs[name][1] += player.tokens * left / blocks
@@ -57,6 +80,8 @@ def forecast(matches: Sequence[StudyMatch], history: Mapping[str, Counter[str]])
         [],
         ["Each LLM is taken to play as long as `random` does, and never to be asked twice."],
     )
+    if targets:
+        notes.append("This is for agents that are all equal. Clear gaps end the study sooner.")
     for name, agent in sorted(llms.items()):
         calls, sent = map(round, needs[name])
         reply, price = _reply_tokens(agent, history.get(name, Counter())), agent.price
@@ -68,21 +93,45 @@ def forecast(matches: Sequence[StudyMatch], history: Mapping[str, Counter[str]])
         notes.append(f"A reply of {name} is taken to have {reply:,} tokens, and {priced}.")
         if agent.setting.harness:
             notes.append(f"Replies that the harness of {name} sends back are not counted.")
-    return Forecast.of(rows, notes=notes)
+    return Forecast(**totals(rows), notes=notes)
 
 
-def _rehearse(match: StudyMatch) -> tuple[list[Agent], int]:
-    """The players, and the blocks that they played: few, if episodes are long."""
+def _aim_for_equals(field: Field, series: Sequence[Series], targets: Targets) -> None:
+    """Lengthens the rated matches alike, until the least sure gap is known to within the target."""
+    if field.complete and not any(map(targets.open_gaps, field.gaps(field.board()))):
+        return
+    entrants = {key: Entrant(name) for key, name in field.names.items()}
+    board = build_board(field.game, entrants, [each.played for each in series])
+    # On deals of their own: stand-ins play alike on the same ones, as no two LLMs would.
+    apart = [each._replace(deals=index) for index, each in enumerate(series)]
+    slow = {
+        n for m in field.matches for n, a in zip(m.names, m.agents, strict=True) if a.profile.slow
+    }
+    blocks = min(len(each.returns) for each in series)
+    for gaps in field.gaps(board, apart):
+        pairs = [pair for pair in gaps.neighbours if slow & {gaps.entries[i].name for i in pair}]
+        widest = max((gaps.margin(*pair) for pair in pairs), default=0)
+        needed = math.ceil(blocks * (widest / targets.half_width(gaps)) ** 2)
+        for match in compress(field.matches, abs(gaps.influence(gaps.noise.blocks)).sum(axis=0)):
+            match.aim_at(min(max(needed, match.plan.blocks), targets.most(match)))
+
+
+def _rehearse(match: StudyMatch) -> _Rehearsal:
+    """It plays few blocks, if episodes are long."""
     players: list[Agent] = [
         _StandIn(agent, match.game) if agent.profile.slow or agent.profile.queue == "llm" else agent
         for agent in match.agents
     ]
-    blocks, size = 0, 2
-    while blocks < SAMPLE_BLOCKS and sum(getattr(p, "calls", 0) for p in players) < SAMPLE_CALLS:
+    tally, returns, size = Tally.empty(len(players)), [], 2
+    while (
+        tally.blocks < SAMPLE_BLOCKS and sum(getattr(p, "calls", 0) for p in players) < SAMPLE_CALLS
+    ):
         sample = {"blocks": size, "shard_blocks": size, "seed": size}
-        play_shard(match.game, match.plan.model_copy(update=sample), 0, players)
-        blocks, size = blocks + size, 2 * size
-    return players, blocks
+        record = play_shard(match.game, match.plan.model_copy(update=sample), 0, players)
+        tally, size = tally + tally_record(match.game, record), 2 * size
+        returns.append(block_returns(match.game, record))
+    played = Played(match.fixture, tally, match.plan.exact)
+    return _Rehearsal(players, Series(played, np.concatenate(returns), match.plan.seed))
 
 
 def _reply_tokens(agent: LlmAgent, used: Counter[str]) -> int:

@@ -7,8 +7,8 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from functools import partial
 
 from arena.engine.shard_state import ShardState
+from arena.local.kept.spending import Purse
 from arena.local.studies.matches import StudyMatch
-from arena.local.studies.spending import Purse
 from arena.preemption import Control
 
 MOST_AT_ONCE = 256

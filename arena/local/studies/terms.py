@@ -1,35 +1,55 @@
 """What a study's file asks for."""
 
-import hashlib
 import json
-import re
 import tomllib
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Self
 
-from pydantic import Field
+from pydantic import Field, PositiveFloat, model_validator
 
-from arena.agents.hosting import Hosting
-from arena.agents.llm.options import OPERATIONAL_OPTIONS, validate_llm
-from arena.agents.llm.prompt import PROMPT_VERSION
 from arena.agents.spec import AgentSpec, parse_spec
 from arena.errors import BadInput
+from arena.games.contract import Game
 from arena.games.options import Options, parse_options
+from arena.games.registry import load_game
 
-LOCAL_OPTIONS = ("key_env", "ca_file", "max_reply_bytes", "device", "system_file")
+EPISODES, MOST_SLOW_EPISODES, MOST_EPISODES = 20, 2_000, 200_000
 
 
 class Terms(Options):
     games: list[str] = Field(min_length=1)
     agents: dict[str, str] = Field(min_length=1, repr=False)
-    episodes: int = Field(20, ge=1)
+    episodes: int | None = Field(None, ge=1)
+    target_interval: PositiveFloat | dict[str, PositiveFloat] | None = None
     seed: int = Field(0, ge=0, le=2**63 - 1)
     budget_usd: float | None = Field(None, ge=0)
 
     def specs(self) -> dict[str, AgentSpec]:
         """By name, so that their order in the file changes nothing."""
         return {n: replace(parse_spec(self.agents[n]), label=n) for n in sorted(self.agents)}
+
+    def most_episodes(self, *, slow: bool) -> int:
+        """Of each match."""
+        if self.target_interval is None:
+            return self.episodes or EPISODES
+        return self.episodes or (MOST_SLOW_EPISODES if slow else MOST_EPISODES)
+
+    def target_of(self, game: Game) -> float:
+        assert isinstance(self.target_interval, dict)
+        return next(v for n, v in self.target_interval.items() if load_game(n).key == game.key)
+
+    @model_validator(mode="after")
+    def _check_target(self) -> Self:
+        target = self.target_interval
+        if isinstance(target, dict) and target.keys() != set(self.games):
+            raise ValueError("give target_interval a number for each game, named as in games")
+        if isinstance(target, float) and target < 1:
+            raise ValueError(
+                "give target_interval in Elo, such as 50, or in each game's own unit, such as "
+                f"{{ {json.dumps(self.games[0])} = {target:g} }}"
+            )
+        return self
 
 
 def read_terms(path: Path) -> Terms:
@@ -51,59 +71,3 @@ def read_terms(path: Path) -> Terms:
                 '"gpt-4.1" = "llm:gpt-4.1,key_env=KEY", with quotes round a name that has a dot.'
             )
     return parse_options(Terms, values, subject=str(path))
-
-
-def identity(spec: AgentSpec) -> dict[str, str]:
-    """All that decides how it plays. What could be private, or long, is given as a digest."""
-    facts: Mapping[str, object] = {name: _content(value) for name, value in spec.options.items()}
-    source = _content(spec.source) if spec.kind == "file" else spec.source
-    if spec.kind == "file" and spec.source.endswith(".py"):
-        beside = _named_files(Path(spec.source), set())
-        facts = {**facts, **{f"file {path.name}": _content(path) for path in beside}}
-    elif spec.kind == "file" and Path(weights := f"{spec.source}.data").is_file():
-        # Where torch's ONNX exporter puts them.
-        facts = {**facts, "weights": _content(weights)}
-    elif spec.kind == "llm":
-        options = validate_llm(spec, Hosting())
-        private = {"system": options.system_prompt(), "extra_body": options.extra_body}
-        private |= {"harness": options.harness_source(), "harness_code": None}
-        facts = options.model_dump(mode="json", exclude_defaults=True, exclude=set(private))
-        facts |= {name: _digest(value) for name, value in private.items() if value}
-        facts |= {"Arena's prompt": PROMPT_VERSION}
-    elif spec.kind == "remote":
-        source = _digest(source)
-    elif spec.members:
-        source = _digest([identity(member) for member in spec.members])
-    free = {*OPERATIONAL_OPTIONS, *LOCAL_OPTIONS}
-    return {"source": f"{spec.kind}:{source}"} | {
-        name: str(value) for name, value in sorted(facts.items()) if name not in free
-    }
-
-
-def _named_files(script: Path, found: set[Path]) -> set[Path]:
-    """The files beside a Python agent that it names, such as its weights, and its modules' too."""
-    text = script.read_text(encoding="utf-8", errors="replace")
-    for path in script.parent.iterdir():
-        imported = path.suffix == ".py" and re.search(
-            rf"(import|from) +{re.escape(path.stem)}\b", text
-        )
-        if (imported or path.name in text) and path.is_file() and path not in found:
-            found.add(path)
-            if imported:
-                _named_files(path, found)
-    return found
-
-
-def _content(value: object) -> object:
-    """A file, also as in `net.py:Net`, stands for what it holds."""
-    for path, rest in ((str(value), ""), str(value).rpartition(":")[::2]):
-        try:
-            with Path(path).expanduser().open("rb") as file:
-                return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()} {rest}".strip()
-        except (OSError, ValueError, RuntimeError):
-            continue
-    return value
-
-
-def _digest(value: object) -> str:
-    return "sha256:" + hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

@@ -1,6 +1,5 @@
-"""A study's folder. Whatever is paid for is written at once, so that `kill -9` loses none of it."""
+"""The folder's files. What is paid for is written at once, so that `kill -9` loses none of it."""
 
-import hashlib
 import json
 import platform
 import threading
@@ -17,11 +16,10 @@ from arena import __version__
 from arena.engine.journal import Move
 from arena.errors import BadInput, Conflict
 from arena.games.arrays import Json
-from arena.local.studies.terms import Terms
 from arena.reports.leaderboard import name_some
 
 STUDY_FORMAT = 1
-MANIFEST, LOCK = "study.json", ".lock"
+MANIFEST, REPORT, EPISODES, LOCK = "study.json", "report.json", "episodes.jsonl", ".lock"
 LIBRARIES = ("numpy", "torch", "onnxruntime", "open_spiel", "pettingzoo", "genai-prices")
 OTHER_FOLDER = "or give another folder with --out"
 
@@ -68,32 +66,38 @@ def write_whole(path: Path, content: bytes) -> None:
     draft.replace(path)
 
 
-def match_folder(out: Path, game_key: str, labels: Sequence[object]) -> Path:
-    """Names are the user's text, which not every file system takes."""
-    digest = hashlib.sha256(json.dumps([game_key, *labels]).encode()).hexdigest()
-    return out / "matches" / digest[:16]
+def read_manifest(out: Path, command: str) -> Json | None:
+    """None if nothing has been played in the folder."""
+    path = out / MANIFEST
+    if not path.exists():
+        if taken := [n for n in ("site", EPISODES, REPORT) if (out / n).exists()]:
+            raise Conflict(
+                f"{out} is not Arena's, and has a {taken[0]}. Move that, {OTHER_FOLDER}."
+            )
+        return None
+    try:
+        manifest: Json = json.loads(path.read_bytes())
+        newer, owner = manifest["format"] > STUDY_FORMAT, manifest["command"]
+        manifest |= {"seed": int(manifest["seed"]), "agents": dict(manifest["agents"])}
+    except (ValueError, KeyError, TypeError):
+        raise BadInput(f"{path} is not Arena's. Restore it, {OTHER_FOLDER}.") from None
+    if newer:
+        raise BadInput(f"{out} is from a newer Arena. Upgrade Arena.")
+    if not any((out / "matches").glob("*/[0-9]*")):
+        return None
+    if owner != command:
+        raise Conflict(f"{out} has the work of `arena {owner}`. Use that command, {OTHER_FOLDER}.")
+    return manifest
 
 
-def check_folder(
-    out: Path, terms: Terms, agents: Mapping[str, Json], unheard: Collection[str]
-) -> Json:
-    """The manifest, with what is new in it. Refuses whatever would mix two kinds of result.
+def check_unchanged(
+    out: Path, earlier: Json, seed: int, agents: Mapping[str, Json], unheard: Collection[str]
+) -> None:
+    """Refuses whatever would mix two kinds of result.
 
     `unheard` are the LLMs that have never answered, whose options may still be corrected.
     """
-    earlier: Json = {"seed": terms.seed, "agents": {}, "format": STUDY_FORMAT}
-    if (out / MANIFEST).exists():
-        try:
-            earlier = {name: json.loads((out / MANIFEST).read_bytes())[name] for name in earlier}
-        except (ValueError, KeyError, TypeError):
-            raise BadInput(f"{out / MANIFEST} is no study's. Restore it, {OTHER_FOLDER}.") from None
-    elif taken := [n for n in ("site", "episodes.jsonl", "report.json") if (out / n).exists()]:
-        raise Conflict(f"{out} is no study's, and has a {taken[0]}. Move that, {OTHER_FOLDER}.")
-    if earlier["format"] > STUDY_FORMAT:
-        raise BadInput(f"{out} is from a newer Arena. Upgrade Arena.")
-    if not any((out / "matches").glob("*/*")):
-        earlier |= {"seed": terms.seed, "agents": {}}
-    if earlier["seed"] != terms.seed:
+    if earlier["seed"] != seed:
         raise Conflict(f"{out} was played with seed = {earlier['seed']}. Use that, {OTHER_FOLDER}.")
     for name, facts in agents.items():
         before = earlier["agents"].get(name, facts)
@@ -104,13 +108,13 @@ def check_folder(
                 f"The agent {name!r} has changed since its results in {out}: {name_some(changed)}. "
                 f"Change it back, enter it under a new name, {OTHER_FOLDER}."
             )
+
+
+def write_manifest(out: Path, settings: Json) -> None:
     versions = {"arena": __version__, "python": platform.python_version()}
-    return {
-        "format": STUDY_FORMAT,
-        **terms.model_dump(exclude={"agents"}),
-        "agents": earlier["agents"] | dict(agents),
-        "versions": versions | {name: version(name) for name in LIBRARIES},
-    }
+    versions |= {name: version(name) for name in LIBRARIES}
+    manifest = {"format": STUDY_FORMAT, **settings, "versions": versions}
+    write_whole(out / MANIFEST, json.dumps(manifest, indent=2).encode())
 
 
 @contextmanager
@@ -125,5 +129,5 @@ def holding(out: Path) -> Iterator[None]:
     except OSError as error:
         raise BadInput(
             f"{error.filename or out} cannot be written: {error.strerror}. Mend that, and run the "
-            "study again."
+            "command again."
         ) from error

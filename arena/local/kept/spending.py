@@ -1,4 +1,4 @@
-"""What a study's LLMs have spent in all its runs, and the cap that they share."""
+"""What a command's LLMs have spent in all its runs, and the cap that they share."""
 
 import math
 import threading
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from arena.agents.hosting import Account
 from arena.agents.llm.prices import Price, Tokens
-from arena.local.studies.folder import Log
+from arena.local.kept.folder import Log
 
 
 class Purse:
@@ -60,7 +60,7 @@ class Purse:
         return f"The study's cap of ${self.cap:g} pays for no more. Raise budget_usd to play on."
 
 
-class StudyMeter:
+class PurseMeter:
     """One agent's own budgets, within the purse."""
 
     def __init__(self, purse: Purse, name: str, budgets: Account) -> None:
