@@ -22,13 +22,18 @@ def find_game(db: Transaction, name: str) -> Game:
     """For anyone. Loading an adapted game can run code, so it must have been added before."""
     if not is_adapted(name):
         return load_game(name)
-    key = db.scalar(select(Ladder.game).where((Ladder.game == name) | (Ladder.name == name)))
+    key = _newest_ladder(db, name)
     if key is None:
         raise UnknownGame(
             f"{name!r} has not been added to this arena. An administrator adds a game by "
             "entering an agent in it, or with POST /api/v1/games."
         )
     return load_game(key)
+
+
+def _newest_ladder(db: Transaction, name: str) -> str | None:
+    keys = db.scalars(select(Ladder.game).where((Ladder.game == name) | (Ladder.name == name)))
+    return max(keys, key=lambda key: parse_name(key).version or 0, default=None)
 
 
 def game_for(db: Transaction, name: str, viewer: Viewer) -> Game:
@@ -75,4 +80,5 @@ def name_of_ladder(db: Transaction, key: str) -> str:
     if not is_adapted(key):
         with suppress(ArenaError):
             return load_game(key).name
-    return db.get_one(Ladder, key).name
+    name = db.get_one(Ladder, key).name
+    return name if _newest_ladder(db, name) == key else key

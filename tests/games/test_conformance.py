@@ -45,6 +45,8 @@ LONG_EPISODE = 500
 ADAPTED_GAMES = [
     "openspiel:goofspiel(num_cards=4)",
     "openspiel:negotiation(enable_utterances=false,num_items=2)",
+    "openspiel:goofspiel-v1(num_cards=4)",
+    "openspiel:negotiation-v1(enable_utterances=false,num_items=2)",
     "pettingzoo:classic/tictactoe",
     "pettingzoo:mpe/simple_speaker_listener(max_cycles=4)",
 ]

@@ -12,13 +12,13 @@ from tests.support.games import record_of
 @pytest.mark.parametrize(
     ("given", "key"),
     [
-        ("openspiel:connect_four", "openspiel:connect_four-v1"),
-        ("openspiel:connect_four(rows=6, columns=7)", "openspiel:connect_four-v1"),
+        ("openspiel:connect_four", "openspiel:connect_four-v2"),
+        ("openspiel:connect_four(rows=6, columns=7)", "openspiel:connect_four-v2"),
         (
             "openspiel:nim(pile_sizes=2;3,is_misere=False)",
-            "openspiel:nim-v1(is_misere=false,pile_sizes=2;3)",
+            "openspiel:nim-v2(is_misere=false,pile_sizes=2;3)",
         ),
-        ("openspiel:misere(game=mnk(n=4,m=15,k=3))", "openspiel:misere-v1(game=mnk(k=3,n=4))"),
+        ("openspiel:misere(game=mnk(n=4,m=15,k=3))", "openspiel:misere-v2(game=mnk(k=3,n=4))"),
     ],
 )
 def test_one_game_has_one_key(given, key):
@@ -30,7 +30,7 @@ def test_one_game_has_one_key(given, key):
     ("name", "reason"),
     [
         ("conect_four", "Did you mean openspiel:connect_four"),
-        ("connect_four-v2", "no version 2"),
+        ("connect_four-v3", "no version 3"),
         ("connect_four(row=5)", "no parameter 'row'. Choose from: "),
         ("connect_four(rows=five)", "must be a whole number"),
         ("nim(is_misere=1)", "must be true or false"),

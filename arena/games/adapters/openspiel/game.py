@@ -32,7 +32,6 @@ SEED_PARAMETER = "rng_seed"
 LONGEST_EPISODE = 100_000
 PARTNERSHIP_GAMES = ("bridge", "euchre", "spades", "tiny_bridge_4p", "python_team_dominoes")
 """Four seats, of which those that face each other are partners."""
-OPENING_LENGTH = 2
 
 GameType = pyspiel.GameType
 OBSERVATION_VIEW = "openspiel_observation"
@@ -83,6 +82,10 @@ class OpenSpielGame(AdaptedGame):
             return [self.library.new_initial_state() for _ in deals]
         seeds = (deals % (2**31 - 1)).tolist()
         return [self._load({SEED_PARAMETER: seed}).new_initial_state() for seed in seeds]
+
+    def introduction(self, seat: int) -> str:
+        """The first line of a seat's text view."""
+        return f"You are {self.seat_name(seat)}."
 
     def make_observer(self, view: str) -> Any:
         recall = view == OPENSPIEL_VIEW and self.traits.provides_information_state_tensor
@@ -156,31 +159,6 @@ class OpenSpielGame(AdaptedGame):
                 (OPENSPIEL_VIEW, OBSERVATION_VIEW), shapes.items(), strict=False
             )
         }
-
-
-class AnyOpenSpielGame(OpenSpielGame):
-    """A game that Arena knows nothing more of than OpenSpiel declares."""
-
-    version = 1
-
-    def __init__(self, parameters: Options, settings: Mapping[str, Any]) -> None:
-        self.id = f"openspiel:{settings['name']}"
-        super().__init__(parameters, settings)
-        self.title = self.traits.long_name
-        manner = "at the same time" if self.simultaneous else "in turn"
-        self.rules = (
-            f"This is {self.title}, as OpenSpiel implements it ({self.library}). "
-            f"{self.seats} players move {manner}. Your return lies between {self.min_return:g} "
-            f"and {self.max_return:g}; make it as high as you can."
-        )
-        is_board = not (self.has_chance or self.hidden_information or self.simultaneous)
-        # In a short game, such as tic-tac-toe or nim, random moves would decide the episode.
-        if is_board and self.zero_sum and self.turn_limit >= 10 * OPENING_LENGTH:
-            self.opening_length = OPENING_LENGTH
-
-    def seat_name(self, seat: int) -> str:
-        """Counted from 0, as in the library's own text."""
-        return f"Player {seat}"
 
 
 class OpenSpielBatch(Batch):
@@ -286,7 +264,7 @@ class OpenSpielBatch(Batch):
             for action, name in zip(actions, names, strict=True)
         }
         seen = self._seen_by(episode, seat)
-        return TextTurn(f"You are {self.game.seat_name(seat)}.\n{seen}".rstrip(), moves)
+        return TextTurn(f"{self.game.introduction(seat)}\n{seen}".rstrip(), moves)
 
     def move_name(self, episode: int, seat: int, action: int) -> str:
         name = self.states[episode].action_to_string(seat, action)

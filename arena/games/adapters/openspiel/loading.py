@@ -14,7 +14,8 @@ import pyspiel
 from arena.errors import BadInput, UnknownGame, UnsupportedGame
 from arena.games.adapters.common import LibraryParameters, blaming, one_line, refuse_files
 from arena.games.adapters.openspiel import trial
-from arena.games.adapters.openspiel.game import SEED_PARAMETER, AnyOpenSpielGame
+from arena.games.adapters.openspiel.any_game import AnyOpenSpielGame, BriefedOpenSpielGame
+from arena.games.adapters.openspiel.game import SEED_PARAMETER
 from arena.games.names import GameName, parse_name, write_arguments
 
 READ_FROM_FILES = ("efg_game", "nfg_game", "crossword")
@@ -27,8 +28,13 @@ def adapt(name: GameName) -> AnyOpenSpielGame:
     settings = _settings(name, depth=0)
     if len(settings) > 1:
         _try_in_child(subject, settings)
+    earlier = name.version == AnyOpenSpielGame.version
     with blaming(subject, "loading"):
-        return AnyOpenSpielGame(LibraryParameters(**_arguments(settings)), settings)
+        rules = AnyOpenSpielGame if earlier else BriefedOpenSpielGame
+        game = rules(LibraryParameters(**_arguments(settings)), settings)
+    if earlier:
+        game.name = game.key
+    return game
 
 
 def _try_in_child(subject: str, settings: Mapping[str, Any]) -> None:
