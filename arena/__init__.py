@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from arena.agents.llm.transcript import transcript
+    from arena.client.dataset import dataset
+    from arena.client.site import site
     from arena.errors import ArenaError
     from arena.local.agents import Agent, expand
     from arena.local.check import check
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from arena.reports.comparison import Comparison
     from arena.reports.exploitability import Exploitability
     from arena.reports.leaderboard import Leaderboard
+    from arena.reports.published import Dataset, Site
     from arena.reports.result import Result
     from arena.reports.study import Study
 
@@ -35,12 +38,15 @@ __all__ = [
     "ArenaError",
     "Check",
     "Comparison",
+    "Dataset",
     "Exploitability",
     "Leaderboard",
     "Result",
+    "Site",
     "Study",
     "check",
     "compare",
+    "dataset",
     "environment",
     "expand",
     "exploit",
@@ -48,6 +54,7 @@ __all__ = [
     "play",
     "rate",
     "run",
+    "site",
     "tournament",
     "transcript",
 ]
@@ -59,6 +66,10 @@ _HOMES = {
     "expand": "local.agents",
     "transcript": "agents.llm.transcript",
     "overall": "local.overall",
+    "dataset": "client.dataset",
+    "site": "client.site",
+    "Dataset": "reports.published",
+    "Site": "reports.published",
     "run": "local.studies.run",
     **{
         name: f"local.{name}"

@@ -26,7 +26,7 @@ RUN --mount=source=constraints.txt,target=/constraints.txt \
     pip install --constraint /constraints.txt torch
 # The two builds of ONNX Runtime share one folder, so the one for CPUs must go first.
 RUN --mount=target=/source \
-    pip install --constraint /source/constraints.txt /source \
+    pip install --constraint /source/constraints.txt "/source[parquet]" \
     && pip uninstall --yes onnxruntime \
     && pip install "onnxruntime-gpu>=1.32,<2"
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
@@ -37,5 +37,5 @@ RUN --mount=source=constraints.txt,target=/constraints.txt \
     pip install --no-deps --constraint /constraints.txt \
         --index-url https://download.pytorch.org/whl/cpu torch
 RUN --mount=target=/source \
-    pip install --constraint /source/constraints.txt /source
+    pip install --constraint /source/constraints.txt "/source[parquet]"
 USER arena

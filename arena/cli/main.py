@@ -10,6 +10,7 @@ from arena.cli import (
     calling,
     check,
     compare,
+    dataset,
     evolve,
     exploit,
     games,
@@ -22,6 +23,7 @@ from arena.cli import (
     schedule,
     serve,
     shapley,
+    site,
     tournament,
     users,
 )
@@ -49,9 +51,10 @@ for command in (
     league.league,
     evolve.evolve,
     rate.rate,
+    dataset.dataset,
 ):
     app.command(rich_help_panel="With no server")(command)
-for command in (calling.submit, calling.leaderboard, calling.add_game):
+for command in (calling.submit, calling.leaderboard, calling.add_game, site.site):
     app.command(rich_help_panel="Calling a server")(command)
 app.add_typer(agents.app, name="agents", rich_help_panel="Calling a server")
 app.add_typer(schedule.app, name="schedule", rich_help_panel="Calling a server")

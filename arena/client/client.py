@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from time import monotonic, sleep
-from typing import Any, Generic, Literal, Self, TypeVar
+from typing import IO, Any, Generic, Literal, Self, TypeVar
 from urllib.parse import quote
 
 from pydantic import BaseModel, ValidationError
@@ -228,9 +228,15 @@ class Client:
 
     def request(self, method: str, path: str, json: object = None) -> Any:
         """Call any other route under /api/v1, such as `request("GET", "/matches?limit=5")`."""
-        if not path.startswith("/") or path.startswith("//"):
-            raise BadInput(f"{path!r} is not a route. Write it like /matches.")
-        return self._connection.call(method.upper(), path, json=json)
+        return self._connection.call(method.upper(), _route(path), json=json)
+
+    def download(self, path: str, file: IO[bytes], **query: object) -> None:
+        """Write what a route gives to a binary file, in place of its content, piece by piece."""
+        self._connection.download(_route(path), file, params=query or None)
+
+    def agent_id(self, agent: Entrant) -> str:
+        """What the routes call a submission, a name or a house agent."""
+        return self._ids([agent])[0]
 
     def close(self) -> None:
         """Let go of its connections, as leaving a `with` block does."""
@@ -313,6 +319,12 @@ def _why_not_admitted(entry: Submission) -> ArenaError:
     if asked := entry.missing_option:
         return MissingOption(reason, asked.name, tuple(asked.choices), tuple(asked.readings))
     return UnreadableAgent(reason)
+
+
+def _route(path: str) -> str:
+    if not path.startswith("/") or path.startswith("//"):
+        raise BadInput(f"{path!r} is not a route. Write it like /matches.")
+    return path
 
 
 def _path(route: str, subject: Document | str) -> str:

@@ -5,7 +5,7 @@ import os
 import re
 import uuid
 from time import sleep
-from typing import Any
+from typing import IO, Any
 
 import httpx2
 
@@ -58,10 +58,16 @@ class Connection:
         except ValueError:
             raise self._refusal(reply) from None
 
+    def download(self, path: str, file: IO[bytes], **arguments: Any) -> None:
+        if not (reply := self._send("GET", path, file, **arguments)).is_success:
+            raise self._refusal(reply)
+
     def close(self) -> None:
         self._http.close()
 
-    def _send(self, method: str, path: str, **arguments: Any) -> httpx2.Response:
+    def _send(
+        self, method: str, path: str, into: IO[bytes] | None = None, **arguments: Any
+    ) -> httpx2.Response:
         """Every attempt at a POST has the same key, so the server carries it out only once."""
         headers = {"Idempotency-Key": str(uuid.uuid4())} if method == "POST" else {}
         attempt = 0
@@ -69,7 +75,13 @@ class Connection:
             pause = min(FIRST_PAUSE_SECONDS * 2**attempt, LONGEST_PAUSE_SECONDS)
             last = attempt == self._retries
             try:
-                reply = self._http.request(method, path, headers=headers, **arguments)
+                with self._http.stream(method, path, headers=headers, **arguments) as reply:
+                    if into is not None and reply.is_success:
+                        into.seek(0)
+                        into.truncate()
+                        into.writelines(reply.iter_bytes())
+                    else:
+                        reply.read()
             except httpx2.RequestError as error:
                 if last:
                     raise errors.ServerUnavailable(

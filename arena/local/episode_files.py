@@ -3,11 +3,15 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from arena.engine.record import Episode, Record
 from arena.errors import BadInput
 from arena.games.arrays import Json
-from arena.games.contract import Game
+from arena.games.contract import Game, blank_actions
+from arena.games.decisions import Fault
 from arena.games.optional import HasNotation
 
 JSON_LINES = ".jsonl"
@@ -58,11 +62,38 @@ def episode_json(game: Game, number: int, episode: Episode, agents: Sequence[Jso
     }
 
 
+def episode_from_json(game: Game, line: Json) -> Episode:
+    """Of a finished episode, with each seat as an agent of its own."""
+
+    def by_moment(name: str, field: str) -> dict[tuple[int, int], Any]:
+        return {(int(at["turn"]), range(game.seats)[at["seat"]]): at[field] for at in line[name]}
+
+    if not len(line["seats"]) == len(line["returns"]) == game.seats:
+        raise ValueError("It has another number of seats.")
+    blank = blank_actions(game, 0)
+    return Episode(
+        deal=np.array([int(line.get("deal", "0"), 16)], np.uint64),
+        occupants=list(range(game.seats)),
+        opening_length=int(line["opening_length"]),
+        actions=np.array(line["actions"], blank.dtype).reshape(-1, *blank.shape[1:]),
+        returns=[float(each) for each in line["returns"]],
+        finished=True,
+        faults={at: Fault[label.upper()] for at, label in by_moment("faults", "fault").items()},
+        speech=by_moment("speech", "words"),
+        notes=by_moment("notes", "note"),
+        talkers=list(line.get("text_seats", [])),
+    )
+
+
 def _json_lines(game: Game, record: Record, names: Sequence[str]) -> Iterator[str]:
     """Void episodes too, since what an LLM answered in them has been paid for."""
     agents = [{"name": name} for name in names]
     for index, number in enumerate(record.plan.episodes_of(record.shard)):
-        yield json.dumps(episode_json(game, number, record.episode(index), agents)) + "\n"
+        episode = record.episode(index)
+        # With these it can be replayed. A server leaves the deal out, since it tells of the seed.
+        talkers = [seat for seat, agent in enumerate(episode.occupants) if agent in episode.talkers]
+        start = {"deal": f"{int(episode.deal[0]):016x}", "text_seats": talkers}
+        yield json.dumps(episode_json(game, number, episode, agents) | start) + "\n"
 
 
 def _in_notation(game: Game, record: Record, names: Sequence[str]) -> Iterator[str]:

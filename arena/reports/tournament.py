@@ -47,20 +47,8 @@ class TournamentBoard(Leaderboard, Spending):
     held_out: list["TournamentBoard"] = Field([])  # type: ignore[assignment]
 
     def sections(self) -> Iterator[Section]:
-        rows, digits = self.standings, digits_for(row.points for row in self.standings)
-        columns = [
-            Column("Place", [whole(row.place) for row in rows]),
-            Column("Agent", [r.name + " (withdrew)" * r.withdrawn for r in rows], numeric=False),
-            Column("Role", [row.role or "" for row in rows], numeric=False),
-            Column("Points", [number(row.points, digits) for row in rows]),
-            Column("Wins", [whole(row.wins) for row in rows]),
-            Column("Draws", [whole(row.draws) for row in rows]),
-            Column("Losses", [whole(row.losses) for row in rows]),
-            Column("Byes", [whole(row.byes or None) for row in rows]),
-            Column("Mean score", [percent(row.mean_score, 1) for row in rows]),
-        ]
         yield Heading("Standings")
-        yield [column for column in columns if any(column.cells)]
+        yield standing_columns(self.standings)
         yield from super().sections()
         yield from self.spending_sections()
 
@@ -75,3 +63,19 @@ class OverallBoard(Leaderboard, Spending):
         yield from (Heading("By game, with 95% intervals"), game_columns(self, self.games.values()))
         yield from (Heading("Overall"), *filter(None, super().sections()))
         yield from self.spending_sections()
+
+
+def standing_columns(rows: list[Place]) -> list[Column]:
+    digits = digits_for(row.points for row in rows)
+    columns = [
+        Column("Place", [whole(row.place) for row in rows]),
+        Column("Agent", [r.name + " (withdrew)" * r.withdrawn for r in rows], numeric=False),
+        Column("Role", [row.role or "" for row in rows], numeric=False),
+        Column("Points", [number(row.points, digits) for row in rows]),
+        Column("Wins", [whole(row.wins) for row in rows]),
+        Column("Draws", [whole(row.draws) for row in rows]),
+        Column("Losses", [whole(row.losses) for row in rows]),
+        Column("Byes", [whole(row.byes or None) for row in rows]),
+        Column("Mean score", [percent(row.mean_score, 1) for row in rows]),
+    ]
+    return [column for column in columns if any(column.cells)]

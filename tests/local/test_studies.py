@@ -128,7 +128,7 @@ def test_the_site_shows_replies_as_text_and_no_key_address_or_system_prompt(stud
     assert 0 < report.episodes < report.planned_episodes
     pages = "".join(path.read_text() for path in (out / "site").iterdir() if path.suffix == ".html")
     assert "&lt;script&gt;x()" in pages
-    assert "<script" not in pages
+    assert "<script>" not in pages
     assert "<b>" not in pages
     for path in [*(out / "site").iterdir(), out / "study.json"]:
         for private in ("key-canary", "system-canary", f":{endpoint.port}"):

@@ -70,6 +70,7 @@ API = {
     "POST /matches/{match_id}/resume": Rule(ADMINISTRATORS, "/matches/{stuck_match}/resume"),
     "GET /matches/{match_id}/episodes": Rule(ANYONE, "/matches/{match}/episodes"),
     "GET /matches/{match_id}/episodes.{suffix}": Rule(ANYONE, "/matches/{match}/episodes.jsonl"),
+    "GET /matches/{match_id}/dataset.{suffix}": Rule(ANYONE, "/matches/{match}/dataset.jsonl"),
     "GET /matches/{match_id}/episodes/{number}": Rule(ANYONE, "/matches/{match}/episodes/0"),
     "GET /matches/{match_id}/episodes/{number}/probabilities": Rule(
         ANYONE, "/matches/{match}/episodes/0/probabilities"

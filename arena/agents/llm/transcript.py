@@ -7,7 +7,7 @@ from typing import Any
 from arena.agents.llm.options import LlmOptions
 from arena.agents.llm.prompt import answer_schema, full_prompt
 from arena.agents.llm.protocols import PROTOCOLS, ChatProtocol
-from arena.agents.spec import parse_spec
+from arena.agents.spec import AgentSpec, parse_spec
 from arena.errors import BadInput
 from arena.games.arrays import Json
 from arena.games.options import parse_options
@@ -30,7 +30,10 @@ def transcript(game: str, agent: str, note: Json, /, **options: Any) -> list[Jso
     `agent` is written as on the command line, and `options` add to it. No key is needed, no call
     is made, and no harness is run.
     """
-    spec = parse_spec(agent, options)
+    return requests_of(game, parse_spec(agent, options), note)
+
+
+def requests_of(game: str, spec: AgentSpec, note: Json) -> list[Json]:
     if spec.kind != "llm":
         raise BadInput("Only an LLM has a transcript. Write the agent as llm:MODEL,OPTION=VALUE.")
     if "requests" not in note:

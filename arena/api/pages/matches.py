@@ -11,6 +11,7 @@ from arena.api.pages.rendering import is_refresh, redirect, render
 from arena.games.decisions import Fault
 from arena.services.games import open_games
 from arena.services.matches import conclude, episodes, read, requests, stoppages
+from arena.services.matches.datasets import offered_datasets
 from arena.services.matches.episodes import EpisodeListing
 from arena.services.matches.human import has_seat
 from arena.services.matches.probabilities import askable_agents
@@ -115,6 +116,7 @@ def show_match(
             replay = get_replay(db, site, match_id, number or 0, viewer, seat=showing.seat)
         askable = bool(askable_agents(db, match_id, viewer))
         game = read.game_of(db, match_id)
+        datasets = offered_datasets(db, match_id, game, viewer) if match.episodes_done else []
     return render(
         request,
         "matches/match.html",
@@ -128,6 +130,7 @@ def show_match(
         replay=replay,
         askable=askable,
         faults=[fault.label for fault in Fault],
+        datasets=datasets,
         suffixes=episodes.download_suffixes(game),
         json_url=url("api/v1/matches", match_id),
     )

@@ -8,6 +8,7 @@ from arena.api.context import CurrentAddress, CurrentSite, CurrentViewer
 from arena.api.streams import EventHub, EventStream
 from arena.services.matches import (
     conclude,
+    datasets,
     episodes,
     human,
     probabilities,
@@ -16,7 +17,8 @@ from arena.services.matches import (
     requests,
     stoppages,
 )
-from arena.services.matches.episodes import EpisodeFilter, EpisodeListing, EpisodeSummary
+from arena.services.matches.datasets import DatasetFilter
+from arena.services.matches.episodes import Download, EpisodeFilter, EpisodeListing, EpisodeSummary
 from arena.services.matches.human import MoveRequest, SeatRequest, SeatView
 from arena.services.matches.probabilities import MoveProbabilities
 from arena.services.matches.read import LiveMatches, MatchDocument, MatchFilter
@@ -95,7 +97,25 @@ def download_episodes(
     viewer: CurrentViewer,
 ) -> StreamingResponse:
     """Finished episodes as `jsonl`, or in the game's own notation, such as `pgn`."""
-    download = episodes.download_episodes(site, match_id, wanted, viewer, suffix=suffix)
+    return _attachment(episodes.download_episodes(site, match_id, wanted, viewer, suffix=suffix))
+
+
+@router.get("/matches/{match_id}/dataset.{suffix}", response_class=StreamingResponse)
+def download_dataset(
+    match_id: str,
+    suffix: str,
+    wanted: Annotated[DatasetFilter, Query()],
+    site: CurrentSite,
+    viewer: CurrentViewer,
+) -> StreamingResponse:
+    """For training: every move as `parquet`, or your own LLMs' messages as `jsonl`.
+
+    It is empty if there are no such moves.
+    """
+    return _attachment(datasets.download_dataset(site, match_id, wanted, viewer, suffix=suffix))
+
+
+def _attachment(download: Download) -> StreamingResponse:
     disposition = {"Content-Disposition": f'attachment; filename="{download.filename}"'}
     return StreamingResponse(download.chunks, media_type=download.media_type, headers=disposition)
 

@@ -120,7 +120,7 @@ def seat_names(match: Match, episode: Episode) -> list[str]:
 class Download:
     filename: str
     media_type: str
-    chunks: Iterator[str]
+    chunks: Iterator[str] | Iterator[bytes]
 
 
 def download_episodes(

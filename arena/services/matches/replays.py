@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from arena.engine.record import Episode, Record
 from arena.engine.replay import Frame, replay
@@ -28,6 +28,7 @@ class Replay(BaseModel):
     finished: bool
     returns: list[float] | None
     ending: str | None
+    drawing: str | None = Field(description="The module of the viewer that draws the frames.")
     frames: list[Frame]
 
 
@@ -58,6 +59,7 @@ def get_replay(
         finished=episode.finished,
         returns=episode.returns if episode.finished else None,
         ending=episode_ending(game, episode, [tag.name for tag in seats]),
+        drawing=game.drawing,
         frames=replay(
             game, episode, informed=informed if episode.finished else [], notes_of=inspected
         ),

@@ -177,7 +177,7 @@ def test_a_study_estimates_shows_and_guards_a_harness(endpoint, spec, tmp_path):
     assert not endpoint.requests
     assert estimate.calls == arena.run(study, out).calls == len(endpoint.requests)
     site = "".join(page.read_text() for page in (out / "site").glob("*.html"))
-    assert "Seat 0 {&#39;asked&#39;: 1}" in site
+    assert "Seat 0 {&#39;asked&#39;: 1}" not in site
     assert "Hidden advice" not in site
     spec(COUNTING.replace("Hello", "Hi"))
     with pytest.raises(ArenaError, match="harness"):

@@ -1,0 +1,1 @@
+"""Results for others to use: static sites, and datasets for training."""
