@@ -17,7 +17,7 @@ from arena.leaderboards.kinds import Entrant
 from arena.matchmaking.adaptive import lengthen
 from arena.matchmaking.fixtures import Played, pairing
 from tests.support.endpoint import Endpoint, refusal
-from tests.support.studies import CALL, PRICES, at_random, results
+from tests.support.studies import CALL, PRICES, results
 
 
 def episodes(out):
@@ -163,4 +163,6 @@ def test_calls_go_to_the_close_pair_within_the_cap_and_the_estimate_and_across_o
 def test_the_estimate_for_a_target_is_near_for_equal_agents(study, endpoint, out):
     agents = {"small": endpoint.spec(), "random": "random"}
     path = study(["connect_four"], agents, target_interval=80)
-    assert arena.run(path, estimate=True).calls == pytest.approx(arena.run(path, out).calls, rel=0.5)
+    assert arena.run(path, estimate=True).calls == pytest.approx(
+        arena.run(path, out).calls, rel=0.5
+    )

@@ -15,6 +15,7 @@ import pytest
 import arena
 from arena.agents.base import Agent
 from arena.client import Client
+from arena.errors import BadInput
 from arena.games.registry import game_ids, load_game
 from arena.local.episode_files import save_episodes
 from tests.support.commands import run
@@ -150,6 +151,21 @@ def test_chat_lines_hold_the_messages_as_sent(api, endpoint, tmp_path):
     returns = {line["episode"]: line["return"] for line in found}
     assert np.mean([*returns.values()]) == result.agents[0].mean_return
     assert len(pd.read_json(out, lines=True)) == len(sent)
+
+
+def test_a_study_gives_both_kinds(study, endpoint, tmp_path):
+    (tmp_path / "system.txt").write_text("Be bold.")
+    agents = {"plain": endpoint.spec(temperature=0.5, answer="tool"), "random": "random"}
+    agents["bold"] = endpoint.spec("other", system_file="system.txt")
+    path = study(["tic_tac_toe", "kuhn_poker"], agents, episodes=2)
+    report = arena.run(path, out := tmp_path / "out")
+    plain = arena.dataset(out, tmp_path / "plain.jsonl", agents=["plain"])
+    assert plain.rows == sum(each.body["model"] == "scripted" for each in endpoint.requests)
+    assert all(line["tools"] for line in lines(tmp_path / "plain.jsonl"))
+    assert arena.dataset(out, tmp_path / "all.jsonl", llms=[str(path)]).rows == report.calls
+    with pytest.raises(BadInput, match="--game"):
+        arena.dataset(out, tmp_path / "moves.parquet")
+    assert arena.dataset(out, tmp_path / "moves.parquet", game="kuhn_poker").episodes == 6
 
 
 def test_a_server_gives_moves_to_anyone_and_messages_to_their_owner(
