@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from arena.local.agents import Agent, expand
     from arena.local.check import check
     from arena.local.compare import compare
+    from arena.local.curve import curve
     from arena.local.environment import environment
     from arena.local.exploit import exploit
     from arena.local.overall import overall
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from arena.local.tournament import tournament
     from arena.reports.check import Check
     from arena.reports.comparison import Comparison
+    from arena.reports.curve import Curve
     from arena.reports.exploitability import Exploitability
     from arena.reports.leaderboard import Leaderboard
     from arena.reports.published import Dataset, Site
@@ -38,6 +40,7 @@ __all__ = [
     "ArenaError",
     "Check",
     "Comparison",
+    "Curve",
     "Dataset",
     "Exploitability",
     "Leaderboard",
@@ -46,6 +49,7 @@ __all__ = [
     "Study",
     "check",
     "compare",
+    "curve",
     "dataset",
     "environment",
     "expand",
@@ -63,6 +67,8 @@ __all__ = [
 _HOMES = {
     "ArenaError": "errors",
     "Agent": "local.agents",
+    "Curve": "reports.curve",
+    "curve": "local.curve",
     "expand": "local.agents",
     "transcript": "agents.llm.transcript",
     "overall": "local.overall",

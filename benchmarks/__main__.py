@@ -18,6 +18,8 @@ NAMES = (
     "result_files",
     "nash",
     "ladder",
+    "methods",
+    "curve",
     "luck",
     "adaptive",
     "llm_concurrency",

@@ -3,8 +3,8 @@
     pip install sb3-contrib
     python -m examples.researcher --out study
 
-It trains on Leduc poker, rates the folder of checkpoints, tests whether the newest is better than
-the one before, measures how exploitable it is, and writes a table and a figure.
+It trains three seeds of two methods on Connect Four, tests which method is better, and writes a
+table and two figures: the comparison across seeds, and each seed's rating as it learned.
 """
 
 import argparse
@@ -14,47 +14,60 @@ from pathlib import Path
 import arena
 from examples.train_sb3 import new_model
 
+METHODS = {"low-entropy": 0.0, "high-entropy": 0.2}
+"""PPO, by the weight of its entropy bonus."""
 
-def train(game: str, folder: Path, *, checkpoints: int, steps: int, seed: int) -> None:
+
+def train(
+    game: str, folder: Path, entropy: float, *, checkpoints: int, steps: int, seed: int
+) -> None:
     model = new_model(game, seed)
+    model.ent_coef = entropy
+    folder.mkdir(parents=True)
     for _ in range(checkpoints):
         model.learn(steps, reset_num_timesteps=False)
-        # Padded, so that the names sort by age.
-        model.save(folder / f"ppo_{model.num_timesteps:08}.zip")
+        model.save(folder / f"step_{model.num_timesteps}.zip")
 
 
-def study(game: str, folder: Path, out: Path, *, episodes: int, seed: int) -> None:
-    checkpoints = sorted(folder.glob("*.zip"))
-    *_, previous, newest = checkpoints
+def study(game: str, runs: Path, out: Path, *, episodes: int, seed: int) -> None:
+    last = arena.expand(runs)[-1].name.rpartition("/")[2]
+    new, old = (runs / method / "*" / f"{last}.zip" for method in METHODS)
+    comparison = arena.compare(game, new, old, episodes=episodes, seed=seed)
+    print(comparison, end="\n\n")
+    folders = [runs / method for method in METHODS]
+    curve = arena.curve(game, *folders, episodes=3 * episodes, seed=seed, cache=out / "results")
+    print(curve, end="\n\n")
 
-    board = arena.tournament(game, *checkpoints, "random", episodes=episodes, seed=seed)
-    print(board, end="\n\n")
-    print(arena.compare(game, newest, previous, seed=seed), end="\n\n")
-    print(arena.exploit(game, newest, seed=seed), end="\n\n")
-
-    for name in ("ratings.tex", "ratings.svg", "ratings.csv"):
-        board.save(out / name)
+    files = {"methods.tex": comparison, "methods.pdf": comparison, "curve.pdf": curve}
+    for name, report in files.items():
+        report.save(out / name)
         print(f"Wrote {out / name}.")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--game", default="leduc_poker")
+    parser.add_argument("--game", default="connect_four")
     parser.add_argument("--out", type=Path, default=Path("study"))
-    parser.add_argument("--checkpoints", type=int, default=4)
-    parser.add_argument("--steps", type=int, default=5000, help="between checkpoints")
-    parser.add_argument("--episodes", type=int, default=10_000, help="for each pairing")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seeds", type=int, default=3, help="for each method")
+    parser.add_argument("--checkpoints", type=int, default=8)
+    parser.add_argument("--steps", type=int, default=5120, help="between checkpoints")
+    parser.add_argument("--episodes", type=int, default=2000, help="for each pairing of seeds")
+    parser.add_argument("--seed", type=int, default=0, help="the first")
     asked = parser.parse_args()
-    folder = asked.out / "checkpoints"
-    if asked.checkpoints < 2 or asked.steps < 1:
-        parser.error("it takes two checkpoints or more, at least a step apart")
-    if any(folder.glob("*.zip")):
-        parser.error(f"{folder} holds the checkpoints of another run; choose another --out")
+    runs = asked.out / "runs"
+    if min(asked.seeds, asked.checkpoints) < 2 or min(asked.steps, asked.episodes) < 1:
+        parser.error("it takes two seeds and two checkpoints or more, at least a step apart")
+    if runs.exists():
+        parser.error(f"{runs} holds the checkpoints of another run; choose another --out")
 
-    folder.mkdir(parents=True, exist_ok=True)
-    train(asked.game, folder, checkpoints=asked.checkpoints, steps=asked.steps, seed=asked.seed)
-    study(asked.game, folder, asked.out, episodes=asked.episodes, seed=asked.seed)
+    # No two runs share a seed, since the test takes them to be independent.
+    seeds = iter(range(asked.seed, asked.seed + asked.seeds * len(METHODS)))
+    for method, entropy in METHODS.items():
+        for seed in [next(seeds) for _ in range(asked.seeds)]:
+            print(f"Training {method}, seed {seed}.", flush=True)
+            budget = {"checkpoints": asked.checkpoints, "steps": asked.steps}
+            train(asked.game, runs / method / f"seed{seed}", entropy, seed=seed, **budget)
+    study(asked.game, runs, asked.out, episodes=asked.episodes, seed=asked.seed)
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ def parse_specs(
             options = split_options(text[end:])[1]
             label = options.pop("name", None)
             return labelled(file_specs(files, {**options, **(more_options or {})}), label)
-    if not word:
+    if house or not word:
         require_files(source)
     return [parse_spec(text, more_options)]
 
@@ -52,6 +52,8 @@ def require_files(source: str) -> None:
         raise NoMatch(f"{source} is a folder with no checkpoint in it. Check the path.")
     if WILDCARD.search(source):
         raise NoMatch(f"{source!r} matches no agent's file. Check the pattern.")
+    if source.endswith(("/", os.sep)):
+        raise NoMatch(f"The folder {source} does not exist. Check the path.")
 
 
 def file_specs(files: Sequence[Path], options: Mapping[str, Any]) -> list[AgentSpec]:
@@ -80,10 +82,9 @@ def teams_of(members: Sequence[list[AgentSpec]], options: Mapping[str, Any]) -> 
     first = several[0]
     for other in several:
         folders = [[Path(spec.source).parent for spec in each] for each in (first, other)]
+        runs = [telling_names(each, suffixes=True) for each in folders]
         # Unless all lie in one folder, a missing file would pair members of different runs.
-        by_folder = len(set(folders[0])) > 1 and telling_names(folders[0]) != telling_names(
-            folders[1]
-        )
+        by_folder = len(set(folders[0])) > 1 and runs[0] != runs[1]
         if len(other) != len(first) or by_folder:
             listed = (", ".join(spec.name for spec in each[:8]) for each in (first, other))
             raise BadInput(
@@ -97,14 +98,17 @@ def teams_of(members: Sequence[list[AgentSpec]], options: Mapping[str, Any]) -> 
     return [replace(team, named_by_path=True) for team in teams]
 
 
-def told_apart(specs: Sequence[AgentSpec]) -> list[AgentSpec]:
-    """If different files would share a name, they are named by what differs in their paths."""
+def told_apart(specs: Sequence[AgentSpec], *, every: bool = False) -> list[AgentSpec]:
+    """If different files would share a name, they are named by what differs in their paths.
+
+    With `every`, the files of all patterns are named together even if no names clash.
+    """
     paths = {n: path for n, spec in enumerate(specs) if (path := _naming_path(spec))}
     by_name = defaultdict(set)
     for n, path in paths.items():
         by_name[specs[n].name].add(os.path.abspath(path))  # noqa: PTH100
     clashing = {n for n in paths if len(by_name[specs[n].name]) > 1}
-    if any(specs[n].named_by_path for n in clashing):
+    if every or any(specs[n].named_by_path for n in clashing):
         clashing |= {n for n in paths if specs[n].named_by_path}
     names = dict(zip(clashing, telling_names([paths[n] for n in clashing]), strict=True))
     return [

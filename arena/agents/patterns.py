@@ -114,12 +114,15 @@ def _without_companions(files: list[Path]) -> list[Path]:
     return [path for path in files if path.name not in COMPANIONS] or files
 
 
-def telling_names(files: Sequence[str | Path]) -> list[str]:
-    """The parts of each path that differ among them: `seed1` for `runs/seed1/actor.pt`."""
+def telling_names(files: Sequence[str | Path], *, suffixes: bool = False) -> list[str]:
+    """The parts of each path that differ among them: `seed1` for `runs/seed1/actor.pt`.
+
+    Suffixes stay where they alone differ, or with `suffixes`, as suits folders.
+    """
     paths = [Path(os.path.abspath(each)) for each in files]  # noqa: PTH100
     if len(set(paths)) < 2:
         return [path.stem for path in paths]
-    if len({path.with_suffix("") for path in paths}) == len(set(paths)):
+    if not suffixes and len({path.with_suffix("") for path in paths}) == len(set(paths)):
         paths = [path.with_suffix("") for path in paths]
     rows = [list(path.parts) for path in paths]
     for end in (0, -1):

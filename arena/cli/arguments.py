@@ -19,6 +19,14 @@ def _check_exports(paths: list[Path] | None) -> list[Path] | None:
     return paths
 
 
+def _check_paper_paths(paths: list[Path] | None) -> list[Path] | None:
+    if paths:
+        from arena.reports.saving import check_paths
+
+        check_paths(paths)
+    return paths
+
+
 GameName = Annotated[
     str, typer.Argument(metavar="GAME", help="Such as connect_four or 'kuhn_poker(players=3)'.")
 ]
@@ -39,4 +47,20 @@ ExportPaths = Annotated[
         help="Also save as .csv, .json, .md, .tex, .svg or .png.",
         callback=_check_exports,
     ),
+]
+PaperPaths = Annotated[
+    list[Path] | None,
+    typer.Option(
+        metavar="PATH",
+        help="Also save a table (.csv .json .md .tex) or a figure (.svg .png .pdf).",
+        callback=_check_paper_paths,
+    ),
+]
+Opponents = Annotated[
+    list[str] | None,
+    typer.Option(metavar="AGENT", help="Score against these, in place of the house scenarios."),
+]
+Partners = Annotated[
+    list[str] | None,
+    typer.Option(metavar="AGENT", help="Likewise with these; `self` is an agent's own copies."),
 ]

@@ -9,6 +9,7 @@ import typer
 
 from arena.cli.arguments import AsJson, ExportPaths, GameName
 from arena.cli.terminal import complain, print_json, progress_bar, say, show_leaderboard
+from arena.errors import BadInput
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -57,6 +58,9 @@ def submit(
             "NAME/PART, by the part of their paths that differs."
         ),
     ] = None,
+    versions: Annotated[
+        bool, typer.Option("--versions", help="Enter them, in order, as versions of --name.")
+    ] = False,
     description: Annotated[str, typer.Option(help="For its page.")] = "",
     also: Annotated[
         list[str] | None, typer.Option(metavar="GAME", help="Another game to enter it in.")
@@ -77,12 +81,15 @@ def submit(
     from arena.agents.expansion import labelled
     from arena.local.agents import specs_of
 
+    if versions and not name:
+        raise BadInput("Versions share a name. Give it with --name.")
     with connect(url) as client, specs_of(agents) as specs:
         entries = []
-        for spec in labelled(specs, name):
+        for spec in specs if versions else labelled(specs, name):
             entry = client.submit(
                 [game, *(also or [])],
                 spec,
+                name=name if versions else None,
                 description=description,
                 files=file or [],
                 on_request=on_request,

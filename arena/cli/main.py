@@ -10,6 +10,7 @@ from arena.cli import (
     calling,
     check,
     compare,
+    curve,
     dataset,
     evolve,
     exploit,
@@ -46,6 +47,7 @@ for command in (
     overall.overall,
     run.run,
     compare.compare,
+    curve.curve,
     shapley.shapley,
     exploit.exploit,
     league.league,
@@ -56,6 +58,7 @@ for command in (
     app.command(rich_help_panel="With no server")(command)
 for command in (calling.submit, calling.leaderboard, calling.add_game, site.site):
     app.command(rich_help_panel="Calling a server")(command)
+agents.app.command("curve")(curve.curve_of_versions)
 app.add_typer(agents.app, name="agents", rich_help_panel="Calling a server")
 app.add_typer(schedule.app, name="schedule", rich_help_panel="Calling a server")
 for command in (

@@ -22,6 +22,7 @@ from arena.errors import (
 )
 from arena.local.agents import Agent, AgentLike, only_one, specs_of
 from arena.matchmaking.formats import FormatName
+from arena.reports.curve import Curve
 from arena.reports.leaderboard import Leaderboard
 
 Entrant = Submission | str
@@ -154,6 +155,18 @@ class Client:
     def leaderboard(self, game: str) -> Leaderboard:
         """The game's ladder. A new agent has no rating until its first matches are played."""
         return self._fetch(Leaderboard, "GET", _path("/leaderboards", game))
+
+    def curve(
+        self, agent: Submission | str, *, game: str | None = None, play: bool = False
+    ) -> Curve:
+        """Its versions' ratings. `play` has the matches that they lack played, and waits."""
+        found = agent if isinstance(agent, Submission) else self._submission(agent)
+        path, which = f"{_path(Submission.route, found)}/curve", {"game": game} if game else {}
+        if play:
+            self._connection.call("POST", path, json=which)
+        while (curve := self._fetch(Curve, "GET", path, params=which)).playing and play:
+            sleep(LONGEST_POLL_SECONDS / 2)
+        return curve
 
     def start_match(
         self, game: str, *agents: Entrant, episodes: int = 100, seed: int | None = None

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import cycle
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from arena.agents.base import Profile
 from arena.errors import BadInput, IncompatibleAgent
@@ -35,6 +35,9 @@ class MatchPlan(BaseModel, frozen=True):
     """Nothing in it is random, so one block tells all."""
     talkers: list[int] = []
     """The agents that read the text view."""
+    lead_weights: list[float] = Field([], exclude_if=lambda weights: not weights)
+    """Where the first two agents sit one exam: what each episode of a block adds to the first's
+    lead, for each point that the one of them who plays in it earns."""
 
     @property
     def block_size(self) -> int:

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Self, TypeVar
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from arena.engine.luck import without_luck
 from arena.engine.record import Record, outcomes_of, ranked_returns
@@ -112,6 +112,8 @@ class Tally(BaseModel):
     metrics: dict[str, Sums] = {}
     pentanomial: list[int] = [0] * 5
     """Blocks by the first agent's wins less losses, from -2 to 2, where a block is a pair."""
+    lead: Sums | None = Field(None, exclude_if=lambda lead: lead is None)
+    """Of the first agent over the second, where the plan has `lead_weights`."""
 
     @property
     def dropped_blocks(self) -> int:
@@ -131,6 +133,7 @@ class Tally(BaseModel):
             seconds=self.seconds + other.seconds,
             metrics=_add_sums(self.metrics, other.metrics),
             pentanomial=np.add(self.pentanomial, other.pentanomial).tolist(),
+            lead=self.lead + other.lead if self.lead and other.lead else self.lead or other.lead,
         )
 
 
@@ -162,6 +165,11 @@ def tally_record(game: Game, record: Record) -> Tally:
         seconds=record.seconds,
         metrics={n: over_blocks(v, episodes) for n, v in record.metrics.items() if v.ndim == 1},
     )
+    if plan.lead_weights:
+        examined = occupants[episodes] < 2
+        earned = (ranked if adjusted is None else adjusted)[episodes] * examined
+        means = earned.sum(axis=1) / examined.sum(axis=1)
+        tally.lead = Sums.of(means.reshape(blocks, plan.block_size) @ np.array(plan.lead_weights))
     by_seat = {name: values for name, values in record.metrics.items() if values.ndim == 2}
     for agent in range(plan.agent_count):
         held = (occupants == agent) & counted[:, None]

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 
 from arena.engine.tally import AgentTally, Sums
 from arena.games.contract import Game
+from arena.matchmaking.fixtures import Played
 from arena.ratings.means import mean_interval
+from arena.ratings.pairs import Z95
 from arena.reports.entries import Estimate
 from arena.reports.result import adjusted_interval, return_interval
 
@@ -53,3 +55,10 @@ def weighted_sum(terms: Iterable[tuple[float, Estimate]], *, independent: bool =
 
 def average(estimates: Sequence[Estimate]) -> Estimate:
     return weighted_sum((1 / len(estimates), estimate) for estimate in estimates)
+
+
+def exam_score(game: Game, results: Sequence[Played]) -> tuple[float, float]:
+    """The first agent's mean return over these, equally weighted, and its standard error."""
+    mean = average([of_agent(game, tally.agents[0], exact=exact) for _, tally, exact in results])
+    low, high = mean.interval or (mean.value, mean.value)
+    return mean.value, (high - low) / (2 * Z95)

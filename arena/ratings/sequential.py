@@ -1,6 +1,6 @@
 """Sequential tests of "is the new agent better?", which stop as soon as they know.
 
-Both are generalised sequential probability ratio tests (Li, Liu and Ying 2014) with Wald's
+Two are generalised sequential probability ratio tests (Li, Liu and Ying 2014) with Wald's
 bounds, so they may look after every block, or at any wider spacing. Stop at the first decision.
 An agent that is no better is called better at most `alpha` of the time, and one that is better
 by the margin is missed at most `beta` of the time. In between, either answer may come.
@@ -98,6 +98,37 @@ def judge_means(
     variance = spread / max(blocks, 1) + margin / 2
     null, alternative = (variance + (mean - centre) ** 2 for centre in (0.5, 0.5 + margin))
     return _verdict(blocks / 2 * math.log(null / alternative), alpha, beta, blocks, mean, spread)
+
+
+def judge_lead(
+    blocks: int,
+    total: float,
+    squares: float,
+    *,
+    swing: float,
+    margin: float,
+    alpha: float = 0.05,
+    beta: float = 0.05,
+) -> tuple[Decision, float, tuple[float, float]]:
+    """Test a mean lead of `margin` against none, from sums over blocks. With evidence and bounds.
+
+    Such leads can be hundreds of margins, where a test of two points gains evidence slowly. This
+    is the t-test that holds at any stopping time (Lai, 1976), once against 0 and once against the
+    margin. `swing` is what one episode could change in a block: one such, not yet seen, is added.
+    """
+
+    def evidence(centre: float, side: int) -> float:
+        excess = total - blocks * centre
+        spread = (blocks + 1) * (squares - 2 * centre * total + blocks * centre**2 + swing**2)
+        if side * excess <= 0:
+            return 0.0
+        return max(-blocks / 2 * math.log1p(-(excess**2) / spread) - math.log(blocks + 1) / 2, 0.0)
+
+    lower, upper = math.log(beta), -math.log(alpha)
+    ahead, short = evidence(0.0, 1), -evidence(margin, -1)
+    llr = ahead if ahead / upper >= short / lower else short
+    decision: Decision = "better" if llr >= upper else "not_better" if llr <= lower else "undecided"
+    return decision, llr, (lower, upper)
 
 
 def _verdict(

@@ -15,8 +15,11 @@ from arena.reports.numbers import dollars, exact_digits, number, typeset
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.axis import Axis
+    from matplotlib.figure import Figure
 
 ACCENT, GRID = "#1b66b1", "#e6e6e6"
+SERIES = (ACCENT, "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#666666")
+"""After the accent, Okabe and Ito's colours, which colour-blind readers can tell apart."""
 _INCHES_PER_ROW = 0.24
 _LONGEST_NAME = 40
 _MOST_PANELS = 8
@@ -26,6 +29,7 @@ _STYLE: dict[Any, object] = {
     "text.usetex": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "arena",  # The same board gives the same bytes.
+    "pdf.fonttype": 42,  # Conferences refuse the default, Type 3.
     "font.size": 9,
 }
 # Matplotlib's settings are global, and a server draws from several threads.
@@ -40,6 +44,13 @@ def chart_style() -> Iterator[None]:
     with _drawing, matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
+
+
+def saved_figure(figure: "Figure", image_format: str) -> bytes:
+    """For print, and with no date, so that the same figure gives the same bytes."""
+    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(image_format)
+    figure.savefig(image := io.BytesIO(), format=image_format, dpi=300, metadata=undated)
+    return image.getvalue()
 
 
 def chart_label(name: str, longest: int) -> str:

@@ -68,9 +68,11 @@ def on_ladder(game: Game) -> ColumnElement[bool]:
     return (Entry.game == game.key) & Entry.on_ladder & Entry.profile.is_not(None)
 
 
-def ladder_entries(db: Transaction, game: Game) -> list[Entry]:
+def ladder_entries(db: Transaction, game: Game, *, name: str | None = None) -> list[Entry]:
     """All that were ever admitted, since even a retired agent's results inform the ratings."""
     query = select(Entry).where(on_ladder(game)).options(joinedload(Entry.agent))
+    if name is not None:
+        query = query.where(Entry.agent.has(Agent.name == name))
     return list(db.scalars(query.order_by(Entry.agent_id)))
 
 

@@ -10,6 +10,7 @@ from sqlalchemy import exists, or_, select, update
 
 from arena.services.agents.admit import admission_failed, admit
 from arena.services.attempt import Attempt, Commit
+from arena.services.curves import continue_curve
 from arena.services.deleting import purge
 from arena.services.exploits.measure import measure, report_failed
 from arena.services.ladders.publish import bootstrap, publish
@@ -50,6 +51,7 @@ HANDLERS = {
     JobKind.ADVANCE: Handler(advance, tournament_failed),
     JobKind.EXPLOIT: Handler(measure, report_failed),
     JobKind.PURGE: Handler(purge),
+    JobKind.CURVE: Handler(continue_curve),
 }
 
 

@@ -31,6 +31,7 @@ class JobKind(StrEnum):
     ADVANCE = "advance"
     EXPLOIT = "exploit"
     PURGE = "purge"
+    CURVE = "curve"
 
 
 @dataclass(frozen=True)

@@ -42,5 +42,6 @@ class Origin(StrEnum):
     LADDER = "ladder"
     TOURNAMENT = "tournament"
     COMPARISON = "comparison"
+    CURVE = "curve"
     EXPLOIT = "exploit"
     HUMAN = "human"

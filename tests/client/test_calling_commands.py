@@ -23,6 +23,23 @@ def test_submit_then_read_the_leaderboard(arena, table, tmp_path):
     assert "brave" in (tmp_path / "board.md").read_text()
 
 
+def test_a_folder_is_submitted_as_several_agents_or_as_versions(arena, table, tmp_path):
+    for step in (1000, 200):
+        (tmp_path / "run").mkdir(exist_ok=True)
+        (tmp_path / f"run/step_{step}.json").write_text(table.read_text())
+    submit = ("submit", "kuhn_poker", tmp_path / "run", "--on-request", "--json")
+    names = [each["name"] for each in run(*submit, "--name", "cfr+").json["items"]]
+    assert names == ["cfr+/step_200", "cfr+/step_1000"]
+    assert "--name" in run(*submit, "--versions", status=2).err
+    run(*submit, "--versions", "--name", "bold")
+    points = run("agents", "curve", "bold", "--play", "--json").json["points"]
+    assert [(each["name"], each["step"]) for each in points] == [
+        ("bold v1", 200),
+        ("bold v2", 1000),
+    ]
+    assert all(each["elo"] > 1000 for each in points)
+
+
 def test_an_agent_from_start_to_end(arena, table):
     assert "arena submit" in run("agents", "list").out
     run("submit", "kuhn_poker", table, "--on-request")

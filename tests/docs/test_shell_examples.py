@@ -37,7 +37,9 @@ def test_the_readmes_commands_run(tmp_path, monkeypatch):
     from tests.support.checkpoints import connect_four_sb3, export_onnx, mlp
 
     monkeypatch.chdir(tmp_path)
-    for seed, name in enumerate(("ppo.zip", "new.zip", "old.zip")):
+    runs = ("a/1/ppo.zip", "b/1/ppo.zip", "checkpoints/1.zip")
+    for seed, name in enumerate(("ppo.zip", "new.zip", "old.zip", *runs)):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         connect_four_sb3(tmp_path / name, seed)
     export_onnx(mlp(30, 16, 3), (torch.zeros(1, 30),), tmp_path / "policy.onnx", outputs=["logits"])
     printed = {}

@@ -113,6 +113,8 @@ def test_lists_page_and_filter(arena):
         ("connect_four", "heuristic", "random", "better"),
         ("connect_four", "random", "heuristic", "not_better"),
         ("leduc_poker", "cfr", "random", "better"),
+        ("simple_spread", "matching", "random", "better"),
+        ("bargaining", "eager", "shrewd", "not_better"),
     ],
 )
 def test_a_comparison_stops_as_soon_as_it_knows(arena, game, new, old, decision):

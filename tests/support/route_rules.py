@@ -56,6 +56,8 @@ API = {
     "DELETE /agents/{agent_id}": Rule(OWNER, "/agents/{new_llm}"),
     "GET /agents/{agent_id}/files/{name}": Rule(OWNER, "/agents/{agent}/files/é;x='.json"),
     "GET /agents/{agent_id}/history": Rule(ANYONE, "/agents/{agent}/history"),
+    "GET /agents/{agent_id}/curve": Rule(ANYONE, "/agents/{agent}/curve"),
+    "POST /agents/{agent_id}/curve": Rule(OWNER, "/agents/{agent}/curve"),
     "GET /agents/{agent_id}/exploitability": Rule(ANYONE, "/agents/{paused}/exploitability"),
     "POST /agents/{agent_id}/exploitability": Rule(OWNER, "/agents/{llm}/exploitability"),
     "POST /agents/{agent_id}/exploitability/{report_id}/cancel": Rule(
@@ -140,6 +142,7 @@ PAGES = {
     "GET /rate": Rule(ANYONE),
     "POST /rate": RESULTS,
     "GET /charts/others.svg": Rule(ANYONE, "/charts/others.svg?game={game}"),
+    "GET /charts/curve.svg": Rule(ANYONE, "/charts/curve.svg?game={game}&agent={agent}"),
     "GET /charts/history.svg": Rule(ANYONE, "/charts/history.svg?game={game}&agent={agent}"),
     "GET /charts/exploitability.svg": Rule(ANYONE, "/charts/exploitability.svg?game={game}"),
     "GET /charts/learning.svg": Rule(ANYONE, "/charts/learning.svg?agent={agent}&report={report}"),
@@ -152,6 +155,7 @@ PAGES = {
     "GET /agents/{agent_id}": Rule(ANYONE, "/agents/{paused}"),
     "POST /agents/{agent_id}": Rule(OWNER, "/agents/{llm}", {"budget_calls": 999}),
     "POST /agents/{agent_id}/delete": Rule(OWNER, "/agents/{new_llm}/delete"),
+    "POST /agents/{agent_id}/curve": Rule(OWNER, "/agents/{agent}/curve"),
     "POST /agents/{agent_id}/reports": Rule(OWNER, "/agents/{llm}/reports"),
     "POST /agents/{agent_id}/reports/{report_id}/cancel": Rule(
         OWNER, "/agents/{agent}/reports/{open_report}/cancel"

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +17,12 @@ DEEPEST_NESTING = 12
 MOST_MODULES = 4096
 WEIGHT_NAME = re.compile(r"(^|\.)(weight|mu_W)($|[._])")
 WRAPPER_PREFIX = re.compile(r"(?<![^.])(?:module|_orig_mod)\.")
+STEP_KEYS = (
+    *("num_timesteps", "global_step", "global_steps", "env_step", "env_steps", "t_env"),
+    *("timesteps", "timestep", "training_steps", "training_step", "steps", "step", "frames"),
+    *("iteration", "iter", "update", "epoch", "episode"),
+)
+"""Best first. `total_timesteps` and the like are left out: they are usually the plan."""
 
 
 def plain_array(value: Any) -> Array | None:
@@ -125,6 +132,18 @@ def walk(value: Any, path: str = "", seen: set[int] | None = None) -> Iterator[t
     yield path, value
     for key, member in members(value).items():
         yield from walk(member, f"{path}{key}.", seen)
+
+
+def training_step(saved: Saved) -> int | None:
+    """From the top level alone: deeper down are an optimiser's counters, and settings."""
+    top = {**saved.metadata, **(saved.content if isinstance(saved.content, dict) else {})}
+    for value in (top[key] for key in STEP_KEYS if key in top):
+        with suppress(Exception):  # It may be anything, and the weights are good without it.
+            number = saved.array(value)
+            step = float(value if number is None else number.item())
+            if step.is_integer() and 0 <= step < 2**63:
+                return int(step)
+    return None
 
 
 def _state_dict(file: TorchFile, value: Any) -> dict[str, Array]:

@@ -18,6 +18,7 @@ from arena.agents.checkpoints.saved import (
     from_tree,
     open_npz,
     open_torch_file,
+    training_step,
     unwrapped,
     walk,
     within,
@@ -62,6 +63,13 @@ def read_npz(request: Request, data: bytes) -> Checkpoint:
 
 
 def read_saved(request: Request, saved: Saved, read: Read = read_layout) -> Checkpoint:
+    checkpoint = _read_actor(request, saved, read)
+    if (step := training_step(saved)) is not None:
+        checkpoint.spec.details["training_steps"] = step
+    return checkpoint
+
+
+def _read_actor(request: Request, saved: Saved, read: Read) -> Checkpoint:
     """One actor of the file: the only one, or the member of a team that the options name.
 
     Numbered parts may as well be one network's layers, so they are a team only if one can play.

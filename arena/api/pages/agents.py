@@ -19,6 +19,7 @@ from arena.services.agents.career import career_of, why_unrated
 from arena.services.agents.change import AgentChange, change_agent
 from arena.services.agents.options import try_endpoint
 from arena.services.agents.read import AgentFilter, available_agents
+from arena.services.curves import CurveRequest, curve_state, request_curve
 from arena.services.exploits import reports
 from arena.services.exploits.reports import ReportRequest, offered_methods
 from arena.services.games import open_games
@@ -167,6 +168,7 @@ def show_agent(
         every_report = reports.list_reports(db, agent_id, LONGEST_PAGE, viewer).items
         context: dict[str, Any] = {
             "career": career_of(db, agent_id, rules),
+            "curve_state": curve_state(db, agent_id, rules) if len(versions) > 1 else None,
             "history": histories(db, rules, [agent_id, *(each.id for each in versions)]),
             "matches": list_matches(db, recent, viewer).items,
             "reports": [report for report in every_report if report.game == entry.game],
@@ -208,6 +210,15 @@ def delete_agent(agent_id: str, site: CurrentSite, viewer: CurrentViewer) -> Res
     with site.database.writing() as db:
         deleting.delete_agent(db, agent_id, viewer)
     return redirect("agents", agent_id)
+
+
+@router.post("/agents/{agent_id}/curve")
+def ask_for_curve(
+    agent_id: str, body: Posted[CurveRequest], site: CurrentSite, viewer: CurrentViewer
+) -> Response:
+    with site.database.writing() as db:
+        request_curve(db, site, agent_id, body, viewer)
+    return redirect("agents", agent_id, game=body.game)
 
 
 @router.post("/agents/{agent_id}/reports")

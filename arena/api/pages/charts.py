@@ -16,10 +16,12 @@ from arena.api.context import CurrentSite
 from arena.api.pages.rendering import LONGEST_PAGE
 from arena.errors import NotFound
 from arena.reports.chart import chart_label, chart_style, label_ticks
+from arena.reports.curve import plot_curve
 from arena.reports.entries import MEASURE_NAMES
 from arena.reports.exploitability import CurvePoint
 from arena.reports.leaderboard import Leaderboard
 from arena.reports.numbers import whole
+from arena.services.curves import get_curve
 from arena.services.exploits.reports import list_reports
 from arena.services.games import find_game
 from arena.services.ladders.history import HistoryPoint, histories
@@ -64,6 +66,16 @@ def history(
     names = {entry.agent_id: entry.name for entry in board.entries}
     named = {names.get(key, key): line for key, line in points.items() if line}
     return _svg_image(plot_history(named, MEASURE_NAMES[board.ranked_by]))
+
+
+@router.get("/curve.svg")
+def versions(site: CurrentSite, game: str, agent: str) -> Response:
+    with site.database.reading() as db:
+        curve = get_curve(db, agent, game)
+    output = io.BytesIO()
+    with _axes(output, curve.step_name, curve.label) as axes:
+        plot_curve(axes, curve, SERIES, INK)
+    return _svg_image(_without_styles(output.getvalue()))
 
 
 @router.get("/exploitability.svg")

@@ -6,11 +6,13 @@ from pydantic import BaseModel
 
 from arena.api.context import CurrentSite, CurrentViewer
 from arena.api.forms import AgentForm
-from arena.services import deleting
+from arena.reports.curve import Curve
+from arena.services import curves, deleting
 from arena.services.agents import read
 from arena.services.agents.change import AgentChange, change_agent
 from arena.services.agents.options import try_endpoint
 from arena.services.agents.read import AgentDocument, AgentFilter
+from arena.services.curves import CurveRequest
 from arena.services.exploits import reports
 from arena.services.exploits.reports import ReportDocument, ReportRequest
 from arena.services.ladders.history import HistoryPoint, rating_history
@@ -91,6 +93,23 @@ def get_history(agent_id: str, site: CurrentSite) -> Page[HistoryPoint]:
     """Its rating over time, oldest first."""
     with site.database.reading() as db:
         return Page(items=rating_history(db, agent_id))
+
+
+@router.get("/agents/{agent_id}/curve")
+def get_curve(agent_id: str, site: CurrentSite, game: str | None = None) -> Curve:
+    """The rating of every version of its name, against training step."""
+    with site.database.reading() as db:
+        return curves.get_curve(db, agent_id, game)
+
+
+@router.post("/agents/{agent_id}/curve", status_code=202)
+def request_curve(
+    agent_id: str, site: CurrentSite, viewer: CurrentViewer, body: CurveRequest | None = None
+) -> Curve:
+    """Play the unrated matches that its curve lacks. It is `playing` until they are done."""
+    with site.database.writing() as db:
+        curves.request_curve(db, site, agent_id, body or CurveRequest(), viewer)
+        return curves.get_curve(db, agent_id, body.game if body else None)
 
 
 @router.get("/agents/{agent_id}/exploitability")

@@ -1,6 +1,6 @@
 """The results that ratings are computed from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from sqlalchemy import select
 
@@ -10,7 +10,7 @@ from arena.matchmaking.fixtures import Fixture, Played
 from arena.store.database import Transaction
 from arena.store.shapes import NameTag
 from arena.store.statuses import Status
-from arena.store.tables import Match
+from arena.store.tables import Match, Participant
 
 
 def fixture_of(agents: list[NameTag], plan: MatchPlan, scenario: str | None) -> Fixture:
@@ -21,8 +21,12 @@ def played(agents: list[NameTag], plan: MatchPlan, scenario: str | None, tally: 
     return Played(fixture_of(agents, plan, scenario), tally, plan.exact)
 
 
-def rated_results(db: Transaction, game_key: str) -> list[Played]:
+def rated_results(db: Transaction, game_key: str, *, of: Sequence[str] = ()) -> list[Played]:
+    """All the game's, or only those in which one of these agents played."""
     query = select(Match.agents, Match.plan, Match.scenario, Match.tally).order_by(Match.id)
+    if of:
+        theirs = select(Participant.match_id).where(Participant.agent_id.in_(of))
+        query = query.where(Match.id.in_(theirs))
     # What an open match had played when it stopped counts, whether or not it has gone on since.
     counts = (Match.status == Status.FINISHED) | Match.stoppage.is_not(None)
     rows = db.execute(query.filter_by(game=game_key, rated=True).where(counts))

@@ -82,7 +82,7 @@ def is_played_out(match: Match, total: Tally) -> bool:
         return True
     if match.terms is None:
         return False
-    verdict = judge(load_game(match.game), ["new", "old"], total, match.terms)
+    verdict = judge(load_game(match.game), ["new", "old"], total, match.terms, match.plan)
     return verdict.decision != "undecided"
 
 
@@ -116,6 +116,8 @@ def end_match(
         queue_conclusion(db, match)
     if match.tournament_id:
         jobs.enqueue(db, JobKind.ADVANCE, match.tournament_id, priority=Priority.BOOKKEEPING)
+    if match.origin == Origin.CURVE and outcome == Outcome.PLAYED:
+        jobs.enqueue(db, JobKind.CURVE, match.id, priority=Priority.BOOKKEEPING)
     if match.origin == Origin.LADDER:
         # The last of the matches that were booked together asks for it at once.
         alike = select(Match.id).filter_by(game=match.game, account=match.account, slow=False)

@@ -25,6 +25,7 @@ PRIORITIES = {
     Origin.HUMAN: Priority.PERSON,
     Origin.REQUEST: Priority.REQUEST,
     Origin.COMPARISON: Priority.REQUEST,
+    Origin.CURVE: Priority.REQUEST,
     Origin.TOURNAMENT: Priority.TOURNAMENT,
     Origin.EXPLOIT: Priority.NEWCOMER,
 }

@@ -126,8 +126,8 @@ def describe_match(db: Transaction, match: Match, viewer: Viewer) -> MatchDocume
         ended_at=match.updated_at if over else None,
         cancellable=not over and viewer.manages(match.requester_id),
         result=result,
-        comparison=None if match.terms is None else judge(game, names, tally, match.terms),
-        ending=match_ending(game, result) if result else None,
+        comparison=None if match.terms is None else judge(game, names, tally, match.terms, plan),
+        ending=match_ending(game, result) if result and not plan.lead_weights else None,
     )
 
 

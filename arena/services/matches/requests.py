@@ -9,6 +9,8 @@ from arena.errors import BadInput
 from arena.games.contract import Game
 from arena.local.compare import plan_comparison
 from arena.local.play import fresh_seed
+from arena.local.scoring import can_meet
+from arena.matchmaking.exams import common_roles, company_of, house_exam
 from arena.reports.comparison import Terms
 from arena.services.access import Viewer
 from arena.services.entries import find_entry, open_ladder
@@ -68,11 +70,21 @@ def request_comparison(
     require_work_allowance(db, site, viewer, episodes=request.max_episodes or 1)
     game, entries = _contestants(db, request.game, [request.new, request.old], viewer)
     seed = fresh_seed() if request.seed is None else request.seed
-    plan = plan_comparison(game, profiles_of(entries), max_episodes=request.max_episodes, seed=seed)
+    pair = profiles_of(entries)
+    exam = [] if can_meet(game, pair) else house_exam(game, common_roles(pair))
+    company = {key: find_entry(db, game, key, viewer) for key in company_of(exam)}
+    plan = plan_comparison(
+        game,
+        pair,
+        max_episodes=request.max_episodes,
+        seed=seed,
+        exam=exam,
+        company={key: entry.admitted_profile for key, entry in company.items()},
+    )
     terms = Terms(margin=request.margin, alpha=request.alpha, beta=request.beta)
     return create_match(
         db,
-        entries,
+        [*entries, *company.values()],
         plan,
         origin=Origin.COMPARISON,
         rated=False,

@@ -164,7 +164,7 @@ def _subject_of(db: Transaction, kind: JobKind, key: str) -> Subject:
         case JobKind.ADMIT | JobKind.PURGE:
             name = fetch(db, Agent, key).name
             return Subject(type="agent", id=key, name=name, page=f"/agents/{key}")
-        case JobKind.PLAY | JobKind.CONCLUDE:
+        case JobKind.PLAY | JobKind.CONCLUDE | JobKind.CURVE:
             name = " v ".join(tag.name for tag in fetch(db, Match, key).agents)
             return Subject(type="match", id=key, name=name, page=f"/matches/{key}")
         case JobKind.ADVANCE:

@@ -1,0 +1,1 @@
+"""Rating against training step, with no server."""

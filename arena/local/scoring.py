@@ -1,0 +1,86 @@
+"""What `compare` and `curve` score agents by: each other, the house scenarios or a company."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from arena.agents.base import Profile
+from arena.agents.spec import AgentSpec
+from arena.errors import BadInput
+from arena.games.contract import Game, Kind, role_names
+from arena.local.agents import AgentLike
+from arena.local.field import Field
+from arena.matchmaking.exams import EXAMINED, describe_exam, house_exam
+from arena.matchmaking.fixtures import Fixture
+from arena.reports.leaderboard import name_some
+
+SELF = "self"
+"""As a partner or an opponent: copies of the agent that is being scored."""
+
+Company = AgentLike | Sequence[AgentLike] | None
+
+
+@dataclass(frozen=True)
+class Exam:
+    fixtures: list[Fixture]
+    description: str
+
+
+def company_given(game: Game, opponents: Company, partners: Company) -> list[AgentLike]:
+    if opponents and partners:
+        raise BadInput("Give either opponents or partners: both name who holds the other seats.")
+    if opponents and game.kind is Kind.COOPERATIVE:
+        raise BadInput(f"{game.name} is cooperative, so it has no opponents. Use --partners.")
+    if partners and game.kind is Kind.COMPETITIVE:
+        raise BadInput(f"{game.name} is competitive. Name the other agents with --opponents.")
+    given = opponents or partners or []
+    return [*given] if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+
+
+def can_meet(game: Game, profiles: Sequence[Profile]) -> bool:
+    """Agents of one and the same role in a game of two cannot."""
+    roles = {role for each in profiles for role in each.roles}
+    return game.head_to_head and roles >= set(role_names(game))
+
+
+def is_self(spec: AgentSpec) -> bool:
+    return spec.kind == "house" and spec.source == SELF
+
+
+def exam_for(field: Field, roles: list[str], company_keys: Sequence[str]) -> Exam:
+    """For agents that fit these roles. With no company, it is the house's."""
+    game = field.game
+    company = {key: field.specs[key] for key in company_keys}
+    if not company:
+        fixtures = house_exam(game, roles)
+        return Exam(fixtures, describe_exam(fixtures))
+    fixtures = []
+    for key, spec in company.items():
+        if is_self(spec):
+            fits = set(roles) >= set(role_names(game))
+            found = [Fixture((EXAMINED,), (0,) * game.seats, "self-play")] * fits
+        else:
+            found = _in_company(game, roles, key, field.profile(key).roles)
+        if not found:
+            raise BadInput(
+                f"{spec.name} and these agents cannot fill the seats of {game.name} together. "
+                "Name an agent that fits the roles that are left."
+            )
+        fixtures += found
+    names = name_some(["its own copies" if is_self(s) else s.name for s in company.values()], 16)
+    return Exam(fixtures, f"mean return {'against' if game.zero_sum else 'with'} {names}")
+
+
+def _in_company(game: Game, roles: list[str], key: str, its_roles: list[str]) -> list[Fixture]:
+    """Alone among copies of the other; where there are sides, as a whole side."""
+    sides = game.teams or range(game.seats)
+    lineups: dict[tuple[str, ...], tuple[int, ...]] = {}
+    for side in dict.fromkeys(sides):
+        lineup = tuple(int(each != side) for each in sides)
+        seated = list(zip(game.roles, lineup, strict=True))
+        if all(role.name in (its_roles if other else roles) for role, other in seated):
+            lineups.setdefault(tuple(role.name for role, other in seated if not other), lineup)
+    return [
+        Fixture((EXAMINED, key), lineup, f"{key} {lineup}")
+        for lineup in lineups.values()
+        if 1 in lineup
+    ]

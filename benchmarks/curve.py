@@ -1,0 +1,106 @@
+"""A curve of 30 checkpoints against their full round robin with the anchor, in simulation.
+
+Games are drawn from known Elo ratings. Precision is the root mean square error of the ratings:
+as the curve draws them, against the anchor; and of its shape, once their mean error is taken off.
+"""
+
+from itertools import combinations
+
+import numpy as np
+from scipy.special import expit
+
+from arena.matchmaking.curve import EPISODES, next_round
+from arena.matchmaking.ladder import PlannedMatch
+from arena.ratings.curves import against_anchor, clear_falls
+from arena.ratings.elo import ELO_PER_LOGIT, gap_variances
+from arena.ratings.pairs import Z95, Floats, PairRecord, PairTotals
+from benchmarks.common import report, use_one_thread
+
+CHECKPOINTS, TRIALS, PAIRING_BLOCKS = 30, 100, 500
+PROGRESS = np.arange(1, CHECKPOINTS + 1) / CHECKPOINTS
+RUNS = {
+    "Rises steadily to 300 Elo": 300 * PROGRESS,
+    "Rises steadily to 1000": 1000 * PROGRESS,
+    "Rises steadily to 3000": 3000 * PROGRESS,
+    "Levels off at 1000": 1000 * (1 - np.exp(-8 * PROGRESS)),
+    "Levels off at 2000": 2000 * (1 - np.exp(-8 * PROGRESS)),
+    "Rises from 600 to 1000": 600 + 400 * PROGRESS,
+}
+
+
+def play(random: np.random.Generator, ratings: Floats, match: PlannedMatch) -> PairRecord:
+    first, second, blocks = match
+    scores = (
+        random.binomial(2, expit((ratings[first] - ratings[second]) / ELO_PER_LOGIT), blocks) / 2
+    )
+    return PairRecord(first, second, blocks, 2 * blocks, scores.sum(), float(scores @ scores))
+
+
+def round_robin(random: np.random.Generator, ratings: Floats) -> PairTotals:
+    pairs = combinations(range(len(ratings)), 2)
+    records = [play(random, ratings, PlannedMatch(*pair, PAIRING_BLOCKS)) for pair in pairs]
+    return PairTotals.from_records(len(ratings), records)
+
+
+def as_planned(random: np.random.Generator, ratings: Floats) -> PairTotals:
+    records, count = list[PairRecord](), len(ratings)
+    while planned := next_round(
+        totals := PairTotals.from_records(count, records),
+        [range(1, count)],
+        fresh=np.arange(count) > 0,
+        blocks_each=EPISODES // 2,
+        blocks_left=(count - 1) * EPISODES // 2 - sum(each.blocks for each in records),
+    ):
+        records += [play(random, ratings, match) for match in planned]
+    return totals
+
+
+def measure(trials: list[PairTotals], ratings: Floats) -> tuple[float, float, float]:
+    """The error against the anchor, that of the shape, and how often the band covers."""
+    fits = [against_anchor(totals) for totals in trials]
+    errors = np.array([fit.lead - ratings for fit in fits])[:, 1:]
+    reaches = Z95 * np.sqrt([np.diag(fit.covariance)[1:] for fit in fits])
+    shape = errors - errors.mean(axis=1, keepdims=True)
+    anchored, centred = (float(np.sqrt(np.square(each).mean())) for each in (errors, shape))
+    return anchored, centred, float((abs(errors) <= reaches).mean())
+
+
+def falls(totals: PairTotals) -> set[int]:
+    fit, order = against_anchor(totals), range(1, totals.agents)
+    tables = [
+        (totals.advantage(), totals.advantage_variance()),
+        (fit.lead[:, None] - fit.lead, gap_variances(fit.covariance)),
+    ]
+    return {later for table in tables for later in clear_falls(*table, order, tests=2)}
+
+
+def main() -> None:
+    use_one_thread()
+    random = np.random.default_rng(0)
+    for name, run in RUNS.items():
+        ratings = np.append(0.0, run)
+        curves, full = (
+            [way(random, ratings) for _ in range(TRIALS)] for way in (as_planned, round_robin)
+        )
+        (error, shape, covered), (its_error, its_shape, _) = (
+            measure(e, ratings) for e in (curves, full)
+        )
+        share = curves[0].blocks.sum() / full[0].blocks.sum()
+        pairs = np.mean([totals.played.sum() / 2 for totals in curves])
+        report(
+            f"{name}, with {share:.0%} of the games in {pairs:.0f} of 465 pairings",
+            f"error {error:.1f} Elo against {its_error:.1f}; of the shape, {shape:.1f} against "
+            f"{its_shape:.1f}; the band covers {covered:.0%}",
+            "no more error against the anchor, with at most 20%",
+            met=bool(error <= its_error and share <= 0.2),
+        )
+    level = np.append(0.0, np.full(CHECKPOINTS, 200.0))
+    false = np.mean([bool(falls(as_planned(random, level))) for _ in range(2 * TRIALS)])
+    report("Level runs with a regression", f"{false:.1%}", "at most 5%", met=bool(false <= 0.05))
+    level[21] -= 50
+    found = np.mean([20 in falls(as_planned(random, level)) for _ in range(TRIALS)])
+    print(f"A dip of 50 Elo is found: {found:.0%}")
+
+
+if __name__ == "__main__":
+    main()
