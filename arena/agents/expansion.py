@@ -1,6 +1,8 @@
 """From a pattern or a folder to several specs, each with a name of its own."""
 
+import glob
 import os
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -58,9 +60,25 @@ def require_files(source: str) -> None:
 
 def file_specs(files: Sequence[Path], options: Mapping[str, Any]) -> list[AgentSpec]:
     return [
-        AgentSpec("file", str(path), dict(options), name, named_by_path=True)
+        AgentSpec("file", str(path), _with_own_statistics(path, options), name, named_by_path=True)
         for path, name in zip(files, telling_names(files), strict=True)
     ]
+
+
+def _with_own_statistics(model: Path, options: Mapping[str, Any]) -> dict[str, Any]:
+    """A pattern in `normalize` picks the file beside the model that has the model's numbers."""
+    pattern = str(options.get("normalize", ""))
+    if not WILDCARD.search(pattern):
+        return dict(options)
+    beside = glob.glob(pattern, root_dir=model.parent)  # noqa: PTH207
+    numbers = re.findall(r"\d+", model.stem)
+    own = [name for name in beside if re.findall(r"\d+", Path(name).stem) in (numbers, [])]
+    if len(own) != 1:
+        raise NoMatch(
+            f"Beside {model}, {len(own)} files match normalize={pattern} and have the same "
+            "numbers in their names. There must be one."
+        )
+    return {**options, "normalize": str((model.parent / own[0]).absolute())}
 
 
 def labelled(specs: list[AgentSpec], label: str | None) -> list[AgentSpec]:

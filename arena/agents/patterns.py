@@ -69,14 +69,24 @@ def _in_folder(folder: Path, depth: int) -> list[Path]:
             "as a folder. Give that file, or a pattern such as 'FOLDER/*.py' for several."
         )
     found = _without_companions(_agents_among([path for path in files if path.suffix != ".py"]))
-    # A run's folder often has its settings in JSON, and its checkpoints a level down.
-    if depth and all(path.suffix == ".json" for path in found):
+    if depth and min(map(_doubt, found), default=1):
         deeper: list[Path] = []
         for path in filter(Path.is_dir, inside):
             deeper += _in_folder(path, depth - 1)
             _check_count(deeper, str(folder))
-        return [path for path in deeper if path.suffix != ".json"] or found or deeper
+        least = min(map(_doubt, found + deeper), default=0)
+        own, below = ([path for path in each if _doubt(path) == least] for each in (found, deeper))
+        return own or below
     return found
+
+
+def _doubt(path: Path) -> int:
+    """A run's folder often has its settings as a pickle or JSON, and its weights a level down."""
+    from arena.agents.checkpoints.formats import COMPANIONS
+
+    if path.name in COMPANIONS:
+        return 3
+    return 0 if path.suffix.lower() in WEIGHTS else 1 + (path.suffix == ".json")
 
 
 def _is_script(path: Path) -> bool:

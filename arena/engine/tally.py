@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from arena.engine.luck import without_luck
+from arena.engine.plan import MatchPlan
 from arena.engine.record import Record, outcomes_of, ranked_returns
 from arena.games.arrays import Floats, Ints
 from arena.games.contract import Game
@@ -165,11 +166,6 @@ def tally_record(game: Game, record: Record) -> Tally:
         seconds=record.seconds,
         metrics={n: over_blocks(v, episodes) for n, v in record.metrics.items() if v.ndim == 1},
     )
-    if plan.lead_weights:
-        examined = occupants[episodes] < 2
-        earned = (ranked if adjusted is None else adjusted)[episodes] * examined
-        means = earned.sum(axis=1) / examined.sum(axis=1)
-        tally.lead = Sums.of(means.reshape(blocks, plan.block_size) @ np.array(plan.lead_weights))
     by_seat = {name: values for name, values in record.metrics.items() if values.ndim == 2}
     for agent in range(plan.agent_count):
         held = (occupants == agent) & counted[:, None]
@@ -203,7 +199,24 @@ def tally_record(game: Game, record: Record) -> Tally:
         if agent == 0 and len(outcomes) == 2 * blocks:
             margins_by_pair = outcomes[::2] + outcomes[1::2]
             tally.pentanomial = np.bincount(margins_by_pair + 2, minlength=5).tolist()
+    if plan.lead_weights:
+        plain, raw, rated = (
+            _exam_scores(plan, occupants[episodes], values[episodes])
+            for values in (ranked, record.returns, ranked if adjusted is None else adjusted)
+        )
+        tally.lead = Sums.of(rated[0] - rated[1])
+        for agent, own in enumerate(tally.agents[:2]):
+            own.returns = Sums.of(plain[agent])
+            own.raw_returns = own.returns if game.zero_sum else Sums.of(raw[agent])
+            own.adjusted_returns = None if adjusted is None else Sums.of(rated[agent])
     return tally
+
+
+def _exam_scores(plan: MatchPlan, occupants: Ints, returns: Floats) -> Floats:
+    """The first two agents by blocks. Each scenario counts alike, however many seats they hold."""
+    examined, weights = occupants < 2, np.array(plan.lead_weights)
+    means = (returns * examined).sum(axis=1) / examined.sum(axis=1)
+    return np.asarray(np.maximum([weights, -weights], 0) @ means.reshape(-1, plan.block_size).T)
 
 
 def block_returns(game: Game, record: Record, agent: int = 0) -> Floats:

@@ -103,6 +103,10 @@ def _judge_exam(
         *sums, swing=swing, margin=margin, alpha=terms.alpha, beta=terms.beta
     )
     mean, room = lead.mean, swing if lead.count > 1 else span
+    interval = None if mean is None else mean_interval(*sums, mean - room, mean + room)
+    if plan.exact and mean is not None:
+        ahead, interval = mean > 1e-9 * span, (mean, mean)
+        decision, llr = "better" if ahead else "not_better", bounds[ahead]
     return Comparison(
         game=game.name,
         new=names[0],
@@ -112,7 +116,7 @@ def _judge_exam(
         llr_bounds=bounds,
         episodes=tally.episodes,
         mean_return=mean,
-        interval=None if mean is None else mean_interval(*sums, mean - room, mean + room),
+        interval=interval,
         margin=margin,
         unit=game.unit,
         basis="Each plays the same scenarios, which are equally weighted.",

@@ -80,7 +80,8 @@ def compare_methods(
         measure, basis = f"Mean return ({game.unit})", f"A seed's score is its {exam.description}."
     else:
         measure = f"{game.unit.capitalize() if game.for_chips else 'Score'} against the field"
-        basis = f"A seed's score is its mean against all {len(keys)} agents, its own method's too."
+        what = game.unit if game.for_chips else "result (a win is 1, a draw 0.5)"
+        basis = f"A seed's score is its mean {what} against the {len(keys)} agents of both sides."
     return Comparison(
         game=game.name,
         new=methods[0],

@@ -66,14 +66,15 @@ def plan_exam_of_two(
             weights += [sign / (len(fixtures) * own.block_size)] * own.block_size
             plans.append((own, agents))
     shard_episodes = min(plan.shard_blocks * plan.block_size for plan, _ in plans)
+    exact = all(plan.exact for plan, _ in plans)
     return plans[0][0].model_copy(
         update={
             "seating": seating,
             "lead_weights": weights,
-            "blocks": max(episodes // len(seating), 1),
+            "blocks": 1 if exact else max(episodes // len(seating), 1),
             "shard_blocks": max(shard_episodes // len(seating), 1),
             "shared_deals": may_repeat_deals(game, [*pair, *company.values()]),
-            "exact": all(plan.exact for plan, _ in plans),
+            "exact": exact,
             "talkers": sorted({agents[each] for plan, agents in plans for each in plan.talkers}),
         }
     )

@@ -175,4 +175,9 @@ def plot_curve(
     axes.xaxis.set_major_locator(MaxNLocator(nbins=7, integer=True, steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     if legend:
-        axes.legend(legend.values(), legend.keys(), frameon=False, labelcolor=ink)
+        # Framed, or its triangle would pass for a point.
+        box = axes.legend(legend.values(), legend.keys(), labelcolor=ink, framealpha=None)
+        box.get_frame().set(facecolor="none", linewidth=0.5, edgecolor="grey")
+    if not runs:
+        axes.set(xticks=[], yticks=[])
+        axes.text(0.5, 0.5, "Nothing is rated yet", color=ink, ha="center")

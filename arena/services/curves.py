@@ -134,7 +134,7 @@ def get_curve(db: Transaction, agent_id: str, game: str | None) -> Curve:
 
 
 def curve_state(db: Transaction, agent_id: str, game: Game) -> tuple[int, bool] | None:
-    """For a page: a number that grows with its results, and whether more are being played."""
+    """For a page: how many matches the versions have ended, and whether more are being played."""
     try:
         versions = _Versions.read(db, fetch(db, Agent, agent_id), game.key)
         if len(versions.entries) < 2 or not (versions.exam or game.head_to_head):
@@ -143,7 +143,7 @@ def curve_state(db: Transaction, agent_id: str, game: Game) -> tuple[int, bool] 
         return None
     over = select(func.count()).select_from(Participant).join(Match)
     over = over.where(Participant.agent_id.in_(versions.ids), Match.status.not_in(OPEN))
-    return len(versions.entries) + (db.scalar(over) or 0), versions.under_way(db)
+    return db.scalar(over) or 0, versions.under_way(db)
 
 
 def request_curve(

@@ -12,6 +12,7 @@ import arena
 from arena.agents.steps import choose_steps, runs_of, steps_in_names
 from arena.errors import BadInput
 from arena.local import curve as curve_module
+from benchmarks.curve import RUNS, as_planned, measure, round_robin
 from tests.support.checkpoints import connect_four_sb3
 from tests.support.commands import run
 from tests.support.learners import READING, save_learner
@@ -136,6 +137,16 @@ def test_where_there_is_no_elo_a_point_is_a_mean_return():
     assert curve(*agents, game="prisoners_dilemma").episodes == 0
     own = curve(*agents, game="prisoners_dilemma", partners="always_cooperate")
     assert [point.mean_return for point in own.points[1:]] == [60, 100]
+    own = curve(*agents, game="prisoners_dilemma", partners="self")
+    assert [point.mean_return for point in own.points[1:]] == [60, 20]
+
+
+def test_a_fifth_of_the_games_in_few_pairings_rate_a_run_that_levels_off():
+    random, ratings = np.random.default_rng(0), np.append(0, RUNS["Levels off at 2000"])
+    curves, full = ([way(random, ratings) for _ in range(8)] for way in (as_planned, round_robin))
+    assert all(5 * each.blocks.sum() <= full[0].blocks.sum() for each in curves)
+    assert all(each.played.sum() / 2 < 130 for each in curves)
+    assert measure(curves, ratings)[0] < measure(full, ratings)[0]
 
 
 def test_watching_waits_for_files_to_be_whole(monkeypatch):

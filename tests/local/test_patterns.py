@@ -1,4 +1,5 @@
 import json
+import pickle
 import shutil
 from pathlib import Path
 
@@ -70,6 +71,27 @@ def test_what_lies_beside_checkpoints_is_not_entered():
     touch("run/config.json", "tables/1.json", "tables/2.json", content="{}")
     assert names("run") == names("run/*") == ["m_900", "m_1000"]
     assert names("tables") == ["1", "2"]
+
+
+def test_weights_a_level_down_win_over_a_runs_settings():
+    touch("run/models/1.pt", "run/models/2.pt")
+    Path("run/args.pkl").write_bytes(pickle.dumps({"lr": 1}))
+    assert names("run") == ["1", "2"]
+    for name in ("algorithm_state.pkl", "policies/main/policy_state.pkl"):
+        touch(f"rllib/{name}")
+        shutil.copy("run/args.pkl", f"rllib/{name}")
+    assert names("rllib") == ["policy_state"]
+
+
+def test_each_checkpoint_gets_its_own_statistics():
+    touch(*(f"run/m_{n}_steps.zip" for n in (10, 100)), "run/m_vecnormalize_10_steps.pkl")
+    with pytest.raises(BadInput, match="m_100_steps.zip, 0 files"):
+        arena.expand("run,normalize=*vecnormalize*.pkl")
+    touch("run/m_vecnormalize_100_steps.pkl")
+    specs = arena.expand("run,normalize=*vecnormalize*.pkl")
+    assert [Path(spec.options["normalize"]).name for spec in specs] == [
+        f"m_vecnormalize_{n}_steps.pkl" for n in (10, 100)
+    ]
 
 
 def test_a_house_agent_wins_over_a_folder_of_its_name():

@@ -20,6 +20,8 @@ def test_versions_give_the_curve_that_their_files_give(arena, tmp_path):
     ada, bob = arena.member("ada"), arena.member("bob")
     path = submit_versions(arena, ada, tmp_path / "run", [0.3, 1.2, -0.3])
     assert [point["elo"] for point in bob.get(path)["points"]] == [None] * 3
+    chart = f"/charts/curve.svg?game=connect_four&agent={path.split('/')[2]}"
+    assert "Nothing is rated yet" in arena.client.get(chart).text
     bob.post(path, 403)
     assert ada.post(path)["playing"]
     booked = len(ada.get("/matches", origin="curve")["items"])
@@ -33,6 +35,8 @@ def test_versions_give_the_curve_that_their_files_give(arena, tmp_path):
     assert 8000 < sum(match["episodes"] for match in matches) <= 9000
     assert not any(match["rated"] for match in matches)
     assert [(r["later"], r["earlier"]) for r in curve["regressions"]] == [("ppo v3", "ppo v2")]
+    assert "/charts/curve.svg" in arena.client.get(path.removesuffix("/curve")).text
+    assert "Worse than an earlier one" in arena.client.get(chart).text
     own = local.curve("connect_four", f"{tmp_path}/run,{READING}", cache=False, seed=0)
     for there, here in zip(curve["points"], own.points, strict=True):
         assert there["step"] == here.step

@@ -114,6 +114,7 @@ def test_lists_page_and_filter(arena):
         ("connect_four", "random", "heuristic", "not_better"),
         ("leduc_poker", "cfr", "random", "better"),
         ("simple_spread", "matching", "random", "better"),
+        ("prisoners_dilemma", "tit_for_tat", "always_defect", "better"),
         ("bargaining", "eager", "shrewd", "not_better"),
     ],
 )
@@ -123,6 +124,9 @@ def test_a_comparison_stops_as_soon_as_it_knows(arena, game, new, old, decision)
     match = arena.get(f"/matches/{match['id']}")
     assert (match["status"], match["comparison"]["decision"]) == ("finished", decision)
     assert match["comparison"]["episodes"] == match["result"]["episodes"] < 3000
+    if match["comparison"]["elo"] is None:
+        lead = match["mean_returns"][0] - match["mean_returns"][1]
+        assert match["comparison"]["mean_return"] == pytest.approx(lead)
     assert not match["rated"]
 
 

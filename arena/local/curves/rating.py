@@ -18,7 +18,7 @@ from arena.leaderboards.curve import (
 from arena.local.curves.store import Store
 from arena.local.field import Field, fault_notes
 from arena.local.play import Progress
-from arena.local.scoring import Exam, exam_for
+from arena.local.scoring import Exam, exam_for, is_self
 from arena.matchmaking.curve import EPISODES, SLOW_EPISODES, next_round
 from arena.matchmaking.fixtures import Fixture, Played, match_seed, pairing
 from arena.reports.curve import Curve
@@ -40,7 +40,8 @@ class Rater:
     def rate(self, checkpoints: Sequence[Checkpoint], present: Collection[str]) -> Curve:
         game, facts = self.agents.game, [self.store.facts[each.key] for each in checkpoints]
         roles = [role for role in facts[0].roles if all(role in each.roles for each in facts)]
-        slow = any(each.slow for each in facts) or self.agents.is_slow([self.anchor, *self.company])
+        others = [k for k in self.company or [self.anchor] if not is_self(self.agents.specs[k])]
+        slow = any(each.slow for each in facts) or self.agents.is_slow(others)
         episodes = self.episodes or (SLOW_EPISODES if slow else EPISODES)
         playing = [each for each in checkpoints if each.key in present]
         if game.head_to_head and set(roles) >= set(role_names(game)) and not self.company:
