@@ -49,8 +49,8 @@ def test_a_function_agrees_with_its_command(name, agents, terms):
 
 # What only a command takes, and what only its function does.
 DIFFERENCES = {
-    "check": (set(), set()),
-    "compare": (set(), {"progress"}),
+    "check": ({"agents"}, {"agent"}),
+    "compare": ({"export", "more"}, {"progress"}),
     "exploit": (set(), {"progress"}),
     "play": (set(), {"progress"}),
     "tournament": ({"export"}, {"progress"}),  # A board has `save`.
