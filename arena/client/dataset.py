@@ -17,7 +17,7 @@ from arena.games.arrays import Json
 from arena.games.registry import load_game
 from arena.local.publishing import tables
 from arena.local.publishing.chat import chat_lines, llms_of
-from arena.local.publishing.kept import Wanted, kept_episodes
+from arena.local.publishing.sources import Wanted, kept_episodes
 from arena.reports.published import Dataset
 
 MINARI_NAME = re.compile(r"[-\w]+-v\d+")

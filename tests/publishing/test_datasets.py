@@ -4,6 +4,7 @@ import json
 import sys
 import tracemalloc
 from collections import defaultdict
+from contextlib import closing
 from dataclasses import replace
 
 import minari
@@ -23,9 +24,10 @@ from tests.support.endpoint import Says, in_turn, refusal
 from tests.support.games import as_agent, record_of
 from tests.support.pages import Visitor
 
-QUICK = ["kuhn_poker", "prisoners_dilemma(rounds=3)", "openspiel:goofspiel(num_cards=4)"]
+QUICK = ["kuhn_poker(players=3)", "prisoners_dilemma(rounds=3)", "openspiel:goofspiel(num_cards=4)"]
 QUICK += ["pettingzoo:mpe/simple_speaker_listener(max_cycles=4,continuous_actions=true)"]
-OTHERS = [pytest.param(name, marks=pytest.mark.slow) for name in game_ids() if name not in QUICK]
+SHORT = {"cleanup": "(steps=40,overtime=false)", "harvest": "(steps=40,overtime=false)"}
+OTHERS = [pytest.param(name + SHORT.get(name, ""), marks=pytest.mark.slow) for name in game_ids()]
 HOUSE = ("house/random", "house/perfect")
 
 
@@ -81,6 +83,23 @@ def test_rows_hold_what_the_agent_was_shown_and_did(name, tmp_path):
         assert rows.final_observation.notna().tolist() == rows.terminated.tolist()
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["commons(players=3,months=3,utterances=2)", "bargaining"])
+def test_turns_that_only_llms_take_are_replayed(name, endpoint, tmp_path):
+    game = load_game(name)
+    endpoint.behaviour = lambda request: json.dumps({"move": request.legal[0], "say": "Hello."})
+    witness = Witness(game, next(iter(game.roles[0].views)))
+    with closing(as_agent(game, endpoint.spec())) as llm:
+        record = record_of(game, llm, witness, episodes=6)
+    assert record.speech
+    save_episodes(game, [record], ["llm", "witness"], path := tmp_path / "saved.jsonl")
+    arena.dataset(path, out := tmp_path / "moves.parquet", agents=["witness"])
+    groups = pd.read_parquet(out).groupby(["episode", "seat"]).observation
+    assert {at: np.stack(rows).tolist() for at, rows in groups} == {
+        at: [seen.tolist() for seen, *_ in shown] for at, shown in witness.shown.items()
+    }
+
+
 def test_each_reward_is_that_of_its_round(tmp_path):
     game = load_game("prisoners_dilemma(rounds=5)")
     arena.play(game.name, "random", "random", episodes=4, save=tmp_path / "saved.jsonl")
@@ -98,8 +117,9 @@ def test_faults_are_flagged_and_minari_reads_the_same_moves(name, tmp_path, monk
     witness = Witness(game, next(iter(role.views)), clumsy=7)
     record, path = saved(tmp_path, game, witness, episodes=12)
     monkeypatch.setattr("arena.local.publishing.steps.CHUNK_NUMBERS", 3000)
+    monkeypatch.chdir(tmp_path)
     for out in ("moves.parquet", "moves-v0"):
-        assert run("dataset", path, "--out", tmp_path / out, "--role", role.name, "--json").json
+        assert run("dataset", path, "--out", out, "--role", role.name, "--json").json
     rows = pd.read_parquet(tmp_path / "moves.parquet")
     faulty = rows[rows.fault.notna()]
     own = [fault[:3] for fault in record.faults.tolist() if game.roles[fault[2]] == role]
@@ -153,6 +173,7 @@ def test_chat_lines_hold_the_messages_as_sent(api, endpoint, tmp_path):
     assert len(pd.read_json(out, lines=True)) == len(sent)
 
 
+@pytest.mark.slow
 def test_a_study_gives_both_kinds(study, endpoint, tmp_path):
     (tmp_path / "system.txt").write_text("Be bold.")
     agents = {"plain": endpoint.spec(temperature=0.5, answer="tool"), "random": "random"}

@@ -46,6 +46,7 @@ def file_server(folder):
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_an_arena_is_copied_as_a_visitor_sees_it_unless_private_prompts_are_asked_for(
     server, owners, endpoint, tmp_path
 ):

@@ -13,7 +13,8 @@ from arena.agents.llm.transcript import requests_of
 from arena.agents.spec import AgentSpec, parse_spec
 from arena.errors import BadInput
 from arena.games.arrays import Json
-from arena.local.publishing.kept import Played
+from arena.local.kept.folder import MANIFEST
+from arena.local.publishing.sources import Played
 
 DIGESTED = ("system", "extra_body", "harness")
 """`study.json` keeps only a digest of these."""
@@ -44,7 +45,7 @@ def llms_of(source: Path, given: Sequence[str]) -> Llms:
     """Those that a folder's `study.json` describes, and those given as text or in a TOML file."""
     named = {}
     with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-        for name, facts in json.loads((source / "study.json").read_bytes())["agents"].items():
+        for name, facts in json.loads((source / MANIFEST).read_bytes())["agents"].items():
             kind, _, model = facts["source"].partition(":")
             known = facts.keys() & LlmOptions.model_fields.keys() - {*DIGESTED}
             if kind == "llm":

@@ -11,7 +11,7 @@ from arena.games.arrays import Array, Bools, Floats, Ints
 from arena.games.contract import Batch, Game, blank_actions, role_names
 from arena.games.optional import SeatsTalkers
 from arena.games.spaces import Discrete, Role
-from arena.local.publishing.kept import Played
+from arena.local.publishing.sources import Played
 from arena.reports.leaderboard import name_some
 
 CHUNK_NUMBERS = 2**21

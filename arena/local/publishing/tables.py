@@ -14,7 +14,7 @@ import numpy as np
 from arena.errors import BadInput
 from arena.games.arrays import Array, Bools, Json
 from arena.games.spaces import Discrete
-from arena.local.publishing.kept import Played
+from arena.local.publishing.sources import Played
 from arena.local.publishing.steps import Layout, Steps, replay_steps
 
 Table = Any
@@ -144,7 +144,8 @@ def write_minari(tables: Iterable[Table], folder: Path, name: str) -> None:
         facts = facts_of(table)
         if storage is None:
             new = library("minari.dataset.minari_storage", "minari").MinariStorage.new
-            storage = new(folder / "data", *_spaces(facts), jpeg_encoding=False)
+            # Minari cannot measure a folder that is named by a relative path.
+            storage = new(folder.absolute() / "data", *_spaces(facts), jpeg_encoding=False)
             about = f"{facts['game']} in the view {facts['view']}, as Arena played it."
             storage.update_metadata(
                 {"dataset_id": name, "minari_version": minari.__version__, "description": about}

@@ -40,7 +40,8 @@ def write_site(
         for field in fields
     ]
     with writing_site(folder, title, private_prompts=private_prompts is not None) as site:
-        site.file("report.json", study.model_dump_json().encode())
+        # Its troubles can name an endpoint's address.
+        site.file("report.json", study.model_dump_json(exclude={"troubles"}).encode())
         if costs := study.strength_by_cost():
             site.file("costs.svg", draw_costs(*costs))
         site.page("index.html", "study.html", study=study, games=games, charted=bool(costs))
@@ -65,16 +66,13 @@ def _match_page(match: StudyMatch, systems: Mapping[str, str]) -> MatchPage:
 
 def _replays(match: StudyMatch) -> Iterator[Replay]:
     game, seats = match.game, range(match.game.seats)
-    for record in match.records():
-        first = record.plan.episodes_of(record.shard).start
-        for index in record.counted.nonzero()[0].tolist():
-            episode = record.episode(index)
-            names = [match.names[agent] for agent in episode.occupants]
-            yield Replay(
-                episode=first + index,
-                names=names,
-                seat_names=[game.seat_name(seat) for seat in seats],
-                ending=episode_ending(game, episode, names),
-                drawing=game.drawing,
-                frames=replay(game, episode, informed=seats, notes_of=seats),
-            )
+    for number, episode in match.episodes():
+        names = [match.names[agent] for agent in episode.occupants]
+        yield Replay(
+            episode=number,
+            names=names,
+            seat_names=[game.seat_name(seat) for seat in seats],
+            ending=episode_ending(game, episode, names),
+            drawing=game.drawing,
+            frames=replay(game, episode, informed=seats, notes_of=seats),
+        )

@@ -12,7 +12,7 @@ from arena.games.contract import Game, role_names
 from arena.games.registry import load_game
 from arena.local.publishing import tables
 from arena.local.publishing.chat import Llms, chat_lines
-from arena.local.publishing.kept import Played, Wanted, played_in
+from arena.local.publishing.sources import Played, Wanted, played_in
 from arena.local.publishing.steps import Layout
 from arena.services.access import Viewer
 from arena.services.entries import agent_id_of

@@ -12,6 +12,7 @@ from arena.errors import BadInput, NotFound
 from arena.games.contract import Game
 from arena.games.registry import load_game
 from arena.local.episode_files import JSON_LINES, episode_from_json
+from arena.local.kept.match import ABOUT
 
 DAMAGE = (ValueError, LookupError, TypeError, AttributeError, OverflowError, EOFError)
 
@@ -72,7 +73,7 @@ def kept_episodes(source: Path, wanted: Wanted, *, to_replay: bool) -> Iterator[
 def _from_folder(source: Path, wanted: Wanted) -> Iterator[Played]:
     for folder in sorted(path.parent for path in source.glob("matches/*/0.npz")):
         try:
-            facts = json.loads((folder / "match.json").read_bytes())
+            facts = json.loads((folder / ABOUT).read_bytes())
             if not wanted.admits(facts["game"], folder.name, facts["names"]):
                 continue
             for record in _records(folder):
