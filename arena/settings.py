@@ -33,6 +33,12 @@ class Settings(BaseSettings):
     ladder_elo_margin: float = Field(
         15, gt=0, description="The ladder rests when every Elo interval is within this."
     )
+    idle_reports: int = Field(
+        3, ge=0, description="How many leaders of a ladder idle workers measure for exploitability."
+    )
+    idle_reports_after_seconds: float = Field(
+        120, ge=0, description="How long a ladder must have rested before each such report."
+    )
     grace_seconds: float = Field(
         3600, ge=0, description="How long a tournament waits for an agent's provider or budget."
     )

@@ -56,6 +56,11 @@ class ExploitabilityFigure(Finite):
         """A lower bound of zero holds for every agent: it says only that the search failed."""
         return not self.lower_bound or self.value > 0
 
+    @property
+    def uncertain(self) -> bool:
+        """An exact value has no interval to show, nor has a bound from deterministic play."""
+        return self.interval is not None and self.interval[0] != self.interval[1]
+
 
 class LeaderboardEntry(Finite):
     """One agent's row. Intervals are 95%; a field that does not apply is null."""
@@ -102,6 +107,7 @@ class LeaderboardEntry(Finite):
             elif field == "exploitability":
                 row[field] = value and value.value
                 row[f"{field}_is_lower_bound"] = value and value.lower_bound
+                row |= interval_cells(field, value and value.interval)
             elif field == "rank_range":
                 row["rank_best"], row["rank_worst"] = value or (None, None)
             elif field.endswith("interval"):
@@ -233,4 +239,5 @@ def _exploitability(figure: ExploitabilityFigure | None) -> str:
         return ""
     if not figure.informative:
         return "inconclusive"
-    return numbers.exploitability(figure.value, figure.lower_bound)
+    spread = f" ({numbers.interval(figure.interval)})" if figure.uncertain else ""
+    return numbers.exploitability(figure.value, figure.lower_bound) + spread

@@ -10,9 +10,9 @@ from arena.services.access import Viewer
 from arena.services.site import Site
 from arena.store.columns import now
 from arena.store.database import Transaction, fetch
-from arena.store.shares import metered_seconds, start_of_day
+from arena.store.shares import Priority, metered_seconds, start_of_day
 from arena.store.statuses import OPEN
-from arena.store.tables import Agent, Entry, Match, Report, User
+from arena.store.tables import Agent, Entry, Job, Match, Report, User
 
 DAY = timedelta(days=1)
 
@@ -66,7 +66,8 @@ def require_work_allowance(
         )
     matches = select(func.count()).where(Match.requester_id == viewer.id, Match.status.in_(OPEN))
     own_reports = select(func.count(Report.id)).join(Agent, Agent.id == Report.agent_id)
-    reports = own_reports.where(Agent.owner_id == viewer.id, Report.status.in_(OPEN))
+    asked = Report.id.in_(select(Job.subject).filter_by(priority=int(Priority.REPORT)))
+    reports = own_reports.where(Agent.owner_id == viewer.id, Report.status.in_(OPEN), asked)
     if sum(db.scalar(query) or 0 for query in (matches, reports)) >= site.settings.max_open_work:
         raise TooMany(
             f"A member has at most {site.settings.max_open_work:,} unfinished matches and reports "

@@ -74,6 +74,9 @@ class ReportTerms(BaseModel, frozen=True):
     steps: int | None = None
     samples: int | None = None
     seed: int | None = None
+    adversarial: bool | None = None
+    convolutions: bool | None = None
+    memory: bool | None = None
 
 
 class Forecast(BaseModel, frozen=True, extra="forbid"):

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 
 from arena.errors import StoreUnavailable
 from arena.services import housekeeping, jobs, workers
+from arena.services.ladders.leaders import measure_a_leader
 from arena.services.matches.human import close_deserted
 from arena.services.matches.stoppages import review_waiting
 from arena.services.quotas import review_quotas
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 
 TICK_SECONDS = 1.0
 STOP_SECONDS = 5.0
+LEADERS_SECONDS = 15.0
 
 
 class DatabaseContact:
@@ -96,10 +98,12 @@ def scheduling(site: Site, role: workers.Role) -> Iterator[None]:
             pause = seconds
 
     hourly = housekeeping.EVERY_SECONDS
+    rested = min(max(site.settings.idle_reports_after_seconds, TICK_SECONDS), LEADERS_SECONDS)
     duties = [
         ("Reporting", report, workers.REPORT_SECONDS, 0.0),
         ("Recovering jobs", lambda: recover(site, contact), TICK_SECONDS, 0.0),
         ("Starting tournaments", lambda: run_due_work(site), TICK_SECONDS, 0.0),
+        ("Measuring leaders", lambda: measure_a_leader(site), rested, rested),
         ("Housekeeping", lambda: housekeeping.tidy_arena(site), hourly, hourly / 60),
     ]
     threads = [threading.Thread(target=repeat, args=d, name=d[0], daemon=True) for d in duties]

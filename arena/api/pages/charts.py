@@ -91,7 +91,8 @@ def learning(site: CurrentSite, agent: str, report: str) -> Response:
         reports = list_reports(db, agent, LONGEST_PAGE).items
     for found in reports:
         if found.id == report and found.curve:
-            return _svg_image(plot_learning(found.curve, found.unit or "points"))
+            whose = "Team's" if found.robustness else "Exploiter's"
+            return _svg_image(plot_learning(found.curve, found.unit or "points", whose))
     raise NotFound("That report has no learning curve. Only a finished, learned one has.")
 
 
@@ -143,6 +144,9 @@ def plot_exploitability(board: Leaderboard) -> bytes:
             if own:
                 xs, ys = zip(*own, strict=True)
                 axes.scatter(xs, ys, s=34, marker=marker, color=SERIES[bound], label=label)
+        for _, x, figure in points:
+            if figure.interval and figure.uncertain:
+                axes.vlines(x, *figure.interval, color=SERIES[figure.lower_bound], linewidth=1.2)
         axes.margins(0.1, 0.15)
         _name_points(axes, [(name, x, figure.value) for name, x, figure in points[:MOST_LABELS]])
         if points:
@@ -164,9 +168,9 @@ def plot_effect_on_others(board: Leaderboard) -> bytes:
     return _without_styles(output.getvalue())
 
 
-def plot_learning(curve: Sequence[CurvePoint], unit: str) -> bytes:
+def plot_learning(curve: Sequence[CurvePoint], unit: str, whose: str) -> bytes:
     output = io.BytesIO()
-    with _axes(output, "Training steps", f"Exploiter's return ({unit})") as axes:
+    with _axes(output, "Training steps", f"{whose} return ({unit})") as axes:
         steps, returns = [point.steps for point in curve], [point.mean_return for point in curve]
         axes.plot(steps, returns, color=SERIES[0], marker="o", markersize=2.5)
         axes.locator_params(axis="x", nbins=5)
