@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import combinations
-from os.path import commonprefix
+from os.path import commonpath, commonprefix
 from pathlib import Path
 
 import numpy as np
@@ -43,13 +43,19 @@ def method_names(sides: Sequence[list[AgentSpec]]) -> tuple[list[str], list[str]
     """Of the two methods, and of all their seeds. A method's is what its seeds' names share."""
     names = distinct_names([spec.name for spec in told_apart([*sides[0], *sides[1]], every=True)])
     shared = []
-    for own, fallback in ((names[: len(sides[0])], "new"), (names[len(sides[0]) :], "old")):
+    for side, own in zip(sides, (names[: len(sides[0])], names[len(sides[0]) :]), strict=True):
         # The parts that all have: `ppo` of `ppo/seed1`, of `seed1/ppo` and of `ppo_seed1`.
         parts = [part for part in own[0].split("/") if all(part in n.split("/") for n in own)]
         start = commonprefix(own)  # noqa: RUF071
         start = start.rstrip("0123456789").removesuffix("seed").strip("_-=,./ ")
-        shared.append("/".join(parts) or start or fallback)
-    return (shared if shared[0] != shared[1] else ["new", "old"]), names
+        shared.append("/".join(parts) or (start if len(start) > 2 else _common_folder(side)))
+    return (shared if all(shared) and shared[0] != shared[1] else ["new", "old"]), names
+
+
+def _common_folder(specs: Sequence[AgentSpec]) -> str:
+    files = [each for spec in specs for each in spec.members or [spec] if each.kind == "file"]
+    folders = [Path(each.source).absolute().parent for each in files]
+    return Path(commonpath(folders)).name if folders else ""
 
 
 def compare_methods(
@@ -98,6 +104,9 @@ def compare_methods(
         iqm_gain_interval=contrast.iqm_gain.interval,
         p_value=contrast.p_value,
         too_few_seeds=contrast.too_few_seeds,
+        too_few_episodes=contrast.decision == "undecided"
+        and contrast.too_few_blocks
+        and not contrast.too_few_seeds,
         measure=measure,
         basis=basis,
         methods=[_method(scores, n, name, names) for n, name in enumerate(methods)],
@@ -201,6 +210,8 @@ def _advice(contrast: Contrast) -> list[str]:
             "name the two files."
         ]
     gain = contrast.iqm_gain
+    if contrast.decision == "undecided" and contrast.too_few_blocks:
+        return ["Much of the doubt is chance in the games. Raise --episodes before training more."]
     if contrast.decision != "undecided" or not gain.interval or gain.value <= 0:
         return []
     times = math.ceil(((gain.interval[1] - gain.value) / gain.value) ** 2)

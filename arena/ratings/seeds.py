@@ -49,6 +49,8 @@ class Contrast:
     p_value: float
     too_few_seeds: bool
     """No result at all could have been significant."""
+    too_few_blocks: bool
+    """The seeds differ by little more than the noise of their games."""
 
 
 def iqm(scores: Floats) -> Floats:
@@ -180,6 +182,8 @@ class SeedScores:
             Figure(chance, (min(float(ends[0]), least), max(float(ends[1]), most))),
             p_value,
             too_few,
+            # Resamples count that noise once more, so it alone would double the seeds' variance.
+            bool(means_again.var() > 1.6 * (own.var() / len(own) + other.var() / len(other))),
         )
 
     def _student(self, estimate: Floats, resamples: Floats, methods: Sequence[int]) -> Figure:

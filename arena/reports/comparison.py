@@ -57,6 +57,7 @@ class Comparison(Exportable):
     iqm_gain_interval: tuple[float, float] | None = None
     p_value: float | None = None
     too_few_seeds: bool = False
+    too_few_episodes: bool = False
     measure: str | None = None
     methods: list[Method] = Field([])
     notes: list[str] = Field([])
@@ -64,11 +65,12 @@ class Comparison(Exportable):
     @property
     def sentence(self) -> str:
         margin, both = f"{self.margin:g} {self.unit}", "{} and {}".format(*self.seeds)
+        lacking = f"seeds ({both})" + " or episodes" * self.too_few_episodes
         unknown = f"whether {self.new} is better than {self.old}."
         return {
             "better": f"{self.new} is better than {self.old}.",
             "not_better": f"{self.new} is not better than {self.old} by {margin} or more.",
-            "undecided": f"There are too few seeds ({both}) to tell {unknown}"
+            "undecided": f"There are too few {lacking} to tell {unknown}"
             if self.methods
             else f"It is not yet known {unknown}",
         }[self.decision]

@@ -150,7 +150,7 @@ def test_compare(arguments, decision):
         (("check", "kuhn_poker", "random", "--after", "1,1"), "Chance deals 0, 2"),
         (("check", "tic_tac_toe", "random", "--after", "0,3,1,4,2"), "is over"),
         (("tournament", "connect_four", "random"), "two entrants"),
-        (("compare", "prisoners_dilemma", "random", "tit_for_tat"), "tournament"),
+        (("compare", "simple_tag", "flee", "chase"), "one role"),
         (("compare", "connect_four", "random", "random", "--alpha", 2), "alpha"),
     ],
 )

@@ -47,6 +47,11 @@ def test_it_says_when_there_are_too_few_seeds():
         assert f"too few seeds (2 and {found.seeds[1]})" in str(found)
 
 
+def test_a_method_is_named_by_its_folder_against_a_baseline():
+    found = arena.compare(GAME, STRONG, "random", episodes=20, seed=0)
+    assert (found.new, found.old, found.seeds) == ("strong", "random", (4, 1))
+
+
 def test_opponents_replace_the_field():
     found = arena.compare(GAME, STRONG, WEAK, opponents="random", max_episodes=3200, seed=0)
     assert (found.decision, found.episodes, found.elo) == ("better", 3200, None)

@@ -85,7 +85,7 @@ def test_weights_a_level_down_win_over_a_runs_settings():
 
 def test_each_checkpoint_gets_its_own_statistics():
     touch(*(f"run/m_{n}_steps.zip" for n in (10, 100)), "run/m_vecnormalize_10_steps.pkl")
-    with pytest.raises(BadInput, match="m_100_steps.zip, 0 files"):
+    with pytest.raises(BadInput, match=r"m_100_steps\.zip, 0 files"):
         arena.expand("run,normalize=*vecnormalize*.pkl")
     touch("run/m_vecnormalize_100_steps.pkl")
     specs = arena.expand("run,normalize=*vecnormalize*.pkl")

@@ -74,6 +74,8 @@ def test_noise_in_the_blocks_widens_the_intervals():
     assert np.ptp(two([1.0] * 5, [0.0] * 5).iqm(0).interval) == 0
     assert two([1.0] * 5, [0.0] * 5).contrast(0, 1, margin=0).decision == "better"
     assert two([1.0] * 5, [0.0] * 5, error=3).contrast(0, 1, margin=0).decision == "undecided"
+    assert two([1, 2, 3], [0, 1, 2], error=1).contrast(0, 1, margin=0).too_few_blocks
+    assert not two([1, 2, 3], [0, 1, 2], error=0.1).contrast(0, 1, margin=0).too_few_blocks
     first, second = np.triu_indices(6, 1)
     widths = []
     for games in (10, 1000):
