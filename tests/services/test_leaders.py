@@ -10,10 +10,19 @@ from arena.services.ladders.leaders import measure_a_leader
 from arena.services.workers import report_alive
 from arena.store.shares import Priority, metered_seconds
 from arena.store.tables import Job
+from tests.support.arenas import Server
 from tests.support.endpoint import last_legal
+from tests.support.programs import wait_for
 from tests.support.timing import steady_ladder
 
 GAME = "openspiel:tiny_hanabi"
+
+
+def uniform_network(folder):
+    role, path = load_game(GAME).roles[0], folder / "meek.safetensors"
+    weights = np.zeros((role.actions.count, *role.views["openspiel"].shape))
+    save_mlp(path, [weights], [weights[:, 0]], activation="relu", view="openspiel")
+    return path
 
 
 @pytest.fixture
@@ -25,11 +34,8 @@ def ladder(make_arena, tmp_path, monkeypatch):
         quick = {"idle_reports_after_seconds": 0, "max_exploit_seconds": 0.2, "idle_reports": 99}
         arena = make_arena(ladder=True, **quick | settings)
         arena.post("/games", game=GAME)
-        role, path = load_game(GAME).roles[0], tmp_path / "meek.safetensors"
-        weights = np.zeros((role.actions.count, *role.views["openspiel"].shape))
-        save_mlp(path, [weights], [weights[:, 0]], activation="relu", view="openspiel")
         arena.ada = arena.member("ada")
-        arena.meek = arena.admitted(arena.ada.upload(path, game=GAME))["id"]
+        arena.meek = arena.admitted(arena.ada.upload(uniform_network(tmp_path), game=GAME))["id"]
         return arena
 
     return make
@@ -110,3 +116,12 @@ def test_it_spends_no_quota_and_no_calls(ladder, endpoint):
     assert set(arena.board(GAME)) - set(measured(arena)) == {"llm"}
     with arena.site.database.reading() as db:
         assert (len(endpoint.requests), metered_seconds(db)) == (calls, spent)
+
+
+@pytest.mark.slow
+def test_a_real_server_fills_the_column_by_itself(tmp_path):
+    quick = {"idle_reports_after_seconds": 1, "max_exploit_seconds": 1}
+    with Server(tmp_path / "data", "--workers", "1", **quick) as server:
+        server.post("/games", game=GAME)
+        server.upload(uniform_network(tmp_path), game=GAME)
+        wait_for(lambda: "meek" in measured(server), "an unasked report")

@@ -146,7 +146,7 @@ def plot_exploitability(board: Leaderboard) -> bytes:
                 axes.scatter(xs, ys, s=34, marker=marker, color=SERIES[bound], label=label)
         for _, x, figure in points:
             if figure.interval and figure.uncertain:
-                axes.vlines(x, *figure.interval, color=SERIES[figure.lower_bound], linewidth=1.2)
+                axes.vlines(x, *figure.interval, color=SERIES[figure.lower_bound], alpha=0.35)
         axes.margins(0.1, 0.15)
         _name_points(axes, [(name, x, figure.value) for name, x, figure in points[:MOST_LABELS]])
         if points:
