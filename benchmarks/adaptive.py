@@ -7,16 +7,17 @@ fixed length, which must allow for equal models, is given beside it.
 """
 
 import math
-import tempfile
-from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 
+from arena.agents.base import Agent
 from arena.agents.house import HouseRunner
 from arena.agents.spec import AgentSpec
 from arena.engine.plan import plan_match
+from arena.engine.shard import Observer, play_shard
+from arena.engine.tally import AgentTally, Sums, Tally, block_returns
 from arena.games.arrays import Floats
 from arena.games.contract import Game
 from arena.games.decisions import Answers, Decisions
@@ -28,38 +29,49 @@ from arena.local.studies.terms import Terms
 from arena.matchmaking.fixtures import match_seed, pairing
 from benchmarks.common import report, use_one_thread
 
-FIELDS, TARGET_ELO, TRUE_EPISODES = 30, 25, 8_000
-EVEN_GROWTH = 1.1
+FIELDS, TARGET_ELO, TRUE_EPISODES = 30, 25, 4_000
+EVEN_GROWTH, SHARD_BLOCKS = 1.1, 500
 
 
 class Model(HouseRunner):
-    def __init__(self, game: Game, blunders: float, *, metered: bool = True) -> None:
+    def __init__(self, game: Game, blunders: float) -> None:
         super().__init__(AgentSpec("house", "heuristic"), game)
-        self.blunders, self.metered = blunders, metered
+        self.blunders = blunders
 
     def act(self, decisions: Decisions) -> Answers:
         best, legal = self.probabilities(decisions), decisions.legal
         assert best is not None
         weights = (1 - self.blunders) * best + self.blunders * legal / legal.sum(1, keepdims=True)
-        answers = Answers(decisions.tickets, sample(weights, decisions.keys))
-        tickets = decisions.tickets.tolist() if self.metered else []
-        return replace(answers, notes={ticket: {"usage": {"calls": 1}} for ticket in tickets})
+        return Answers(decisions.tickets, sample(weights, decisions.keys))
 
 
-def field_of(
-    game: Game, blunders: Floats, seed: int, folder: Path, *, metered: bool = True
-) -> Field:
-    matches, episodes = [], 10**6 if metered else TRUE_EPISODES
-    models = {str(n): Model(game, share, metered=metered) for n, share in enumerate(blunders)}
+class PlayedAhead(StudyMatch):
+    """Plays whole shards in memory, and shows the study only the blocks that it has asked for."""
+
+    ahead: Floats = np.empty((2, 0))
+    """The return and the calls of each block."""
+
+    def advance(self, blocks: int, observer: Observer | None = None) -> None:
+        while (played := self.ahead.shape[1]) < blocks:
+            plan = self.plan.model_copy(update={"blocks": 10**6, "shard_blocks": SHARD_BLOCKS})
+            record = play_shard(self.game, plan, played // SHARD_BLOCKS, self.agents)
+            moves = (record.lengths - plan.opening_length).reshape(-1, 2).sum(axis=1)
+            self.ahead = np.hstack([self.ahead, [block_returns(self.game, record), moves]])
+        returns, calls = self.ahead[:, :blocks]
+        usage = {"calls": calls.sum() / 2}
+        agents = [AgentTally(returns=Sums.of(sign * returns), usage=usage) for sign in (1, -1)]
+        self.tallies = [Tally(agents=agents, blocks=blocks, episodes=2 * blocks)]
+        self.returns = [returns]
+
+
+def field_of(game: Game, blunders: Floats, seed: int, episodes: int = 10**6) -> Field:
+    models, matches = {str(n): Model(game, share) for n, share in enumerate(blunders)}, []
     for pair in combinations(models, 2):
-        agents = [models[name] for name in pair]
+        agents: list[Agent] = [models[name] for name in pair]
         profiles, own = [agent.profile for agent in agents], match_seed(seed, *pair)
         plan = plan_match(game, profiles, episodes=episodes, seed=own, openings=True)
-        place = folder / "".join(pair)
-        matches.append(
-            StudyMatch(game, pairing(game, *pair), pair, plan, metered, place, [*agents])
-        )
-    return Field(game, {name: name for name in models}, matches, {})
+        matches.append(PlayedAhead(game, pairing(game, *pair), pair, plan, True, Path(), agents))
+    return Field(game, {name: name for name in models}, [*matches], {})
 
 
 def play(field: Field) -> Field:
@@ -72,12 +84,10 @@ def calls(field: Field) -> float:
     return sum(own.usage["calls"] for match in field.matches for own in match.tally.agents)
 
 
-def study(game: Game, blunders: Floats, seed: int, folder: Path, *, even: bool) -> Field:
-    field = field_of(game, blunders, seed, folder)
+def study(game: Game, blunders: Floats, seed: int, *, even: bool) -> Field:
+    field = field_of(game, blunders, seed)
     terms = Terms(games=[game.name], agents={"": ""}, target_interval=TARGET_ELO)
     targets = Targets(terms, [field], None)
-    for match in field.matches:
-        match.slow = False  # No journal is needed.
     while play(field) and targets.open_gaps(*field.gaps(field.board())):
         if not even:
             targets.plan_round()
@@ -90,12 +100,8 @@ def measure(game: Game) -> None:
     spent, covered, spans, wrong = [], [], [], 0
     for seed in range(FIELDS):
         blunders = np.random.default_rng(seed).uniform(0, 1, 5)
-        with tempfile.TemporaryDirectory() as folder:
-            long = play(
-                field_of(game, blunders, FIELDS + seed, Path(folder, "true"), metered=False)
-            )
-            adaptive = study(game, blunders, seed, Path(folder, "adaptive"), even=False)
-            even = study(game, blunders, seed, Path(folder, "even"), even=True)
+        long = play(field_of(game, blunders, FIELDS + seed, TRUE_EPISODES))
+        adaptive, even = (study(game, blunders, seed, even=each) for each in (False, True))
         (gaps,) = even.gaps(even.board())
         widest = max(gaps.margin(*pair) for pair in gaps.neighbours)
         spent.append([calls(adaptive), calls(even), calls(even) * (widest / TARGET_ELO) ** 2])

@@ -2,7 +2,16 @@ from typing import Annotated
 
 import typer
 
-from arena.cli.arguments import AgentNames, AsJson, ExportPaths, GameName, PairingEpisodes, Seed
+from arena.cli.arguments import (
+    AgentNames,
+    AsJson,
+    ExportPaths,
+    GameName,
+    Opponents,
+    PairingEpisodes,
+    Partners,
+    Seed,
+)
 from arena.cli.run import OutFolder
 from arena.cli.terminal import progress_bar, show_leaderboard
 from arena.matchmaking.formats import FormatName
@@ -19,6 +28,8 @@ def tournament(
     held_out: Annotated[
         bool, typer.Option("--held-out", help="Also play the game's held-out variants, each apart.")
     ] = False,
+    opponents: Opponents = None,
+    partners: Partners = None,
     export: ExportPaths = None,
     out: OutFolder = None,
     as_json: AsJson = False,
@@ -34,6 +45,8 @@ def tournament(
             episodes=episodes,
             seed=seed,
             held_out=held_out,
+            opponents=opponents,
+            partners=partners,
             out=out,
             progress=progress,
         )

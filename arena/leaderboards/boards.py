@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from arena.games.contract import Game
 from arena.leaderboards.from_tables import PAYOFFS, TASKS
+from arena.leaderboards.groups import add_groups
 from arena.leaderboards.kinds import BoardKind, BoardRequest, Entrant
 from arena.leaderboards.nash import TASK_CAVEAT
 from arena.leaderboards.pairwise import CHIPS, PAIRWISE
@@ -43,7 +44,13 @@ def build_board(
     if any(each.tally.agents[0].adjusted_returns for each in results):
         notes = [*notes, LUCK_NOTE]
     build = next(kind.build for kind in KINDS.values() if kind.build and kind.suits(game))
-    return build(BoardRequest(game, entrants, results, anchor, resamples, check, notes))
+    board = build(BoardRequest(game, entrants, results, anchor, resamples, check, notes))
+    groups = {(each.name, each.agent_id): each.group for each in entrants.values()}
+    for part in board.by_role():
+        for entry in part.entries:
+            entry.group = groups[entry.name, entry.agent_id]
+        add_groups(part)
+    return board
 
 
 def _fault_rates(results: Sequence[Played]) -> dict[str, float]:

@@ -26,13 +26,8 @@ from arena.ratings.cycles import table_cyclicity
 from arena.ratings.elo import find_pools
 from arena.ratings.nash import rescale_tasks, separating_tasks
 from arena.reports.entries import LeaderboardEntry, rank_entries
-from arena.reports.leaderboard import (
-    CycleReport,
-    Leaderboard,
-    Payoffs,
-    name_some,
-    unplayed_notes,
-)
+from arena.reports.leaderboard import CycleReport, Leaderboard, name_some, unplayed_notes
+from arena.reports.payoffs import Payoffs
 from arena.result_files.formats import read_table
 from arena.result_files.games import read_games
 from arena.result_files.grid import (

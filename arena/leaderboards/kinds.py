@@ -21,6 +21,7 @@ class Entrant:
     listed: bool = True
     slow: bool = False
     """It gets few games, so its uncertainty must not widen everybody's intervals."""
+    group: str | None = None
 
     def unplayed_entry(self) -> LeaderboardEntry:
         return LeaderboardEntry(

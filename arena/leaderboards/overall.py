@@ -9,12 +9,14 @@ import numpy as np
 from arena.games.contract import Game, Kind
 from arena.leaderboards.boards import KINDS, OVERALL
 from arena.leaderboards.estimates import weighted_sum
+from arena.leaderboards.groups import add_groups
 from arena.leaderboards.kinds import entry_key, rated
 from arena.leaderboards.nash import rate_tasks
 from arena.ratings.nash import beyond_noise
 from arena.ratings.pairs import Z95, Floats
 from arena.reports.entries import Estimate, LeaderboardEntry, rank_entries
-from arena.reports.leaderboard import Leaderboard, Payoffs, name_some
+from arena.reports.leaderboard import Leaderboard, name_some
+from arena.reports.payoffs import Payoffs
 
 PERCENTILES = (0, 10, 20, 30, 40, 50)
 METHOD = (
@@ -101,7 +103,7 @@ def overall_board(boards: Sequence[tuple[Game, Leaderboard]], *, resamples: int 
         )
     order = [entry_key(entry) for entry in entries]
     table = np.stack([task.rescaled(order)[0] for task in by_game.values()], axis=1)
-    return Leaderboard(
+    board = Leaderboard(
         kind=OVERALL.name,
         game=None,
         ranked_by="nash",
@@ -110,6 +112,8 @@ def overall_board(boards: Sequence[tuple[Game, Leaderboard]], *, resamples: int 
         payoffs=Payoffs(agents=[e.name for e in entries], matrix=table.tolist(), tasks=[*parts]),
         tasks=weighed,
     )
+    add_groups(board)
+    return board
 
 
 def _entry(by_game: list[LeaderboardEntry], normalised: list[float | None]) -> LeaderboardEntry:
@@ -120,6 +124,7 @@ def _entry(by_game: list[LeaderboardEntry], normalised: list[float | None]) -> L
     return LeaderboardEntry(
         name=by_game[0].name,
         agent_id=by_game[0].agent_id,
+        group=by_game[0].group,
         episodes=sum(entry.episodes or 0 for entry in by_game),
         pool=0,
         provisional=any(entry.provisional for entry in by_game),

@@ -16,15 +16,9 @@ from arena.ratings.means import TAIL, mean_interval
 from arena.ratings.nash import CancelCheck, bootstrap_intervals
 from arena.ratings.pairs import ESTABLISHED_BLOCKS, Z95, Bools, Floats, Ints, PairTotals
 from arena.reports.entries import PLACED_FLAGS, Flag, LeaderboardEntry, RankedBy, rank_entries
-from arena.reports.leaderboard import (
-    Cycle,
-    CycleReport,
-    Leaderboard,
-    Payoffs,
-    name_some,
-    unplayed_notes,
-)
+from arena.reports.leaderboard import Cycle, CycleReport, Leaderboard, name_some, unplayed_notes
 from arena.reports.numbers import Interval, percent
+from arena.reports.payoffs import Payoffs
 
 RESAMPLES = 200
 

@@ -7,21 +7,19 @@ from itertools import compress
 import numpy as np
 
 from arena.engine.tally import Sums
-from arena.games.contract import Game, Kind, role_names
+from arena.games.contract import Game, Kind
 from arena.games.house import Scenario
+from arena.leaderboards.cross_play import CrossPlay
 from arena.leaderboards.estimates import average, of_agent, of_metric, weighted_sum
 from arena.leaderboards.kinds import BoardKind, BoardRequest, Entrant, rated
 from arena.leaderboards.nash import TASK_CAVEAT, rate_tasks
 from arena.matchmaking.coalitions import coalition_weights, stand_in
-from arena.matchmaking.fixtures import HOUSE_PREFIX, Fixture, Played, is_pairing
+from arena.matchmaking.fixtures import HOUSE_PREFIX, Fixture, Played
 from arena.ratings.means import mean_interval
 from arena.ratings.nash import beyond_noise, task_averages
 from arena.ratings.pairs import ESTABLISHED_BLOCKS, Z95, Floats, Ints
 from arena.reports.entries import Estimate, LeaderboardEntry, rank_entries
-from arena.reports.leaderboard import Leaderboard, Payoffs, name_some, unplayed_notes
-
-Crossed = Mapping[tuple[str, ...], Sums]
-"""By (agent, the agent whose copies hold the other seats): the former's returns."""
+from arena.reports.leaderboard import Leaderboard, name_some, unplayed_notes
 
 
 class Exam:
@@ -113,7 +111,7 @@ def _build(request: BoardRequest) -> Leaderboard:
     for played in results:
         if played.fixture.scenario and played.tally.blocks:
             exams[played.fixture.agents[0]].add(played.fixture.scenario, played)
-    crossed, boards = _cross_play(game, results), []
+    boards = []
     by_role = _scenarios_by_role(game)
     for role, scenarios in by_role.items():
         # An agent that has only been examined in another role is not waiting for this one.
@@ -123,13 +121,16 @@ def _build(request: BoardRequest) -> Leaderboard:
             if entrant.listed
             and (not exams[key].results or any(s.name in exams[key].results for s in scenarios))
         }
-        board = _role_board(game, fitting, exams, scenarios, crossed, request.notes)
+        board = _role_board(game, fitting, exams, scenarios, request.notes)
         # The hardest mixture levels all who are best somewhere, and among those who never
         # retaliate that is a defector.
         if game.kind is not Kind.MIXED_MOTIVE:
             _add_nash(board, request)
         board.role = role if len(by_role) > 1 else None
         boards.append(board)
+    key_of = {(entrant.name, entrant.agent_id): key for key, entrant in entrants.items()}
+    keyed = [(board, {key_of[e.name, e.agent_id]: e for e in board.entries}) for board in boards]
+    CrossPlay(game, results).add_to(keyed)
     boards[0].other_roles = boards[1:]
     return boards[0]
 
@@ -143,25 +144,11 @@ def _scenarios_by_role(game: Game) -> dict[str, list[Scenario]]:
     return by_role
 
 
-def _cross_play(game: Game, results: Sequence[Played]) -> Crossed:
-    """What one agent earns among copies of another."""
-    crossed: dict[tuple[str, ...], Sums] = defaultdict(Sums)
-    for fixture, tally, _ in results:
-        if len(fixture.agents) == 1:
-            crossed[fixture.agents * 2] += tally.agents[0].rated_returns
-        elif is_pairing(fixture):
-            crossed[fixture.agents] += tally.agents[0].rated_returns
-            if game.seats == 2:
-                crossed[fixture.agents[::-1]] += tally.agents[1].rated_returns
-    return crossed
-
-
 def _role_board(
     game: Game,
     entrants: Mapping[str, Entrant],
     exams: Mapping[str, Exam],
     scenarios: list[Scenario],
-    crossed: Crossed,
     notes: Sequence[str],
 ) -> Leaderboard:
     self_play = next((scenario for scenario in scenarios if not any(scenario.seats)), None)
@@ -191,7 +178,6 @@ def _role_board(
         ranked_by="mean_return",
         notes=[*notes, *method, *unplayed_notes(entries)],
         entries=entries,
-        payoffs=_payoffs(entries, entrants, crossed) if len(role_names(game)) == 1 else Payoffs(),
     )
 
 
@@ -218,17 +204,6 @@ def _entry(
         scenarios={scenario.name: exam.own_return(scenario) for scenario in scenarios},
         provisional=few and not exact,
         flags=["exact"] if exact else [],
-    )
-
-
-def _payoffs(
-    entries: list[LeaderboardEntry], entrants: Mapping[str, Entrant], crossed: Crossed
-) -> Payoffs:
-    key_of = {(entrant.name, entrant.agent_id): key for key, entrant in entrants.items()}
-    keys = [key_of[entry.name, entry.agent_id] for entry in entries]
-    return Payoffs(
-        agents=[entry.name for entry in entries],
-        matrix=[[crossed[row, column].mean for column in keys] for row in keys],
     )
 
 

@@ -1,7 +1,8 @@
 """Holds a tournament here, with no server."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from arena.agents.base import Agent
@@ -11,12 +12,13 @@ from arena.engine.plan import MatchPlan
 from arena.errors import BadInput
 from arena.games.contract import Game
 from arena.games.registry import held_out_games
-from arena.leaderboards.kinds import Entrant
 from arena.leaderboards.tournaments import tournament_board
-from arena.local.agents import AgentLike
+from arena.local.agents import AgentLike, specs_of
 from arena.local.arguments import checked, seated
 from arena.local.kept.keeper import Keeper, keeping
 from arena.local.play import Progress, default_episodes, play_match
+from arena.local.scoring import Company, company_given, is_self
+from arena.matchmaking.company import COMPANY_PREFIX, with_company
 from arena.matchmaking.fixtures import HOUSE_PREFIX, Fixture, Played
 from arena.matchmaking.formats import FormatName
 from arena.matchmaking.planner import (
@@ -40,6 +42,8 @@ def tournament(
     episodes: int | None = None,
     seed: int | None = None,
     held_out: bool = False,
+    opponents: Company = None,
+    partners: Company = None,
     out: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
 ) -> TournamentBoard:
@@ -47,14 +51,15 @@ def tournament(
 
     The leaderboard also has the `standings` and `pairings`. A gauntlet's challenger is the first
     agent. `held_out` also plays the game's held-out variants, each with a board of its own.
+    In a game with no Elo, `opponents` or `partners` take the place of the house scenarios.
     `out` is a folder that keeps the work, as for `play`.
     """
     given = checked("tournament", episodes=episodes, seed=seed)
-    with seated(game, agents) as (rules, specs):
+    with seated(game, agents) as (rules, specs), _company(rules, opponents, partners) as company:
         games = [rules, *(held_out_games(rules) if held_out else [])]
         if held_out and len(games) == 1:
             raise BadInput(f"{rules.name} has no held-out variants. Leave that option out.")
-        with keeping("tournament", out, by_name(specs), given.seed) as keeper:
+        with keeping("tournament", out, by_name(specs) | company, given.seed) as keeper:
             board, *others = (
                 hold(each, keeper, format, given.episodes, progress) for each in games
             )
@@ -63,15 +68,34 @@ def tournament(
     return board
 
 
+@contextmanager
+def _company(game: Game, opponents: Company, partners: Company) -> Iterator[dict[str, AgentSpec]]:
+    given = company_given(game, opponents, partners)
+    if given and game.head_to_head:
+        raise BadInput(
+            f"{game.name} is ranked by who beats whom, and has no scenarios to replace. Enter the "
+            "opponents with the others."
+        )
+    with specs_of(given, house=game.house_agents()) as specs:
+        # Every board has self-play already, where it means something.
+        named = by_name([spec for spec in specs if not is_self(spec)])
+        yield {COMPANY_PREFIX + name: spec for name, spec in named.items()}
+
+
 def hold(
     game: Game, keeper: Keeper, format: FormatName, episodes: int | None, progress: Progress | None
 ) -> TournamentBoard:
     """Among the keeper's agents."""
-    check_entrants(game, format, list(keeper.specs))
-    seed, keys = keeper.seed, {n: entrant_key(spec, n) for n, spec in keeper.specs.items()}
+    company = [name for name in keeper.specs if name.startswith(COMPANY_PREFIX)]
+    keys = {n: entrant_key(spec, n) for n, spec in keeper.specs.items() if n not in company}
+    check_entrants(game, format, list(keys))
     with keeper.opened(game) as entered:
-        agents = {key: entered[name].agent for name, key in keys.items()}
+        agents = {keys.get(name, name): opened.agent for name, opened in entered.items()}
         entrants = {name: Contestant(key, agents[key].profile.roles) for name, key in keys.items()}
+        if company:
+            roles = {key.removeprefix(COMPANY_PREFIX): agents[key].profile.roles for key in company}
+            game = with_company(game, roles)
+        seed = keeper.seed
         run = _Run(Planner(game, format, entrants, seed), keeper, agents, episodes, progress)
         while planned := run.planner.next_round(run.pairings):
             run.play_round(planned)
@@ -80,7 +104,7 @@ def hold(
         for name, key in keys.items()
         if key in run.unavailable
     ]
-    rated = {key: Entrant(name) for name, key in keys.items()}
+    rated = {key: keeper.entrant(name) for name, key in keys.items()}
     ratings = tournament_board(game, rated, run.results, final=True, notes=notes)
     return TournamentBoard(
         **ratings.model_dump(),
@@ -98,8 +122,12 @@ def all_void(board: Leaderboard) -> bool:
 
 def by_name(specs: Sequence[AgentSpec]) -> dict[str, AgentSpec]:
     """Seeds come from names, and a server sorts the options in a house agent's."""
-    names = [replace(spec, options=dict(sorted(spec.options.items()))).name for spec in specs]
+    names = [replace(spec, options=_naming_options(spec)).name for spec in specs]
     return dict(zip(distinct_names(names), specs, strict=True))
+
+
+def _naming_options(spec: AgentSpec) -> dict[str, object]:
+    return {name: spec.options[name] for name in sorted(spec.options) if name != "group"}
 
 
 def shown_names(fixture: Fixture, names: Mapping[str, str]) -> list[str]:

@@ -1,9 +1,9 @@
 """The lineups that a game's leaderboard needs played."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations, permutations
+from itertools import combinations, combinations_with_replacement, permutations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,8 @@ import numpy as np
 from arena.engine.tally import Tally
 from arena.games.contract import Game, role_names
 from arena.matchmaking.coalitions import coalition_weights, stand_in
+from arena.matchmaking.company import COMPANY_PREFIX
+from arena.matchmaking.sides import two_sides
 from arena.ratings.pairs import PairRecord, PairTotals
 
 HOUSE_PREFIX = "house-"
@@ -42,12 +44,21 @@ def is_pairing(fixture: Fixture) -> bool:
     return len(fixture.agents) == len(set(fixture.agents)) == 2 and fixture.lineup.count(0) == 1
 
 
-def cross_play(game: Game, entrants: Sequence[str]) -> list[Fixture]:
-    """Every pair, unless the roles differ: two agents then have no one result."""
+def cross_play(game: Game, entrants: Mapping[str, Collection[str]]) -> list[Fixture]:
+    """Every pair of these agents, given with their roles. With two sides, each holds one."""
+    if sides := two_sides(game):
+        first, second = ([k for k in entrants if sides.fits(side, entrants[k])] for side in (0, 1))
+        across = combinations_with_replacement(first, 2) if sides.alike else product(first, second)
+        return [Fixture(pair, sides.lineup) for pair in across]
+    # Two agents have no one result where three roles differ.
     if not game.head_to_head and len(role_names(game)) > 1:
         return []
     pairs = combinations if game.seats == 2 else permutations
     return [pairing(game, first, second) for first, second in pairs(entrants, 2)]
+
+
+def seat_holders(fixture: Fixture) -> tuple[str, ...]:
+    return tuple(fixture.agents[agent] for agent in fixture.lineup)
 
 
 def examination(game: Game, entrant: str, roles: Collection[str]) -> list[Fixture]:
@@ -57,10 +68,14 @@ def examination(game: Game, entrant: str, roles: Collection[str]) -> list[Fixtur
         seated = zip(game.roles, scenario.seats, strict=True)
         if all(role.name in roles for role, house in seated if house is None):
             company = [None, *dict.fromkeys(filter(None, scenario.seats))]
-            agents = tuple(entrant if name is None else HOUSE_PREFIX + name for name in company)
+            agents = tuple(entrant if name is None else _company_key(name) for name in company)
             lineup = tuple(map(company.index, scenario.seats))
             fixtures.append(Fixture(agents, lineup, scenario.name))
     return fixtures
+
+
+def _company_key(name: str) -> str:
+    return name if name.startswith(COMPANY_PREFIX) else HOUSE_PREFIX + name
 
 
 def baselines(game: Game) -> list[Fixture]:

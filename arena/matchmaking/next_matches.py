@@ -18,11 +18,12 @@ from arena.matchmaking.fixtures import (
     Played,
     cross_play,
     examination,
-    is_pairing,
     pair_totals,
     pairing,
+    seat_holders,
 )
 from arena.matchmaking.ladder import LadderPolicy, plan_matches
+from arena.matchmaking.sides import two_sides
 from arena.ratings.pairs import Z95
 
 UNKNOWN_BLOCK_SECONDS = 0.005
@@ -109,17 +110,28 @@ def _examinations(
             settled.add(fixture)
     active = {key: each.profile for key, each in reversed([*contenders.items()]) if each.active}
     fixtures = [f for key, profile in active.items() for f in examination(game, key, profile.roles)]
-    submitted = [key for key in active if not key.startswith(HOUSE_PREFIX)]
-    # The table grows with the square of its agents, so house agents are the first to be left out.
-    crossing = [*submitted, *(key for key in active if key not in submitted)][:MOST_CROSS_PLAYERS]
-    met = {fixture.agents for fixture in fixtures if is_pairing(fixture)}
-    met |= {agents[::-1] for agents in met if game.seats == 2}
-    fixtures += [each for each in cross_play(game, sorted(crossing)) if each.agents not in met]
+    fixtures += _cross_play(game, active, fixtures)
     for fixture in sorted(fixtures, key=lambda f: (f.scenario is None, returns[f].count > 0)):
         if fixture not in settled:
             slow = any(active[key].slow for key in fixture.agents if key in active)
             if blocks := _blocks_lacking(game, returns[fixture], seconds[fixture], slow=slow):
                 yield Booking(fixture, blocks)
+
+
+def _cross_play(game: Game, active: Mapping[str, Profile], exams: list[Fixture]) -> list[Fixture]:
+    """Among the newest of each side, and without the cells that the scenarios fill."""
+    sides = two_sides(game)
+    # The table grows with the square of its agents, so house agents are the first to be left out.
+    newest = sorted(active, key=lambda key: key.startswith(HOUSE_PREFIX))
+    roles: dict[str, set[str]] = defaultdict(set)
+    for needed in sides.roles if sides else [frozenset[str]()]:
+        for key in [k for k in newest if needed <= {*active[k].roles}][:MOST_CROSS_PLAYERS]:
+            roles[key] |= needed
+    met = {seat_holders(each) for each in exams if len(each.agents) == 2}
+    if sides.alike if sides else game.seats == 2:
+        met |= {seat_holders(each._replace(agents=each.agents[::-1])) for each in exams}
+    crossing = cross_play(game, dict(sorted(roles.items())))
+    return [each for each in crossing if seat_holders(each) not in met]
 
 
 def _blocks_lacking(game: Game, returns: Sums, seconds: float, *, slow: bool) -> int:

@@ -111,7 +111,7 @@ class Planner:
             Planned(Pairing(round=1, first=name, second=None, scenario=fixture.scenario), fixture)
             for fixture, name in examined.items()
         ]
-        for named in cross_play(game, names):
+        for named in cross_play(game, {name: self.entrants[name].roles for name in names}):
             first, second = named.agents
             fixture = named._replace(agents=self._keys(first, second))
             planned.append(Planned(Pairing(round=1, first=first, second=second), fixture))

@@ -29,8 +29,9 @@ _SIDE_MEASURE_NAMES = {
     "others_return": "Others' return",
     "self_play": "Self-play",
     "self_play_gap": "Self-play gap",
+    "side_rating": "With the other side",
 }
-_INTERVAL_OF = {"elo": "elo_interval", "nash": "nash_interval", "mean_return": "interval"}
+INTERVAL_OF = {"elo": "elo_interval", "nash": "nash_interval", "mean_return": "interval"}
 _FIXED_DIGITS = {"elo": 0, "alpha_rank": 3, "nash_weight": 3}
 _SPARE = {"alpha_rank": 4, "mean_return": 3, "nash_weight": 2}
 
@@ -67,6 +68,8 @@ class LeaderboardEntry(Finite):
 
     name: str
     agent_id: str | None = None
+    group: str | None = None
+    """Such as the method of which it is a seed."""
     rank: int | None = None
     """Its place in its pool, in the order of the estimates. A provisional agent has none."""
     rank_range: tuple[int, int] | None = None
@@ -84,7 +87,8 @@ class LeaderboardEntry(Finite):
     fault_rate: float | None = None
     exploitability: ExploitabilityFigure | None = None
     measures: dict[str, Estimate] = {}
-    """With no Elo: `win_rate`, `others_return`, `self_play`, `self_play_gap` and `shapley`."""
+    """With no Elo: `win_rate`, `others_return`, `self_play`, `self_play_gap` and `shapley`; with
+    two sides, `side_rating`, `equilibrium_weight` and `equilibrium_return`."""
     metrics: dict[str, Estimate] = {}
     """The game's own."""
     scenarios: dict[str, Estimate] = {}
@@ -94,7 +98,7 @@ class LeaderboardEntry(Finite):
     def estimate(self, measure: RankedBy) -> tuple[float | None, Interval | None]:
         if measure == "alpha_rank":
             return self.alpha_rank, None
-        return getattr(self, measure), getattr(self, _INTERVAL_OF[measure])
+        return getattr(self, measure), getattr(self, INTERVAL_OF[measure])
 
     def to_record(self) -> dict[str, Any]:
         """Every field at full precision, with an interval as two."""

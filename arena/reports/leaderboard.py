@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pydantic import Field, model_validator
 
@@ -12,6 +13,7 @@ from arena.errors import BadInput, NotFound
 from arena.reports.chart import draw_chart
 from arena.reports.document import Column, Document, Heading, Section, with_interval
 from arena.reports.entries import (
+    INTERVAL_OF,
     MEASURE_NAMES,
     Finite,
     LeaderboardEntry,
@@ -22,18 +24,12 @@ from arena.reports.entries import (
     rank_entries,
 )
 from arena.reports.exports import csv_table, latex_table, markdown_table
+from arena.reports.groups import Group, group_columns, verdicts
+from arena.reports.payoffs import Payoffs
 
-
-class Payoffs(Finite):
-    """What the row gets against the column; the columns are `tasks` where those are given."""
-
-    agents: list[str] = Field([])
-    matrix: list[list[float | None]] = Field([])
-    episodes: list[list[int]] | None = None
-    """The episodes behind each cell. A pair that has not met has 0 here, and null in `matrix`."""
-    filled: int = 0
-    """How many pairs of one pool have not met."""
-    tasks: list[str] | None = None
+TableName = Literal["ranking", "cross_play", "groups"]
+MOST_PRINTED = 12
+"""Columns of a cross-play table."""
 
 
 class Cycle(Finite):
@@ -68,6 +64,7 @@ class Leaderboard(Document, Finite):
     payoffs: Payoffs = Payoffs()
     cycles: CycleReport | None = None
     tasks: list[TaskEntry] | None = None
+    groups: list[Group] = Field([])
     role: str | None = None
     """Set where the game's roles differ. The first role's board carries the others."""
     other_roles: list["Leaderboard"] = Field([])
@@ -109,6 +106,7 @@ class Leaderboard(Document, Finite):
             update={
                 "ranked_by": measure,
                 "entries": rank_entries(self.entries, measure),
+                "groups": self.groups if measure == self.ranked_by else [],
                 "other_roles": [board.reranked(measure) for board in self.other_roles],
                 "held_out": [board.reranked(measure) for board in self.held_out],
             }
@@ -127,7 +125,28 @@ class Leaderboard(Document, Finite):
             for board in variant.by_role():
                 yield Heading(board.title + ", held out" * (variant is not self))
                 yield from (board.columns(), metric_columns(board.entries))
-                yield from board.notes
+                yield from (*board.cross_play_sections(), *board.group_sections(), *board.notes)
+
+    def tables(self) -> list[TableName]:
+        """Those that are worth a file."""
+        crossed = self.payoffs.intervals is not None and self.payoffs.played
+        worth: dict[TableName, object] = {
+            "ranking": 1,
+            "cross_play": crossed,
+            "groups": self.groups,
+        }
+        return [name for name in worth if worth[name]]
+
+    def cross_play_sections(self) -> list[Section]:
+        if "cross_play" not in self.tables() or len(self.payoffs.to_records()) < 2:
+            return []
+        if len(self.payoffs.across) > MOST_PRINTED:
+            return ["Its cross-play table is too wide to print. Export it."]
+        caption = "The row's mean return with the column, with 95% intervals"
+        return [Heading(caption), self.payoffs.columns()]
+
+    def group_sections(self) -> list[Section]:
+        return [group_columns(self.groups, MEASURE_NAMES[self.ranked_by]), *verdicts(self.groups)]
 
     def to_records(self) -> list[dict[str, Any]]:
         """A row for each entry, including those of other roles and held-out variants."""
@@ -138,24 +157,38 @@ class Leaderboard(Document, Finite):
             for entry in board.entries
         ]
 
-    def export(self, suffix: str) -> bytes:
-        """`suffix` is one of `EXPORT_FORMATS`, with or without its dot."""
-        content = EXPORT_FORMATS[_export_format(suffix)].write(self)
-        return content.encode() if isinstance(content, str) else content
+    def export(self, suffix: str, table: TableName = "ranking") -> bytes:
+        """`suffix` is one of `MEDIA_TYPES`, with or without its dot."""
+        name = _export_format(suffix)
+        if name == "json":
+            fields = {"ranking": None, "cross_play": {"payoffs"}, "groups": {"groups"}}[table]
+            return (self.model_dump_json(include=fields) + "\n").encode()
+        shown = _TABLES[table](self)
+        if name == "csv":
+            return csv_table(shown.records, shown.first_fields).encode()
+        if name in ("md", "tex"):
+            write = markdown_table if name == "md" else latex_table
+            return write(shown.columns, shown.notes).encode()
+        return shown.draw("svg" if name == "svg" else "png")
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a table or a chart, as the suffix says: .csv, .json, .md, .tex, .svg or .png."""
+        """Write a table or a chart, as the suffix says: .csv, .json, .md, .tex, .svg or .png.
+
+        Other roles, held-out variants, cross-play and groups go to files beside it.
+        """
         path = Path(path).expanduser()
         check_export_paths([path])
-        files = {path: self}
-        # JSON holds the boards of other roles and held-out variants; the rest need a file each.
+        # JSON holds the other boards and tables; the rest need a file each.
+        files: dict[Path, tuple[Leaderboard, TableName]] = {path: (self, "ranking")}
         if _export_format(path.suffix) != "json":
-            for part in (*self.other_roles, *self.held_out):
+            for part in (*self.by_role(), *self.held_out):
                 label = re.sub(r"\W+", "_", part.role or str(part.game)).strip("_")
-                files[path.with_stem(f"{path.stem}-{label}")] = part
+                for table in part.tables():
+                    words = [path.stem, label * (part is not self), table * (table != "ranking")]
+                    files[path.with_stem("-".join(filter(None, words)))] = (part, table)
         try:
-            for target, part in files.items():
-                target.write_bytes(part.export(path.suffix))
+            for target, (part, table) in files.items():
+                target.write_bytes(part.export(path.suffix, table))
         except OSError as error:
             raise BadInput(
                 f"Cannot write {path}: {error.strerror}. Choose another path."
@@ -175,35 +208,56 @@ def game_columns(overall: Leaderboard, games: Iterable[Leaderboard]) -> list[Col
     return columns
 
 
-class ExportFormat(NamedTuple):
-    media_type: str
-    write: Callable[[Leaderboard], str | bytes]
+class _Table(NamedTuple):
+    records: list[dict[str, Any]]
+    first_fields: Iterable[str]
+    """So that an empty table has a header too."""
+    columns: list[Column]
+    notes: Sequence[str]
+    draw: Callable[[Literal["svg", "png"]], bytes]
 
 
-def _csv(board: Leaderboard) -> str:
-    blank = LeaderboardEntry(name="").to_record()  # So that an empty board has a header too.
-    return csv_table([entry.to_record() for entry in board.entries], blank)
+def _ranking(board: Leaderboard) -> _Table:
+    records, blank = [e.to_record() for e in board.entries], LeaderboardEntry(name="").to_record()
+    draw = partial(draw_chart, board.title, board.entries, board.ranked_by)
+    return _Table(records, blank, board.columns(), board.notes, draw)
 
 
-EXPORT_FORMATS = {
-    "csv": ExportFormat("text/csv; charset=utf-8", _csv),
-    "json": ExportFormat("application/json", lambda b: b.model_dump_json() + "\n"),
-    "md": ExportFormat(
-        "text/markdown; charset=utf-8", lambda b: markdown_table(b.columns(), b.notes)
-    ),
-    "tex": ExportFormat("application/x-tex", lambda b: latex_table(b.columns(), b.notes)),
-    "svg": ExportFormat(
-        "image/svg+xml", lambda b: draw_chart(b.title, b.entries, b.ranked_by, "svg")
-    ),
-    "png": ExportFormat("image/png", lambda b: draw_chart(b.title, b.entries, b.ranked_by, "png")),
+def _cross_play(board: Leaderboard) -> _Table:
+    draw = partial(board.payoffs.draw, board.title)
+    return _Table(board.payoffs.to_records(), ["agent"], board.payoffs.columns(), [], draw)
+
+
+def _groups(board: Leaderboard) -> _Table:
+    """Each is drawn as an agent would be."""
+    groups, measure, field = board.groups, board.ranked_by, INTERVAL_OF.get(board.ranked_by, "")
+    rows = [
+        LeaderboardEntry(name=g.name).model_copy(
+            update={measure: g.iqm.value, field: g.iqm.interval}
+        )
+        for g in groups
+    ]
+    draw = partial(draw_chart, f"{board.title}: interquartile means".lstrip(": "), rows, measure)
+    columns = group_columns(groups, MEASURE_NAMES[measure])
+    return _Table([g.to_record() for g in groups], ["group"], columns, verdicts(groups), draw)
+
+
+_TABLES = {"ranking": _ranking, "cross_play": _cross_play, "groups": _groups}
+MEDIA_TYPES = {
+    "csv": "text/csv; charset=utf-8",
+    "json": "application/json",
+    "md": "text/markdown; charset=utf-8",
+    "tex": "application/x-tex",
+    "svg": "image/svg+xml",
+    "png": "image/png",
 }
 
 
 def _export_format(suffix: str) -> str:
     name = suffix.lower().removeprefix(".")
     name = {"markdown": "md", "latex": "tex"}.get(name, name)
-    if name not in EXPORT_FORMATS:
-        choices = ", ".join(f".{name}" for name in EXPORT_FORMATS)
+    if name not in MEDIA_TYPES:
+        choices = ", ".join(f".{name}" for name in MEDIA_TYPES)
         raise BadInput(f"A leaderboard cannot be exported as {suffix!r}. Use one of {choices}.")
     return name
 

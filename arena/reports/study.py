@@ -57,6 +57,9 @@ class Study(Document, Spending):
         yield from (Heading("By game, with 95% intervals"), self.game_columns())
         yield from (Heading("Overall"), self.overall.columns())
         yield from self.overall.notes[:1]
+        for part in (part for whole in self.games.values() for part in whole.by_role()):
+            if part.groups:
+                yield from (Heading(f"Groups in {part.title}"), *part.group_sections())
         if board := self.bradley_terry:
             yield from (Heading("Bradley-Terry"), self.pooled_columns(), board.notes[0])
         yield from (Heading("Neighbours, compared in pairs"), self.gap_columns())

@@ -11,7 +11,8 @@ from arena.leaderboards import boards
 from arena.leaderboards.kinds import BoardKind
 from arena.leaderboards.overall import overall_board
 from arena.reports.entries import LeaderboardEntry, rank_entries
-from arena.reports.leaderboard import EXPORT_FORMATS, Leaderboard, Payoffs
+from arena.reports.leaderboard import MEDIA_TYPES, Leaderboard
+from arena.reports.payoffs import Payoffs
 from tests.support.commands import run
 from tests.support.pages import Visitor
 
@@ -78,7 +79,7 @@ def test_a_new_kind_is_stored_shown_and_exported(registered, arena):
     page = Visitor(arena).get("/leaderboards/kuhn_poker")
     assert "Games won Whatever the chips." in page.text
     assert sum(float(row[1]) for row in page.one("table", class_="heat").rows) == 10
-    for suffix in EXPORT_FORMATS:
+    for suffix in MEDIA_TYPES:
         assert arena.client.get(f"/api/v1/leaderboards/kuhn_poker?format={suffix}").is_success
 
 

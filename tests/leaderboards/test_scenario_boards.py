@@ -124,7 +124,12 @@ def test_each_role_has_its_own_board_of_those_that_fit_it(tmp_path):
         "prey": {"evade", "random"},
     }
     assert 0 <= first["entries"][0]["measures"]["win_rate"]["value"] <= 1
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["t-prey.csv", "t.csv"]
+    assert {path.stem for path in tmp_path.iterdir()} == {
+        "t",
+        "t-prey",
+        "t-cross_play",
+        "t-prey-cross_play",
+    }
 
 
 def test_a_tournament_of_only_the_second_role_is_no_failure():

@@ -10,7 +10,7 @@ from arena.errors import BadInput
 from arena.leaderboards.pairwise import competitive_board
 from arena.ratings.pairs import PairTotals
 from arena.reports.entries import ExploitabilityFigure, LeaderboardEntry
-from arena.reports.leaderboard import EXPORT_FORMATS, Leaderboard
+from arena.reports.leaderboard import MEDIA_TYPES, Leaderboard
 
 NAMES = ["=1+1", r"$\frac{$ 50% a_b", "[x](y) | <b>&amp; *z* `c`", "two\nlines 名前"]
 SHOWN = [name.replace("\n", " ") for name in NAMES]
@@ -89,7 +89,7 @@ def test_the_png_is_a_picture(board):
     assert (pixels[..., 2] > pixels[..., 0] + 0.2).any()
 
 
-@pytest.mark.parametrize("suffix", EXPORT_FORMATS)
+@pytest.mark.parametrize("suffix", MEDIA_TYPES)
 def test_an_empty_board_exports(suffix):
     assert Leaderboard(kind="pairwise", game="game", ranked_by="nash").export(suffix)
 

@@ -7,7 +7,8 @@ from fastapi.testclient import TestClient
 
 from arena.api.context import SIGN_IN_COOKIE
 from arena.reports.entries import LeaderboardEntry, rank_entries
-from arena.reports.leaderboard import Leaderboard, Payoffs
+from arena.reports.leaderboard import Leaderboard
+from arena.reports.payoffs import Payoffs
 from arena.services.accounts.tokens import identify, issue_token
 
 VOID = {"meta", "link", "img", "input", "br"}

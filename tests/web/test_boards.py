@@ -4,7 +4,7 @@ import re
 import pytest
 
 from arena.api.pages.boards import MOST_AGENTS, heat_map, lay_out
-from arena.reports.leaderboard import Payoffs
+from arena.reports.payoffs import Payoffs
 from tests.support.pages import board_of
 
 

@@ -150,6 +150,8 @@ class Cell:
     value: float | None
     episodes: int | None
     shade: str
+    margin: float | None
+    """Half the width of its interval."""
 
 
 @dataclass(frozen=True)
@@ -165,31 +167,42 @@ class HeatMap:
         return {entry.name: entry.agent_id for entry in self.rows}
 
 
-def heat_map(board: Leaderboard, table: Table) -> HeatMap | None:
-    """The first agents of this page; those that a search found are shown against the leaders."""
+def heat_map(board: Leaderboard, table: Table, main: Leaderboard | None = None) -> HeatMap | None:
+    """The first agents of this page; those that a search found are shown against the leaders.
+
+    `main` is the board of the game's first role, which has those of the others.
+    """
     kind, payoffs = KINDS[board.kind], board.payoffs
-    across = (payoffs.tasks or []) if kind.by_task else payoffs.agents
+    across = payoffs.across
     row_of = {name: place for place, name in enumerate(payoffs.agents)}
     column_of = {name: place for place, name in enumerate(across)}
     rows = columns = [row.entry for row in table.rows if row.entry.name in row_of][:MOST_AGENTS]
     if kind.by_task:
         columns = [LeaderboardEntry(name=task) for task in across[:MOST_TASKS]]
+    elif payoffs.opponents is not None:
+        named = {entry.name: entry for part in (main or board).by_role() for entry in part.entries}
+        columns = [named.get(name) or LeaderboardEntry(name=name) for name in across[:MOST_AGENTS]]
     elif table.found < len(board.entries):
         columns = [entry for entry in board.entries if entry.name in row_of][:MOST_AGENTS]
 
-    def read(row: int, column: int) -> tuple[float | None, int | None]:
+    def read(row: int, column: int) -> tuple[float | None, int | None, float | None]:
         episodes = payoffs.episodes[row][column] if payoffs.episodes else None
         unmet = episodes == 0 or (kind.margins and row == column)
-        return None if unmet else payoffs.matrix[row][column], episodes
+        ends = payoffs.interval(row, column)
+        margin = (ends[1] - ends[0]) / 2 if ends else None
+        return None if unmet else payoffs.matrix[row][column], episodes, margin
 
     grid = [[read(row_of[row.name], column_of[each.name]) for each in columns] for row in rows]
-    known = [value for line in grid for value, _ in line if value is not None]
+    known = [value for line in grid for value, _, _ in line if value is not None]
     if not known:
         return None
     zero = 0.0 if kind.margins else min(known)
     reach = max(abs(value - zero) for value in known)
     cells = [
-        [Cell(value, episodes, shade(value, zero, reach)) for value, episodes in line]
+        [
+            Cell(value, episodes, shade(value, zero, reach), margin)
+            for value, episodes, margin in line
+        ]
         for line in grid
     ]
     digits = digits_for(known)

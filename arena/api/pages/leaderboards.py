@@ -85,7 +85,7 @@ def show_leaderboard(
         others=others,
         board=board,
         table=table,
-        heat=heat_map(board, table),
+        heat=heat_map(board, table, main),
         roles=[each.role for each in main.by_role() if each.role],
         variants=variants,
         earlier=earlier if board is main else {},

@@ -79,7 +79,8 @@ def show_tournament(
         )
     board, format_ = tournament.leaderboard, FORMATS[tournament.format]
     # Where there are standings, their cross-table takes the heat map's place.
-    heat = heat_map(board, lay_out(board)) if board and not tournament.standings else None
+    tables = [(each, lay_out(each)) for each in board.by_role()] if board else []
+    heats = [None if tournament.standings else heat_map(*each, board) for each in tables]
     return render(
         request,
         "tournaments/tournament.html",
@@ -91,8 +92,7 @@ def show_tournament(
         bracket=bracket(tournament) if format_.diagram == "bracket" else None,
         tiles=playing.items or played.items,
         board=board,
-        role_tables=[(each, lay_out(each)) for each in board.by_role()] if board else [],
-        heat=heat,
+        role_tables=[(*each, heat) for each, heat in zip(tables, heats, strict=True)],
         json_url=url("api/v1/tournaments", tournament_id),
     )
 

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Form, Query, Response
 from arena.api.context import CurrentSite, CurrentViewer
 from arena.api.forms import ResultsForm
 from arena.reports.entries import RankedBy
-from arena.reports.leaderboard import EXPORT_FORMATS, Leaderboard
+from arena.reports.leaderboard import MEDIA_TYPES, Leaderboard, TableName
 from arena.services.games import find_game
 from arena.services.ladders.overall import get_overall
 from arena.services.ladders.read import get_leaderboard, to_json
@@ -16,15 +16,19 @@ ExportFormat = Literal["json", "csv", "md", "tex", "svg", "png"]
 
 
 def board_response(
-    board: Leaderboard, format: ExportFormat, by: RankedBy | None = None
+    board: Leaderboard,
+    format: ExportFormat,
+    by: RankedBy | None = None,
+    table: TableName = "ranking",
 ) -> Response:
     # A table is ranked as the page is, even if an earlier release stored the board.
     board = board.reranked(by) if by or format != "json" else board
-    if format == "json":
+    if format == "json" and table == "ranking":
         return Response(to_json(board), media_type="application/json")
-    disposition = {"Content-Disposition": f'attachment; filename="leaderboard.{format}"'}
+    name = "leaderboard" if table == "ranking" else table
+    disposition = {"Content-Disposition": f'attachment; filename="{name}.{format}"'}
     return Response(
-        board.export(format), media_type=EXPORT_FORMATS[format].media_type, headers=disposition
+        board.export(format, table), media_type=MEDIA_TYPES[format], headers=disposition
     )
 
 
@@ -35,11 +39,12 @@ def leaderboard(
     format: ExportFormat = "json",
     by: RankedBy | None = None,
     role: str | None = None,
+    table: TableName = "ranking",
 ) -> Response:
     """The game's ladder; with `format`, as a table or a chart to download."""
     with site.database.reading() as db:
         board = get_leaderboard(db, find_game(db, game))
-    return board_response(board.for_role(role), format, by)
+    return board_response(board.for_role(role), format, by, table)
 
 
 @router.get("/overall", response_model=Leaderboard)

@@ -6,7 +6,7 @@ from arena.api.context import CurrentSite, CurrentViewer
 from arena.api.routes.leaderboards import ExportFormat, board_response
 from arena.errors import Conflict
 from arena.reports.exports import csv_table
-from arena.reports.leaderboard import EXPORT_FORMATS, Leaderboard
+from arena.reports.leaderboard import MEDIA_TYPES, Leaderboard, TableName
 from arena.reports.tournament import Place
 from arena.services.paging import Page
 from arena.services.tournaments import read, start
@@ -46,13 +46,17 @@ def get_tournament(tournament_id: str, site: CurrentSite) -> TournamentDocument:
 
 @router.get("/tournaments/{tournament_id}/leaderboard", response_model=Leaderboard)
 def export_leaderboard(
-    tournament_id: str, site: CurrentSite, format: ExportFormat = "json", role: str | None = None
+    tournament_id: str,
+    site: CurrentSite,
+    format: ExportFormat = "json",
+    role: str | None = None,
+    table: TableName = "ranking",
 ) -> Response:
     """With `format`, as a table or a chart to download."""
     board = get_tournament(tournament_id, site).leaderboard
     if board is None:
         raise Conflict("The tournament has not begun, so it has no leaderboard. Try again soon.")
-    return board_response(board.for_role(role), format, board.ranked_by)
+    return board_response(board.for_role(role), format, board.ranked_by, table)
 
 
 @router.get("/tournaments/{tournament_id}/standings", response_model=Standings)
@@ -66,7 +70,7 @@ def export_standings(
         return standings
     return Response(
         csv_table([each.model_dump() for each in standings.items], Place.model_fields),
-        media_type=EXPORT_FORMATS["csv"].media_type,
+        media_type=MEDIA_TYPES["csv"],
         headers={"Content-Disposition": 'attachment; filename="standings.csv"'},
     )
 

@@ -5,7 +5,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from arena.engine.tally import AgentTally, Tally
 from arena.errors import BadInput
 from arena.games.arrays import Json
 from arena.games.contract import Game
+from arena.leaderboards.kinds import Entrant
 from arena.local.episode_files import episode_json
 from arena.local.kept import folder
 from arena.local.kept.match import KeptMatch, match_folder
@@ -37,6 +38,8 @@ class Keeper:
     purse: Purse
     meters: Mapping[str, PurseMeter]
     """One for each LLM, so that its budgets hold over all games."""
+    groups: Mapping[str, str]
+    """By name, of the agents that have the option `group`."""
     matches: list[KeptMatch] = field(default_factory=list)
     tallies: dict[str, AgentTally] = field(default_factory=lambda: defaultdict(AgentTally))
 
@@ -48,6 +51,9 @@ class Keeper:
     def opened(self, game: Game) -> Iterator[dict[str, Opened]]:
         with ExitStack() as stack:
             yield {name: stack.enter_context(self.open(name, game)) for name in self.specs}
+
+    def entrant(self, name: str) -> Entrant:
+        return Entrant(name, group=self.groups.get(name))
 
     def match(
         self,
@@ -111,6 +117,11 @@ def keeping(
 ) -> Iterator[Keeper]:
     """Without a seed, it takes the folder's or a new one. While `reading`, nothing is written."""
     path = None if out is None else Path(out).expanduser().resolve()
+    groups = {n: str(spec.options["group"]) for n, spec in specs.items() if "group" in spec.options}
+    specs = {
+        name: replace(spec, options={k: v for k, v in spec.options.items() if k != "group"})
+        for name, spec in specs.items()
+    }
     prices, budgets = _terms_of_llms(specs, capped=cap is not None)
     with ExitStack() as stack:
         if path and not reading:
@@ -131,7 +142,7 @@ def keeping(
                 manifest = {"command": command, **(settings or {}), "seed": seed, "agents": agents}
                 folder.write_manifest(path, manifest)
         meters = {name: PurseMeter(purse, name, each) for name, each in budgets.items()}
-        yield Keeper(path, specs, seed, purse, meters)
+        yield Keeper(path, specs, seed, purse, meters, groups)
 
 
 def _terms_of_llms(

@@ -3,7 +3,7 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -98,6 +98,7 @@ class Field:
     matches: list[StudyMatch]
     absent: dict[str, str]
     """By name, why the others do not."""
+    groups: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def played(self) -> list[StudyMatch]:
@@ -123,7 +124,7 @@ class Field:
         return {name: noise.widening(key) for key, name in rated.items()}
 
     def board(self, resamples: int = 0) -> Leaderboard:
-        entrants = {key: Entrant(name) for key, name in self.names.items()}
+        entrants = {key: Entrant(n, group=self.groups.get(n)) for key, n in self.names.items()}
         notes = [f"{name_some([*self.absent])} cannot play it."] if self.absent else []
         results = [match.played for match in self.played]
         board = build_board(self.game, entrants, results, resamples=resamples, notes=notes)
@@ -153,7 +154,8 @@ def enter(stack: ExitStack, game: Game, terms: Terms, keeper: Keeper) -> Field:
         raise BadInput(" ".join([str(error), *reasons])) from None
     # House agents come last, so that each of the others meets them from the same seat.
     house = {key for key, name in names.items() if keeper.specs[name].kind == "house"}
-    fixtures = cross_play(game, sorted(names, key=lambda key: key in house))
+    ordered = sorted(names, key=lambda key: key in house)
+    fixtures = cross_play(game, {key: agents[key].profile.roles for key in ordered})
     if not game.head_to_head:
         exams = (f for key in names for f in examination(game, key, agents[key].profile.roles))
         fixtures = list(dict.fromkeys([*exams, *baselines(game), *fixtures]))
@@ -176,7 +178,7 @@ def enter(stack: ExitStack, game: Game, terms: Terms, keeper: Keeper) -> Field:
         for record in match.records():
             match.take(record)
         matches.append(match)
-    return Field(game, names, matches, absent)
+    return Field(game, names, matches, absent, keeper.groups)
 
 
 def _seed(seed: int, game: Game, fixture: Fixture, house: Collection[str]) -> int:

@@ -65,7 +65,7 @@ def run(
             keeping(
                 "run",
                 folder,
-                terms.specs(),
+                terms.specs({name for game in games for name in game.house_agents()}),
                 terms.seed,
                 cap=None if estimate else terms.budget_usd,
                 settings=terms.model_dump(exclude={"agents"}),
@@ -90,7 +90,8 @@ def run(
             play_all(matches, purse, tell)
         keeper.matches += matches
         report = _report(fields, keeper, targets)
-        write_site(folder / "site", path.stem, report, fields)
+        prompted = keeper.specs if terms.private_prompts else None
+        write_site(folder / "site", path.stem, report, fields, prompted)
         # The site is for publishing, and these can name an endpoint's address.
         report.troubles = _troubles(matches, purse)
         keeper.finish(report)

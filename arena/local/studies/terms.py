@@ -2,13 +2,15 @@
 
 import json
 import tomllib
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
-from arena.agents.spec import AgentSpec, parse_spec
+from arena.agents.expansion import parse_specs
+from arena.agents.spec import AgentSpec
 from arena.errors import BadInput
 from arena.games.contract import Game
 from arena.games.options import Options, parse_options
@@ -24,10 +26,19 @@ class Terms(Options):
     target_interval: PositiveFloat | dict[str, PositiveFloat] | None = None
     seed: int = Field(0, ge=0, le=2**63 - 1)
     budget_usd: float | None = Field(None, ge=0)
+    private_prompts: bool = False
 
-    def specs(self) -> dict[str, AgentSpec]:
-        """By name, so that their order in the file changes nothing."""
-        return {n: replace(parse_spec(self.agents[n]), label=n) for n in sorted(self.agents)}
+    def specs(self, house: Collection[str]) -> dict[str, AgentSpec]:
+        """By name, so that their order in the file changes nothing. A pattern makes a group."""
+        specs = {}
+        for name, text in self.agents.items():
+            for spec in parse_specs(text, house=house):
+                if spec.named_by_path:
+                    label, options = f"{name}/{spec.name}", {"group": name, **spec.options}
+                    specs[label] = replace(spec, label=label, options=options)
+                else:
+                    specs[name] = replace(spec, label=name)
+        return dict(sorted(specs.items()))
 
     def most_episodes(self, *, slow: bool) -> int:
         """Of each match."""

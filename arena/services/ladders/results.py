@@ -1,6 +1,6 @@
 """The results that ratings are computed from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from sqlalchemy import select
 
@@ -30,16 +30,13 @@ def rated_results(db: Transaction, game_key: str, *, of: Sequence[str] = ()) -> 
     # What an open match had played when it stopped counts, whether or not it has gone on since.
     counts = (Match.status == Status.FINISHED) | Match.stoppage.is_not(None)
     rows = db.execute(query.filter_by(game=game_key, rated=True).where(counts))
-    return _once_each((row.plan.seed, played(*row)) for row in rows if row.tally.blocks)
-
-
-def _once_each(results: Iterable[tuple[int, Played]]) -> list[Played]:
-    """A lineup with the same seed replays the same blocks, so only its longest match counts."""
+    # The same seats with the same seed replay the same blocks, so only the longest match counts.
     longest: dict[object, Played] = {}
-    for seed, result in results:
-        fixture = result.fixture
-        lineup = sorted(fixture.agents[agent] for agent in fixture.lineup)
-        identity = (seed, fixture.scenario, fixture.scenario and fixture.agents[0], *lineup)
-        if identity not in longest or result.tally.blocks > longest[identity].tally.blocks:
+    for row in rows:
+        result = played(*row)
+        keys = result.fixture.agents
+        seats = frozenset(tuple(keys[agent] for agent in order) for order in row.plan.seating)
+        identity = (row.plan.seed, row.scenario, row.scenario and keys[0], seats)
+        if row.tally.blocks > (longest[identity].tally.blocks if identity in longest else 0):
             longest[identity] = result
     return list(longest.values())
