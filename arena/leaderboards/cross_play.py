@@ -62,7 +62,8 @@ class CrossPlay:
                 board.payoffs.opponents = [entry.name for entry in others.values()]
             _add_ratings(board.payoffs, [*own.values()])
         first, second = self._table(0, rows, columns), self._table(1, columns, rows).T
-        if note := _add_equilibrium(first, second, [*rows.values()], [*columns.values()]):
+        parts = [f" as {by_side[side][0].role}" * bool(by_side[side][0].role) for side in (0, 1)]
+        if note := _add_equilibrium(first, second, [*rows.values()], [*columns.values()], parts):
             for board in {id(board): board for board, _ in by_side.values()}.values():
                 board.notes.append(note)
 
@@ -115,8 +116,9 @@ def _add_equilibrium(
     second: Floats,
     rows: Sequence[LeaderboardEntry],
     columns: Sequence[LeaderboardEntry],
+    parts: Sequence[str],
 ) -> str | None:
-    """Gives the note that states it."""
+    """Gives the note that states it, with `parts` after the two mixtures."""
     down, across = _complete_part(~np.isnan(first + second))
     if not down.any() or not across.any():
         return None
@@ -131,7 +133,8 @@ def _add_equilibrium(
         used = [f"{e.name} ({percent(w)})" for e, w in zip(entries, own, strict=True) if w > 1e-3]
         mixtures.insert(0, name_some(used))
     among = "" if down.all() and across.all() else " among those that have all met"
-    return f"The two sides' Nash equilibrium{among} is {mixtures[0]} with {mixtures[1]}."
+    played = ", with ".join(map(str.__add__, mixtures, parts))
+    return f"The two sides' Nash equilibrium{among} is {played}."
 
 
 def _complete_part(played: Bools) -> tuple[Bools, Bools]:

@@ -29,7 +29,6 @@ _SIDE_MEASURE_NAMES = {
     "others_return": "Others' return",
     "self_play": "Self-play",
     "self_play_gap": "Self-play gap",
-    "side_rating": "With the other side",
 }
 INTERVAL_OF = {"elo": "elo_interval", "nash": "nash_interval", "mean_return": "interval"}
 _FIXED_DIGITS = {"elo": 0, "alpha_rank": 3, "nash_weight": 3}

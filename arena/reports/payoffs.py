@@ -89,8 +89,9 @@ class Payoffs(Finite):
                     colour = "white" if values[row, column] > dark else "black"
                     text, style = self._label(row, column), {"ha": "center", "va": "center"}
                     axes.text(column + 0.5, row + 0.5, text, style, color=colour, size=8)
-                if labelled and self.intervals:
-                    axes.set_xlabel("± is half of the 95% interval", size=8)
+                words = ["The other side."] * (self.opponents is not None)
+                words += ["± is half of the 95% interval."] * (labelled and bool(self.intervals))
+                axes.set_xlabel(" ".join(words), size=8)
             axes.set_xticks(np.arange(len(columns)) + 0.5, columns, rotation=40, ha="right")
             axes.set_yticks(np.arange(len(rows)) + 0.5, rows)
             axes.invert_yaxis()
@@ -106,5 +107,6 @@ class Payoffs(Finite):
 
     def _label(self, row: int, column: int) -> str:
         digits, ends = self._digits(), self.interval(row, column)
-        margin = f"\n±{number((ends[1] - ends[0]) / 2, digits)}" if ends else ""
+        reach = (ends[1] - ends[0]) / 2 if ends else 0
+        margin = f"\n±{number(max(reach, 10**-digits), digits)}" if reach else ""
         return typeset(number(self.matrix[row][column], digits)) + margin

@@ -70,7 +70,7 @@ def test_each_cell_is_what_those_two_earn_on_their_sides(tmp_path):
         for entry, line in zip(side.entries, side.payoffs.matrix, strict=True):
             assert entry.measures["side_rating"].value == pytest.approx(np.mean(line))
             assert entry.measures["equilibrium_weight"].value == (entry.name == best)
-    assert "Nash equilibrium is chase (100%) with flee (100%)" in str(board)
+    assert "Nash equilibrium is chase (100%) as predator, with flee (100%) as prey" in str(board)
 
 
 def test_teams_of_one_role_meet_as_whole_teams_once():

@@ -6,7 +6,8 @@ import pytest
 
 
 @pytest.mark.slow
-def test_a_ladder_fills_the_table_of_sellers_by_buyers_and_comes_to_rest(make_arena):
+def test_a_ladder_fills_the_table_of_sellers_by_buyers_and_comes_to_rest(make_arena, monkeypatch):
+    monkeypatch.setattr("arena.matchmaking.next_matches.MOST_SCENARIO_BLOCKS", 24)
     arena = make_arena(ladder=True)
     arena.post("/games", game="bargaining")
     arena.work()
