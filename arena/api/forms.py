@@ -37,6 +37,7 @@ class AgentForm(BaseModel):
     )
     options: str = Field("", description="A JSON object; an LLM's key is `api_key`.")
     description: str = ""
+    group: str = Field("", description="Such as its method. It is the option `group`.")
     on_request: bool = Field(False, description=ON_REQUEST)
 
     def submit(
@@ -44,6 +45,7 @@ class AgentForm(BaseModel):
     ) -> AgentDocument:
         viewer.require_member("submit an agent")
         options = {**parse_json_options(self.options), **(extra or {})}
+        options |= {"group": self.group} if self.group else {}
         uploads = [(f.filename, f.file) for f in self.file if f.filename]
         submission = Submission(
             self.name,

@@ -15,13 +15,14 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Hold a running arena's tournaments by the clock.", no_args_is_help=True)
 
+WHEN = "Such as 'daily 03:00', 'Monday 18:30', '2027-03-01 18:00' for once, or '0 3 * * *'."
 Reference = Annotated[str, typer.Argument(metavar="SCHEDULE", help="Its name or its id.")]
 
 
 @app.command()
 def add(
     game: GameName,
-    cron: Annotated[str, typer.Option(help="Five fields, such as '0 3 * * *' for 03:00 daily.")],
+    cron: Annotated[str, typer.Option("--when", "--cron", help=WHEN)],
     agents: Annotated[
         list[str] | None,
         typer.Argument(metavar="[AGENT]...", help="Names or ids. By default the whole ladder."),
@@ -59,7 +60,7 @@ def list_(url: ServerUrl = None, as_json: AsJson = False) -> None:
     elif schedules:
         _print_schedules(schedules)
     else:
-        say("Nothing is scheduled. Try: arena schedule add connect_four --cron '0 3 * * *'")
+        say("Nothing is scheduled. Try: arena schedule add connect_four --when 'daily 03:00'")
 
 
 @app.command()
@@ -68,7 +69,7 @@ def change(
     agents: Annotated[
         list[str] | None, typer.Argument(metavar="[AGENT]...", help="New entrants: names or ids.")
     ] = None,
-    cron: Annotated[str | None, typer.Option(help="Five fields.")] = None,
+    cron: Annotated[str | None, typer.Option("--when", "--cron", help=WHEN)] = None,
     name: Annotated[str | None, typer.Option(help="A new name.")] = None,
     timezone: Annotated[str | None, typer.Option(help="Such as Europe/Paris.")] = None,
     format: Annotated[FormatName | None, typer.Option(help="Who plays whom.")] = None,

@@ -1,5 +1,6 @@
 """Accounts, managed straight in the database: it needs no server and no password."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Annotated
@@ -130,15 +131,33 @@ def enable(name: Name) -> None:
 
 
 @app.command()
-def delete(name: Name) -> None:
+def delete(
+    name: Name, yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False
+) -> None:
     """Remove an account for good, and delete its agents. Their results stay."""
     from arena.services.access import ADMINISTRATOR
     from arena.services.accounts.users import user_id_of
     from arena.services.deleting import delete_user
 
+    if sys.stdin.isatty() and not yes:
+        typer.confirm(f"Delete {name} for good, with their agents' files?", abort=True)
     with _transaction() as (_, db):
         delete_user(db, user_id_of(db, name), ADMINISTRATOR)
     say(f"{name} is deleted. A worker removes their agents' files.")
+
+
+@app.command()
+def log(as_json: AsJson = False) -> None:
+    """List the latest lasting actions of administrators."""
+    from arena.services import audit
+
+    with _transaction() as (_, db):
+        page = audit.entries(db)
+    if as_json:
+        print_json(page)
+        return
+    rows = [[f"{e.created_at:%F %R}", e.actor, e.action, e.subject, e.detail] for e in page.items]
+    print_table(["When (UTC)", "Who", "Did", "To", "Detail"], rows, left=5)
 
 
 def _change(name: str, outcome: str, **change: bool) -> None:

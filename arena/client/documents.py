@@ -64,6 +64,7 @@ class Submission(Work):
     games: list[str]
     admitted: bool
     on_request: bool
+    group: str | None = None
     assumptions: list[str]
     entries: list[GameEntry] = []
     missing_option: AskedOption | None = None

@@ -1,10 +1,11 @@
-"""When a schedule is due: a cron expression read on the clock of a time zone.
+"""When a schedule is due: a phrase, one date or a cron expression, on the clock of a time zone.
 
 Daylight saving follows Debian's cron. A fixed time of day that the clock skips is due when the
 gap ends, and one that the clock repeats is due the first time only. An expression whose minute
 or hour starts with `*` follows real time through both.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -17,16 +18,21 @@ from cronsim import CronSim, CronSimError
 
 from arena.errors import BadInput
 
-_SHORTHANDS = {
-    "@hourly": "0 * * * *",
-    "@daily": "0 0 * * *",
-    "@weekly": "0 0 * * 0",
-    "@monthly": "0 0 1 * *",
-    "@yearly": "0 0 1 1 *",
+_DAYS = ("sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday")
+_PERIODS = {
+    **dict.fromkeys(("daily", "day"), "* * *"),
+    **dict.fromkeys(("weekly", "week"), "* * 0"),
+    **dict.fromkeys(("monthly", "month"), "1 * *"),
+    **dict.fromkeys(("yearly", "year"), "1 1 *"),
+    "weekday": "* * 1-5",
+    **{day: f"* * {number}" for number, day in enumerate(_DAYS)},
 }
+_HOURLY = re.compile(r"@?hourly|(every )?hour")
+_PHRASE = re.compile(rf"(?:@|every )?({'|'.join(_PERIODS)})s?(?: (?:at )?([0-9]+):([0-9][0-9]))?")
+_DATE = re.compile(r"[0-9]{4}-.*")
 _HOW = (
-    "Give five fields: minute, hour, day of month, month and day of week. "
-    "For example, '30 2 * * MON' is 02:30 every Monday."
+    "Write 'hourly', 'daily 03:00', 'Monday 18:30', or '2027-03-01 18:00' for once; or give cron's "
+    "five fields: minute, hour, day of month, month and day of week."
 )
 _LONGEST_SHIFT = timedelta(hours=3)
 _ANY_TIME = datetime(2000, 1, 1, tzinfo=UTC)
@@ -48,6 +54,8 @@ class Cron:
             raise BadInput(
                 f"There is no time zone {self.timezone!r}. Use an IANA name, such as {example!r}."
             )
+        if self._once:
+            return
         if (count := len(self._fields.split())) != 5:
             raise BadInput(f"The schedule {self.expression!r} has {count} fields, not 5. {_HOW}")
         try:
@@ -60,10 +68,29 @@ class Cron:
 
     @property
     def _fields(self) -> str:
-        return _SHORTHANDS.get(self.expression.strip().lower(), self.expression)
+        words = " ".join(self.expression.lower().split())
+        if phrase := _PHRASE.fullmatch(words):
+            return f"{int(phrase[3] or 0)} {int(phrase[2] or 0)} {_PERIODS[phrase[1]]}"
+        return "0 * * * *" if _HOURLY.fullmatch(words) else self.expression
+
+    @property
+    def _once(self) -> datetime | None:
+        if not _DATE.fullmatch(self.expression.strip()):
+            return None
+        try:
+            given = datetime.fromisoformat(self.expression.strip())
+            zone = ZoneInfo(self.timezone)
+            instant = given if given.tzinfo else _instants(given, zone, True)[0]
+            return instant.astimezone(zone).astimezone(UTC)
+        except (ValueError, OverflowError):
+            raise BadInput(f"{self.expression!r} is no date and time. {_HOW}") from None
 
     def describe(self) -> str:
         """In words: "At 02:30 on Monday (Europe/Berlin)"."""
+        if once := self._once:
+            return (
+                f"Once, at {once.astimezone(ZoneInfo(self.timezone)):%H:%M on %F} ({self.timezone})"
+            )
         return f"{CronSim(self._fields, _ANY_TIME).explain()} ({self.timezone})"
 
     def next_runs(self, after: datetime, count: int = 1) -> list[datetime]:
@@ -84,6 +111,9 @@ class Cron:
             window *= 4
 
     def _after(self, moment: datetime) -> Iterator[datetime]:
+        if once := self._once:
+            yield from [once] * (once > _in_utc(moment))
+            return
         # The library lists readings of the clock, and they are turned into instants here: its
         # own conversion depends on where the search starts when a zone shifts by half an hour.
         last, zone = _in_utc(moment), ZoneInfo(self.timezone)

@@ -1,11 +1,10 @@
 """A leaderboard's agents taken together, such as the seeds of one method."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
-from arena.ratings.sequential import Decision
 from arena.reports.document import Column, interval_cells, with_interval
 from arena.reports.entries import Estimate, Finite
 from arena.reports.numbers import digits_for, whole
@@ -22,7 +21,7 @@ class GroupContrast(Finite):
     """Against a group that is placed lower."""
 
     other: str
-    decision: Decision
+    decision: Literal["better", "not_better", "undecided"]
     too_few_seeds: bool
     iqm_gain: Estimate
     probability_of_improvement: Estimate

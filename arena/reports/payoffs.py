@@ -3,7 +3,6 @@
 import io
 from typing import Any
 
-import numpy as np
 from pydantic import Field
 
 from arena.reports.chart import chart_label, chart_style, label_ticks
@@ -67,6 +66,7 @@ class Payoffs(Finite):
 
     def draw(self, title: str, image_format: str) -> bytes:
         """Its best agents. A small table has each figure, with half of its interval's width."""
+        import numpy as np
         from matplotlib.figure import Figure
 
         rows, columns = (

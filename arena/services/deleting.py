@@ -10,10 +10,10 @@ from sqlalchemy.orm import selectinload
 
 from arena.engine.record import Record
 from arena.engine.tally import Tally
-from arena.errors import Conflict
+from arena.services import audit
 from arena.services.access import Viewer
 from arena.services.accounts.users import other_user
-from arena.services.agents.change import set_status
+from arena.services.agents.change import own_agent, set_status
 from arena.services.agents.files import blobs_in_use, blobs_of
 from arena.services.agents.read import PRIVATE_DETAILS
 from arena.services.agents.running import remove_unpacked
@@ -52,13 +52,11 @@ FORMER_MEMBER = "a former member"
 
 def delete_agent(db: Transaction, agent_id: str, viewer: Viewer) -> None:
     """Nothing of it can be read or run from now on. A job then removes what is in the blobs."""
-    viewer.require_member("delete an agent")
-    agent = fetch(db, Agent, agent_id, lock=True)
-    viewer.require_owner(agent.owner_id, "delete an agent")
-    if agent.kind in ("house", "human"):
-        raise Conflict(f"{agent.name} is part of the arena and cannot be deleted.")
+    agent = own_agent(db, agent_id, viewer, "delete")
     if agent.deleted:
         return
+    if agent.owner_id != viewer.id:
+        audit.record(db, viewer, "deleted the agent", agent.name, f"Version {agent.version}")
     agent.deleted, agent.damaged, agent.revision = True, False, agent.revision + 1
     agent.sealed_key, agent.missing_option, agent.options, agent.log = None, None, {}, ""
     if agent.kind == "remote":
@@ -102,8 +100,10 @@ def delete_user(db: Transaction, user_id: str, viewer: Viewer) -> None:
         db.execute(signed.values({column: func.replace(column, old, new)}))
     db.execute(delete(Token).filter_by(user_id=user.id))
     db.execute(delete(KeyedRequest).filter_by(user=user.id))
-    log.info("%s deleted the account %s.", viewer.name, user.id)
-    user.name, user.password_hash = f"{FORMER_MEMBER} ({user.id[-6:]})", None
+    former = f"{FORMER_MEMBER} ({user.id[-6:]})"
+    audit.rename(db, user.name, former)
+    audit.record(db, viewer, "deleted the account of", former)
+    user.name, user.password_hash = former, None
     user.deleted, user.disabled, user.admin = True, True, False
 
 

@@ -1,6 +1,7 @@
 """Agents in games: finds those that a request or a ladder means, and enters the house agents."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -19,7 +20,7 @@ from arena.store.jobs import JobKind
 from arena.store.shapes import NameTag
 from arena.store.shares import Priority
 from arena.store.statuses import AgentStatus
-from arena.store.tables import Agent, Entry, Ladder
+from arena.store.tables import Agent, Entry, Ladder, User
 
 Item = TypeVar("Item")
 AgentRow = Agent | Row[*tuple[Any, ...]]
@@ -127,3 +128,15 @@ def request_publication(
     db: Transaction, game_key: str, priority: Priority = Priority.BOOKKEEPING, *, delay: float = 0.0
 ) -> None:
     jobs.enqueue(db, JobKind.PUBLISH, game_key, priority=priority, delay=delay)
+
+
+def group_names(db: Transaction, agents: Sequence[Agent]) -> dict[str, str]:
+    """By agent. Nobody can join another's group, so where names clash, each gets its owner's."""
+    grouped = [agent for agent in agents if agent.group]
+    uses = Counter(group for group, _ in {(agent.group, agent.owner_id) for agent in grouped})
+    return {
+        agent.id: f"{agent.group} ({db.get_one(User, agent.owner_id).name})"
+        if uses[agent.group] > 1
+        else str(agent.group)
+        for agent in grouped
+    }

@@ -93,6 +93,18 @@ class Invitation(Identified, Table):
     expires_at: Mapped[datetime]
 
 
+class Action(Identified, Table):
+    """An entry of the log. It holds names, so that it outlasts whatever it is about."""
+
+    __tablename__ = "actions"
+
+    actor: Mapped[str]
+    action: Mapped[str]
+    subject: Mapped[str]
+    detail: Mapped[str]
+    scope: Mapped[str | None] = mapped_column(index=True)
+
+
 class Ladder(Table):
     """A game that this arena plays, and its newest leaderboard."""
 
@@ -113,6 +125,8 @@ class Agent(Identified, Table):
     version: Mapped[int] = mapped_column(default=1)
     """Negative, and of no meaning, once a rejected upload has given its number to another."""
     description: Mapped[str] = mapped_column(default="")
+    group: Mapped[str | None]
+    """Among its owner's agents."""
     owner_id: Mapped[str | None] = mapped_column(ForeignKey("users.id"), index=True)
     kind: Mapped[str]
     source: Mapped[str]

@@ -75,3 +75,26 @@ def test_a_bad_schedule_is_explained(expression, zone, cause):
 
 def test_a_schedule_reads_as_words():
     assert Cron("30 2 * * MON", "Asia/Tokyo").describe() == "At 02:30 on Monday (Asia/Tokyo)"
+
+
+@pytest.mark.parametrize(
+    ("phrase", "fields"),
+    [
+        ("hourly", "0 * * * *"),
+        ("daily", "0 0 * * *"),
+        ("Every day at 3:05", "5 3 * * *"),
+        ("weekdays 08:00", "0 8 * * MON-FRI"),
+        ("Sundays 18:30", "30 18 * * SUN"),
+        ("every saturday", "0 0 * * SAT"),
+        ("monthly 09:00", "0 9 1 * *"),
+    ],
+)
+def test_a_phrase_is_due_when_its_cron_expression_is(phrase, fields):
+    start = datetime(2030, 1, 1, tzinfo=UTC)
+    assert Cron(phrase).next_runs(start, 9) == Cron(fields).next_runs(start, 9)
+
+
+@pytest.mark.parametrize("text", ["daily 25:00", "2030-02-30 10:00", "9999-12-31T23:59-12:00"])
+def test_a_time_that_does_not_exist_is_refused(text):
+    with pytest.raises(BadInput, match="daily 03:00"):
+        Cron(text)

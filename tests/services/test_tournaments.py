@@ -225,3 +225,19 @@ def test_a_gauntlet_keeps_its_challenger_or_does_not_start(arena, tmp_path):
         arena.patch(f"/agents/{challenger}", status="paused")
         assert next_run(arena, clock)["id"] == run["id"]
         assert "bold is paused" in arena.get(path)["reason"]
+
+
+def test_a_schedule_for_one_time_runs_once_even_if_the_server_was_down_then(arena):
+    with at(2030, 3, 1, 12):
+        made = schedule(arena, "2030-03-01 18:00", "Europe/Berlin")
+        assert made["next_runs"] == ["2030-03-01T17:00:00Z"]
+        assert made["when"] == "Once, at 18:00 on 2030-03-01 (Europe/Berlin)"
+        late = {"name": "Late", "game": "kuhn_poker", "cron": "2030-03-01T12:30+01:00"}
+        assert "has passed" in arena.post("/schedules", 422, **late)["detail"]
+        tick(arena.site)
+        assert not arena.get("/tournaments")["items"]
+    for day in (3, 4):
+        with at(2030, 3, day):
+            tick(arena.site)
+            assert len(arena.get("/tournaments")["items"]) == 1
+            assert arena.patch(f"/schedules/{made['id']}", name="Done")["next_runs"] == []

@@ -125,6 +125,7 @@ API = {
     "POST /invitations": Rule(ADMINISTRATORS),
     "DELETE /invitations/{invitation_id}": Rule(ADMINISTRATORS, "/invitations/{invitation}"),
     "GET /operations": Rule(ADMINISTRATORS),
+    "GET /log": Rule(ADMINISTRATORS),
     "GET /jobs": Rule(ADMINISTRATORS),
     "GET /jobs/{job_id}": Rule(ADMINISTRATORS, "/jobs/{failed_job}"),
     "POST /jobs/{job_id}/retry": Rule(ADMINISTRATORS, "/jobs/{failed_job}/retry"),
@@ -193,6 +194,7 @@ PAGES = {
         ADMINISTRATORS, "/schedules/{new_schedule}/delete"
     ),
     "GET /operations": Rule(ADMINISTRATORS),
+    "GET /log": Rule(ADMINISTRATORS),
     "POST /operations/jobs/{job_id}/{action}": Rule(
         ADMINISTRATORS, "/operations/jobs/{failed_job}/retry"
     ),

@@ -10,7 +10,7 @@ from arena.api.pages.forms import Posted, Queried, query_of
 from arena.api.pages.rendering import LONGEST_PAGE, redirect, render
 from arena.api.statuses import status_of
 from arena.errors import ArenaError, BadInput, Conflict, Forbidden, TooMany
-from arena.services import deleting
+from arena.services import audit, deleting
 from arena.services.access import Viewer
 from arena.services.accounts import invitations, tokens, users
 from arena.services.accounts.authenticator import PasswordChange
@@ -18,6 +18,7 @@ from arena.services.accounts.invitations import InvitationRequest
 from arena.services.accounts.tokens import TokenRequest
 from arena.services.accounts.users import UserChange, UserFilter, UserRequest
 from arena.services.agents.read import AgentFilter, list_agents
+from arena.services.paging import Paging
 from arena.services.site import Site
 
 router = APIRouter()
@@ -77,6 +78,15 @@ def show_users(
     request: Request, wanted: Queried[UserFilter], site: CurrentSite, viewer: CurrentViewer
 ) -> Response:
     return _users_page(request, site, viewer, wanted)
+
+
+@router.get("/log")
+def show_log(
+    request: Request, paging: Queried[Paging], site: CurrentSite, viewer: CurrentViewer
+) -> Response:
+    with site.database.reading() as db:
+        page = audit.list_actions(db, paging, viewer)
+    return render(request, "accounts/log.html", page=page, json_url="/api/v1/log")
 
 
 @router.post("/users")

@@ -105,7 +105,9 @@ def test_connection(
 class ChangeForm(BaseModel):
     status: Literal["active", "paused", "retired"] | None = None
     description: str | None = None
+    group: str | None = None
     clear_description: bool = False
+    """The form has the description and the group, so an empty one clears the old."""
     on_request: bool | None = None
     option: str | None = None
     value: str | None = None
@@ -124,6 +126,8 @@ class ChangeForm(BaseModel):
             include={"api_key", "budget_calls", "budget_tokens", "budget_usd", "ladder_calls"},
             exclude_none=True,
         )
+        if self.group or self.clear_description:
+            options["group"] = self.group
         if self.outputs:
             options |= {"position": self.position, "outputs": self.outputs}
         if self.option:

@@ -3,9 +3,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from arena.api.context import CurrentSite, CurrentViewer
+from arena.services import audit
 from arena.services.operations import intervene, read
 from arena.services.operations.read import JobDocument, JobFilter, Overview
-from arena.services.paging import Page
+from arena.services.paging import Page, Paging
 
 router = APIRouter(tags=["operations"])
 
@@ -15,6 +16,15 @@ def get_overview(site: CurrentSite, viewer: CurrentViewer) -> Overview:
     """The queues, the running processes, and whatever is amiss with them."""
     with site.database.reading() as db:
         return read.get_overview(db, viewer)
+
+
+@router.get("/log")
+def list_actions(
+    paging: Annotated[Paging, Query()], site: CurrentSite, viewer: CurrentViewer
+) -> Page[audit.ActionDocument]:
+    """What administrators did that lasts, newest first."""
+    with site.database.reading() as db:
+        return audit.list_actions(db, paging, viewer)
 
 
 @router.get("/jobs")

@@ -1,6 +1,5 @@
 """The accounts, as administrators manage them."""
 
-import logging
 import re
 from datetime import datetime
 from typing import Literal
@@ -9,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import select
 
 from arena.errors import BadInput, Conflict, NotFound
+from arena.services import audit
 from arena.services.access import Viewer
 from arena.services.accounts.tokens import issue_token, revoke_kinds
 from arena.services.paging import Page, Paging, paginate
@@ -20,8 +20,6 @@ from arena.store.tables import User
 NAME = re.compile(r"[a-z0-9][a-z0-9._-]{1,39}")
 RESERVED_NAMES = (ADMIN_ID, "administrator", "arena", "house")
 PASSWORD_PAGE = "/set-password"
-
-log = logging.getLogger(__name__)
 
 
 class UserDocument(BaseModel):
@@ -77,7 +75,7 @@ def add_user(db: Transaction, request: UserRequest, viewer: Viewer) -> PasswordL
     user = User(name=free_name(db, request.name), admin=request.admin)
     db.add(user)
     db.flush()
-    log.info("%s added %s: admin=%s.", viewer.name, user.name, user.admin)
+    audit.record(db, viewer, "added the administrator" if user.admin else "added", user.name)
     return _link_for(db, user)
 
 
@@ -86,7 +84,7 @@ def reset_password(db: Transaction, user_id: str, viewer: Viewer) -> PasswordLin
     viewer.require_admin("reset a password")
     user = _enabled(other_user(db, user_id, viewer))
     user.password_hash = None
-    log.info("%s reset the password of %s.", viewer.name, user.name)
+    audit.record(db, viewer, "reset the password of", user.name)
     revoke_kinds(db, user.id, "api", "browser", "password")
     return _link_for(db, user)
 
@@ -94,13 +92,14 @@ def reset_password(db: Transaction, user_id: str, viewer: Viewer) -> PasswordLin
 def change_user(db: Transaction, user_id: str, change: UserChange, viewer: Viewer) -> UserDocument:
     viewer.require_admin("change an account")
     user = other_user(db, user_id, viewer)
-    if change.admin is not None:
-        user.admin = change.admin
-    if change.disabled is not None:
-        user.disabled = change.disabled
+    if change.admin not in (None, user.admin):
+        user.admin = not user.admin
+        audit.record(db, viewer, "promoted" if user.admin else "demoted", user.name)
+    if change.disabled not in (None, user.disabled):
+        user.disabled = not user.disabled
+        audit.record(db, viewer, "disabled" if user.disabled else "enabled", user.name)
     if user.disabled:
         revoke_kinds(db, user.id, "api", "browser", "password")
-    log.info("%s changed %s: %s.", viewer.name, user.name, change)
     return describe_user(user)
 
 

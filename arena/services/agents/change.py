@@ -9,7 +9,7 @@ from arena.errors import BadInput, Conflict
 from arena.services.access import Viewer
 from arena.services.agents.options import KEY_OPTION, set_options
 from arena.services.agents.running import is_trusted, options_with_key
-from arena.services.agents.submit import checked_description, request_admission
+from arena.services.agents.submit import checked_description, checked_group, request_admission
 from arena.services.entries import request_publication
 from arena.services.site import Site
 from arena.store import jobs
@@ -30,14 +30,20 @@ class AgentChange(BaseModel):
     on_request: bool | None = Field(None, description=ON_REQUEST)
 
 
+def own_agent(db: Transaction, agent_id: str, viewer: Viewer, verb: str) -> Agent:
+    """Locked, for a viewer who may do this to it."""
+    viewer.require_member(f"{verb} an agent")
+    agent = fetch(db, Agent, agent_id, lock=True)
+    viewer.require_owner(agent.owner_id, f"{verb} an agent")
+    if agent.kind in ("house", "human"):
+        raise Conflict(f"{agent.name} is part of the arena and cannot be {verb}d.")
+    return agent
+
+
 def change_agent(
     db: Transaction, site: Site, agent_id: str, change: AgentChange, viewer: Viewer
 ) -> Agent:
-    viewer.require_member("change an agent")
-    agent = fetch(db, Agent, agent_id, lock=True)
-    viewer.require_owner(agent.owner_id, "change an agent")
-    if agent.kind in ("house", "human"):
-        raise Conflict(f"{agent.name} is part of the arena and cannot be changed.")
+    agent = own_agent(db, agent_id, viewer, "change")
     if agent.deleted:
         raise Conflict(f"{agent.name} was deleted, so it cannot be changed. Submit it again.")
     if change.description is not None:
@@ -45,8 +51,12 @@ def change_agent(
     if change.on_request is not None:
         agent.on_request = change.on_request
         _republish(db, agent)
-    if change.options:
-        _amend(site, agent, change.options)
+    options = dict(change.options or {})
+    if "group" in options:
+        agent.group = checked_group(options.pop("group"))
+        _republish(db, agent)
+    if options:
+        _amend(site, agent, options)
         _republish(db, agent)
     if change.status == "paused" and not agent.admitted:
         raise Conflict(f"{agent.name} is {agent.status}; only an admitted agent can be paused.")
@@ -55,7 +65,7 @@ def change_agent(
         set_status(
             db, agent, AgentStatus(change.status), f"{change.status.title()} by {viewer.name}."
         )
-    elif not agent.admitted and (change.status or change.options):
+    elif not agent.admitted and (change.status or options):
         request_admission(db, agent)
     elif change.status:
         # So that a shard which met the pause goes on, as does a match that waits for a change.

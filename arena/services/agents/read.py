@@ -70,6 +70,7 @@ class AgentDocument(BaseModel):
     reason: str | None
     admitted: bool
     on_request: bool
+    group: str | None
     deleted: bool = Field(description="Its files, key and transcripts are gone.")
     cleared_at: datetime | None = Field(description="When a rejected upload will be removed.")
     missing_option: AskedOption | None
@@ -150,6 +151,7 @@ def describe_agent(db: Transaction, agent: Agent, viewer: Viewer) -> AgentDocume
         reason=why_waiting(db, agent.id) if agent.status == AgentStatus.CHECKING else reason,
         admitted=agent.admitted,
         on_request=agent.on_request,
+        group=agent.group,
         deleted=agent.deleted,
         cleared_at=agent.cleared_at,
         missing_option=agent.missing_option,

@@ -87,6 +87,7 @@ def _vet(
         name=spec.name,
         version=next_version(db, spec.name, viewer.id, remedy="Choose another name."),
         description=checked_description(submission.description),
+        group=checked_group(spec.options.get("group")),
         owner_id=viewer.id,
         kind=spec.kind,
         source=spec.source,
@@ -95,7 +96,8 @@ def _vet(
         status=AgentStatus.CHECKING,
         revision=0,
     )
-    set_options(site, agent, spec.options, trusted=viewer.admin)
+    options = {name: value for name, value in spec.options.items() if name != "group"}
+    set_options(site, agent, options, trusted=viewer.admin)
     return agent, list(games.values())
 
 
@@ -146,6 +148,15 @@ def checked_description(description: str) -> str:
     if len(description) > LONGEST_DESCRIPTION:
         raise BadInput(f"A description has at most {LONGEST_DESCRIPTION:,} characters. Shorten it.")
     return description.strip()
+
+
+def checked_group(given: object) -> str | None:
+    group = "" if given is None else " ".join(str(given).split())
+    if not group.isprintable() or len(group) > LONGEST_NAME:
+        raise BadInput(
+            f"A group's name is at most {LONGEST_NAME} printable characters. Shorten it."
+        )
+    return group or None
 
 
 def _spec_of(site: Site, submission: Submission) -> AgentSpec:

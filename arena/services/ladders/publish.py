@@ -14,7 +14,7 @@ from arena.ratings.nash import CancelCheck
 from arena.reports.entries import ExploitabilityFigure
 from arena.reports.leaderboard import Leaderboard
 from arena.services.attempt import Abandoned, Attempt, Commit, nothing
-from arena.services.entries import ladder_entries, listed, request_publication
+from arena.services.entries import group_names, ladder_entries, listed, request_publication
 from arena.services.exploits.reports import (
     headline_figures,
     lacking_exact_reports,
@@ -47,18 +47,24 @@ class _Snapshot:
     entries: list[Entry]
     results: list[Played]
     exploitability: dict[str, ExploitabilityFigure]
+    groups: dict[str, str]
 
     @classmethod
     def read(cls, db: Transaction, game_key: str) -> Self:
         game, revision = load_game(game_key), fetch(db, Ladder, game_key).revision
         entries, results = ladder_entries(db, game), rated_results(db, game_key)
-        return cls(game, revision, entries, results, headline_figures(db, game_key))
+        groups = group_names(db, [entry.agent for entry in listed(entries)])
+        return cls(game, revision, entries, results, headline_figures(db, game_key), groups)
 
     def board(self, *, resamples: int = 0, check: CancelCheck | None = None) -> Leaderboard:
         shown = {entry.agent_id for entry in listed(self.entries)}
         entrants = {
             e.agent_id: Entrant(
-                e.agent.name, e.agent_id, listed=e.agent_id in shown, slow=e.admitted_profile.slow
+                e.agent.name,
+                e.agent_id,
+                listed=e.agent_id in shown,
+                slow=e.admitted_profile.slow,
+                group=self.groups.get(e.agent_id),
             )
             for e in self.entries
         }

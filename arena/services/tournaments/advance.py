@@ -13,7 +13,7 @@ from arena.reports.leaderboard import name_some
 from arena.reports.tournament import Pairing
 from arena.services.access import ADMINISTRATOR
 from arena.services.attempt import Attempt, Commit, nothing
-from arena.services.entries import find_entry
+from arena.services.entries import find_entry, group_names
 from arena.services.ladders.results import played
 from arena.services.matches.create import create_match, profiles_of
 from arena.store import jobs
@@ -34,6 +34,7 @@ def advance(attempt: Attempt) -> Commit:
         matches: dict[str | None, Match] = {match.id: match for match in own}
         entries = {t.name: db.get_one(Entry, (t.id, tournament.game)) for t in tournament.entrants}
         stored = tournament.pairings
+        groups = group_names(db, [entry.agent for entry in entries.values()])
     game = load_game(tournament.game)
     entrants = {n: Contestant(e.agent_id, e.admitted_profile.roles) for n, e in entries.items()}
     planner = Planner(game, tournament.format, entrants, tournament.seed)
@@ -45,7 +46,7 @@ def advance(attempt: Attempt) -> Commit:
     withdrawn = sorted({name for each in pairings for name in each.failed})
     board = tournament_board(
         game,
-        {key: Entrant(name, key) for name, (key, _) in entrants.items()},
+        {key: Entrant(name, key, group=groups.get(key)) for name, (key, _) in entrants.items()},
         [
             (each, played(match.agents, match.plan, match.scenario, match.tally))
             for each in pairings

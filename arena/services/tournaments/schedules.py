@@ -10,6 +10,7 @@ from arena.matchmaking.cron import Cron
 from arena.matchmaking.fixtures import match_seed
 from arena.matchmaking.formats import FORMATS, FormatName
 from arena.reports.leaderboard import name_some
+from arena.services import audit
 from arena.services.access import ADMINISTRATOR, Viewer
 from arena.services.entries import ladder_entries, newest_versions
 from arena.services.games import game_for
@@ -26,7 +27,10 @@ RUNS_SHOWN = 5
 
 
 class ScheduleRequest(TournamentRequest):
-    cron: str = Field(max_length=200, description="Five fields, such as `0 3 * * *`.")
+    cron: str = Field(
+        max_length=200,
+        description="Such as `daily 03:00`, `2027-03-01 18:00` for once, or `0 3 * * *`.",
+    )
     timezone: str = Field("UTC", max_length=100)
     paused: bool = False
 
@@ -93,7 +97,8 @@ def change_schedule(
 def delete_schedule(db: Transaction, schedule_id: str, viewer: Viewer) -> None:
     """Its tournaments stay."""
     viewer.require_admin("delete a schedule")
-    db.delete(fetch(db, Schedule, schedule_id, lock=True))
+    db.delete(schedule := fetch(db, Schedule, schedule_id, lock=True))
+    audit.record(db, viewer, "deleted the schedule", schedule.terms.name)
 
 
 def get_schedule(db: Transaction, schedule_id: str, viewer: Viewer) -> ScheduleDocument:
@@ -151,6 +156,8 @@ def _check(db: Transaction, site: Site, request: ScheduleRequest, viewer: Viewer
 def _apply(schedule: Schedule, request: ScheduleRequest) -> None:
     cron = Cron(request.cron, request.timezone)
     timing = (request.cron, request.timezone, request.paused)
+    if timing[:2] != (schedule.cron, schedule.timezone) and not cron.next_runs(now()):
+        raise BadInput(f"{request.cron} has passed in {request.timezone}. Give a later time.")
     if timing != (schedule.cron, schedule.timezone, schedule.paused):
         schedule.next_due = None if request.paused else _first(cron.next_runs(now()))
     schedule.cron, schedule.timezone, schedule.paused = timing
