@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from arena.local.overall import overall
     from arena.local.play import play
     from arena.local.rate import rate
+    from arena.local.starter_kit.kit import StarterKit, starter_kit
     from arena.local.studies.run import run
     from arena.local.tournament import tournament
     from arena.reports.check import Check
@@ -46,6 +47,7 @@ __all__ = [
     "Leaderboard",
     "Result",
     "Site",
+    "StarterKit",
     "Study",
     "check",
     "compare",
@@ -59,6 +61,7 @@ __all__ = [
     "rate",
     "run",
     "site",
+    "starter_kit",
     "tournament",
     "transcript",
 ]
@@ -76,6 +79,8 @@ _HOMES = {
     "site": "client.site",
     "Dataset": "reports.published",
     "Site": "reports.published",
+    "StarterKit": "local.starter_kit.kit",
+    "starter_kit": "local.starter_kit.kit",
     "run": "local.studies.run",
     **{
         name: f"local.{name}"

@@ -70,6 +70,9 @@ class Settings(BaseSettings):
     allowed_endpoints: str = Field(
         "", description="Private hosts and networks that members' agents may reach, with commas."
     )
+    packages: str = Field(
+        "", description="Python packages that uploads may import, as in `networkx, sympy==1.14`."
+    )
 
     max_upload_bytes: int = Field(1024**3, ge=1, description="The size of one upload.")
     max_results_bytes: int = Field(100 * 1024**2, ge=1, description="A file of results to rate.")

@@ -16,6 +16,8 @@ from arena.games.sampling import sample
 
 Mode = Literal["sample", "greedy"]
 Queue = Literal["cpu", "gpu", "llm"]
+CODE_FORMATS = ("python", "program")
+"""Of agents whose author's code chooses each move."""
 
 
 class Profile(BaseModel):

@@ -1,16 +1,22 @@
 """The service of a child that opens an agent's files and, for some formats, goes on to run them."""
 
+import json
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
+import numpy as np
 from pydantic import TypeAdapter
 
+from arena.agents.checkpoints.bundle import Archive, Folder
 from arena.agents.checkpoints.formats import Found, find_model, read_checkpoint, refusing_damage
 from arena.agents.checkpoints.model_spec import Run
 from arena.agents.checkpoints.options import CheckpointOptions
+from arena.agents.layout import top_folder
+from arena.agents.programs.command import read_command
 from arena.agents.sandbox.wire import Message
+from arena.games.arrays import Json
 from arena.games.spaces import Role
 from arena.preemption import SLICE_SECONDS
 
@@ -19,6 +25,21 @@ if TYPE_CHECKING:
     from arena.agents.python.script import Script
 
 ROLES = TypeAdapter(list[Role], config={"ser_json_inf_nan": "constants"})
+
+
+def describe(found: Found) -> Json:
+    """What the loader needs to know. `zipped` code has to be unpacked, and then found again."""
+    facts: Json = {"kind": found.kind, "name": found.name}
+    if found.kind not in ("python", "program"):
+        return facts
+    if not isinstance(found.bundle, Folder):
+        inner = found.name.removeprefix(top_folder(found.bundle.contents))
+        return facts | {"name": inner, "zipped": True}
+    if found.kind == "program":
+        folder = found.bundle.path
+        facts |= read_command(folder, found.name, found.data).model_dump()
+        facts["folder"] = str(folder)
+    return facts
 
 
 class Service:
@@ -37,8 +58,30 @@ class Service:
                 isolated=body["isolated"],
                 module=body["module"],
                 encoder=body["encoder"],
+                program=body["program"],
             )
-        yield Message({"kind": self._found.kind, "name": self._found.name})
+        self._has_code = self._found.kind in ("python", "program", "module") or body["encoder"]
+        yield Message(describe(self._found))
+
+    def listing(self, request: Message) -> Iterator[Message]:
+        yield Message({"members": cast(Archive, self._found.bundle).listing()})
+
+    def member(self, request: Message) -> Iterator[Message]:
+        name = request.body["name"]
+        with refusing_damage(name):
+            data = self._found.bundle.read(name) or b""
+        yield Message({}, {"data": np.frombuffer(data, np.uint8)})
+
+    def require(self, request: Message) -> Iterator[Message]:
+        """Weights need nothing, whatever the run that made them did."""
+        found = self._found
+        if self._has_code and (listed := found.bundle.read("requirements.txt")):
+            from arena.agents.packages import check_requirements
+
+            # PowerShell's `pip freeze >` writes UTF-16.
+            text = listed.decode(json.detect_encoding(listed), errors="replace")
+            check_requirements(text, request.body["offered"])
+        yield Message()
 
     def read(self, request: Message) -> Iterator[Message]:
         body = request.body

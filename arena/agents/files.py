@@ -1,5 +1,6 @@
 """Loads an agent that is a file: decides where it is parsed, and where it runs."""
 
+import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -7,12 +8,18 @@ from pathlib import Path
 
 from arena.agents.base import Agent, AgentFault
 from arena.agents.checkpoints.feeding import Encoder
-from arena.agents.checkpoints.formats import FORMATS, find_model, read_checkpoint, refusing_damage
+from arena.agents.checkpoints.formats import (
+    FORMATS,
+    Found,
+    find_model,
+    read_checkpoint,
+    refusing_damage,
+)
 from arena.agents.checkpoints.model_spec import Checkpoint, ModelSpec
 from arena.agents.checkpoints.models import ChildModel, Model, RebuiltModel
 from arena.agents.checkpoints.options import CheckpointOptions
 from arena.agents.checkpoints.search import network_agent
-from arena.agents.file_service import ROLES
+from arena.agents.file_service import ROLES, describe
 from arena.agents.hosting import Hosting
 from arena.agents.limits import current_limits
 from arena.agents.sandbox.child import Deadline
@@ -23,7 +30,10 @@ from arena.agents.sandbox.pool import AgentChildren
 from arena.agents.sandbox.wire import Message
 from arena.agents.spec import AgentSpec
 from arena.agents.teams import Team
+from arena.agents.time_bank import Banked, checked_bank
+from arena.agents.unpacking import unpack
 from arena.errors import ArenaError, BadInput, UnreadableAgent
+from arena.games.arrays import Json
 from arena.games.contract import Game
 from arena.games.options import parse_options
 from arena.games.spaces import Role
@@ -32,7 +42,7 @@ SERVICE = "arena.agents.file_service"
 
 
 def load_file(spec: AgentSpec, game: Game, hosting: Hosting) -> Agent:
-    """`spec.source` is a file, or a folder of the files of one upload.
+    """`spec.source` is a file, or a folder of the files of one agent.
 
     They must stay there while the agent is open, since a child may have to be restarted.
     """
@@ -57,25 +67,38 @@ def load_file(spec: AgentSpec, game: Game, hosting: Hosting) -> Agent:
 
 class _Loader:
     def __init__(self, spec: AgentSpec, game: Game, hosting: Hosting) -> None:
-        self.spec, self.game, self.hosting, self.limits = spec, game, hosting, current_limits()
+        options = dict(spec.options)
+        self.bank = checked_bank(
+            options.pop("time_bank", None), spec.name, limited=hosting.isolated
+        )
+        self.spec = replace(spec, options=options)
+        self.game, self.hosting, self.limits = game, hosting, current_limits()
         self.source = Path(spec.source).absolute()
         if not self.source.exists():
             raise UnreadableAgent(f"{self.source.name} does not exist. Check its path.")
         self.source = self.source.resolve() if hosting.isolated else self.source
         self.wanted = str(spec.options["model"]) if spec.options.get("model") else None
         self.module = bool(spec.options.get("module"))
-        self.encoder = ".py:" in str(spec.options.get("encoder"))
+        self.flags = {
+            "module": self.module,
+            "encoder": ".py:" in str(spec.options.get("encoder")),
+            "program": spec.options.get("program") in ("exec", "uci"),
+        }
+        self.temporary: tempfile.TemporaryDirectory[str] | None = None
+        self.logs: list[Log] = []
         self.started: list[AgentChildren] = []
+        self.runs_child = False
 
     def load(self) -> tuple[Agent, int]:
         """With the number of actors in its file."""
         try:
-            return self._load()
+            agent, count = self._load()
         except BaseException as error:
             for children in self.started:
                 children.close()
-                if isinstance(error, ArenaError) and self.hosting.isolated and children.log.text():
-                    error.add_note(children.log.text())
+            for log in self.logs:
+                if isinstance(error, ArenaError) and self.hosting.isolated and log.text():
+                    error.add_note(log.text())
             if isinstance(error, AgentFault):
                 raise UnreadableAgent(str(error)) from None
             if self.module and self.limits.cite("load_seconds") in str(error):
@@ -84,29 +107,32 @@ class _Loader:
                     "put that under `if __name__ == '__main__':`."
                 ) from None
             raise
+        # A table, or a rebuilt network that does not search, has no deadline to stand in for.
+        timed = not agent.profile.forgetful or "simulations" in agent.profile.details
+        return Banked(agent, self.bank) if self.bank and (
+            timed or self.runs_child
+        ) else agent, count
 
     def _load(self) -> tuple[Agent, int]:
-        found, children = None, None
-        if self.hosting.isolated:
-            children, kind, name = self._start()
-        else:
-            with refusing_damage(self.source.name):
-                found = find_model(
-                    self.source,
-                    self.wanted,
-                    isolated=False,
-                    module=self.module,
-                    encoder=self.encoder,
-                )
-            kind, name = found.kind, found.name
+        found, children, facts = self._find()
+        if facts.get("zipped"):
+            self._require_confinement(facts["name"], FORMATS[facts["kind"]].title)
+            self._unpack(children or self._start()[0], facts["name"])
+            found, children, facts = self._find()
+        kind, name = facts["kind"], facts["name"]
         format = FORMATS[kind]
         if format.runs_code:
             self._require_confinement(name, format.title)
+        if kind == "program":
+            if children:
+                children.close()
+            return self._program(facts), 1
         if kind == "python":
             return self._script(children or self._start(echo=True)[0], name), 1
         options = parse_options(CheckpointOptions, self.spec.options, subject=name)
         deadline = self._deadline(options.deadline)
         encoder = self._encoder(options, name, deadline)
+        self.runs_child = bool(encoder) or format.needs_child
         roles = encoder.roles if encoder else self.game.roles
         if found and not (format.needs_child or format.fragile):
             checkpoint = read_checkpoint(found, self.game.name, roles, options)
@@ -129,27 +155,55 @@ class _Loader:
         agent = network_agent(model, self.game, encoder, deadline, limited=self.hosting.isolated)
         return agent, checkpoint.spec.members
 
-    def _start(self, *, echo: bool = False) -> tuple[AgentChildren, str, str]:
-        """A child that has found the model, and the model's kind and name."""
-        isolated = self.hosting.isolated
-        log = Log(self.limits.child_log_kb * 1024, echo=echo and not isolated)
-        self.started.append(children := AgentChildren(self._launch(), log))
-        find = {
-            "do": "find",
-            "source": str(self.source),
-            "model": self.wanted,
-            "isolated": isolated,
-            "module": self.module,
-            "encoder": self.encoder,
-        }
-        found = children.load(Message(find)).body
-        return children, found["kind"], found["name"]
+    def _find(self) -> tuple[Found | None, AgentChildren | None, Json]:
+        """An upload is looked through by a child, and a user's own file here."""
+        if self.hosting.isolated:
+            return None, *self._start()
+        with refusing_damage(self.source.name):
+            found = find_model(self.source, self.wanted, isolated=False, **self.flags)
+        return found, None, describe(found)
 
-    def _launch(self) -> Launch:
-        if not self.hosting.isolated:
-            return plain_launch(SERVICE, self.limits)
-        gpu = self.spec.options.get("device") != "cpu"
-        return isolated_launch(SERVICE, self.limits, confinement().method, self.source, gpu=gpu)
+    def _unpack(self, children: AgentChildren, name: str) -> None:
+        if (home := self.hosting.unpack_in) is None:
+            self.temporary = tempfile.TemporaryDirectory(prefix="arena-agent-")
+            home = Path(self.temporary.name).resolve()
+        self.source, self.wanted = unpack(children, home), self.wanted and name
+        children.close()
+
+    def _log(self, *, echo: bool) -> Log:
+        log = Log(self.limits.child_log_kb * 1024, echo=echo and not self.hosting.isolated)
+        self.logs.append(log)
+        return log
+
+    def _start(self, *, echo: bool = False) -> tuple[AgentChildren, Json]:
+        """A child that has found the model, and what it says of it."""
+        self.started.append(children := AgentChildren(self._launch(), self._log(echo=echo)))
+        where = {"source": str(self.source), "model": self.wanted}
+        find = {"do": "find", **where, "isolated": self.hosting.isolated, **self.flags}
+        facts = children.load(Message(find)).body
+        if self.hosting.admitting and not facts.get("zipped"):
+            children.load(Message({"do": "require", "offered": list(self.hosting.packages)}))
+        return children, facts
+
+    def _launch(self, *, program: bool = False) -> Launch:
+        launch = plain_launch(SERVICE, self.limits)
+        if self.hosting.isolated:
+            launch = isolated_launch(
+                SERVICE,
+                self.limits,
+                confinement().method,
+                self.source,
+                gpu=not program and self.spec.options.get("device") != "cpu",
+                packages=self.hosting.packages_folder,
+                program=program,
+            )
+        return replace(launch, files=self.temporary)
+
+    def _program(self, facts: Json) -> Agent:
+        from arena.agents.programs.loading import load_program
+
+        launch, log = self._launch(program=True), self._log(echo=True)
+        return load_program(self.spec, self.game, facts, launch, log, self._deadline)
 
     def _script(self, children: AgentChildren, name: str) -> Agent:
         from arena.agents.python.agent import PythonAgent, PythonOptions
@@ -190,8 +244,10 @@ class _Loader:
     def _deadline(self, seconds: float | None) -> Deadline:
         limits, isolated = self.limits, self.hosting.isolated
         cited = limits.cite("move_seconds")
+        if self.bank and seconds is None:
+            return Deadline(self.bank, "set by time_bank=", banked=True)
         if seconds is None:
             return Deadline(limits.move_seconds, cited if isolated else "set by deadline=")
         if isolated and seconds > limits.move_seconds:
             raise BadInput(f"deadline={seconds:g} is above the limit for confined agents, {cited}.")
-        return Deadline(seconds, "set by deadline=")
+        return Deadline(seconds, "set by deadline=", banked=bool(self.bank))

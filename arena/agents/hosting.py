@@ -1,9 +1,10 @@
 """The terms on which an agent is run: a user's own on their machine, or a stranger's upload."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from ipaddress import IPv4Address, IPv6Address
+from pathlib import Path
 from typing import Protocol
 
 from arena.errors import BudgetSpent
@@ -80,3 +81,11 @@ class Hosting:
     """Asked at each connection with the host, its resolved address and the port."""
     max_reply_bytes: int = 2**30
     """No reply of an endpoint is read past this, whatever the agent's own options say."""
+    packages: Sequence[str] = ()
+    """What an upload is offered beyond Arena's own environment."""
+    packages_folder: Path | None = None
+    """Where `build_packages` put those."""
+    admitting: bool = False
+    """Its requirements.txt must be met. Later, an upgrade of Arena must not put it out."""
+    unpack_in: Path | None = None
+    """Keeps what a zip holds, in place of a temporary folder."""

@@ -20,6 +20,7 @@ class Limits(BaseSettings):
 
     confinement: Literal["auto", "bubblewrap", "landlock", "none"] = "auto"
     move_seconds: float = Field(10, gt=0)
+    max_time_bank_seconds: float = Field(600, gt=0)
     load_seconds: float = Field(60, gt=0)
     child_memory_mb: int = Field(4096, gt=0)
     # The other half is for Arena's own processes, and for children that grow during a move.

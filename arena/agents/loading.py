@@ -13,7 +13,7 @@ from arena.agents.teams import Team
 from arena.errors import BadInput
 from arena.games.contract import Game
 
-FILES_ONLY = ("model", "deadline", "device", "module", "encoder")
+FILES_ONLY = ("model", "deadline", "time_bank", "device", "module", "encoder")
 
 
 def validate_endpoint(spec: AgentSpec, hosting: Hosting) -> None:

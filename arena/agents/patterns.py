@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
+from arena.agents.layout import ENTRY_POINT, KAGGLE_ENTRY, MANIFEST, entry_files
 from arena.errors import BadInput
 
 MOST_FILES = 2000
@@ -57,17 +58,14 @@ def _matching(pattern: str) -> list[Path]:
 
 
 def _in_folder(folder: Path, depth: int) -> list[Path]:
-    """Its own checkpoints or, if it has none, those of the folders in it."""
+    """Itself if it is one agent; or its own checkpoints; or else those of the folders in it."""
     try:
         inside = [path for path in folder.iterdir() if not path.name.startswith((".", "__"))]
     except OSError as error:
         raise BadInput(f"{folder} cannot be read: {error.strerror}.") from None
     files = [path for path in inside if path.is_file()]
-    if depth == DEEPEST_FOLDER and (scripts := [path for path in files if _is_script(path)]):
-        raise BadInput(
-            f"{folder} is a folder with a Python agent, {scripts[0].name}, which cannot be entered "
-            "as a folder. Give that file, or a pattern such as 'FOLDER/*.py' for several."
-        )
+    if _is_one_agent(folder, inside):
+        return [folder]
     found = _without_companions(_agents_among([path for path in files if path.suffix != ".py"]))
     if depth and min(map(_doubt, found), default=1):
         deeper: list[Path] = []
@@ -80,18 +78,34 @@ def _in_folder(folder: Path, depth: int) -> list[Path]:
     return found
 
 
+def _is_one_agent(folder: Path, inside: Sequence[Path]) -> bool:
+    """It has a manifest, or `act` in a file at its top or in a Python package there."""
+    if (folder / MANIFEST).is_file():
+        return True
+    packages = [path for path in inside if (path / "__init__.py").is_file()]
+    # Beside weights a package is the run's source, and several are several agents.
+    has_weights = any(path.suffix.lower() in WEIGHTS for path in inside)
+    places = [[folder], *([] if has_weights else [packages])]
+    for folders in places:
+        scripts = [path.as_posix() for each in folders for path in sorted(each.glob("[!.]*.py"))]
+        entries = entry_files(scripts, lambda name: _content(Path(name)))
+        if folders == [folder] and not entries:
+            entries = [name for name in scripts if _is_script(Path(name))]
+        if len({Path(name).parent for name in entries}) == 1:
+            return True
+    return False
+
+
 def _doubt(path: Path) -> int:
     """A run's folder often has its settings as a pickle or JSON, and its weights a level down."""
     from arena.agents.checkpoints.formats import COMPANIONS
 
     if path.name in COMPANIONS:
         return 3
-    return 0 if path.suffix.lower() in WEIGHTS else 1 + (path.suffix == ".json")
+    return 0 if path.suffix.lower() in WEIGHTS or path.is_dir() else 1 + (path.suffix == ".json")
 
 
 def _is_script(path: Path) -> bool:
-    from arena.agents.checkpoints.formats import ENTRY_POINT, KAGGLE_ENTRY
-
     code = _content(path) if path.suffix == ".py" else b""
     return bool(ENTRY_POINT.search(code) or KAGGLE_ENTRY.search(code))
 

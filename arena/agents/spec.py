@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +13,7 @@ from arena.errors import BadInput
 SourceKind = Literal["house", "file", "llm", "remote", "object", "team"]
 
 HOUSE_NAME = re.compile(r"(?:house/)?(\w+)")
-PREFIXED = re.compile(r"(?:team|hf|llm|remote):")
+PREFIXED = re.compile(r"(?:team|hf|llm|remote|exec|uci):")
 # A comma starts an option only before `name=`, so that prose and JSON can be values.
 OPTION_BOUNDARY = re.compile(r",\s*(?=[A-Za-z_]\w*=)")
 
@@ -41,10 +42,14 @@ class AgentSpec:
             return ",".join([self.source, *(f"{k}={v}" for k, v in self.options.items())])
         if self.kind == "remote":
             return re.sub(r"^\w+://(?:[^/@]*@)?", "", self.source).rstrip("/")
-        return Path(self.source).stem if self.kind == "file" else self.source
+        if self.kind != "file":
+            return self.source
+        return Path(self.source).stem or Path(self.source).resolve().name
 
 
 def parse_spec(text: str, more_options: Mapping[str, Any] | None = None) -> AgentSpec:
+    if text.startswith(("exec:", "uci:")) and not os.path.isfile(text):  # noqa: PTH113
+        return _program_spec(text, more_options or {})
     path, rest = _longest_path(text)
     source, options = split_options(rest)
     label = options.pop("name", None)
@@ -73,8 +78,27 @@ def parse_spec(text: str, more_options: Mapping[str, Any] | None = None) -> Agen
     problem = "is a folder" if os.path.isdir(source) else "does not exist"  # noqa: PTH112
     raise BadInput(
         f"{source!r} {problem}. An agent is a file, a house agent (see `arena games`), "
-        "hf:OWNER/REPO/FILE, llm:MODEL or remote:URL."
+        "hf:OWNER/REPO/FILE, llm:MODEL, remote:URL, exec:PROGRAM or uci:ENGINE."
     )
+
+
+def _program_spec(text: str, more_options: Mapping[str, Any]) -> AgentSpec:
+    """A file, a folder, or a command's name. Debian keeps its chess engines off root's path."""
+    program, _, text = text.partition(":")
+    path, rest = _longest_path(text)
+    source, options = split_options(rest)
+    if source or not path:
+        source, options = split_options(text)
+        path = os.path.expanduser(source)  # noqa: PTH111
+        if not os.path.isdir(path):  # noqa: PTH112
+            path = shutil.which(source) or shutil.which(source, path="/usr/games")
+    if not path:
+        raise BadInput(
+            f"{program}: names no program: {source!r} does not exist. Write, say, exec:./bot or "
+            "uci:stockfish, and give any arguments as ,args=WORDS."
+        )
+    label = options.pop("name", None)
+    return AgentSpec("file", path, {**options, **more_options, "program": program}, label)
 
 
 def split_options(text: str) -> tuple[str, dict[str, Any]]:

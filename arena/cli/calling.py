@@ -47,8 +47,8 @@ def submit(
         list[str],
         typer.Argument(
             metavar="AGENT...",
-            help="A file, a folder, a quoted pattern, llm:MODEL or remote:URL, then any "
-            ",option=value.",
+            help="A file, a folder, a quoted pattern, exec:PROGRAM, uci:ENGINE, llm:MODEL or "
+            "remote:URL, then any ,option=value.",
         ),
     ],
     name: Annotated[
@@ -66,7 +66,7 @@ def submit(
         list[str] | None, typer.Option(metavar="GAME", help="Another game to enter it in.")
     ] = None,
     file: Annotated[
-        list[Path] | None, typer.Option(metavar="PATH", help="Another file that it needs.")
+        list[Path] | None, typer.Option(metavar="PATH", help="A file or a folder that it needs.")
     ] = None,
     on_request: Annotated[
         bool,

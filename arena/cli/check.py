@@ -15,6 +15,12 @@ def check(
         str, typer.Option(help="Action ids from the start, chance outcomes included: 3,3,4.")
     ] = "",
     trial: Annotated[bool, typer.Option(help="Play a short match against random.")] = True,
+    confined: Annotated[
+        bool, typer.Option("--confined", help="Run it as a server runs an upload.")
+    ] = False,
+    package: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="One that the server offers.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Explain how an agent is read, show its probabilities at a position, and try it."""
@@ -30,7 +36,14 @@ def check(
         for spec in specs:
             try:
                 with progress_bar(f"Checking {len(items) + 1} of {len(specs)}"):
-                    report = check_agent(rules, spec, after=moves, trial=trial)
+                    report = check_agent(
+                        rules,
+                        spec,
+                        after=moves,
+                        trial=trial,
+                        confined=confined,
+                        packages=package or [],
+                    )
             except ArenaError as error:
                 items.append({"name": spec.name, "error": str(error), **_question(error)})
                 if len(specs) == 1:

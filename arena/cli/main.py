@@ -25,6 +25,7 @@ from arena.cli import (
     serve,
     shapley,
     site,
+    starter_kit,
     tournament,
     users,
 )
@@ -41,6 +42,7 @@ app = typer.Typer(
 command: Callable[..., None]
 for command in (
     games.games,
+    starter_kit.starter_kit,
     check.check,
     play.play,
     tournament.tournament,

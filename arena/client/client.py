@@ -1,5 +1,6 @@
 """Submits agents to a server, sets them to play, and fetches what came of it."""
 
+import io
 import os
 from collections.abc import Mapping, Sequence
 from time import monotonic, sleep
@@ -21,6 +22,7 @@ from arena.errors import (
     UnreadableAgent,
 )
 from arena.local.agents import Agent, AgentLike, only_one, specs_of
+from arena.local.starter_kit.kit import StarterKit, read_kit, write_kit
 from arena.matchmaking.formats import FormatName
 from arena.reports.curve import Curve
 from arena.reports.leaderboard import Leaderboard
@@ -64,7 +66,7 @@ class Client:
         files: Sequence[str | os.PathLike[str]] = (),
         on_request: bool = False,
     ) -> Submission:
-        """Enter a file, an endpoint or a Stable-Baselines3 model in one game or several.
+        """Enter a file, a folder, an endpoint or a Stable-Baselines3 model in one game or more.
 
         A name that you have used before gets a new version. `files` are uploaded beside it.
         With `on_request`, it plays only the matches and tournaments that name it.
@@ -114,6 +116,11 @@ class Client:
     def add_game(self, game: str) -> str:
         """Open the ladder of a variant, or of a library's or your own game. Gives its name."""
         return self._fetch(_Game, "POST", "/games", json={"game": game}).name
+
+    def starter_kit(self, game: str, out: str | os.PathLike[str] | None = None) -> StarterKit:
+        """As `arena.starter_kit`, with this arena's limits and packages."""
+        self.download(_path("/games", game) + "/starter-kit", data := io.BytesIO())
+        return write_kit(game, read_kit(data.getvalue()), out)
 
     def wait(self, work: WorkT, *, timeout: float | None = None) -> WorkT:
         """A submission once it is admitted, or a match or tournament once it has finished.

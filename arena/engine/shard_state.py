@@ -87,7 +87,8 @@ class ShardState:
         shown = show(self.game, self.batch, view, episodes, seats, keys=keys, memory=memory)
         if self._macro_actions and view == TEXT_VIEW:
             self._macro_actions.offer(shown)
-        return replace(shown, last_notes=self._last_notes) if view == TEXT_VIEW else shown
+        noted = view == TEXT_VIEW or self._last_notes
+        return replace(shown, last_notes=self._last_notes) if noted else shown
 
     def continue_macro_actions(self, tickets: Ints) -> Ints:
         """Play the next step of each macro action under way; return the tickets that are left."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import Protocol, runtime_checkable
 
 from arena.games.arrays import Array, Bools, Floats, Ints, Keys
@@ -27,8 +28,9 @@ class Notation:
 
     suffix: str
     media_type: str
-    write: Callable[[Sequence[int], Sequence[str], Sequence[float] | None], str]
-    """Takes an episode's actions, the name in each seat, and the returns if it is over.
+    write: Callable[[Sequence[int], Sequence[str], Sequence[float] | None, date, int], str]
+    """Takes an episode's actions, the name in each seat, the returns if it is over, the day of
+    its match, and its number there.
 
     The texts of several episodes, one after another, make one file.
     """
@@ -36,8 +38,9 @@ class Notation:
 
 @runtime_checkable
 class HasJudge(Protocol):
-    judge: Judge
-    """For turn-based games with no chance and no secrets: it says which moves were best."""
+    @property
+    def judge(self) -> Judge:
+        """For turn-based games with no chance and no secrets: it says which moves were best."""
 
 
 @runtime_checkable

@@ -1,39 +1,68 @@
 """Explains how an agent was read, and tries it. Admission runs the same check."""
 
+import sys
 from collections.abc import Sequence
 from concurrent.futures import Future
 
 import numpy as np
 
 from arena.agents.base import Agent, AgentFault
-from arena.errors import PromptRefused, UnreadableAgent
+from arena.errors import BadInput, PromptRefused, UnreadableAgent
 from arena.games.contract import Game
 from arena.games.decisions import Answers, Decisions
 from arena.games.spaces import TEXT_VIEW
 from arena.local.agents import AgentLike, only_one
 from arena.local.arguments import checked, seated
+from arena.local.confined import open_confined
 from arena.local.readings import open_agent
 from arena.local.trial import play_trial
 from arena.local.walk import Walk
 from arena.preemption import clock
 from arena.reports.check import Check
+from arena.reports.result import Result
 
 
 def check(
-    game: str | Game, agent: AgentLike, *, after: Sequence[int] = (), trial: bool = True
+    game: str | Game,
+    agent: AgentLike,
+    *,
+    after: Sequence[int] = (),
+    trial: bool = True,
+    confined: bool = False,
+    packages: Sequence[str] = (),
 ) -> Check:
     """Explain how an agent is read, and give its probabilities at a position.
 
     `after` is the action ids that lead there, chance outcomes included. `trial` adds a short
-    match against `random`.
+    match against `random`. With `confined` it is run, and refused, as an upload would be by a
+    server that offers these `packages`.
     """
+    if packages and not confined:
+        raise BadInput("Packages are offered only to a confined agent. Add --confined.")
     after = checked("check", after=after).after
     with seated(game, [agent]) as (rules, specs):
         spec = only_one(specs, "Check each of arena.expand(pattern).")
-        with open_agent(spec, rules) as opened:
-            found = check_agent(rules, opened.agent, spec.name, after=after, trial=trial)
+        opening = open_confined(spec, rules, packages) if confined else open_agent(spec, rules)
+        with opening as opened:
+            try:
+                found = check_agent(rules, opened.agent, spec.name, after=after, trial=trial)
+            finally:
+                if confined:  # As its owner would find it in the server's log.
+                    sys.stderr.write(opened.agent.log())
+    if confined and found.trial:
+        require_playable(found.trial)
     found.readings = opened.readings
     return found
+
+
+def require_playable(trial: Result) -> None:
+    """Bad moves are for the ladder to rate. An agent that cannot run at all is turned away."""
+    own = trial.agents[0]
+    if sum(own.faults[kind] for kind in ("crash", "timeout", "nan")) >= trial.episodes:
+        raise UnreadableAgent(
+            f"It failed throughout its trial in {trial.game}: "
+            f"{own.first_error or 'its outputs were NaN.'}"
+        )
 
 
 def check_agent(

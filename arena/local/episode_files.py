@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -99,10 +100,12 @@ def _json_lines(game: Game, record: Record, names: Sequence[str]) -> Iterator[st
 def _in_notation(game: Game, record: Record, names: Sequence[str]) -> Iterator[str]:
     """Only the episodes that count, so that rating the file agrees with the result."""
     assert isinstance(game, HasNotation)
+    numbers, day = record.plan.episodes_of(record.shard), datetime.now().astimezone().date()
     for index in record.counted.nonzero()[0].tolist():
         episode = record.episode(index)
         seated = [names[agent] for agent in episode.occupants]
-        yield game.notation.write(episode.actions.tolist(), seated, episode.returns)
+        moves = episode.actions.tolist()
+        yield game.notation.write(moves, seated, episode.returns, day, numbers[index])
 
 
 def _unwritable(path: Path, error: OSError) -> BadInput:

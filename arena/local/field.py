@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from arena.agents.base import Agent, Profile
+from arena.agents.layout import files_in
 from arena.agents.loading import load_agent
 from arena.agents.spec import AgentSpec
 from arena.engine.plan import MatchPlan, plan_match
@@ -26,7 +27,9 @@ Stamp = tuple[tuple[int, int], ...]
 def stamp_of(spec: AgentSpec) -> Stamp:
     stamp = []
     for each in spec.members or [spec]:
-        for suffix in ("", ".data") if each.kind == "file" else ():
+        folder = each.kind == "file" and Path(each.source).is_dir()
+        endings = [f"/{name}" for name in files_in(Path(each.source))] if folder else ["", ".data"]
+        for suffix in endings if each.kind == "file" else ():
             with suppress(OSError):
                 status = Path(each.source + suffix).stat()
                 stamp.append((status.st_size, status.st_mtime_ns))

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 
 import numpy as np
 
-from arena.agents.base import Agent, Profile
+from arena.agents.base import CODE_FORMATS, Agent, Profile
 from arena.agents.house import HouseRunner
 from arena.agents.spec import AgentSpec, distinct_names
 from arena.engine.plan import MatchPlan, plan_match
@@ -84,7 +84,7 @@ def play_trial(game: Game, agent: Agent, name: str, *, first_move: float = 0.0) 
         return result
     result = _play(game, agent, name, 1, block)
     # A network that takes batches is cheaper than one block makes it look.
-    batched = whole.move_seconds if agent.profile.format != "python" else math.inf
+    batched = whole.move_seconds if agent.profile.format not in CODE_FORMATS else math.inf
     move_seconds = min(batched, block.move_seconds)
     moves = block.moves / result.episodes if result else math.inf
     _note_cost(game, agent, move_seconds, moves)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from arena.agents.packages import split_packages, validate_packages
 from arena.errors import BadInput, StoreUnavailable
 from arena.settings import Settings
 from arena.store import identity
@@ -30,6 +31,7 @@ class Site:
     @classmethod
     def open(cls, settings: Settings) -> Self:
         """Creates whatever is missing, applies the migrations, and refuses a stranger's stores."""
+        site_packages(settings)
         site = cls.unchecked(settings)
         try:
             site._prepare()
@@ -87,3 +89,11 @@ class Site:
             known = identity.identity_of(db) or identity.establish(db, self.vault, self.blobs)
         identity.require_key(known, self.vault)
         identity.require_blobs(known, self.blobs)
+
+
+def site_packages(settings: Settings) -> list[str]:
+    """Those that every upload is offered."""
+    try:
+        return validate_packages(split_packages(settings.packages))
+    except BadInput as error:
+        raise BadInput(f"ARENA_PACKAGES: {error}") from None

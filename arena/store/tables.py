@@ -131,6 +131,8 @@ class Agent(Identified, Table):
     kind: Mapped[str]
     source: Mapped[str]
     files: Mapped[list[shapes.AgentFile]] = mapped_column(default=list)
+    packages: Mapped[list[str]] = mapped_column(default=list)
+    """What it may import beyond Arena's own environment. A later list does not change it."""
     options: Mapped[Json] = mapped_column(default=dict)
     sealed_key: Mapped[str | None]
     on_request: Mapped[bool] = mapped_column(default=False)

@@ -1,6 +1,7 @@
 """python-chess is the oracle. It is GPL, so only the tests use it."""
 
 import io
+from datetime import date
 
 import chess
 import chess.pgn
@@ -106,7 +107,8 @@ def test_saved_episodes_are_valid_pgn(tmp_path):
 
 
 def test_a_forfeit_and_an_awkward_name_make_valid_pgn():
-    text = load_game("chess").notation.write([], ['a"]\n[Result "1-0', "b"], [1, -1])
+    names = ['a"]\n[Result "1-0', "b"]
+    text = load_game("chess").notation.write([], names, [1, -1], date(2025, 1, 2), 0)
     headers = chess.pgn.read_game(io.StringIO(text)).headers
     assert (headers["Result"], headers["Termination"]) == ("0-1", "rules infraction")
     assert text.count("\n[Result") == 1

@@ -113,11 +113,9 @@ def test_a_team_of_patterns_is_a_team_for_each_run():
 
 def test_what_names_no_agents_or_too_many_is_refused(monkeypatch):
     touch("empty/notes.txt", "many/1.pt", "many/2.pt", "many/3.pt")
-    touch("bot/main.py", content="def act(observation, legal): ...")
     for agent, message in [
         ("runs/*.pt,mode=greedy", "matches no agent's file"),
         ("./empty", "no checkpoint"),
-        ("bot", "a Python agent, main.py"),
     ]:
         with pytest.raises(BadInput, match=message):
             arena.expand(agent)

@@ -15,7 +15,8 @@ def find_program(name):
     """A missing program skips the test; in CI, which installs them all, it fails it."""
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
     path = shutil.which(
-        name, path=os.pathsep.join([os.environ["PATH"], *map(str, debian), "/usr/sbin"])
+        name,
+        path=os.pathsep.join([os.environ["PATH"], *map(str, debian), "/usr/sbin", "/usr/games"]),
     )
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")

@@ -43,6 +43,7 @@ API = {
     "GET /metrics": Rule(ANYONE),
     "GET /games": Rule(ANYONE),
     "POST /games": Rule(ADMINISTRATORS, body=GAME),
+    "GET /games/{game:path}/starter-kit": Rule(ANYONE, "/games/{game}/starter-kit"),
     "GET /games/{game:path}": Rule(ANYONE, "/games/{game}"),
     "POST /agents": UPLOAD,
     "POST /connection-tests": Rule(
@@ -54,7 +55,7 @@ API = {
         OWNER, "/agents/{new_llm}", {"options": {"budget_calls": 999}}
     ),
     "DELETE /agents/{agent_id}": Rule(OWNER, "/agents/{new_llm}"),
-    "GET /agents/{agent_id}/files/{name}": Rule(OWNER, "/agents/{agent}/files/é;x='.json"),
+    "GET /agents/{agent_id}/files/{name:path}": Rule(OWNER, "/agents/{agent}/files/é;x='.json"),
     "GET /agents/{agent_id}/history": Rule(ANYONE, "/agents/{agent}/history"),
     "GET /agents/{agent_id}/curve": Rule(ANYONE, "/agents/{agent}/curve"),
     "POST /agents/{agent_id}/curve": Rule(OWNER, "/agents/{agent}/curve"),

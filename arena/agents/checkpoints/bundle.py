@@ -2,19 +2,27 @@
 
 import io
 import posixpath
+import stat
 import zipfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from arena.agents.limits import MEGABYTE, current_limits
+from arena.agents.layout import check_size, files_in, is_clutter, top_folder
+from arena.agents.limits import current_limits
 from arena.errors import UnreadableAgent
+
+UTF8_FLAG = 0x800
 
 
 class Bundle(ABC):
     names: list[str]
     """The files that were handed over, among which the model is."""
+
+    @property
+    def contents(self) -> list[str]:
+        return self.names
 
     @abstractmethod
     def read(self, name: str) -> bytes | None:
@@ -40,8 +48,9 @@ class Folder(Bundle):
     def __init__(self, source: Path, *, isolated: bool) -> None:
         self._isolated = isolated
         if source.is_dir():
-            self.path = source
-            self.names = sorted(each.name for each in source.iterdir() if each.is_file())
+            names = files_in(source) or sorted(e.name for e in source.iterdir() if e.is_file())
+            top = top_folder(names)
+            self.path, self.names = source / top, [name.removeprefix(top) for name in names]
         else:
             self.path, self.names = source.parent, [source.name]
 
@@ -85,11 +94,27 @@ class Archive(Bundle):
                 f"{limits.cite('max_archive_members')}."
             )
         check_size(name, sum(member.file_size for member in members))
-        self._members = {each.filename: each for each in members if not each.is_dir()}
+        # Windows PowerShell writes backslashes, and `zip -r bot.zip ./*` may write `./`.
+        named = ((_member_name(each), each) for each in members)
+        self._members = {name: each for name, each in named if name and not name.endswith("/")}
         self.names = [name for name in self._members if not name.startswith("__MACOSX/")]
         if {each.compress_type for each in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
             # Python unpacks the other methods without a bound.
             raise UnreadableAgent(f"{name} uses an unusual compression. Zip it with deflate.")
+
+    @property
+    def contents(self) -> list[str]:
+        """Its names without clutter, such as a virtual environment that was zipped along."""
+        marks = (name for name in self.names if name.endswith("/pyvenv.cfg"))
+        environments = tuple(name.removesuffix("pyvenv.cfg") for name in marks)
+        return [n for n in self.names if not (is_clutter(n) or n.startswith(environments))]
+
+    def listing(self) -> list[tuple[str, int, int]]:
+        """The name, size and CRC-32 of each of its contents."""
+        members = {name: self._members[name] for name in self.contents}
+        if links := [n for n, each in members.items() if stat.S_ISLNK(each.external_attr >> 16)]:
+            raise UnreadableAgent(f"{links[0]} in {self._name} is a link. Zip the file itself.")
+        return [(name, each.file_size, each.CRC) for name, each in members.items()]
 
     def read(self, name: str) -> bytes | None:
         member = self._members.get(posixpath.normpath(name))
@@ -109,13 +134,12 @@ class Archive(Bundle):
         return self._outer.option_path(path) if self._outer else None
 
 
-def check_size(name: str, size: int) -> None:
-    limits = current_limits()
-    if size > limits.max_unpacked_mb * MEGABYTE:
-        raise UnreadableAgent(
-            f"{name} unpacks to {size / MEGABYTE:,.0f} MB, more than the limit, "
-            f"{limits.cite('max_unpacked_mb')}. Save the policy alone."
-        )
+def _member_name(member: zipfile.ZipInfo) -> str:
+    name = member.filename
+    if not member.flag_bits & UTF8_FLAG:
+        with suppress(UnicodeError):  # macOS writes UTF-8 without saying so.
+            name = name.encode("cp437").decode()
+    return name.replace("\\", "/").removeprefix("./")
 
 
 def _read_file(path: Path) -> bytes | None:

@@ -16,6 +16,7 @@ from arena.agents.checkpoints.options import CheckpointOptions
 from arena.agents.checkpoints.pickles import read_pickle
 from arena.agents.checkpoints.request import Request
 from arena.agents.checkpoints.saved import from_tree
+from arena.agents.layout import ENTRY_POINT, KAGGLE_ENTRY, MANIFEST, entry_files, top_folder
 from arena.agents.sandbox.log import printable
 from arena.agents.sandbox.serving import explain, out_of_memory
 from arena.errors import ArenaError, BadInput, MissingOption, UnreadableAgent
@@ -24,8 +25,6 @@ from arena.games.spaces import Role
 LEGACY_TORCH = b"\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19"
 # The IR version, then another of ModelProto's fields.
 ONNX_START = re.compile(rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a\x42]")
-ENTRY_POINT = re.compile(rb"^(?:def act(?:_batch)?\s*\(|act(?:_batch)?\s*=)", re.MULTILINE)
-KAGGLE_ENTRY = re.compile(rb"^def \w+\(\s*obs\w*[^,)]*,\s*(?:conf|cfg)", re.MULTILINE)
 JSON_STATISTICS = re.compile(rb'"(?:obs_)?(?:var|variance|std)"\s*:')
 TABLE_WRAPPERS = ("policy", "table", "strategy", "average_policy")
 WRAPPED_TABLE = re.compile(rf'"(?:{"|".join(TABLE_WRAPPERS)})"\s*:\s*\{{'.encode())
@@ -36,7 +35,10 @@ COMPANIONS = {
 }
 """What PyMARL, on-policy MAPPO and RLlib save beside a policy."""
 MODULE_WEIGHTS = ("state_dict", "safetensors")
+PACKAGE_MARKS = {MANIFEST, "agent.py", "main.py", "__init__.py"}
 SB3_MEMBERS = {"data", "policy.pth"}
+EXECUTABLE = (b"\x7fELF", b"#!", b"MZ", b"\xcf\xfa\xed\xfe")
+LIBRARY = re.compile(r"\.(so(\.\d+)*|o|dll|dylib)$")
 HDF5 = b"\x89HDF"
 # A map, perhaps in a list, and the start of its first key.
 MSGPACK_START = re.compile(rb"[\x91-\x9f]?(?:[\x81-\x8f]|\xde..)(?:[\xa1-\xbf]|\xd9.)[\w~]", re.S)
@@ -90,6 +92,8 @@ FORMATS = {
     ),
     "table": Format("JSON policy tables", "tables:read_table", incidental=True),
     "python": Format("Python agents", "", runs_code=True, needs_child=True, incidental=True),
+    # Nor this: see `_program`.
+    "program": Format("programs", "", runs_code=True, needs_child=True),
 }
 
 
@@ -150,9 +154,14 @@ def _holds_weights(data: bytes) -> bool:
 
 def _detect_zip(name: str, data: bytes) -> str:
     try:
-        names = Archive(data, name).names
+        archive = Archive(data, name)
     except (zipfile.BadZipFile, ValueError, NotImplementedError):
         return "a damaged zip archive (was it cut short?)"
+    names, top = archive.names, top_folder(archive.contents)
+    # A package may hold files with any of the names below.
+    code = {each.removeprefix(top) for each in archive.contents} & PACKAGE_MARKS
+    if code:
+        return "archive"
     folders = {each.partition("/")[0] for each in names}
     inner = {each.partition("/")[2] for each in names}
     if set(names) >= SB3_MEMBERS or (inner >= SB3_MEMBERS and len(folders) == 1):
@@ -171,10 +180,17 @@ def _detect_zip(name: str, data: bytes) -> str:
 
 
 def find_model(
-    source: Path, wanted: str | None, *, isolated: bool, module: bool = False, encoder: bool = False
+    source: Path,
+    wanted: str | None,
+    *,
+    isolated: bool,
+    module: bool = False,
+    encoder: bool = False,
+    program: bool = False,
 ) -> Found:
-    """`module` and `encoder` say which of those options are given, and so name Python files."""
-    found = _search(Folder(source, isolated=isolated), wanted, module=module, encoder=encoder)
+    """The flags say which of those options are given. The first two name Python files."""
+    folder = Folder(source, isolated=isolated)
+    found = _search(folder, wanted, module=module, encoder=encoder, program=program)
     if module and found.kind not in MODULE_WEIGHTS:
         raise BadInput(
             f"module= goes with weights from torch.save or safetensors, but {found.name} is one of "
@@ -184,15 +200,35 @@ def find_model(
 
 
 def _search(
-    bundle: Bundle, wanted: str | None, within: str = "", *, module: bool, encoder: bool = False
+    bundle: Bundle,
+    wanted: str | None,
+    within: str = "",
+    *,
+    module: bool,
+    encoder: bool = False,
+    program: bool = False,
 ) -> Found:
-    kinds = {name: detect(name, bundle.read(name) or b"") for name in bundle.names}
+    names = bundle.contents or bundle.names
+    top = top_folder(names)
+    wanted = top + wanted if wanted and top + wanted in names else wanted
+    if top + MANIFEST in names and wanted in (None, top + MANIFEST):
+        return Found(bundle, top + MANIFEST, "program", bundle.read(top + MANIFEST) or b"", [])
+    if not (wanted or module or program) and len(entries := entry_files(names, bundle.read)) == 1:
+        return Found(bundle, entries[0], "python", bundle.read(entries[0]) or b"", [])
+    kinds = {name: detect(name, bundle.read(name) or b"") for name in names}
     models = [name for name, kind in kinds.items() if kind in FORMATS]
     archives = [name for name, kind in kinds.items() if kind == "archive"]
     side_files = {"pickle", "npz", *["python"] * (module or encoder)}
     if len(archives) == 1 and not within and set(map(kinds.get, models)) <= side_files:
         inner = Archive(bundle.read(archives[0]) or b"", archives[0], bundle)
-        return _search(inner, wanted, within=f"the zip archive {archives[0]}", module=module)
+        within = f"the zip archive {archives[0]}"
+        found = _search(inner, wanted, within, module=module, program=program)
+        if found.kind in ("python", "program") and len(names) > 1:
+            beside = next(name for name in names if name != archives[0])
+            raise UnreadableAgent(f"{beside} is beside {within}. Put it in that archive.")
+        return found
+    if (program or not models) and (name := _program(bundle, names, wanted, sure=program)):
+        return Found(bundle, name, "program", b"", [])
     if module:
         models = [name for name in models if kinds[name] in MODULE_WEIGHTS] or models
     if not models:
@@ -202,6 +238,22 @@ def _search(
     name = wanted or _only_model(bundle, {name: kinds[name] for name in models})
     statistics = [name for name, kind in kinds.items() if kind == "statistics"]
     return Found(bundle, name, kinds[name], bundle.read(name) or b"", statistics)
+
+
+def _program(bundle: Bundle, names: list[str], wanted: str | None, *, sure: bool) -> str | None:
+    """`sure` that there is one, as after `exec:`."""
+    if wanted in names or (sure and len(names) == 1):
+        return wanted if wanted in names else names[0]
+    runnable = [name for name in names if (bundle.read(name) or b"").startswith(EXECUTABLE)]
+    runnable = [name for name in runnable if not LIBRARY.search(name)]
+    if len(runnable) > 1 or (sure and not runnable):
+        raise MissingOption(
+            f"It is not clear which file is the program: {', '.join((runnable or names)[:20])}. "
+            f'Say so with model=, or add an {MANIFEST} with, say, command = "./bot".',
+            "model",
+            tuple((runnable or names)[:100]),
+        )
+    return next(iter(runnable), None)
 
 
 def _only_model(bundle: Bundle, kinds: dict[str, str]) -> str:

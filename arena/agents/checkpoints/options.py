@@ -194,6 +194,8 @@ class CheckpointOptions(Options):
     missing: Literal["uniform", "fault"] | None = None
     device: Device | None = None
     deadline: float | None = Field(None, gt=0)
+    time_bank: float | None = None
+    """The loader takes it out, since it is no part of the model."""
 
     @property
     def meaning(self) -> Output | None:

@@ -14,7 +14,8 @@ from typing import IO, Any, ClassVar
 
 import numpy as np
 
-from arena.agents.checkpoints.bundle import Archive, check_size
+from arena.agents.checkpoints.bundle import Archive
+from arena.agents.layout import check_size
 from arena.games.arrays import Array
 
 STORAGE_TYPES = {

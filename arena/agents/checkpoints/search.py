@@ -4,6 +4,7 @@ The search is AlphaZero's PUCT (Silver et al., 2018), without noise at the root.
 descends the trees of all episodes together, so the network sees their leaves as one batch.
 """
 
+import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,6 +18,7 @@ from arena.agents.checkpoints.feeding import Encoder
 from arena.agents.checkpoints.model_spec import Search
 from arena.agents.checkpoints.models import Model
 from arena.agents.limits import current_limits
+from arena.agents.sandbox.balance import running_balance
 from arena.agents.sandbox.child import Deadline
 from arena.errors import BadInput, IncompatibleAgent
 from arena.games.arrays import Array, Floats, Ints, Keys
@@ -90,7 +92,9 @@ class SearchAgent(Agent):
         assert roots.batch is not None
         episodes, rows = roots.tickets // game.seats, np.arange(len(roots))
         forest = Forest(len(roots), search.simulations + 1, roots.legal.shape[1], game.seats)
+        balance = running_balance()
         for simulation in range(search.simulations + 1):
+            before = time.thread_time()
             batch, keys = roots.batch.fork(episodes), derive(roots.keys, CHANCE_STREAM, simulation)
             forest.start()
             descending: Ints = rows if simulation else rows[:0]
@@ -101,6 +105,9 @@ class SearchAgent(Agent):
                 outcomes = self._deal(batch, descending, keys, depth := depth + 1)
                 descending = forest.descend(descending, actions, outcomes)
             forest.expand(*self._evaluate(batch, rows, roots))
+            if balance:
+                balance.charge(time.thread_time() - before)
+                balance.require_time()
             self._check_deadline(clock() - started, len(roots))
             checkpoint()
         return forest.policy(greedy=self.network.spec.mode == "greedy")

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from arena.agents.checkpoints.bundle import check_size
 from arena.agents.checkpoints.formats import TABLE_WRAPPERS
 from arena.agents.checkpoints.model_spec import Checkpoint, ModelSpec
 from arena.agents.checkpoints.options import CheckpointOptions
 from arena.agents.checkpoints.request import Request, action_size
+from arena.agents.layout import check_size
 from arena.agents.limits import parse_json
 from arena.errors import IncompatibleAgent, UnreadableAgent
 from arena.games.arrays import Floats

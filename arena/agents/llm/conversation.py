@@ -21,6 +21,7 @@ from arena.agents.llm.parsing import (
     without_thinking,
 )
 from arena.agents.llm.protocols import Completion
+from arena.agents.time_bank import TIME_LEFT
 from arena.games.arrays import Json
 from arena.games.contract import Game
 from arena.games.decisions import Answers, Decisions, Fault, TextTurn
@@ -76,7 +77,7 @@ class Conversation:
             self.schema = prompt.answer_schema(moves, self.turn.speech_limit)
         if self._harness:
             self._memory = decisions.last_notes.get(self.ticket, {}).get("memory", "{}")
-            self._occasion = Occasion.of(game, decisions, row, self.turn, whole)
+            self._occasion = Occasion.of(game, decisions, row, self.turn, whole, options.time_bank)
             if self._harness.builds:
                 self._build(self._harness)
         if board and game.board_style:
@@ -162,6 +163,7 @@ class Conversation:
         return None
 
     def note(self) -> Json:
+        balance = self._occasion.balance if self._harness else None
         return {
             **self._asked,
             "prompt_version": prompt.PROMPT_VERSION,
@@ -169,6 +171,7 @@ class Conversation:
             "requests": self.requests,
             "usage": dict(self.usage),
             **({"memory": self._memory} if self._harness else {}),
+            **({TIME_LEFT: balance.left} if balance else {}),
             **({"interruptions": dict(self._interruptions)} if self._interruptions else {}),
         }
 

@@ -11,12 +11,14 @@ from typing import Any
 from arena.agents.base import AgentFault
 from arena.agents.hosting import Hosting
 from arena.agents.limits import MEGABYTE, current_limits
+from arena.agents.sandbox.balance import Balance, running
 from arena.agents.sandbox.child import Deadline
 from arena.agents.sandbox.confinement import confinement
 from arena.agents.sandbox.launch import isolated_launch, plain_launch
 from arena.agents.sandbox.log import Log
 from arena.agents.sandbox.pool import AgentChildren
 from arena.agents.sandbox.wire import Message
+from arena.agents.time_bank import TIME_LEFT, balance_of
 from arena.errors import UnreadableAgent
 from arena.games.arrays import Json
 from arena.games.contract import Game, unversioned_name
@@ -33,10 +35,17 @@ class Occasion:
     turn: Json
     shard: dict[str, Any]
     """Where its hangs and deaths in this shard are counted."""
+    balance: Balance | None = None
 
     @classmethod
     def of(
-        cls, game: Game, decisions: Decisions, row: int, text: TextTurn, prompt: str
+        cls,
+        game: Game,
+        decisions: Decisions,
+        row: int,
+        text: TextTurn,
+        prompt: str,
+        time_bank: float | None = None,
     ) -> "Occasion":
         turn = {
             "game": unversioned_name(game),
@@ -47,7 +56,8 @@ class Occasion:
             "speech_limit": text.speech_limit,
             "prompt": prompt,
         }
-        return cls(turn, decisions.memory.setdefault("harness", {}))
+        balance = balance_of(decisions, row, time_bank) if time_bank else None
+        return cls(turn, decisions.memory.setdefault("harness", {}), balance)
 
 
 class Harness:
@@ -109,12 +119,16 @@ class Harness:
         self, function: str, occasion: Occasion, memory: str, *arguments: str
     ) -> tuple[Any, str]:
         call = {"function": function, "arguments": arguments, "turn": occasion.turn}
+        deadline, balance = self._deadline, occasion.balance
+        if balance:
+            deadline = Deadline(balance.whole, "set by time_bank=", banked=True)
+            call["turn"] = occasion.turn | {TIME_LEFT: balance.left}
         request = Message({"do": "call", "call": call | {"memory": memory}})
         # Counted apart, or one function that works would hide that the other always hangs.
         stops = occasion.shard.setdefault(function, {})
         try:
-            with self._children.playing(stops) as child:
-                reply = child.ask(request, self._deadline, MEGABYTE).body
+            with running(balance), self._children.playing(stops) as child:
+                reply = child.ask(request, deadline, MEGABYTE).body
                 kept = reply.get("memory")
                 if not (isinstance(kept, str) and kept.isascii() and kept.isprintable()):
                     raise child.reject("its memory is not JSON")

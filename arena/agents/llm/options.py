@@ -18,6 +18,7 @@ from arena.agents.endpoints.options import (
 from arena.agents.hosting import Account, Hosting
 from arena.agents.llm.prices import Price, given_price, listed_price
 from arena.agents.spec import AgentSpec
+from arena.agents.time_bank import checked_bank
 from arena.errors import BadInput
 
 PUBLIC_URLS = {
@@ -79,6 +80,7 @@ class LlmOptions(EndpointOptions):
     harness_code: str | None = Field(
         None, min_length=1, max_length=LONGEST_HARNESS, repr=False, description="That code itself."
     )
+    time_bank: float | None = Field(None, gt=0, description="The harness's seconds in an episode.")
     extra_body: dict[str, Any] = Field({}, repr=False, description="More fields for each request.")
     timeout: float = Field(600, gt=0, le=3600, description="Seconds for one whole reply.")
     retry_seconds: float = Field(60, ge=0, le=3600, description="How long trouble is retried.")
@@ -119,6 +121,8 @@ class LlmOptions(EndpointOptions):
             raise ValueError("give either system or system_file, not both")
         if self.harness and self.harness_code:
             raise ValueError("give either harness or harness_code, not both")
+        if self.time_bank and not (self.harness or self.harness_code):
+            raise ValueError("time_bank is for a harness: a provider's time is never counted")
         if (self.input_price is None) != (self.output_price is None):
             raise ValueError("give both input_price and output_price, or neither")
         if self.cached_input_price is not None and self.input_price is None:
@@ -189,6 +193,7 @@ def validate_llm(spec: AgentSpec, hosting: Hosting) -> LlmOptions:
             "That is not the name of a model. Write llm:MODEL, as the endpoint names it."
         )
     options = parse_endpoint_options(LlmOptions, spec.options, hosting, subject=spec.source)
+    checked_bank(options.time_bank, spec.source, limited=hosting.isolated)
     # Each raises if it cannot be used.
     _ = options.url, options.system_prompt(), options.harness_source()
     if options.budget_usd is not None:

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import weakref
 from abc import abstractmethod
 from collections import deque
@@ -41,6 +42,7 @@ class PythonOptions(Options):
     view: str | None = None
     mode: Mode = "sample"
     deadline: float | None = Field(None, gt=0)
+    time_bank: float | None = None
     slow: bool | None = None
     device: Device = "auto"
     convention: Literal["arena", "kaggle"] | None = None
@@ -78,6 +80,7 @@ class ScriptAgent(Agent):
     """Whatever follows the `act` convention or Kaggle's. `script` is its `Script.description`."""
 
     _view_setting = "VIEW in the file, or view="
+    _deadline = Deadline(math.inf, "")
 
     def __init__(self, script: Json, game: Game, options: PythonOptions) -> None:
         self._game, self._numberings = game, _numberings(game)
@@ -178,6 +181,7 @@ class ScriptAgent(Agent):
         body: Json = {
             "do": "decide",
             "seats": decisions.seats.tolist(),
+            "time_left": self._deadline.seconds_left(),
             "memories": [kept.get(ticket, "{}") for ticket in tickets],
         }
         arrays, view = {"legal": decisions.legal}, self.profile.view
@@ -213,9 +217,8 @@ class PythonAgent(ScriptAgent):
                 "A file runs in another process, so its options must be text, numbers, lists or "
                 "dicts. To pass other objects, give the function itself."
             ) from None
-        fixed = (
-            launch.isolated or options.deadline or "move_seconds" in launch.limits.model_fields_set
-        )
+        chosen = options.deadline or "move_seconds" in launch.limits.model_fields_set
+        fixed = launch.isolated or deadline.banked or chosen
         request = script_setup(game, options) | {
             "do": "import_script",
             "isolated": launch.isolated,

@@ -24,9 +24,11 @@ from arena.games.arrays import Array, Json
 from arena.games.native import NATIVE_VIEW, Numbering
 
 MODULE_NAME = "arena_agent"
-EXTRAS = ("seat", "memory", "game", "moves", "speech_limit", "rules")
+EXTRAS = ("seat", "memory", "game", "moves", "speech_limit", "rules", "time_left")
 """What `act` is given as well, if it has a parameter of that name."""
-BATCH_EXTRAS = ("seats", "memories", "game", "rules")
+BATCH_EXTRAS = ("seats", "memories", "game", "rules", "time_left")
+ONLY_IF_NAMED = ("rules", "time_left")
+"""These do not go to `**kwargs`."""
 MEMORY_BYTES = 2**16
 LONGEST_SPEECH = 2**14
 ALL_OPTIONS = "options"
@@ -40,10 +42,12 @@ class Source:
 
     path: Path
     code: CodeType
+    package: str = ""
+    """What its relative imports start from."""
 
     def run(self) -> ModuleType:
         module = sys.modules[MODULE_NAME] = ModuleType(MODULE_NAME)
-        module.__file__ = str(self.path)
+        module.__file__, module.__package__ = str(self.path), self.package
         exec(self.code, vars(module))
         return module
 
@@ -51,7 +55,7 @@ class Source:
     def neighbours(self) -> frozenset[str]:
         """The names under which it, and what lies beside it, can be imported."""
         stems = {each.stem for each in self.path.parent.glob("*")}
-        return frozenset({MODULE_NAME, *stems} - {"arena"})
+        return frozenset({MODULE_NAME, self.package.partition(".")[0], *stems} - {"arena"})
 
 
 class Script:
@@ -76,7 +80,7 @@ class Script:
             raise UnreadableAgent(
                 f"{self._name} has no function `act`. Define act(observation, legal_actions), "
                 "which returns one of the legal actions. For a Kaggle ConnectX submission, set "
-                "convention=kaggle."
+                "convention=kaggle. For a program that speaks JSON lines, write exec:FILE."
             )
         self._function: Callable[..., Any] = function
         signature, known = inspect.signature(function), BATCH_EXTRAS if self._batched else EXTRAS
@@ -104,7 +108,7 @@ class Script:
         ]
         asked = [each.name for each in further]
         takes_all = any(each.kind is each.VAR_KEYWORD for each in further)
-        self._extras = [n for n in known if n in asked or (takes_all and n != "rules")]
+        self._extras = [n for n in known if n in asked or (takes_all and n not in ONLY_IF_NAMED)]
         self._options = bind_options(
             self._name,
             self._function,
@@ -136,6 +140,7 @@ class Script:
         memories = [json.loads(text) for text in body["memories"]] or [{} for _ in legal]
         if self._batched:
             known = {"seats": np.array(body["seats"]), "memories": memories}
+            known["time_left"] = body["time_left"]
             results = _unwrap(self._function(observations, legal, **self._named(known)))
             if not isinstance(results, list | tuple) or len(results) != len(legal):
                 raise ValueError(f"act_batch must return {len(legal)} answers, one for each row")
@@ -149,6 +154,7 @@ class Script:
             known = {
                 "seat": body["seats"][row],
                 "memory": memories[row],
+                "time_left": body["time_left"],
                 "moves": dict(text.get("moves") or zip(actions, map(str, actions), strict=True)),
                 "speech_limit": text.get("speech_limit", 0),
             }

@@ -15,7 +15,9 @@ from arena.agents.endpoints.queue import Lanes, Task
 from arena.agents.hosting import Hosting
 from arena.agents.remote.options import remote_url, validate_remote
 from arena.agents.remote.protocol import act_request, hello_request, read_reply
+from arena.agents.sandbox.balance import Balance, running, running_balance
 from arena.agents.spec import AgentSpec
+from arena.agents.time_bank import TIME_LEFT, balance_of, with_time_left
 from arena.errors import AgentUnavailable, BadInput, IncompatibleAgent, UnreadableAgent
 from arena.games.arrays import Floats, Json
 from arena.games.contract import Game, view_names
@@ -69,10 +71,10 @@ class Link:
                 'such as {"view": "text"}. Check the URL; for an LLM, write llm:MODEL.'
             ) from None
 
-    def act(self, request: Json) -> Any:
+    def act(self, request: Json, seconds: float | None = None) -> Any:
         """Every failure is its fault: it has seen the positions, so it could void its losses."""
         try:
-            reply = self._post("act", request)
+            reply = self._post("act", request, seconds)
         except CallFailed as failure:
             raise AgentFault(FAULTS.get(failure.cause, Fault.CRASH), str(failure)) from None
         if reply.status != 200:
@@ -82,9 +84,11 @@ class Link:
             raise AgentFault(Fault.EMPTY, "The reply was empty.")
         return reply.json()
 
-    def _post(self, route: str, request: Json) -> Reply:
+    def _post(self, route: str, request: Json, seconds: float | None = None) -> Reply:
         headers = {"Authorization": f"Bearer {self.client.key}"} if self.client.key else {}
-        return self.client.post(request, headers, seconds=self.options.timeout, route=route)
+        return self.client.post(
+            request, headers, seconds=seconds or self.options.timeout, route=route
+        )
 
 
 def load_remote(spec: AgentSpec, game: Game, hosting: Hosting) -> Agent:
@@ -185,9 +189,16 @@ class RemoteAgent(Agent):
     def _split(self, decisions: Decisions) -> list[Decisions]:
         numbers_a_row = max(decisions.observations.size // len(decisions), 1)
         size = min(self._options.batch, max(MOST_NUMBERS_A_CALL // numbers_a_row, 1))
+        size = 1 if self._options.time_bank else size
         return [decisions.select(slice(at, at + size)) for at in range(0, len(decisions), size)]
 
     def _answer(self, decisions: Decisions) -> Answers:
+        if not self._options.time_bank:
+            return self._answer_or_fail(decisions)
+        with running(balance := balance_of(decisions, 0, self._options.time_bank)):
+            return with_time_left(self._answer_or_fail(decisions), balance)
+
+    def _answer_or_fail(self, decisions: Decisions) -> Answers:
         try:
             return self._ask(decisions)[0]
         except AgentFault as failure:
@@ -204,14 +215,29 @@ class RemoteAgent(Agent):
         timeouts = decisions.memory.setdefault("timeouts", [])
         if len(timeouts) >= TIMEOUTS_BEFORE_GIVING_UP:
             raise AgentFault(Fault.TIMEOUT, timeouts[-1])
+        request = act_request(self._game, self._view, decisions, forced=forced)
+        balance = running_balance()
+        # Running out late in one episode says nothing of the others.
+        bodes_ill = balance is None or balance.left > balance.whole / 2
         try:
-            document = self._link.act(act_request(self._game, self._view, decisions, forced=forced))
+            document = self._charged(request, balance) if balance else self._link.act(request)
         except AgentFault as failure:
-            if failure.fault is Fault.TIMEOUT:
+            if failure.fault is Fault.TIMEOUT and bodes_ill:
                 timeouts.append(str(failure))
             raise
         timeouts.clear()
         return document
+
+    def _charged(self, request: Json, balance: Balance) -> object:
+        balance.require_time()
+        chosen = "timeout" in self._options.model_fields_set
+        seconds = min(balance.left, self._options.timeout) if chosen else balance.left
+        started = time.monotonic()
+        try:
+            return self._link.act(request | {TIME_LEFT: balance.left}, seconds)
+        finally:
+            balance.charge(time.monotonic() - started)
+            balance.require_time()
 
     def _choose_view(self) -> tuple[str, list[str]]:
         game, client = self._game, self._link.client

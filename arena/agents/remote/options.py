@@ -7,6 +7,7 @@ from arena.agents.base import Mode
 from arena.agents.endpoints.options import EndpointOptions, parse_endpoint_options, parse_url
 from arena.agents.hosting import Hosting
 from arena.agents.spec import AgentSpec
+from arena.agents.time_bank import checked_bank
 from arena.errors import BadInput
 
 
@@ -14,6 +15,9 @@ class RemoteOptions(EndpointOptions):
     view: str | None = Field(None, description="By default, the one that its server asks for.")
     mode: Mode = Field("sample", description="How a move is drawn from its probabilities.")
     timeout: float = Field(10, gt=0, le=600, description="Seconds for one whole call.")
+    time_bank: float | None = Field(
+        None, gt=0, description="Seconds for a seat's episode. Each call then has one decision."
+    )
     batch: int = Field(4096, ge=1, le=65_536, description="The most decisions in one call.")
     concurrency: int = Field(1, ge=1, le=256, description="Calls in flight to its server.")
     slow: bool = Field(False, description="Play small shards, and store each move as it comes.")
@@ -31,6 +35,7 @@ def remote_url(spec: AgentSpec) -> httpx2.URL:
 
 def validate_remote(spec: AgentSpec, hosting: Hosting) -> RemoteOptions:
     """Raise `BadInput` for whatever is wrong that shows without connecting."""
-    return parse_endpoint_options(
-        RemoteOptions, spec.options, hosting, subject=str(remote_url(spec))
-    )
+    subject = str(remote_url(spec))
+    options = parse_endpoint_options(RemoteOptions, spec.options, hosting, subject=subject)
+    checked_bank(options.time_bank, subject, limited=hosting.isolated)
+    return options

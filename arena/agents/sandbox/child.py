@@ -1,6 +1,7 @@
 """One child process, held to its deadline and its caps from outside."""
 
 import json
+import math
 import os
 import signal
 import subprocess
@@ -16,6 +17,7 @@ import psutil
 
 from arena.agents.base import AgentFault
 from arena.agents.limits import MEGABYTE
+from arena.agents.sandbox.balance import Balance, Stopwatch, running_balance
 from arena.agents.sandbox.launch import SCRATCH_BYTES, Launch
 from arena.agents.sandbox.log import Log, printable
 from arena.agents.sandbox.scratch import MOST_ENTRIES, Scratch
@@ -41,12 +43,21 @@ REFUSALS = {kind.__name__: kind for kind in (BadInput, IncompatibleAgent, Unread
 class Stopped(AgentFault):
     """A fault that ended the child, so that the next call has to start another."""
 
+    bodes_ill = True
+    """It is likely to happen in other episodes too, unlike the end of one's time bank."""
+
 
 @dataclass(frozen=True)
 class Deadline:
     seconds: float
     setting: str
     """What to change for more time."""
+    banked: bool = False
+    """The call is charged to the running balance, and ends when that does."""
+
+    def seconds_left(self) -> float:
+        """What an agent is told: what its bank holds, if it has one."""
+        return balance.left if self.banked and (balance := running_balance()) else self.seconds
 
 
 @dataclass
@@ -54,14 +65,25 @@ class _Call:
     deadline: Deadline
     cancelled: threading.Event
     started: float
+    balance: Balance | None = None
     starved: float = 0.0
     """How long the child was ready to run, but other processes had the processor."""
     sample: tuple[float, float] | None = None
     """The time and the child's processor time at the last look."""
 
+    @property
+    def seconds(self) -> float:
+        return min(self.deadline.seconds, self.balance.left if self.balance else math.inf)
+
     def is_overdue(self, now: float) -> bool:
-        credit = min(max(self.starved, 0), (MOST_STRETCH - 1) * self.deadline.seconds)
-        return now - self.started - credit > self.deadline.seconds
+        credit = min(max(self.starved, 0), (MOST_STRETCH - 1) * self.seconds)
+        return now - self.started - credit > self.seconds
+
+    @property
+    def lateness(self) -> str:
+        if self.balance and self.balance.left <= self.deadline.seconds:
+            return self.balance.reason
+        return f"It gave no answer within {self.deadline.seconds:g} s ({self.deadline.setting})."
 
 
 class Child:
@@ -127,14 +149,35 @@ class Child:
 
     def ask(self, request: Message | None, deadline: Deadline, room: int = MEGABYTE) -> Message:
         """Without a request, takes a further reply to the last one. `room` bounds its bytes."""
-        stop = current_control().stop
+        balance = running_balance() if deadline.banked else None
+        call = _Call(deadline, current_control().stop, time.monotonic(), balance)
+        if balance is None:
+            return self._ask(request, call, room)
+        balance.require_time()
+        watch = Stopwatch(self._processes)
+        try:
+            reply = self._ask(request, call, room)
+        except Stopped as failure:
+            if str(failure) == balance.reason:
+                failure.bodes_ill, balance.left = balance.left > balance.whole / 2, 0.0
+            raise
+        finally:
+            balance.charge(watch.seconds(call.starved, MOST_STRETCH))
+        balance.require_time()
+        return reply
+
+    def _exchange(self, request: Message | None, room: int) -> Message:
+        if request:
+            write_message(cast(IO[bytes], self._process.stdin), request)
+        return read_message(cast(IO[bytes], self._process.stdout), room, HEADER_BYTES)
+
+    def _ask(self, request: Message | None, call: _Call, room: int) -> Message:
+        stop = call.cancelled
         with self._lock:
-            self._call, self._printed = _Call(deadline, stop, time.monotonic()), 0
+            self._call, self._printed = call, 0
             self._freeze(False)
         try:
-            if request:
-                write_message(cast(IO[bytes], self._process.stdin), request)
-            reply = read_message(cast(IO[bytes], self._process.stdout), room, HEADER_BYTES)
+            reply = self._exchange(request, room)
         except Garbled as problem:
             raise self.reject(str(problem)) from None
         except (EOFError, OSError, ValueError):
@@ -189,8 +232,7 @@ class Child:
         if call and call.cancelled.is_set():
             self._stop(Fault.CRASH, "Its job was stopped.")
         elif call and call.is_overdue(now):
-            seconds, setting = call.deadline.seconds, call.deadline.setting
-            self._stop(Fault.TIMEOUT, f"It gave no answer within {seconds:g} s ({setting}).")
+            self._stop(Fault.TIMEOUT, call.lateness)
         elif self._launch.isolated and not self._frozen:
             self._check_caps()
             if not call and now - self._last_active > WATCH_SECONDS:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
 ASK_VERSION = PATH_BENEATH = 1
-WRITE_FILE, READ_FILE, READ_FOLDER, DEVICE_IOCTL = 2, 4, 8, 1 << 15
+EXECUTE, WRITE_FILE, READ_FILE, READ_FOLDER, DEVICE_IOCTL = 1, 2, 4, 8, 1 << 15
 REMOVE_FOLDER, REMOVE_FILE, MAKE_FOLDER, MAKE_FILE = 1 << 4, 1 << 5, 1 << 7, 1 << 8
 MOVE, TRUNCATE = 1 << 13, 1 << 14
 RIGHTS_BY_VERSION = {1: 13, 2: 14, 3: 15, 4: 15}
@@ -24,12 +24,14 @@ MACHINE_FACTS = (
 )
 
 
-def restrict(readable: list[str], devices: list[str], scratch: str) -> None:
+def restrict(readable: list[str], devices: list[str], scratch: str, *, run: bool) -> None:
+    """With `run`, what is readable may be executed too."""
     version = _call(CREATE_RULESET, None, 0, ASK_VERSION)
     handled = (1 << RIGHTS_BY_VERSION.get(version, NEWEST_RIGHTS)) - 1
     ruleset = _call(CREATE_RULESET, struct.pack("Q", handled), 8, 0)
     driver = ["/proc/driver/nvidia", "/proc/devices", "/proc/sys/vm"] if devices else []
     rights = dict.fromkeys([*readable, *MACHINE_FACTS, *driver], READ_FILE | READ_FOLDER)
+    rights |= dict.fromkeys(readable if run else [], READ_FILE | READ_FOLDER | EXECUTE)
     rights |= dict.fromkeys([os.devnull, *devices], READ_FILE | WRITE_FILE | DEVICE_IOCTL)
     rights[scratch] = READ_FILE | READ_FOLDER | WRITE_FILE | TRUNCATE | MOVE
     rights[scratch] |= MAKE_FILE | MAKE_FOLDER | REMOVE_FILE | REMOVE_FOLDER

@@ -31,6 +31,9 @@ SYSTEM_PATHS = (
     "/etc/ld.so.cache",
     "/sys/devices/system/cpu",
 )
+PROGRAM_SEARCH_PATH = "/usr/local/bin:/usr/bin:/bin"
+PROGRAM_PATHS = (*PROGRAM_SEARCH_PATH.split(":"), "/usr/share", "/etc/alternatives")
+"""Interpreters and their libraries, for an upload that is a script."""
 GPU_PATHS = ("/usr/local/cuda", "/usr/local/nvidia", "/sys/module", "/sys/bus/pci", "/sys/devices")
 SCRATCH = "/scratch"
 SCRATCH_VARIABLES = ("HOME", "TMPDIR", "TORCHINDUCTOR_CACHE_DIR")
@@ -56,11 +59,17 @@ class Launch:
     """What the child does to itself before it reads any request."""
     limits: Limits
     isolated: bool
+    files: object = None
+    """A temporary folder of the agent's, which lasts as long as a child can still be started."""
 
     @property
     def needs_scratch(self) -> bool:
         """bubblewrap makes its own."""
         return self.isolated and self.orders["method"] != "bubblewrap"
+
+    def becoming(self, command: list[str], folder: Path) -> "Launch":
+        """Once it is confined, the child runs this in its own place, and so under its limits."""
+        return replace(self, orders=self.orders | {"command": command, "folder": str(folder)})
 
     def with_scratch(self, folder: str) -> "Launch":
         return replace(
@@ -76,11 +85,21 @@ def plain_launch(service: str, limits: Limits) -> Launch:
 
 
 def isolated_launch(
-    service: str, limits: Limits, method: Method | None, upload: Path | None, *, gpu: bool = False
+    service: str,
+    limits: Limits,
+    method: Method | None,
+    upload: Path | None,
+    *,
+    gpu: bool = False,
+    packages: Path | None = None,
+    program: bool = False,
 ) -> Launch:
     """For a stranger's file. Without a method it still gets caps and a clean environment."""
     devices = [str(node) for node in Path("/dev").glob("nvidia*")] if gpu else []
-    readable = [*runtime_paths(gpu=bool(devices)), *([str(upload)] if upload else [])]
+    readable = [
+        *runtime_paths(gpu=bool(devices)),
+        *(str(each) for each in (upload, packages) if each),
+    ]
     environment = {
         **{name: os.environ[name] for name in INHERITED if name in os.environ},
         **LIBRARY_SETTINGS,
@@ -90,6 +109,12 @@ def isolated_launch(
         "USER": "agent",
         **dict.fromkeys(SCRATCH_VARIABLES, SCRATCH),
     }
+    if program:
+        data = Path(os.environ.get("ARENA_DATA_DIR", "/")).resolve()
+        shared = (path for path in map(Path, PROGRAM_PATHS) if path.exists())
+        readable += [str(path) for path in shared if not data.is_relative_to(path.resolve())]
+        environment |= {"PATH": PROGRAM_SEARCH_PATH, "PYTHONUTF8": "1"}
+        environment |= {"PYTHONPATH": str(packages)} if packages else {}
     command = [sys.executable, "-I", "-B", "-u", "-X", "utf8", "-c", BOOT]
     if method == "bubblewrap":
         command = [*_bubblewrap(readable, devices), *command]
@@ -97,6 +122,7 @@ def isolated_launch(
         "service": service,
         "method": method,
         "readable": readable,
+        "packages": packages and str(packages),
         "devices": devices,
         "memory": limits.child_memory_mb * MEGABYTE,
         "address_space": _address_space(limits, gpu=bool(devices)),

@@ -157,8 +157,8 @@ if hasattr(os, "register_at_fork"):
 class AgentChildren:
     """The children of one agent. One that has crashed or was stopped is replaced when needed."""
 
-    def __init__(self, launch: Launch, log: Log) -> None:
-        self.launch, self.log = launch, log
+    def __init__(self, launch: Launch, log: Log, kind: type[Child] = Child) -> None:
+        self.launch, self.log, self._kind = launch, log, kind
         self._setup: list[Message] = []
         """The requests that make a new child like the first."""
         self._owner = owner = object()
@@ -188,7 +188,7 @@ class AgentChildren:
             with self.child(holder) as child:
                 yield child
         except Stopped as failure:
-            stops.append(failure)
+            stops += [failure] if failure.bodes_ill else []
             raise
 
     @staticmethod
@@ -221,7 +221,7 @@ class AgentChildren:
     def _start(self, place: _Place) -> Child:
         _pool.make_room(self.launch.limits)
         self._kills_seen = out_of_memory_kills()
-        child = place.child = Child(self.launch, self.log)
+        child = place.child = self._kind(self.launch, self.log)
         try:
             for request in self._setup:
                 child.load(request)

@@ -22,7 +22,7 @@ confined = False
 
 def apply(orders: dict[str, Any]) -> None:
     global capped, confined
-    method = orders.get("method")
+    method, program = orders.get("method"), "command" in orders
     if "memory" in orders and sys.platform != "win32":
         _cap(orders["memory"], orders["address_space"], orders["file_size"])
         capped = True
@@ -33,9 +33,9 @@ def apply(orders: dict[str, Any]) -> None:
         _die_with(orders["parent"])
     if method == "landlock":
         os.chdir("/")
-        landlock.restrict(orders["readable"], orders["devices"], os.environ["TMPDIR"])
+        landlock.restrict(orders["readable"], orders["devices"], os.environ["TMPDIR"], run=program)
     if method:
-        seccomp.restrict(gpu=bool(orders["devices"]))
+        seccomp.restrict(gpu=bool(orders["devices"]), program=program)
         confined = True
 
 

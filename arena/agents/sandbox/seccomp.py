@@ -46,7 +46,7 @@ class _Comparison(ctypes.Structure):
     )
 
 
-def restrict(*, gpu: bool) -> None:
+def restrict(*, gpu: bool, program: bool) -> None:
     library = ctypes.CDLL("libseccomp.so.2")
     library.seccomp_init.restype = ctypes.c_void_p
     rules = ctypes.c_void_p(library.seccomp_init(FAIL_WITH | errno.EPERM))
@@ -79,6 +79,9 @@ def restrict(*, gpu: bool) -> None:
         add("prctl", 0, EQUAL, command)
     for command in FCNTL_COMMANDS:
         add("fcntl", 1, EQUAL, command)
+    if program:
+        # It starts no process: this one goes on, under this filter, with another's code.
+        add("execve")
     if gpu:
         add("socket", 0, EQUAL, UNIX_SOCKET)
     for command in () if gpu else IOCTL_COMMANDS:

@@ -9,6 +9,8 @@ from arena.api.pages.boards import LEADERS, lay_out
 from arena.api.pages.filters import url
 from arena.api.pages.forms import every_game
 from arena.api.pages.rendering import redirect, render
+from arena.local.starter_kit.kit import folder_name
+from arena.services.agents.options import offered_packages
 from arena.services.entries import open_ladder
 from arena.services.games import find_game, game_for, open_games
 from arena.services.ladders.read import get_leaderboard
@@ -51,6 +53,8 @@ def show_game(request: Request, name: str, site: CurrentSite, viewer: CurrentVie
         game=game,
         roles=list({role.name: role for role in game.roles}.values()),
         parameters=type(game.parameters).model_fields,
+        kit_folder=folder_name(game.name),
+        packages=offered_packages(site),
         table=table,
         sample=sample,
         playable=playable_by_people(game),

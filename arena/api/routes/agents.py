@@ -78,7 +78,7 @@ def delete_agent(agent_id: str, site: CurrentSite, viewer: CurrentViewer) -> Non
         deleting.delete_agent(db, agent_id, viewer)
 
 
-@router.get("/agents/{agent_id}/files/{name}", response_class=FileResponse)
+@router.get("/agents/{agent_id}/files/{name:path}", response_class=FileResponse)
 def download_file(
     agent_id: str, name: str, site: CurrentSite, viewer: CurrentViewer
 ) -> FileResponse:

@@ -1,9 +1,11 @@
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
 from arena.api.context import CurrentSite, CurrentViewer
 from arena.games.descriptions import GameSummary, describe_game
+from arena.local.starter_kit.kit import folder_name, kit_files, kit_zip
 from arena.services import games
+from arena.services.agents.options import offered_packages
 from arena.services.entries import open_ladder
 from arena.services.paging import Page
 
@@ -29,6 +31,20 @@ def add_game(body: GameRequest, site: CurrentSite, viewer: CurrentViewer) -> Gam
         game = games.game_for(db, body.game, viewer)
         open_ladder(db, game)
     return describe_game(game)
+
+
+@router.get(
+    "/games/{game:path}/starter-kit",
+    response_class=Response,
+    responses={200: {"content": {"application/zip": {}}}},
+)
+def get_starter_kit(game: str, site: CurrentSite) -> Response:
+    """A zip of a working agent, a training script, and a check under this arena's limits."""
+    with site.database.reading() as db:
+        found = games.find_game(db, game)
+    data = kit_zip(found.name, kit_files(found, packages=offered_packages(site)))
+    headers = {"Content-Disposition": f'attachment; filename="{folder_name(found.name)}.zip"'}
+    return Response(data, media_type="application/zip", headers=headers)
 
 
 @router.get("/games/{game:path}")

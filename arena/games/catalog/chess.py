@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Collection, Mapping, Sequence
+from datetime import date
 from functools import partial
 from typing import Any, Self
 
@@ -22,14 +23,21 @@ ACTION_COUNT = 4674
 MOVES_VIEW = "moves"
 """The moves so far in UCI, and the legal ones by action id."""
 JUDGE_DEPTH, JUDGE_MARGIN = 4, 20
+STOCKFISH_DEPTH = 10
 PGN_WIDTH = 79
 
 
-def write_pgn(actions: Sequence[int], names: Sequence[str], returns: Sequence[float] | None) -> str:
+def write_pgn(
+    actions: Sequence[int],
+    names: Sequence[str],
+    returns: Sequence[float] | None,
+    day: date,
+    number: int,
+) -> str:
     state = pyspiel.load_game("chess").new_initial_state()
     moves = _numbered(_play_out(state, actions))
     result = "*" if returns is None else ("0-1", "1/2-1/2", "1-0")[round(returns[WHITE]) + 1]
-    tags = {"Event": "Arena", "Site": "?", "Date": "????.??.??", "Round": "?"}
+    tags = {"Event": "Arena", "Site": "?", "Date": f"{day:%Y.%m.%d}", "Round": str(number + 1)}
     tags |= {"White": names[WHITE], "Black": names[BLACK], "Result": result}
     if returns is not None and not state.is_terminal():
         tags["Termination"] = "rules infraction"
@@ -45,6 +53,17 @@ def _values(views: Array, depth: int, *, quiet: bool = True, margin: int = 0) ->
     for row, (history, moves) in enumerate(views):
         found = move_values(history, list(moves.values()), depth, quiet=quiet, margin=margin)
         values[row, list(moves)] = found
+    return values
+
+
+def _stockfish_values(path: str, views: Array) -> Floats:
+    from arena.games.search.stockfish import move_values
+
+    values = np.full((len(views), ACTION_COUNT), -np.inf, dtype=np.float32)
+    found = move_values(path, [history for history, _ in views], STOCKFISH_DEPTH)
+    for row, scores in enumerate(found):
+        moves = views[row][1]
+        values[row, list(moves)] = [scores[move] for move in moves.values()]
     return values
 
 
@@ -64,16 +83,21 @@ class Chess(OpenSpielGame):
     drawing = "chess"
     opening_length = 4
     notation = Notation(".pgn", "application/vnd.chess-pgn", write_pgn)
-    judge = Judge(
-        f"a search {JUDGE_DEPTH} plies deep, within {JUDGE_MARGIN} centipawns",
-        MOVES_VIEW,
-        lambda views: _values(views, JUDGE_DEPTH, margin=JUDGE_MARGIN),
-        positions=400,
-        tolerance=JUDGE_MARGIN,
-    )
 
     def __init__(self, parameters: Options) -> None:
         super().__init__(parameters, {"name": "chess"})
+
+    @property
+    def judge(self) -> Judge:
+        from arena.games.search.stockfish import engine_name, find_stockfish
+
+        searcher = f"a search {JUDGE_DEPTH} plies deep"
+        values, positions = partial(_values, depth=JUDGE_DEPTH, margin=JUDGE_MARGIN), 400
+        if path := find_stockfish():
+            searcher = f"{engine_name(path)} at depth {STOCKFISH_DEPTH}"
+            values, positions = partial(_stockfish_values, path), 200
+        description = f"{searcher}, within {JUDGE_MARGIN} centipawns"
+        return Judge(description, MOVES_VIEW, values, positions, tolerance=JUDGE_MARGIN)
 
     def start(self, deals: Keys) -> "ChessBatch":
         return ChessBatch(self, self.new_states(deals))

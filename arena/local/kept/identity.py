@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from arena.agents.hosting import Hosting
+from arena.agents.layout import files_in
 from arena.agents.llm.options import OPERATIONAL_OPTIONS, validate_llm
 from arena.agents.llm.prompt import PROMPT_VERSION
 from arena.agents.spec import AgentSpec
@@ -24,7 +25,9 @@ def identity(spec: AgentSpec) -> dict[str, str]:
         )
     facts: Mapping[str, object] = {name: _content(value) for name, value in spec.options.items()}
     source = _content(spec.source) if spec.kind == "file" else spec.source
-    if spec.kind == "file" and spec.source.endswith(".py"):
+    if spec.kind == "file" and (folder := Path(spec.source)).is_dir():
+        source = _digest({name: _content(folder / name) for name in files_in(folder)})
+    elif spec.kind == "file" and spec.source.endswith(".py"):
         beside = _named_files(Path(spec.source), set())
         facts = {**facts, **{f"file {path.name}": _content(path) for path in beside}}
     elif spec.kind == "file" and Path(weights := f"{spec.source}.data").is_file():

@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from sqlalchemy.orm import joinedload
 
-from arena.agents.base import Profile
+from arena.agents.base import CODE_FORMATS, Profile
 from arena.agents.spec import AgentSpec
 from arena.errors import (
     AgentUnavailable,
@@ -18,13 +19,13 @@ from arena.errors import (
 )
 from arena.games.registry import load_game
 from arena.local.author_outputs import OPTIONS as AUTHOR_OPTIONS
-from arena.local.check import check_agent
+from arena.local.check import check_agent, require_playable
 from arena.local.readings import open_agent
 from arena.preemption import OutOfTime, TimeLimit
 from arena.reports.check import MOST_LISTED, ReadingScore, option_text
 from arena.reports.result import Result
 from arena.services.agents.change import set_status
-from arena.services.agents.running import load_stored, stored_spec
+from arena.services.agents.running import load_stored, packages_folder, stored_spec
 from arena.services.attempt import Attempt, Commit, nothing
 from arena.services.site import Site
 from arena.store.database import Transaction, fetch
@@ -53,6 +54,7 @@ def admit(attempt: Attempt) -> Commit:
     refusal: ArenaError | None = None
     try:
         spec = stored_spec(attempt.site, checked)
+        packages_folder(attempt.site, checked)  # Building it is not on the agent's time.
         for entry in checked.entries:
             attempt.check()
             with _in_time(attempt.site, checked):
@@ -112,7 +114,8 @@ def _in_time(site: Site, agent: Agent) -> Iterator[None]:
 def _try_out(site: Site, entry: Entry, spec: AgentSpec, log: list[str]) -> _Admitted:
     game = load_game(entry.game)
     log.append(f"Loading it for {game.name}.")
-    with open_agent(spec, game, lambda each: load_stored(site, entry.agent, each, game)) as opened:
+    load = partial(load_stored, site, entry.agent, game=game, admitting=not entry.profile)
+    with open_agent(spec, game, load) as opened:
         player = opened.agent
         log.append(f"Read as {player.profile.format}, with the {player.profile.view} view.")
         log.extend(
@@ -125,7 +128,7 @@ def _try_out(site: Site, entry: Entry, spec: AgentSpec, log: list[str]) -> _Admi
             log.extend(f"Assumed: {assumption}" for assumption in player.profile.assumptions)
             log.extend(filter(None, [player.log()]))
         trial, profile = found.trial, player.profile
-        if profile.format == "python" and found.probabilities is None:
+        if profile.format in CODE_FORMATS and found.probabilities is None:
             # It gives only moves, so no exact report can be made of it.
             profile = profile.model_copy(update={"mode": None})
         log.append(_judge(trial) if trial else "Its trial ran out of time, with no crash so far.")
@@ -139,13 +142,8 @@ def _try_out(site: Site, entry: Entry, spec: AgentSpec, log: list[str]) -> _Admi
 
 
 def _judge(trial: Result) -> str:
-    """Bad moves are for the ladder to rate. An agent that cannot run at all is turned away."""
+    require_playable(trial)
     own = trial.agents[0]
-    if sum(own.faults[kind] for kind in ("crash", "timeout", "nan")) >= trial.episodes:
-        raise UnreadableAgent(
-            f"It failed throughout its trial in {trial.game}: "
-            f"{own.first_error or 'its outputs were NaN.'}"
-        )
     faults = ", ".join(f"{count} {kind}" for kind, count in own.faults.items() if count) or "no"
     return (
         f"Trial against random: mean return {own.mean_return:.3f} in {trial.episodes} episodes, "

@@ -1,19 +1,36 @@
-"""Which blobs the arena needs, and which agents' blobs are damaged."""
+"""What an upload's files are called, which blobs the arena needs, and which are damaged."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from typing import BinaryIO
 
 from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
+from arena.agents.layout import check_names, is_clutter
+from arena.errors import BadInput
 from arena.services.entries import request_publication
 from arena.services.site import Site
 from arena.store.database import Transaction, fetch
 from arena.store.tables import Agent, Entry, Shard
 
+MOST_FILES = 500
 DAMAGED = (
     "Its file is damaged in the arena's store, so the ladder leaves it out. Submit the same file "
     "again, or have the operator restore it from a backup and run `arena doctor`."
 )
+
+
+def named_uploads(uploads: Iterable[tuple[str, BinaryIO]]) -> dict[str, BinaryIO]:
+    """Several files keep their folders. One alone has no layout, and only its name is kept."""
+    files = [(name.replace("\\", "/").removeprefix("./"), content) for name, content in uploads]
+    if len(files) == 1:
+        files = [(files[0][0].rpartition("/")[2], files[0][1])]
+    # A browser sends all that a folder holds.
+    files = [(name, content) for name, content in files if not ("/" in name and is_clutter(name))]
+    if len(files) > MOST_FILES:
+        raise BadInput(f"Upload at most {MOST_FILES} files, or a zip of them.")
+    check_names([name for name, _ in files])
+    return dict(files)
 
 
 def blobs_in_use(db: Transaction) -> set[str]:

@@ -1,19 +1,22 @@
 """Checks an agent's options before they are stored, and tries them on its endpoint."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
+
+from packaging.requirements import Requirement
 
 from arena.agents.endpoints.options import parse_url
 from arena.agents.hosting import Hosting
 from arena.agents.loading import probe_endpoint, validate_endpoint
+from arena.agents.packages import validate_packages
 from arena.agents.spec import AgentSpec
 from arena.errors import BadInput
 from arena.services.access import Viewer
 from arena.services.agents.addresses import address_policy
 from arena.services.agents.running import hosting_for
-from arena.services.site import Site
+from arena.services.site import Site, site_packages
 from arena.services.throttle import ConcurrencyLimit
 from arena.store.tables import Agent
 
@@ -33,6 +36,13 @@ def set_options(site: Site, agent: Agent, options: Mapping[str, Any], *, trusted
     agent.sealed_key = site.vault.seal(str(key)) if key else None
     agent.options = {name: value for name, value in options.items() if name != KEY_OPTION}
     agent.revision += 1
+
+
+def offered_packages(site: Site, more: Sequence[str] = ()) -> list[str]:
+    """The arena's own list, with `more` added. Where both name a package, `more` decides."""
+    everywhere = site_packages(site.settings)
+    chosen = {Requirement(each).name: each for each in [*everywhere, *validate_packages(more)]}
+    return sorted(chosen.values())
 
 
 def try_endpoint(site: Site, source: str, options: Mapping[str, Any], viewer: Viewer) -> str:

@@ -8,14 +8,16 @@ import time
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from arena.agents.base import CODE_FORMATS
 from arena.agents.base import Agent as Player
 from arena.agents.hosting import Hosting
 from arena.agents.llm.prompt import is_current
 from arena.agents.loading import load_agent
+from arena.agents.packages import build_packages
 from arena.agents.spec import AgentSpec
 from arena.errors import Conflict
 from arena.games.contract import Game
@@ -67,7 +69,8 @@ def load_entry(site: Site, entry: Entry, game: Game) -> Player:
         )
     try:
         if entry.rebuilt:
-            return load_agent(AgentSpec("file", str(site.blobs.path(entry.rebuilt))), game)
+            bank = {"time_bank": agent.options.get("time_bank")}
+            return load_agent(AgentSpec("file", str(site.blobs.path(entry.rebuilt)), bank), game)
         return load_stored(site, agent, stored_spec(site, agent), game)
     except BlobLost as lost:
         review_files(site, [agent.id], [lost.digest])
@@ -79,6 +82,8 @@ def runs_own_code(entry: Entry) -> bool:
     agent = entry.agent
     if agent.kind != "file":
         return agent.kind != "house"
+    if entry.profile and entry.profile.format in CODE_FORMATS:
+        return True
     return any(file.name.endswith(".py") for file in agent.files) and not entry.rebuilt
 
 
@@ -89,10 +94,24 @@ def stored_spec(site: Site, agent: Agent) -> AgentSpec:
     return AgentSpec("llm" if agent.kind == "llm" else "remote", agent.source, options)
 
 
-def load_stored(site: Site, agent: Agent, spec: AgentSpec, game: Game) -> Player:
+def load_stored(
+    site: Site, agent: Agent, spec: AgentSpec, game: Game, *, admitting: bool = False
+) -> Player:
     """As a stranger's, on the terms that its owner has."""
     hosting = hosting_for(site, owner_is_admin=is_trusted(agent), agent_id=agent.id)
+    hosting = replace(
+        hosting,
+        packages=agent.packages,
+        packages_folder=packages_folder(site, agent),
+        admitting=admitting,
+        unpack_in=unpacked_agents(site) / agent.id,
+    )
     return load_agent(spec, game, hosting)
+
+
+def packages_folder(site: Site, agent: Agent) -> Path | None:
+    """The first call for a list builds it. A failure raises `AgentUnavailable`."""
+    return build_packages(agent.packages, site.settings.data_dir.resolve() / "cache" / "packages")
 
 
 def unpacked_agents(site: Site) -> Path:
@@ -114,7 +133,9 @@ def _unpacked(site: Site, agent: Agent) -> Path:
             draft = Path(scratch, "files")
             draft.mkdir()
             for file in agent.files:
-                shutil.copyfile(site.blobs.path(file.blob), draft / file.name)
+                (path := draft / file.name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(site.blobs.path(file.blob), path)
+                path.chmod(0o755)  # An upload does not say which of its files are programs.
             with suppress(OSError):  # Another worker was quicker.
                 draft.rename(folder)
     return folder

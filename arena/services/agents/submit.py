@@ -1,19 +1,20 @@
 """Takes in an agent. Nothing here opens its files: that is admission's job, in a child."""
 
 import io
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, BinaryIO
 
 from sqlalchemy import select
 
+from arena.agents.layout import top_folder
 from arena.agents.spec import AgentSpec
 from arena.errors import BadInput, Conflict
 from arena.games.contract import Game
 from arena.services.access import Viewer
+from arena.services.agents.files import named_uploads
 from arena.services.agents.names import next_version, reclaim, vacate
-from arena.services.agents.options import endpoint_spec, set_options
+from arena.services.agents.options import endpoint_spec, offered_packages, set_options
 from arena.services.entries import open_ladder
 from arena.services.games import game_for
 from arena.services.quotas import lock_allowance, require_upload_allowance
@@ -28,7 +29,6 @@ from arena.store.tables import Agent, Entry
 
 LONGEST_NAME = 100
 LONGEST_DESCRIPTION = 2000
-MOST_FILES = 16
 
 
 @dataclass(frozen=True)
@@ -50,14 +50,7 @@ def store_files(
 
     A submission that will be refused stores nothing, or refusals could fill the disk uncounted.
     """
-    files: dict[str, BinaryIO] = {}
-    for given, content in uploads:
-        name = re.split(r"[/\\]", given)[-1]
-        if not name.strip(".") or not name.isprintable() or len(name.encode()) > 200:
-            raise BadInput(f"{given[:80]!r} cannot be a file's name. Rename the file.")
-        if name in files or len(files) == MOST_FILES:
-            raise BadInput(f"Upload at most {MOST_FILES} files, each with a name of its own.")
-        files[name] = content
+    files = named_uploads(uploads)
     sized = [AgentFile(name=name, size=_size(content), blob="") for name, content in files.items()]
     with site.database.reading() as db:
         _vet(db, site, replace(submission, files=sized), viewer)
@@ -108,10 +101,13 @@ def submit_agent(
     viewer: Viewer,
     *,
     priority: Priority = Priority.ADMISSION,
+    packages: Sequence[str] = (),
 ) -> Agent:
+    """An upload may import `packages`, and those that the whole arena offers."""
     viewer.require_member("submit an agent")
     lock_allowance(db, viewer)
     agent, games = _vet(db, site, submission, viewer)
+    agent.packages = offered_packages(site, packages) if agent.kind == "file" else []
     vacate(db, agent.name)
     # The same content, stored again, mends a damaged blob.
     for twin in db.scalars(select(Agent).where(Agent.damaged)).all():
@@ -165,6 +161,10 @@ def _spec_of(site: Site, submission: Submission) -> AgentSpec:
     if kind == "team" and submission.files:
         options = {**submission.options, "team": members}
         submission = replace(submission, source=None, options=options)
+    elif kind in ("exec", "uci") and submission.files:
+        named = {"model": members.removeprefix("./")} if members else {}
+        options = {**submission.options, "program": kind, **named}
+        submission = replace(submission, source=None, options=options)
     if bool(submission.files) == bool(submission.source):
         raise BadInput("Give either a file to upload, or a source: llm:MODEL or remote:URL.")
     if submission.source:
@@ -173,7 +173,8 @@ def _spec_of(site: Site, submission: Submission) -> AgentSpec:
             # Its default name would be its address, which is for its owner's eyes.
             spec = replace(spec, label=f"remote-{site.vault.sign('name', spec.source)[:6]}")
     else:
-        spec = AgentSpec("file", submission.files[0].name, submission.options, name)
+        folder = top_folder(file.name for file in submission.files).partition("/")[0]
+        spec = AgentSpec("file", folder or submission.files[0].name, submission.options, name)
     if not spec.name.isprintable() or len(spec.name) > LONGEST_NAME:
         raise BadInput(f"A name is 1 to {LONGEST_NAME} printable characters. Choose another.")
     return spec

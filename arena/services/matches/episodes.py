@@ -139,9 +139,8 @@ def download_episodes(
 
     def write(number: int, episode: Episode) -> str:
         if notation:
-            return notation.write(
-                episode.actions.tolist(), seat_names(match, episode), episode.returns
-            )
+            moves, names = episode.actions.tolist(), seat_names(match, episode)
+            return notation.write(moves, names, episode.returns, match.created_at.date(), number)
         return json.dumps(_line(game, match, number, episode, inspected)) + "\n"
 
     def chunks() -> Iterator[str]:

@@ -14,7 +14,6 @@ import psutil
 import pytest
 
 from arena.agents.hosting import Hosting
-from arena.agents.sandbox.confinement import confinement
 from arena.errors import UnreadableAgent
 from arena.games.decisions import Fault
 from tests.support.checkpoints import connect_four_onnx
@@ -23,14 +22,6 @@ from tests.support.programs import wait_for
 from tests.support.scripts import script
 
 LEGAL = "def act(observation, legal_actions): return legal_actions[0]"
-
-
-@pytest.fixture(params=["bubblewrap", pytest.param("landlock", marks=pytest.mark.slow)])
-def method(request, monkeypatch):
-    monkeypatch.setenv("ARENA_CONFINEMENT", request.param)
-    if confinement().method is None:
-        pytest.skip(confinement().reason)
-    return request.param
 
 
 def attempt(folder, deeds, **options):

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from arena.agents.checkpoints.bundle import check_size
 from arena.agents.checkpoints.graphs.graph import STATE_NAME, Call, Graph, Port, Wire
 from arena.agents.checkpoints.graphs.onnx_batching import batched_models, parts_of
 from arena.agents.checkpoints.graphs.onnx_messages import messages as onnx
 from arena.agents.checkpoints.graphs.reader import read_graph
 from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.request import Request
+from arena.agents.layout import check_size
 from arena.errors import UnreadableAgent
 from arena.games.arrays import Array
 

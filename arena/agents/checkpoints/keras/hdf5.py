@@ -8,7 +8,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from arena.agents.checkpoints.bundle import check_size
+from arena.agents.layout import check_size
 from arena.agents.limits import current_limits
 from arena.errors import UnreadableAgent
 from arena.games.arrays import Array

@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from arena.agents.checkpoints.bundle import check_size
 from arena.agents.checkpoints.keras import Unsupported
 from arena.agents.checkpoints.layers import Builder, Shape
 from arena.agents.checkpoints.model_spec import Operation
 from arena.agents.checkpoints.options import Activation
 from arena.agents.checkpoints.validation import ALL_LAYERS, WIDEST_LAYER
+from arena.agents.layout import check_size
 from arena.games.arrays import Array
 
 MOST_AXES = 4

@@ -85,6 +85,7 @@ class Submission(Script):
 
     def decide(self, request: Message) -> Iterator[Message]:
         body, ended = request.body, set(request.body["ended"])
+        self._time_left: float = body["time_left"]
         self._episodes = {k: v for k, v in self._episodes.items() if k[0] not in ended}
         rows = zip(request.arrays["observations"], body["seats"], body["episodes"], strict=True)
         for planes, seat, number in rows:
@@ -126,7 +127,7 @@ class Submission(Script):
 
     def _call(self, episode: _Episode, board: Array, mark: int) -> Any:
         # It is never promised more time than Arena's deadline leaves it.
-        deadline = self._setup["deadline"] or ACT_SECONDS + OVERAGE_SECONDS
+        deadline = min(self._setup["deadline"] or ACT_SECONDS + OVERAGE_SECONDS, self._time_left)
         seconds = min(ACT_SECONDS, deadline)
         observation = Struct(
             remainingOverageTime=min(episode.overage, deadline - seconds),

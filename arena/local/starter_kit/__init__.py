@@ -1,0 +1,1 @@
+"""A first entry for any game: an agent, a script that trains it, and one that checks it."""

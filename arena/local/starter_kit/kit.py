@@ -1,0 +1,133 @@
+"""Fills in the kit's templates for one game, and writes them to a folder or a zip."""
+
+import io
+import os
+import re
+import shlex
+import zipfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from pprint import pformat
+from string import Template
+
+from pydantic import BaseModel
+
+from arena.agents.layout import check_names
+from arena.agents.limits import current_limits
+from arena.errors import BadInput
+from arena.games.contract import Game
+from arena.games.registry import load_game
+from arena.games.spaces import Continuous, Role
+
+TEMPLATES = Path(__file__).with_name("templates")
+ENTRY_LIMITS = (
+    *("move_seconds", "max_time_bank_seconds", "load_seconds", "child_memory_mb", "child_threads"),
+    *("child_output_mb", "max_unpacked_mb", "max_archive_members"),
+)
+
+
+class StarterKit(BaseModel):
+    game: str
+    folder: Path
+    files: list[str]
+
+
+def starter_kit(game: str | Game, out: str | os.PathLike[str] | None = None) -> StarterKit:
+    """Write a working agent, a training script and a check into a new folder.
+
+    The check has this machine's limits; `Client.starter_kit` gives a server's.
+    """
+    rules = load_game(game) if isinstance(game, str) else game
+    return write_kit(rules.name, kit_files(rules), out)
+
+
+def folder_name(game: str) -> str:
+    return re.sub(r"\W+", "_", game, flags=re.ASCII).strip("_")[:60] + "_agent"
+
+
+def kit_files(
+    game: Game, *, packages: Sequence[str] = (), options: Mapping[str, object] | None = None
+) -> dict[str, str]:
+    """`packages` are those on offer, and `options` those under which an entry will play."""
+    limits, roles = current_limits(), {role.name: role for role in game.roles}
+    shared = [name for name in game.roles[0].views if all(name in r.views for r in game.roles)]
+    view = shared[0] if shared else "text"
+    kind = "continuous" if game.continuous else "discrete" if shared else "text"
+    if kind == "continuous" and not shared:
+        raise BadInput(f"The roles of {game.name} share no view, so it has no starter kit.")
+    environment = {
+        k: v for k, v in limits.as_environment().items() if k[6:].lower() in ENTRY_LIMITS
+    }
+    values = {
+        "game": repr(game.name),
+        "view": repr(view),
+        "roles": _literal([role.name for role in game.roles]),
+        "actions": _literal({name: _actions(role) for name, role in roles.items()}),
+        "limits": _literal(environment),
+        "packages": _literal(list(packages)),
+        "options": _literal(dict(options or {})),
+        "title": game.title,
+        "rules": game.rules,
+        "quoted_game": shlex.quote(game.name),
+        "seen": "\n".join(_seen(role, view) for role in roles.values()),
+        "move_seconds": f"{limits.move_seconds:g}",
+        "memory": f"{limits.child_memory_mb:,}",
+        "offered": "".join(f", `{each}`" for each in packages),
+    }
+    chosen = {
+        "README.md": "README.md",
+        "agent.py": f"agent_{kind}.py",
+        "train.py": "train_text.py" if kind == "text" else "train.py",
+        "check.py": "check.py",
+    }
+    texts = {name: (TEMPLATES / f"{each}.in").read_text("utf-8") for name, each in chosen.items()}
+    return {name: Template(text).substitute(values) for name, text in texts.items()}
+
+
+def _literal(value: object) -> str:
+    return pformat(value, indent=4, width=88, compact=True, sort_dicts=False)
+
+
+def _actions(role: Role) -> object:
+    space = role.actions
+    return (list(space.low), list(space.high)) if isinstance(space, Continuous) else space.count
+
+
+def _seen(role: Role, view: str) -> str:
+    if view not in role.views:
+        return f"- `{role.name}` reads the situation as text, and returns a move's name."
+    seen, space = role.views[view], role.actions
+    acts = (
+        f"returns {space.size} numbers"
+        if isinstance(space, Continuous)
+        else f"chooses among {space.count} actions"
+    )
+    return f"- `{role.name}` {acts}, and sees an array of shape {seen.shape}. {seen.description}"
+
+
+def kit_zip(game: str, files: Mapping[str, str]) -> bytes:
+    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in files.items():
+            archive.writestr(f"{folder_name(game)}/{name}", text)
+    return data.getvalue()
+
+
+def read_kit(data: bytes) -> dict[str, str]:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        return {name.partition("/")[2]: archive.read(name).decode() for name in archive.namelist()}
+
+
+def write_kit(
+    game: str, files: Mapping[str, str], out: str | os.PathLike[str] | None
+) -> StarterKit:
+    check_names(list(files))
+    folder = Path(folder_name(game) if out is None else out).expanduser()
+    try:
+        if taken := [name for name in files if os.path.lexists(folder / name)]:
+            raise BadInput(f"{folder / taken[0]} exists already. Name another folder with --out.")
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, text in files.items():
+            (folder / name).write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise BadInput(f"{folder} cannot be written: {error.strerror}. Change --out.") from None
+    return StarterKit(game=game, folder=folder, files=list(files))
