@@ -89,6 +89,7 @@ class ResultsForm(BaseModel):
     win_labels: Annotated[str | None, Blank] = Field(
         None, description="The labels for a win by each agent, such as `H,A`; or `names`."
     )
+    encoding: Annotated[str | None, Blank] = Field(None, max_length=40)
     decimal: Annotated[Literal[".", ","] | None, Blank] = None
 
     def rate(self, site: Site, viewer: Viewer) -> Leaderboard:

@@ -23,7 +23,7 @@ from arena.preemption import checkpoint, clock
 IDLE_SECONDS = 0.25
 BLOCKS_PER_DROP = 50
 """At most one block in this many is dropped, so that an endpoint cannot drop its losses."""
-REFUSALS = f"Its provider refuses prompts in more than one block in {BLOCKS_PER_DROP}."
+REFUSALS = f"Its provider refuses prompts in more than {1 / BLOCKS_PER_DROP:.0%} of its games."
 
 Observer = Callable[[ShardState], None]
 """Called after each exchange, and now and then while waiting. It may raise to stop the shard."""

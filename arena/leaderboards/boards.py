@@ -1,6 +1,6 @@
 """The kinds of leaderboard, and the board that a game's matches call for."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -45,12 +45,23 @@ def build_board(
         notes = [*notes, LUCK_NOTE]
     build = next(kind.build for kind in KINDS.values() if kind.build and kind.suits(game))
     board = build(BoardRequest(game, entrants, results, anchor, resamples, check, notes))
-    groups = {(each.name, each.agent_id): each.group for each in entrants.values()}
+    keys = {(each.name, each.agent_id): key for key, each in entrants.items()}
+    faults = _faults(results)
     for part in board.by_role():
         for entry in part.entries:
-            entry.group = groups[entry.name, entry.agent_id]
+            key = keys[entry.name, entry.agent_id]
+            entry.group, entry.faults = entrants[key].group, dict(sorted(faults[key].items()))
         add_groups(part)
     return board
+
+
+def _faults(results: Sequence[Played]) -> dict[str, Counter[str]]:
+    found: dict[str, Counter[str]] = defaultdict(Counter)
+    for fixture, tally, _ in results:
+        for key, agent in zip(fixture.agents, tally.agents, strict=True):
+            if agent.faults:
+                found[key].update(agent.faults)
+    return found
 
 
 def _fault_rates(results: Sequence[Played]) -> dict[str, float]:

@@ -179,8 +179,8 @@ def play_match(
 
 def describe_outage(outage: Outage, names: Sequence[str]) -> str:
     return (
-        f"{names[outage.agent]} could not play on, so only the blocks before the first unfinished "
-        f"one count: {outage.reason}"
+        f"{names[outage.agent]} could not play on, so the result is of the episodes before the "
+        f"first unfinished one: {outage.reason}"
     )
 
 

@@ -9,6 +9,7 @@ from arena.errors import BadInput
 from arena.games.contract import Game, Kind, role_names
 from arena.local.agents import AgentLike
 from arena.local.field import Field
+from arena.matchmaking.company import company_lineups
 from arena.matchmaking.exams import EXAMINED, describe_exam, house_exam
 from arena.matchmaking.fixtures import Fixture
 from arena.reports.leaderboard import name_some
@@ -59,7 +60,16 @@ def exam_for(field: Field, roles: list[str], company_keys: Sequence[str]) -> Exa
             fits = set(roles) >= set(role_names(game))
             found = [Fixture((EXAMINED,), (0,) * game.seats, "self-play")] * fits
         else:
-            found = _in_company(game, roles, key, field.profile(key).roles)
+            lineups = company_lineups(game, field.profile(key).roles).values()
+            found = [
+                Fixture((EXAMINED, key), lineup, f"{key} {lineup}")
+                for lineup in lineups
+                if all(
+                    r.name in roles
+                    for r, other in zip(game.roles, lineup, strict=True)
+                    if not other
+                )
+            ]
         if not found:
             raise BadInput(
                 f"{spec.name} and these agents cannot fill the seats of {game.name} together. "
@@ -68,19 +78,3 @@ def exam_for(field: Field, roles: list[str], company_keys: Sequence[str]) -> Exa
         fixtures += found
     names = name_some(["its own copies" if is_self(s) else s.name for s in company.values()], 16)
     return Exam(fixtures, f"mean return {'against' if game.zero_sum else 'with'} {names}")
-
-
-def _in_company(game: Game, roles: list[str], key: str, its_roles: list[str]) -> list[Fixture]:
-    """Alone among copies of the other; where there are sides, as a whole side."""
-    sides = game.teams or range(game.seats)
-    lineups: dict[tuple[str, ...], tuple[int, ...]] = {}
-    for side in dict.fromkeys(sides):
-        lineup = tuple(int(each != side) for each in sides)
-        seated = list(zip(game.roles, lineup, strict=True))
-        if all(role.name in (its_roles if other else roles) for role, other in seated):
-            lineups.setdefault(tuple(role.name for role, other in seated if not other), lineup)
-    return [
-        Fixture((EXAMINED, key), lineup, f"{key} {lineup}")
-        for lineup in lineups.values()
-        if 1 in lineup
-    ]

@@ -100,7 +100,7 @@ def hold(
         while planned := run.planner.next_round(run.pairings):
             run.play_round(planned)
     notes = [f"The seed was {seed}."] + [
-        f"{name} could not play on, so its other games are void: {run.unavailable[key]}"
+        f"{name} could not play on, so its other matches were left out: {run.unavailable[key]}"
         for name, key in keys.items()
         if key in run.unavailable
     ]

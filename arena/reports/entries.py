@@ -84,6 +84,8 @@ class LeaderboardEntry(Finite):
     alpha_rank: float | None = None
     pool: int | None = None
     fault_rate: float | None = None
+    faults: dict[str, int] = {}
+    """By kind."""
     exploitability: ExploitabilityFigure | None = None
     measures: dict[str, Estimate] = {}
     """With no Elo: `win_rate`, `others_return`, `self_play`, `self_play_gap` and `shapley`; with
@@ -103,7 +105,9 @@ class LeaderboardEntry(Finite):
         """Every field at full precision, with an interval as two."""
         row: dict[str, Any] = {}
         for field, value in self:
-            if isinstance(value, dict):
+            if field == "faults":
+                row |= {f"faults:{kind}": count for kind, count in value.items()}
+            elif isinstance(value, dict):
                 for name, estimate in value.items():
                     stem = name if field == "measures" else f"{field.removesuffix('s')}:{name}"
                     row |= {stem: estimate.value, **interval_cells(stem, estimate.interval)}

@@ -54,7 +54,8 @@ def group_columns(groups: Sequence[Group], measure: str) -> list[Column]:
     ]
     for field, heading in (FIGURES | {"iqm": f"{measure}, IQM"}).items():
         figures: list[Estimate | None] = [getattr(group, field) for group in groups]
-        digits = digits_for(each.value for each in figures if each)
+        ends = (end for each in figures if each for end in (each.value, *(each.interval or ())))
+        digits = 0 if field == "iqm" and measure == "Elo" else digits_for(ends)
         cells = [with_interval(e.value, e.interval, digits) if e else "" for e in figures]
         columns.append(Column(heading, cells))
     return [column for column in columns if any(column.cells)]

@@ -79,7 +79,7 @@ class Result(Document):
         ]
         metrics = {name: value for name, value in self.metrics.items() if value is not None}
         seed = "" if self.seed is None else f" Seed {self.seed}."
-        void = f", {self.void_episodes:,} void" if self.void_episodes else ""
+        void = f", {self.void_episodes:,} more not counted" if self.void_episodes else ""
         return [
             Heading(self.game),
             columns,
@@ -145,7 +145,7 @@ def summarise(
         ],
         notes=[
             *notes,
-            *_dropped_notes(names, tally),
+            *_dropped_notes(names, tally, plan.block_size),
             *_repetition_notes(game, plan, tally.episodes, distinct_episodes),
         ],
     )
@@ -214,10 +214,10 @@ def _agent_result(game: Game, name: str, tally: AgentTally, *, exact: bool) -> A
     )
 
 
-def _dropped_notes(names: Sequence[str], tally: Tally) -> list[str]:
+def _dropped_notes(names: Sequence[str], tally: Tally, size: int) -> list[str]:
     return [
-        f"{count:,} {'block was' if count == 1 else 'blocks were'} dropped, since the provider of "
-        f"{name} refused a prompt."
+        f"{count * size:,} {'episode is' if count * size == 1 else 'episodes are'} not counted, "
+        f"since the provider of {name} refused a prompt. Its transcripts show which."
         for name, agent in zip(names, tally.agents, strict=True)
         if (count := agent.dropped_blocks)
     ]
@@ -228,7 +228,7 @@ def _repetition_notes(game: Game, plan: MatchPlan, episodes: int, distinct: int)
     if could_vary and distinct <= plan.block_size < episodes:
         return [
             f"The agents repeated the same {distinct} game{'s' * (distinct != 1)}. "
-            "Ask for openings to start each block from random moves."
+            "Ask for openings to start the games from random moves."
         ]
     if plan.exact:
         return ["Nothing in this match is random, so the result is exact."]

@@ -56,7 +56,7 @@ class Study(Document, Spending):
     def sections(self) -> Iterator[Section]:
         yield from (Heading("By game, with 95% intervals"), self.game_columns())
         yield from (Heading("Overall"), self.overall.columns())
-        yield from self.overall.notes[:1]
+        yield from self.overall_notes
         for part in (part for whole in self.games.values() for part in whole.by_role()):
             if part.groups:
                 yield from (Heading(f"Groups in {part.title}"), *part.group_sections())
@@ -70,6 +70,11 @@ class Study(Document, Spending):
     def summary(self) -> str:
         played = f"{self.episodes:,}" + f" of {self.planned_episodes:,}" * (not self.complete)
         return f"{played} episodes, for {self.total}. The seed was {self.seed}."
+
+    @property
+    def overall_notes(self) -> list[str]:
+        """Without those on the percentiles, which only the JSON has."""
+        return [note for note in self.overall.notes if "percentiles" not in note]
 
     def warnings(self) -> list[str]:
         return [*self.troubles, "The same command goes on from here."] if self.troubles else []

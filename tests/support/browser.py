@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 
+from axe_playwright_python.base import AXE_SCRIPT
 from playwright.sync_api import sync_playwright
 
 from tests.support.programs import find_program
@@ -15,6 +16,13 @@ FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
+SERIOUS = """async () => {
+  document.querySelectorAll("main details").forEach((each) => (each.open = true));
+  const { violations } = await axe.run({ resultTypes: ["violations"] });
+  return violations.filter((each) => ["serious", "critical"].includes(each.impact)).flatMap(
+    (each) => each.nodes.slice(0, 3).map(
+      (node) => `${each.id}: ${node.html.slice(0, 120)} ${node.any[0]?.message ?? ""}`));
+}"""
 
 
 @contextmanager
@@ -52,3 +60,13 @@ def watched_page(browser, origin, *, phone=False, dark=False, **options):
     finally:
         context.close()
     assert not complaints, complaints
+
+
+def serious_faults(page):
+    """What axe finds on the page as it stands, in light and in dark."""
+    page.evaluate(AXE_SCRIPT)
+    found = []
+    for scheme in ("dark", "light"):
+        page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
+        found += [f"{scheme}: {each}" for each in page.evaluate(SERIOUS)]
+    return found

@@ -34,6 +34,7 @@ async function receive(form, button, address, request) {
   if (request.response.type.includes("json")) return tell(form, "bad", JSON.parse(text).detail);
   const page = new DOMParser().parseFromString(text, "text/html");
   const message = page.querySelector("[data-message]");
+  if (!succeeded) form.querySelector("[data-open-on-refusal]")?.setAttribute("open", "");
   if (message || !succeeded) return tell(form, succeeded ? "good" : "bad", message?.textContent ?? UNREACHABLE);
   if (!form.dataset.result || request.responseURL !== address) return location.assign(request.responseURL);
   const result = page.getElementById(form.dataset.result);
@@ -46,6 +47,8 @@ async function send(form, button) {
   const body = new FormData(form, button);
   const progress = html("progress", { "aria-label": "Sending", "data-outcome": true });
   form.querySelectorAll("[data-outcome]").forEach((old) => old.remove());
+  // The answer to what was sent before must not stand under a refusal of this.
+  if (form.dataset.result && !button?.dataset.download) document.getElementById(form.dataset.result).replaceChildren();
   if (!form.classList.contains("lone")) form.append(progress);
   form.ariaBusy = "true";
   try {

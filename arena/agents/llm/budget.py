@@ -103,7 +103,7 @@ class Budget:
         account = self._meter.account()
         calls = account.calls_left(UNSEEN_CALL_TOKENS)
         per_decision = max(self._calls / self._decisions, 1) if self._decisions else 1
-        return Allowance(calls / per_decision, account.refusal("cannot pay for another block"))
+        return Allowance(calls / per_decision, account.refusal("cannot pay for more episodes"))
 
 
 def _total(usage: Mapping[str, float]) -> int:

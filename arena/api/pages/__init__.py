@@ -16,6 +16,7 @@ from arena.api.pages import (
     matches,
     operations,
     play,
+    rating,
     reference,
     schedules,
     sign_in,
@@ -29,6 +30,7 @@ __all__ = ["error_page", "install"]
 MODULES = [
     home,
     leaderboards,
+    rating,
     charts,
     agents,
     matches,

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import SecretStr
 
 from arena.api.context import CurrentAddress, CurrentAuthenticator, CurrentSite, CurrentViewer
-from arena.api.pages import sign_in
+from arena.api.pages import once, sign_in
 from arena.api.pages.filters import url
 from arena.api.pages.forms import Posted, Queried, query_of
 from arena.api.pages.rendering import LONGEST_PAGE, redirect, render
@@ -45,7 +45,7 @@ def create_token(
 ) -> Response:
     with site.database.writing() as db:
         token = tokens.create_token(db, site, body, viewer)
-    return _account_page(request, site, viewer, new_token=token)
+    return once.redirect_with(request, site, viewer, "account", new_token={"token": token.token})
 
 
 @router.post("/account/tokens/{token_id}/revoke")
@@ -98,7 +98,7 @@ def add_user(
             added = users.add_user(db, body, viewer)
     except (BadInput, Conflict) as error:
         return _users_page(request, site, viewer, error=error)
-    return _users_page(request, site, viewer, password_link=added)
+    return _show_link(request, site, viewer, added)
 
 
 @router.post("/users/{user_id}")
@@ -123,7 +123,7 @@ def reset_password(
 ) -> Response:
     with site.database.writing() as db:
         reset = users.reset_password(db, user_id, viewer)
-    return _users_page(request, site, viewer, password_link=reset)
+    return _show_link(request, site, viewer, reset)
 
 
 @router.post("/invitations")
@@ -132,7 +132,8 @@ def invite(
 ) -> Response:
     with site.database.writing() as db:
         invitation = invitations.invite(db, site, body, viewer)
-    return _users_page(request, site, viewer, new_invitation=invitation)
+    shown = invitation.model_dump(include={"link", "uses_left"})
+    return once.redirect_with(request, site, viewer, "users", new_invitation=shown)
 
 
 @router.post("/invitations/{invitation_id}/withdraw")
@@ -140,6 +141,11 @@ def withdraw_invitation(invitation_id: str, site: CurrentSite, viewer: CurrentVi
     with site.database.writing() as db:
         invitations.withdraw_invitation(db, invitation_id, viewer)
     return redirect("users")
+
+
+def _show_link(request: Request, site: Site, viewer: Viewer, link: users.PasswordLink) -> Response:
+    shown = link.model_dump(include={"link", "name"})
+    return once.redirect_with(request, site, viewer, "users", password_link=shown)
 
 
 def _account_page(
@@ -151,6 +157,7 @@ def _account_page(
             "tokens": tokens.list_tokens(db, site, viewer),
             "agents": list_agents(db, AgentFilter(owner=viewer.name, limit=OWN_AGENTS), viewer),
         }
+    outcome |= once.carried(request, site, viewer)
     return _uncached_page(
         request, "account", error, json_url="/api/v1/account", **context, **outcome
     )
@@ -162,9 +169,8 @@ def _users_page(
     viewer: Viewer,
     wanted: UserFilter | None = None,
     error: ArenaError | None = None,
-    **outcome: object,
 ) -> Response:
-    wanted = wanted or UserFilter()
+    wanted, outcome = wanted or UserFilter(), once.carried(request, site, viewer)
     with site.database.reading() as db:
         context = {
             "page": users.list_users(db, wanted, viewer),
@@ -185,4 +191,4 @@ def _uncached_page(
         request, f"accounts/{name}.html", status=status, error=str(error or ""), **context
     )
     page.headers["Cache-Control"] = "no-store"
-    return page
+    return once.forget(request, page)

@@ -13,8 +13,8 @@ from arena.reports.entries import (
     rank_entries,
     rank_range,
 )
-from arena.reports.leaderboard import Leaderboard
-from arena.reports.numbers import Interval, digits_for
+from arena.reports.leaderboard import Leaderboard, name_some
+from arena.reports.numbers import Interval, digits_for, number, typeset
 
 ROWS_PER_PAGE = 50
 LEADERS = 5
@@ -83,8 +83,12 @@ def lay_out(
     page: int = 1,
     size: int | None = None,
     only: str | None = None,
+    whole_bars: bool = False,
 ) -> Table:
-    """Without a `size`, every row is on one page. Given an agent's id, `only` its row is kept."""
+    """Without a `size`, every row is on one page. Given an agent's id, `only` its row is kept.
+
+    With `whole_bars`, the axis has room for provisional agents' intervals too.
+    """
     candidates: list[RankedBy] = [board.ranked_by, "elo", "nash", "alpha_rank"]
     measures = [
         measure
@@ -104,7 +108,9 @@ def lay_out(
         measures=measures,
         caveat=(CAVEATS | {"nash": KINDS[board.kind].nash_caveat})[measure],
         digits_of={each: measure_digits(ranked, each) for each in (*measures, "nash_weight")},
-        rows=_rows([each for each in on_page if only in (None, each.agent_id)], ranked, measure),
+        rows=_rows(
+            [each for each in on_page if only in (None, each.agent_id)], ranked, measure, whole_bars
+        ),
         found=len(found),
         ranked=sum(each.rank is not None for each in ranked),
         page=page,
@@ -114,16 +120,21 @@ def lay_out(
 
 
 def _rows(
-    shown: list[LeaderboardEntry], ranked: list[LeaderboardEntry], measure: RankedBy
+    shown: list[LeaderboardEntry],
+    ranked: list[LeaderboardEntry],
+    measure: RankedBy,
+    whole_bars: bool,
 ) -> list[Row]:
     """Ties and axes are those of the whole board."""
     sharing = Counter((entry.pool, entry.rank) for entry in ranked)
     ends: dict[int | None, list[float]] = defaultdict(list)
+    settled = set() if whole_bars else {entry.pool for entry in ranked if entry.rank}
     for entry in ranked:
         value, interval = entry.estimate(measure)
         if value is not None:
             # A newcomer's wide interval runs off the axis rather than squeezing the others.
-            ends[entry.pool] += interval if interval and not entry.provisional else [value]
+            runs_off = entry.provisional and entry.pool in settled
+            ends[entry.pool] += interval if interval and not runs_off else [value]
     axes = {pool: (min(values), max(values)) for pool, values in ends.items()}
     rows = []
     for entry in shown:
@@ -132,6 +143,21 @@ def _rows(
         tied = sharing[entry.pool, entry.rank] > 1
         rows.append(Row(entry, tied, rank_range(entry), value, interval, bar))
     return rows
+
+
+def leader_sentence(board: Leaderboard, unit: str) -> str:
+    """What a board of mean returns comes to; empty for any other, whose table says it at once."""
+    ranked = [entry for entry in board.entries if entry.rank]
+    if board.ranked_by != "mean_return" or len(ranked) < 2:
+        return ""
+    leader, digits = ranked[0], measure_digits(ranked, "mean_return")
+    sentence = f"{leader.name} earns most: {typeset(number(leader.mean_return, digits))} {unit}."
+    if close := [e.name for e in ranked[1:] if e.rank_range and e.rank_range[0] == 1]:
+        sentence += f" The results cannot tell it from {name_some(close, 3)}."
+    if kind := [e for e in ranked if "others_return" in e.measures]:
+        best = max(kind, key=lambda entry: entry.measures["others_return"].value)
+        sentence += f" The others earn most beside {best.name}."
+    return sentence
 
 
 def place_bar(value: float, interval: Interval | None, axis: Interval) -> Bar:

@@ -24,8 +24,23 @@ def _on_a_page(write: Callable[..., str]) -> Callable[..., str]:
     return lambda *given: numbers.typeset(write(*given)) or NOTHING
 
 
+_FAULTS = {
+    "crash": ["crash", "crashes"],
+    "illegal": ["illegal move"],
+    "unparsable": ["unreadable reply", "unreadable replies"],
+    "truncated": ["reply cut short", "replies cut short"],
+    "empty": ["empty reply", "empty replies"],
+    "nan": ["NaN output"],
+}
+
+
 def plural(amount: int, noun: str, nouns: str | None = None) -> str:
     return f"{amount:,} {noun if amount == 1 else nouns or noun + 's'}"
+
+
+def faults(counts: dict[str, int]) -> str:
+    """Such as "2 crashes, 1 timeout"."""
+    return ", ".join(plural(count, *_FAULTS.get(kind, [kind])) for kind, count in counts.items())
 
 
 def words(name: str) -> str:
@@ -96,7 +111,17 @@ _NUMBERS = (
     "duration",
     "dollars",
 )
-_OTHERS = (numbers.digits_for, plural, words, game_title, format_name, ago, clock, code_spans)
+_OTHERS = (
+    faults,
+    numbers.digits_for,
+    plural,
+    words,
+    game_title,
+    format_name,
+    ago,
+    clock,
+    code_spans,
+)
 FILTERS: dict[str, Callable[..., object]]
 FILTERS = {name: _on_a_page(getattr(numbers, name)) for name in _NUMBERS}
 FILTERS |= {function.__name__: function for function in _OTHERS}

@@ -1,13 +1,12 @@
-"""Each game's leaderboard, the list of them, the one across games, and that of an uploaded file."""
+"""Each game's leaderboard, the list of them, and the one across games."""
 
 import math
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
-from arena.api.context import CurrentSite, CurrentViewer
-from arena.api.forms import ResultsForm
-from arena.api.pages.boards import LEADERS, ROWS_PER_PAGE, Table, heat_map, lay_out
+from arena.api.context import CurrentSite
+from arena.api.pages.boards import LEADERS, ROWS_PER_PAGE, Table, heat_map, lay_out, leader_sentence
 from arena.api.pages.filters import url
 from arena.api.pages.rendering import render
 from arena.games.contract import Game
@@ -25,8 +24,6 @@ router = APIRouter()
 
 CHARTED_AGENTS = 6
 OVERALL_GAMES, OVERALL_ROWS = 100, 500
-
-MOST_ROWS = 1000
 
 
 def leaders(db: Transaction) -> list[tuple[Game, Table]]:
@@ -84,6 +81,7 @@ def show_leaderboard(
         game=game,
         others=others,
         board=board,
+        answer=leader_sentence(board, game.unit),
         table=table,
         heat=heat_map(board, table, main),
         roles=[each.role for each in main.by_role() if each.role],
@@ -114,20 +112,4 @@ def show_overall(
         offered=offered,
         chosen=chosen,
         json_url=url("api/v1/overall", game=chosen),
-    )
-
-
-@router.get("/rate")
-def rate_form(request: Request) -> Response:
-    return render(request, "leaderboards/rate.html", board=None)
-
-
-@router.post("/rate")
-def rate(
-    request: Request, form: Annotated[ResultsForm, Form()], site: CurrentSite, viewer: CurrentViewer
-) -> Response:
-    board = form.rate(site, viewer)
-    table = lay_out(board, size=MOST_ROWS)
-    return render(
-        request, "leaderboards/rate.html", board=board, table=table, heat=heat_map(board, table)
     )

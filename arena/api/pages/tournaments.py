@@ -73,6 +73,7 @@ def show_tournament(
 ) -> Response:
     with site.database.reading() as db:
         tournament = read.get_tournament(db, tournament_id)
+        owners = {row.name: row.owner for row in read.get_standings(db, tournament_id).items}
         playing, played = (
             list_matches(db, MatchFilter(tournament=tournament_id, status=[each], limit=1), viewer)
             for each in (Status.RUNNING, Status.FINISHED)
@@ -87,6 +88,8 @@ def show_tournament(
         tournament=tournament,
         ids={tag.name: tag.id for tag in tournament.agents},
         results=results_by_entrant(tournament),
+        owners=owners,
+        faults={entry.name: entry.faults for each, _ in tables for entry in each.entries},
         tie_break=format_.tie_break,
         cross_table=format_.diagram == "cross_table",
         bracket=bracket(tournament) if format_.diagram == "bracket" else None,

@@ -38,6 +38,7 @@ class TournamentSummary(BaseModel):
     created_at: datetime
     ended_at: datetime | None
     standings: list[Standing]
+    winners: list[str] = Field([], description="Once it has finished; with roles, of each.")
 
 
 class TournamentDocument(TournamentSummary):
@@ -116,6 +117,9 @@ def _summary(db: Transaction, row: Tournament) -> TournamentSummary:
     )
     format_ = FORMATS[row.format]([tag.name for tag in summary.agents])
     summary.rules = format_.rules if game.head_to_head else SCENARIO_RULES
+    if row.status == Status.FINISHED:
+        first = places(row.standings, [], None if row.standings else row.leaderboard)
+        summary.winners = [p.name + f" as {p.role}" * bool(p.role) for p in first if p.place == 1]
     if game.head_to_head and not over:
         summary.matches_planned = format_.total_matches
     return summary

@@ -117,9 +117,9 @@ def test_one_block_in_fifty_may_be_dropped_and_no_more(struck):
         result = play(load_game("prisoners_dilemma(rounds=1)"), *specs, episodes=100, seed=0)
     own = result.agents[0]
     assert (own.dropped_blocks, any(own.faults.values())) == (1, False)
-    assert "1 block was dropped" in result.notes[-1]
+    assert "2 episodes are not counted" in result.notes[-1]
     assert result.episodes == {1: 98, 2: 4}[struck]
-    assert ("more than one block in 50" in result.notes[0]) == (struck == 2)
+    assert ("more than 2% of its games" in result.notes[0]) == (struck == 2)
 
 
 @pytest.mark.parametrize("context", [4096, 2500])
