@@ -12,6 +12,7 @@ from arena.api.metrics import Measured, Metrics
 from arena.api.routes import (
     accounts,
     agents,
+    competitions,
     games,
     health,
     leaderboards,
@@ -64,7 +65,7 @@ def routes_for(max_entrants: int) -> FastAPI:
     # Without keys: replaying an answer would test a password, and not count the attempt.
     api.include_router(accounts.entrance)
     subjects = (games, agents, matches, leaderboards, tournaments, schedules, accounts, operations)
-    for routes in subjects:
+    for routes in (*subjects, competitions):
         api.include_router(honouring_keys(routes.router), dependencies=[Depends(viewer_of)])
     app.include_router(api)
     pages.install(app)

@@ -39,6 +39,8 @@ class AgentForm(BaseModel):
     description: str = ""
     group: str = Field("", description="Such as its method. It is the option `group`.")
     on_request: bool = Field(False, description=ON_REQUEST)
+    competition: str = Field("", description="An id. It is then your team's, in all its games.")
+    opponent_in: str = Field("", description="For an organiser: the phase that it opposes in.")
 
     def submit(
         self, site: Site, viewer: Viewer, extra: dict[str, Any] | None = None
@@ -54,6 +56,8 @@ class AgentForm(BaseModel):
             options=options,
             description=self.description,
             on_request=self.on_request,
+            competition=self.competition or None,
+            opponent_in=self.opponent_in or None,
         )
         submission = store_files(site, submission, uploads, viewer)
         with site.database.writing() as db:

@@ -18,7 +18,10 @@ from arena.errors import ArenaError, Unauthorized
 from arena.services.access import NOBODY, Viewer
 from arena.services.site import Site
 from arena.services.throttle import Throttle
+from arena.store.visibility import hiding
 
+AS_PUBLIC_HEADER = "Arena-Without-Hidden"
+"""With it an administrator too sees nothing of hidden phases, as when making a static site."""
 UNCOUNTED = ("/static/", "/api/v1/health")
 NEVER_PRIVATE = (
     "/api/v1/ready",
@@ -66,7 +69,8 @@ class Gate:
                 await turn.aclose()
                 await send(message)
 
-            return await self.app(scope, receive, send_and_make_way)
+            with hiding(not viewer.admin or AS_PUBLIC_HEADER in request.headers):
+                return await self.app(scope, receive, send_and_make_way)
 
     async def _count(self, request: Request) -> tuple[Viewer, str]:
         """Members are counted one by one, so a class behind one address shares no allowance."""

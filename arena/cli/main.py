@@ -10,6 +10,7 @@ from arena.cli import (
     calling,
     check,
     compare,
+    competition,
     curve,
     dataset,
     evolve,
@@ -62,6 +63,7 @@ for command in (calling.submit, calling.leaderboard, calling.add_game, site.site
     app.command(rich_help_panel="Calling a server")(command)
 agents.app.command("curve")(curve.curve_of_versions)
 app.add_typer(agents.app, name="agents", rich_help_panel="Calling a server")
+app.add_typer(competition.app, name="competition", rich_help_panel="Calling a server")
 app.add_typer(schedule.app, name="schedule", rich_help_panel="Calling a server")
 for command in (
     serve.serve,

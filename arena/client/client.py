@@ -65,16 +65,20 @@ class Client:
         description: str = "",
         files: Sequence[str | os.PathLike[str]] = (),
         on_request: bool = False,
+        competition: str | None = None,
+        opponent_in: str | None = None,
     ) -> Submission:
         """Enter a file, a folder, an endpoint or a Stable-Baselines3 model in one game or more.
 
         A name that you have used before gets a new version. `files` are uploaded beside it.
         With `on_request`, it plays only the matches and tournaments that name it.
+        `competition` is the id of one to upload it to, in place of the ladder.
         """
         games = [game] if isinstance(game, str) else list(game)
         beside = [files] if isinstance(files, str | os.PathLike) else files
         named = Agent(agent, name=name)
         terms = {"game": games, "description": description, "on_request": on_request}
+        terms |= {"competition": competition or "", "opponent_in": opponent_in or ""}
         with specs_of([named]) as specs:
             spec = only_one(specs, "Submit each of arena.expand(pattern).")
             with agent_form(spec, beside) as (fields, uploads):

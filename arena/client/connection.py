@@ -4,6 +4,8 @@ import json
 import os
 import re
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from time import sleep
 from typing import IO, Any
 
@@ -61,6 +63,15 @@ class Connection:
     def download(self, path: str, file: IO[bytes], **arguments: Any) -> None:
         if not (reply := self._send("GET", path, file, **arguments)).is_success:
             raise self._refusal(reply)
+
+    @contextmanager
+    def without_hidden(self) -> Iterator[None]:
+        """The server then leaves hidden phases out, even for an administrator."""
+        self._http.headers["Arena-Without-Hidden"] = "1"
+        try:
+            yield
+        finally:
+            del self._http.headers["Arena-Without-Hidden"]
 
     def close(self) -> None:
         self._http.close()

@@ -57,6 +57,7 @@ def site(
         client = client or stack.enter_context(Client())
         if not private_prompts:
             client = stack.enter_context(Client(client.url, token=""))
+        stack.enter_context(client._connection.without_hidden())
         reader = _Reader(client, matches, private_prompts)
         names = reader.game_names([games] if isinstance(games, str) else games)
         with writing_site(folder, title, private_prompts=private_prompts) as writer:

@@ -1,7 +1,8 @@
 """Plans a tournament from its entrants, its seed and its results, on a server or without one."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
 from typing import NamedTuple
 
 from arena.agents.base import Profile
@@ -18,7 +19,7 @@ from arena.matchmaking.fixtures import (
     match_seed,
     pairing,
 )
-from arena.matchmaking.formats import FORMATS, Outcome, RoundRobin, Standing
+from arena.matchmaking.formats import FORMATS, Outcome, RoundRobin, Standing, TournamentFormat
 from arena.reports.leaderboard import Leaderboard
 from arena.reports.tournament import Pairing, Place
 
@@ -65,9 +66,14 @@ class Planner:
     entrants: Mapping[str, Contestant]
     """By name, as entered."""
     seed: int
+    guests: Mapping[str, Contestant] = field(default_factory=dict)
+    """Each entrant meets them in the first round. They have no place."""
+    marks: Collection[str] = ()
+    """The guests whose matches count for nothing."""
 
     def __post_init__(self) -> None:
-        check_entrants(self.game, self.format_name, list(self.entrants))
+        self._everyone = {**self.entrants, **self.guests}
+        check_entrants(self.game, self.format_name, list(self._everyone))
         self.format = FORMATS[self.format_name](list(self.entrants), self.seed)
 
     def next_round(self, pairings: Sequence[Pairing]) -> list[Planned]:
@@ -76,13 +82,14 @@ class Planner:
             return []
         if not self.game.head_to_head:
             return [] if pairings else self._scenarios()
-        rounds = _rounds(pairings)
+        rounds = _rounds(pairings, self.marks)
+        visits = [] if rounds else product(self.entrants, self.guests)
         return [
             Planned(
                 Pairing(round=len(rounds) + 1, first=first, second=second, decided=second is None),
                 None if second is None else pairing(self.game, *self._keys(first, second)),
             )
-            for first, second in self.format.next_round(rounds)
+            for first, second in [*self.format.next_round(rounds), *visits]
         ]
 
     def plan(
@@ -96,14 +103,15 @@ class Planner:
 
     def standings(self, pairings: Sequence[Pairing]) -> list[Standing]:
         """Scenarios have no matches to win, so there the leaderboard gives the places."""
-        return self.format.standings(_rounds(pairings)) if self.game.head_to_head else []
+        return standings_of(self.format, pairings, self.marks) if self.game.head_to_head else []
 
     def _keys(self, *names: str) -> tuple[str, ...]:
-        return tuple(self.entrants[name].key for name in names)
+        return tuple(self._everyone[name].key for name in names)
 
     def _scenarios(self) -> list[Planned]:
         game, names = self.game, sorted(self.entrants)
-        examined = {f: name for name in names for f in examination(game, *self.entrants[name])}
+        everyone = sorted(self._everyone.items())
+        examined = {f: name for name, each in everyone for f in examination(game, *each)}
         for fixture in baselines(game):
             # Seeds are derived from this name, so it must never change.
             examined.setdefault(fixture, f"house/{stand_in(game)}")
@@ -116,6 +124,13 @@ class Planner:
             fixture = named._replace(agents=self._keys(first, second))
             planned.append(Planned(Pairing(round=1, first=first, second=second), fixture))
         return planned
+
+
+def standings_of(
+    format_: TournamentFormat, pairings: Sequence[Pairing], ignored: Collection[str]
+) -> list[Standing]:
+    """As if nobody had met those who are `ignored`."""
+    return format_.standings(_rounds(pairings, ignored))
 
 
 def scored(game: Game, paired: Pairing, tally: Tally) -> Pairing:
@@ -133,16 +148,21 @@ def walked_over(paired: Pairing, failing: Sequence[bool]) -> Pairing:
 
 
 def places(
-    standings: Sequence[Standing], pairings: Sequence[Pairing], board: Leaderboard | None
+    standings: Sequence[Standing],
+    pairings: Sequence[Pairing],
+    board: Leaderboard | None,
+    *,
+    without: Collection[str] = (),
 ) -> list[Place]:
     """The standings in one shape for every kind of game, best first."""
     if standings or board is None:
         return [Place(place=row.rank, name=row.entrant, **vars(row)) for row in standings]
     withdrawn, rows = {name for each in pairings for name in each.failed}, []
     for part in board.by_role():
+        entries = [entry for entry in part.entries if entry.name not in without]
         # An entrant that missed a scenario has no mean return.
-        means = [entry.mean_return for entry in part.entries if entry.mean_return is not None]
-        for entry in part.entries:
+        means = [entry.mean_return for entry in entries if entry.mean_return is not None]
+        for entry in entries:
             mean, name = entry.mean_return, entry.name
             place = None if mean is None else 1 + sum(other > mean for other in means)
             gone = name in withdrawn
@@ -150,10 +170,10 @@ def places(
     return rows
 
 
-def _rounds(pairings: Sequence[Pairing]) -> list[list[Outcome]]:
+def _rounds(pairings: Sequence[Pairing], ignored: Collection[str]) -> list[list[Outcome]]:
     rounds: dict[int, list[Outcome]] = {}
     for each in pairings:
         outcomes = rounds.setdefault(each.round, [])
-        if each.decided:
+        if each.decided and each.first not in ignored and each.second not in ignored:
             outcomes.append(Outcome(each.first, each.second, each.score, tuple(each.failed)))
     return list(rounds.values())

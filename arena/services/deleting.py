@@ -22,6 +22,8 @@ from arena.services.exploits.measure import exploiters_of
 from arena.services.exploits.reports import cancel_report
 from arena.services.matches.conclude import cancel_match
 from arena.services.site import Site
+from arena.services.teams.members import forget_member
+from arena.services.teams.uploads import vet_deletion
 from arena.store import identity, jobs
 from arena.store.blobs import BlobLost
 from arena.store.columns import now
@@ -55,6 +57,7 @@ def delete_agent(db: Transaction, agent_id: str, viewer: Viewer) -> None:
     agent = own_agent(db, agent_id, viewer, "delete")
     if agent.deleted:
         return
+    vet_deletion(db, agent, viewer)
     if agent.owner_id != viewer.id:
         audit.record(db, viewer, "deleted the agent", agent.name, f"Version {agent.version}")
     agent.deleted, agent.damaged, agent.revision = True, False, agent.revision + 1
@@ -101,6 +104,7 @@ def delete_user(db: Transaction, user_id: str, viewer: Viewer) -> None:
     db.execute(delete(Token).filter_by(user_id=user.id))
     db.execute(delete(KeyedRequest).filter_by(user=user.id))
     former = f"{FORMER_MEMBER} ({user.id[-6:]})"
+    forget_member(db, user, former)
     audit.rename(db, user.name, former)
     audit.record(db, viewer, "deleted the account of", former)
     user.name, user.password_hash = former, None

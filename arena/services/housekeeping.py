@@ -7,9 +7,8 @@ from datetime import timedelta
 from sqlalchemy import delete, select, update
 
 from arena.services.agents.files import blobs_in_use, review_files
-from arena.services.agents.names import turned_away
 from arena.services.agents.running import remove_unpacked, unpacked_agents
-from arena.services.entries import request_publication
+from arena.services.entries import request_publication, turned_away
 from arena.services.site import Site
 from arena.store import identity
 from arena.store.columns import now

@@ -10,6 +10,7 @@ from sqlalchemy import exists, or_, select, update
 
 from arena.services.agents.admit import admission_failed, admit
 from arena.services.attempt import Attempt, Commit
+from arena.services.competitions.rounds import round_failed, start_round
 from arena.services.curves import continue_curve
 from arena.services.deleting import purge
 from arena.services.exploits.measure import measure, report_failed
@@ -52,6 +53,7 @@ HANDLERS = {
     JobKind.EXPLOIT: Handler(measure, report_failed),
     JobKind.PURGE: Handler(purge),
     JobKind.CURVE: Handler(continue_curve),
+    JobKind.ROUND: Handler(start_round, round_failed),
 }
 
 

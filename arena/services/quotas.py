@@ -24,7 +24,7 @@ def require_upload_allowance(db: Transaction, site: Site, viewer: Viewer, *, siz
     submitted = select(Agent.created_at, Agent.files).where(
         Agent.owner_id == viewer.id,
         Agent.created_at > now() - DAY,
-        Agent.entries.any(Entry.on_ladder),
+        Agent.entries.any(Entry.on_ladder) | Agent.team_id.is_not(None),
     )
     rows = db.execute(submitted.order_by(Agent.created_at)).all()
     wait = (rows[0].created_at + DAY - now() if rows else DAY).total_seconds()

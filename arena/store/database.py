@@ -16,6 +16,7 @@ from sqlalchemy.orm import Session
 
 from arena.errors import BadInput, Conflict, NotFound, StoreUnavailable
 from arena.settings import Settings
+from arena.store import competitions, visibility  # noqa: F401  They add tables, and a rule.
 from arena.store.columns import now
 from arena.store.engines import open_engine
 from arena.store.tables import Event, Table

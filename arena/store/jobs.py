@@ -32,6 +32,7 @@ class JobKind(StrEnum):
     EXPLOIT = "exploit"
     PURGE = "purge"
     CURVE = "curve"
+    ROUND = "round"
 
 
 @dataclass(frozen=True)

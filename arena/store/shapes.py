@@ -17,6 +17,14 @@ class NameTag(BaseModel, frozen=True):
     name: str
 
 
+class Guest(NameTag, frozen=True):
+    """An agent that each of a tournament's entrants meets, and that has no place."""
+
+    counts: bool
+    """Whether matches against it give points."""
+    score: float | None = None
+
+
 class AgentFile(BaseModel, frozen=True):
     name: str
     size: int

@@ -27,6 +27,7 @@ _SHAPES = (
     *(Findings, Leaderboard, MatchPlan, Move, Profile, Result, Tally, Terms),
     *(shapes.AskedOption, shapes.ReportTerms, shapes.Stoppage, shapes.TournamentRequest),
     *(list[Pairing], list[Standing], list[shapes.AgentFile], list[shapes.NameTag], list[str]),
+    list[shapes.Guest],
 )
 
 
@@ -52,6 +53,11 @@ class Table(DeclarativeBase):
 class Identified:
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id, sort_order=-1)
     created_at: Mapped[datetime] = mapped_column(default=now, sort_order=-1)
+
+
+class Hideable:
+    hidden_by: Mapped[str | None] = mapped_column(sort_order=1)
+    """The id of a phase that is yet to be published. See `visibility.py`."""
 
 
 class User(Identified, Table):
@@ -105,7 +111,7 @@ class Action(Identified, Table):
     scope: Mapped[str | None] = mapped_column(index=True)
 
 
-class Ladder(Table):
+class Ladder(Hideable, Table):
     """A game that this arena plays, and its newest leaderboard."""
 
     __tablename__ = "ladders"
@@ -117,7 +123,7 @@ class Ladder(Table):
     published_at: Mapped[datetime | None]
 
 
-class Agent(Identified, Table):
+class Agent(Identified, Hideable, Table):
     __tablename__ = "agents"
     __table_args__ = (UniqueConstraint("name", "version"),)
 
@@ -128,6 +134,8 @@ class Agent(Identified, Table):
     group: Mapped[str | None]
     """Among its owner's agents."""
     owner_id: Mapped[str | None] = mapped_column(ForeignKey("users.id"), index=True)
+    team_id: Mapped[str | None] = mapped_column(index=True)
+    """For an upload to a competition."""
     kind: Mapped[str]
     source: Mapped[str]
     files: Mapped[list[shapes.AgentFile]] = mapped_column(default=list)
@@ -170,7 +178,7 @@ class Agent(Identified, Table):
         return self.status == AgentStatus.ACTIVE and not (self.on_request or self.damaged)
 
 
-class Entry(Table):
+class Entry(Hideable, Table):
     """An agent in a game."""
 
     __tablename__ = "entries"
@@ -220,9 +228,13 @@ class Schedule(Identified, Table):
     """Why its last due time started nothing."""
 
 
-class Tournament(Identified, Table):
+class Tournament(Identified, Hideable, Table):
     __tablename__ = "tournaments"
-    __table_args__ = (UniqueConstraint("schedule_id", "due_at"),)
+    __table_args__ = (
+        UniqueConstraint("schedule_id", "due_at"),
+        Index(None, "phase_id", "round", "game", unique=True),
+        Index(None, "hidden_by"),
+    )
 
     name: Mapped[str]
     game: Mapped[str] = mapped_column(ForeignKey("ladders.game"))
@@ -240,10 +252,15 @@ class Tournament(Identified, Table):
     leaderboard: Mapped[Leaderboard | None] = mapped_column(deferred=True)
     schedule_id: Mapped[str | None] = mapped_column(ForeignKey("schedules.id", ondelete="SET NULL"))
     due_at: Mapped[datetime | None]
+    phase_id: Mapped[str | None]
+    round: Mapped[int | None]
+    """Of that phase."""
+    practice: Mapped[bool] = mapped_column(default=False)
+    guests: Mapped[list[shapes.Guest]] = mapped_column(default=list)
     ended_at: Mapped[datetime | None]
 
 
-class Match(Identified, Table):
+class Match(Identified, Hideable, Table):
     __tablename__ = "matches"
     __table_args__ = (Index(None, "game", "status"), Index(None, "status", "id"))
 

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 
 from arena.errors import StoreUnavailable
 from arena.services import housekeeping, jobs, workers
+from arena.services.competitions.rounds import review_phases
 from arena.services.ladders.leaders import measure_a_leader
 from arena.services.matches.human import close_deserted
 from arena.services.matches.stoppages import review_waiting
@@ -73,6 +74,7 @@ def run_due_work(site: Site) -> None:
         close_deserted(db)
     review_quotas(site)
     review_waiting(site)
+    review_phases(site)
 
 
 @contextmanager

@@ -20,6 +20,8 @@ QUERIES = {
     "/agents/new": "game name",
     "/agents/{agent_id}": "game",
     "/charts/history.svg": "game agent",
+    "/competitions": "cursor",
+    "/competitions/{competition_id}": "phase",
     "/leaderboards/{name:path}": "role q page",
     "/matches": "game agent cursor tournament",
     "/matches/new": "game agent",

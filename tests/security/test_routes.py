@@ -12,7 +12,7 @@ from fastapi.routing import iter_route_contexts
 from arena.api.bodies import UPLOADS
 from arena.api.headers import PAGE_POLICY, SVG_POLICY
 from tests.support.arenas import ADMIN_TOKEN, LocalArena
-from tests.support.crowded import GAME, KEY, PRIVATE, RUDE
+from tests.support.crowded import GAME, KEY, PRIVATE, RUDE, VARIANT
 from tests.support.people import Visitor
 from tests.support.route_rules import OWNER, ROLES, RULES, request_for
 
@@ -75,6 +75,64 @@ def test_who_may_use(crowded, route):
             refusal = rule.refusals.get(role, 401 if role == "nobody" else 403)
             assert status_of(response) == refusal, (role, response.text)
         assert_discreet(response, role)
+        if role != "administrator":
+            assert [secret for secret in crowded.hidden if secret in response.text] == [], role
+
+
+@pytest.mark.slow
+def test_a_hidden_phase_is_not_there_by_any_route_that_takes_an_id(crowded):
+    """Each answers as it does for an id that never was. An administrator finds what is hidden."""
+    hidden = {
+        "match_id": crowded.hidden_matches[0],
+        "tournament_id": crowded.hidden_final,
+        "agent_id": crowded.opponent["id"],
+    }
+    others = {"number": 0, "suffix": "jsonl", "name": "agent.py", "report_id": crowded.report}
+    for route in RULES:
+        method, pattern = route.split()
+        if not (kind := next((name for name in hidden if f"{{{name}}}" in pattern), None)):
+            continue
+        body = {"json" if "/api/" in route else "data": request_for(route, crowded)[2] or None}
+        for role in ROLES[:-1]:
+            browser, answers = crowded.browser(role), []
+            for key in (hidden[kind], "0" * 16):
+                path, headers = pattern.format(**{kind: key}, **others), browser.csrf_token
+                answer = browser.client.request(
+                    method, path, headers={"X-CSRF-Token": headers}, **body
+                )
+                answers.append((answer.status_code, answer.text.replace(key, "")))
+            assert answers[0] == answers[1], (route, role)
+    for kind, route in zip(hidden, ("matches", "tournaments", "agents"), strict=True):
+        crowded.arena.get(f"/{route}/{hidden[kind]}")
+
+
+@pytest.mark.slow
+def test_a_hidden_phase_is_in_no_list_search_or_chart(crowded):
+    course, agents = f"/competitions/{crowded.competition}", [*crowded.entries, "house-random"]
+    paths = [f"/agents/{agent}" for agent in agents]
+    paths += [f"/matches?agent={agent}&limit=500" for agent in agents]
+    paths += [f"/{listing}?limit=500" for listing in ("agents", "matches", "tournaments")]
+    paths += ["/agents?name=boss-canary", f"/matches?tournament={crowded.hidden_final}"]
+    paths += ["/agents?house=true", "/games", "/overall", "/live", "/competitions", course]
+    paths += [f"/api/v1{path}" for path in paths]
+    paths += [f"/api/v1/agents/{agent}/history" for agent in agents]
+    paths += [f"{course}?phase=Secret", "/", "/leaderboards", "/play", "/agents/new"]
+    for role in ROLES:
+        client = crowded.browser(role).client
+        shown = {path: client.get(path) for path in paths}
+        assert {each.status_code for each in shown.values()} == {200}
+        told = {
+            (path, secret)
+            for path, each in shown.items()
+            for secret in crowded.hidden
+            if secret in each.text and secret not in path
+        }
+        assert bool(told) == (role == "administrator"), (role, told)
+        for format_ in ("json", "csv"):
+            answer = client.get(f"/api/v1{course}/standings?phase=Secret&format={format_}")
+            assert answer.status_code == (200 if role == "administrator" else 404)
+        found = client.get("/api/v1/agents", params={"game": VARIANT}).json()["items"]
+        assert bool(found) == (role == "administrator")
 
 
 @pytest.mark.slow

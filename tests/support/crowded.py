@@ -14,14 +14,17 @@ from arena.services.matches.conclude import match_failed
 from arena.services.site import Site
 from arena.services.tournaments.advance import advance
 from arena.settings import Settings
+from arena.store.columns import now
+from arena.store.competitions import Phase
 from arena.store.jobs import JobKind, Lease
 from arena.store.shares import Share
 from arena.store.tables import Job, Report
 from tests.support.arenas import ADMIN_TOKEN, LocalArena
+from tests.support.courses import FIRST, LAST, announce, phase
 from tests.support.endpoint import Endpoint, Says, always, first_legal, refusal
 from tests.support.people import Visitor, join
 
-GAME = "kuhn_poker"
+GAME, VARIANT = "kuhn_poker", "kuhn_poker(players=4)"
 RUDE = """=1+1 "'><script>x()</script> $\\x{{7*7}}$ \\input{a}"""
 KEY = "sk-key-canary"
 PRIVATE = ("prompt-canary", "reply-canary", "address-canary", "complaint-canary", "body-canary")
@@ -55,6 +58,8 @@ class Crowded:
             report = db.get(Report, self.report)
             curve = [CurvePoint(steps=steps, seconds=1, mean_return=0.1) for steps in (1, 2)]
             report.findings = report.findings.model_copy(update={"curve": curve})
+
+        self._hold_a_hidden_final()
 
         endpoint.behaviour = always(refusal(400, f"complaint-canary {KEY}"))
         self.owner.post(f"/agents/{self.paused}/exploitability", samples=2)
@@ -104,6 +109,44 @@ class Crowded:
 
     def new_schedule(self):
         return self.arena.post("/schedules", name=RUDE, game=GAME, cron="0 3 * * *")["id"]
+
+    def new_competition(self):
+        return announce(self.arena, phase("Final"), game=GAME).id
+
+    def closed_competition(self):
+        course = announce(self.arena, phase("Final", closes=-1, hidden=True), game=GAME)
+        with self.arena.site.database.writing() as db:
+            db.execute(update(Phase).filter_by(competition_id=course.id).values(frozen_at=now()))
+        return course.id
+
+    def new_team(self):
+        """The path of one that the owner has founded."""
+        teams = f"/competitions/{self.new_competition()}/teams"
+        return f"{teams}/{self.owner.post(teams, name='Team')['id']}"
+
+    def inviting(self):
+        self.owner.post(f"{(team := self.new_team())}/invitations", 200, member="other")
+        return team
+
+    def disqualified(self):
+        self.arena.post(f"{(team := self.new_team())}/disqualify", 200, reason=RUDE)
+        return team
+
+    def _hold_a_hidden_final(self):
+        """`hidden` is then what only an administrator may be shown."""
+        secret = {"hidden": True, "games": [VARIANT], "opponents": ["house/random"]}
+        phases = phase("Secret", **secret), phase("Open", closes=48)
+        course = announce(self.arena, *phases, name=RUDE, rules=RUDE, game=GAME)
+        self.competition = course.id
+        self.other.post(f"{course.path}/teams", name=RUDE.replace("/", ""))
+        self.entries = [course.upload(api, FIRST)["id"] for api in (self.owner, self.other)]
+        self.opponent = course.upload(self.arena, LAST, name="boss-canary", opponent_in="Secret")
+        course.close("Secret")
+        [self.hidden_final] = course.standings("Secret")["tournaments"].values()
+        matches = self.arena.get("/matches", tournament=self.hidden_final)["items"]
+        self.hidden_matches = [match["id"] for match in matches]
+        ids = [self.hidden_final, self.opponent["id"], *self.hidden_matches]
+        self.hidden = ["boss-canary", "players=4", "players%3D4", *ids]
 
     def failed_job(self):
         match_id = self.open_match()

@@ -35,6 +35,48 @@ RESULTS = Rule(MEMBERS, file=("games.csv", b"a,b,winner\n<script>x(),y,y\ny,<scr
 NEW_PASSWORD = {"password": PASSWORD, "again": PASSWORD}
 NOT_YOURS = {"other": 404, "administrator": 404}
 NO_PASSWORD = {"administrator": 409}
+COURSE, NEW_COURSE = "/competitions/{competition}", "/competitions/{new_competition}"
+LATER = "2999-01-01T00:00"
+PHASE = {"name": "Final", "opens": "2020-01-01T00:00", "closes": LATER}
+REASON = {"reason": "{name}"}
+# A route and a page do each of these, at one address.
+COMPETITIONS = {
+    "GET /competitions": Rule(ANYONE),
+    "GET /competitions/{competition_id}": Rule(ANYONE, COURSE),
+    "POST /competitions/{competition_id}/phases/{phase}/close": Rule(
+        ADMINISTRATORS, f"{NEW_COURSE}/phases/Final/close"
+    ),
+    "POST /competitions/{competition_id}/phases/{phase}/extensions": Rule(
+        ADMINISTRATORS,
+        f"{COURSE}/phases/Open/extensions",
+        {"team": "owner", "closes": "2999-02-01T00:00"},
+    ),
+    "POST /competitions/{competition_id}/phases/{phase}/replay": Rule(
+        ADMINISTRATORS, "/competitions/{closed_competition}/phases/Final/replay", REASON
+    ),
+    "POST /competitions/{competition_id}/phases/{phase}/publish": Rule(
+        ADMINISTRATORS, "/competitions/{closed_competition}/phases/Final/publish"
+    ),
+    "POST /competitions/{competition_id}/teams": Rule(
+        MEMBERS, f"{NEW_COURSE}/teams", {"name": "{name}"}
+    ),
+    "POST /competitions/{competition_id}/teams/{team}/invitations": Rule(
+        OWNER, "{new_team}/invitations", {"member": "other"}
+    ),
+    "POST /competitions/{competition_id}/teams/{team}/join": Rule(("other",), "{inviting}/join"),
+    "POST /competitions/{competition_id}/teams/{team}/remove": Rule(
+        OWNER, "{new_team}/remove", {"member": "owner"}
+    ),
+    "POST /competitions/{competition_id}/teams/{team}/entry": Rule(
+        OWNER, "{new_team}/entry", {"agent": ""}
+    ),
+    "POST /competitions/{competition_id}/teams/{team}/disqualify": Rule(
+        ADMINISTRATORS, "{new_team}/disqualify", REASON
+    ),
+    "POST /competitions/{competition_id}/teams/{team}/reinstate": Rule(
+        ADMINISTRATORS, "{disqualified}/reinstate", REASON
+    ),
+}
 
 API = {
     "GET /openapi.json": Rule(ANYONE),
@@ -96,6 +138,16 @@ API = {
     ),
     "POST /tournaments/{tournament_id}/cancel": Rule(
         ADMINISTRATORS, "/tournaments/{open_tournament}/cancel"
+    ),
+    **COMPETITIONS,
+    "POST /competitions": Rule(ADMINISTRATORS, body={**TOURNAMENT, "phases": [PHASE]}),
+    "PATCH /competitions/{competition_id}": Rule(ADMINISTRATORS, NEW_COURSE, {"rules": "Be fair."}),
+    "DELETE /competitions/{competition_id}": Rule(ADMINISTRATORS, NEW_COURSE),
+    "GET /competitions/{competition_id}/standings": Rule(ANYONE, f"{COURSE}/standings"),
+    "GET /competitions/{competition_id}/record": Rule(ADMINISTRATORS, f"{COURSE}/record"),
+    "GET /competitions/{competition_id}/duplicates": Rule(ADMINISTRATORS, f"{COURSE}/duplicates"),
+    "PATCH /competitions/{competition_id}/phases/{phase}": Rule(
+        ADMINISTRATORS, f"{NEW_COURSE}/phases/Final", {"per_day": 2}
     ),
     "POST /schedules": Rule(ADMINISTRATORS, body=SCHEDULE),
     "GET /schedules": Rule(ANYONE),
@@ -184,6 +236,17 @@ PAGES = {
         ADMINISTRATORS, "/tournaments/{open_tournament}/cancel"
     ),
     "GET /schedules": Rule(ANYONE),
+    **COMPETITIONS,
+    "GET /competitions/new": Rule(ANYONE),
+    "POST /competitions": Rule(
+        ADMINISTRATORS, body=TOURNAMENT | {f"phase0_{name}": PHASE[name] for name in PHASE}
+    ),
+    "GET /competitions/{competition_id}/organise": Rule(ADMINISTRATORS, f"{COURSE}/organise"),
+    "POST /competitions/{competition_id}": Rule(ADMINISTRATORS, NEW_COURSE, {"rules": "Be fair."}),
+    "POST /competitions/{competition_id}/delete": Rule(ADMINISTRATORS, f"{NEW_COURSE}/delete"),
+    "POST /competitions/{competition_id}/phases/{phase}": Rule(
+        ADMINISTRATORS, f"{NEW_COURSE}/phases/Final", {"per_day": 2}
+    ),
     "GET /schedules/new": Rule(ANYONE),
     "POST /schedules": Rule(ADMINISTRATORS, body=SCHEDULE),
     "POST /schedules/{schedule_id}": Rule(ADMINISTRATORS, "/schedules/{schedule}", {"seed": 1}),

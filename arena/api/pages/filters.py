@@ -77,6 +77,11 @@ def clock(moment: datetime, timezone: str) -> str:
     return f"{local:%a} {local.day} {local:%b %Y, %H:%M %Z}"
 
 
+def local_time(moment: datetime, timezone: str) -> str:
+    """As a `datetime-local` field holds it."""
+    return f"{moment.astimezone(ZoneInfo(timezone)):%Y-%m-%dT%H:%M}"
+
+
 def code_spans(text: str) -> Markup:
     """Text, with what stands between backticks set as code."""
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
@@ -124,7 +129,7 @@ _OTHERS = (
 )
 FILTERS: dict[str, Callable[..., object]]
 FILTERS = {name: _on_a_page(getattr(numbers, name)) for name in _NUMBERS}
-FILTERS |= {function.__name__: function for function in _OTHERS}
+FILTERS |= {function.__name__: function for function in (*_OTHERS, local_time)}
 
 
 def drawing_files(game: Game) -> dict[str, str]:

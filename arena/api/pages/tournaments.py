@@ -120,9 +120,11 @@ class Meeting:
 
 def results_by_entrant(tournament: TournamentDocument) -> dict[str, list[Meeting]]:
     results: dict[str, list[Meeting]] = {tag.name: [] for tag in tournament.agents}
+    marks = {guest.name for guest in tournament.guests if not guest.counts}
     for pairing in tournament.pairings:
         for side in _sides(pairing):
-            results[side.entrant].append(side)
+            if side.entrant in results and side.opponent not in marks:
+                results[side.entrant].append(side)
     return results
 
 

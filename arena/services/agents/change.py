@@ -12,6 +12,7 @@ from arena.services.agents.running import is_trusted, options_with_key
 from arena.services.agents.submit import checked_description, checked_group, request_admission
 from arena.services.entries import request_publication
 from arena.services.site import Site
+from arena.services.teams.uploads import vet_change
 from arena.store import jobs
 from arena.store.database import Transaction, fetch
 from arena.store.jobs import JobKind
@@ -46,6 +47,9 @@ def change_agent(
     agent = own_agent(db, agent_id, viewer, "change")
     if agent.deleted:
         raise Conflict(f"{agent.name} was deleted, so it cannot be changed. Submit it again.")
+    resuming = change.model_dump(exclude_none=True) == {"status": "active"}
+    rechecked = not agent.admitted and bool(change.status == "active" or change.options)
+    vet_change(db, agent, viewer, change.options or {}, resuming=resuming, rechecked=rechecked)
     if change.description is not None:
         agent.description = checked_description(change.description)
     if change.on_request is not None:

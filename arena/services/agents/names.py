@@ -2,23 +2,19 @@
 
 import secrets
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import select
 
 from arena.errors import Conflict
+from arena.services.entries import turned_away
 from arena.store.database import Transaction
-from arena.store.statuses import AgentStatus
-from arena.store.tables import Agent, Entry
-
-
-def turned_away() -> ColumnElement[bool]:
-    """It was never admitted, and is not waiting to be."""
-    over = Agent.status.in_([AgentStatus.REJECTED, AgentStatus.RETIRED])
-    return over & Agent.entries.any(Entry.profile.is_(None))
+from arena.store.tables import Agent
+from arena.store.visibility import hiding
 
 
 def next_version(db: Transaction, name: str, owner_id: str | None, *, remedy: str) -> int:
     holders = select(Agent).where(Agent.name == name, Agent.version >= 0, ~turned_away())
-    newest = db.scalar(holders.order_by(Agent.version.desc()).limit(1))
+    with hiding(False):
+        newest = db.scalar(holders.order_by(Agent.version.desc()).limit(1))
     if newest and newest.owner_id not in (None, owner_id):
         raise Conflict(f"The name {name!r} is someone else's agent. {remedy}")
     return newest.version + 1 if newest else 1
@@ -26,7 +22,9 @@ def next_version(db: Transaction, name: str, owner_id: str | None, *, remedy: st
 
 def vacate(db: Transaction, name: str) -> None:
     """Before a new version is stored, those that were turned away give up their numbers."""
-    for agent in db.scalars(select(Agent).where(Agent.name == name, turned_away())):
+    with hiding(False):
+        holders = db.scalars(select(Agent).where(Agent.name == name, turned_away())).all()
+    for agent in holders:
         agent.version = -1 - secrets.randbits(62)
     db.flush()
 

@@ -14,13 +14,13 @@ from arena.matchmaking.fixtures import HOUSE_PREFIX
 from arena.reports.result import Result
 from arena.services.access import Viewer
 from arena.services.agents.files import DAMAGED
-from arena.services.agents.names import turned_away
 from arena.services.agents.reasons import reason_for
-from arena.services.entries import name_tags, newest_versions, on_ladder
+from arena.services.entries import name_tags, newest_versions, on_ladder, teams_of, turned_away
 from arena.services.games import find_game, name_of_ladder
 from arena.services.paging import Page, Paging, paginate
 from arena.services.site import Site
 from arena.services.waiting import why_waiting
+from arena.store.competitions import Team
 from arena.store.database import Transaction, fetch
 from arena.store.shapes import AskedOption, NameTag
 from arena.store.statuses import AgentStatus
@@ -71,6 +71,7 @@ class AgentDocument(BaseModel):
     admitted: bool
     on_request: bool
     group: str | None
+    competition: str | None = Field(description="The id of the one that it was uploaded to.")
     deleted: bool = Field(description="Its files, key and transcripts are gone.")
     cleared_at: datetime | None = Field(description="When a rejected upload will be removed.")
     missing_option: AskedOption | None
@@ -109,11 +110,14 @@ def get_agent(db: Transaction, agent_id: str, viewer: Viewer) -> AgentDocument:
 
 
 def list_agents(db: Transaction, wanted: AgentFilter, viewer: Viewer) -> Page[AgentDocument]:
-    query = select(Agent).where(Agent.entries.any(Entry.on_ladder))
+    # A competition's uploads are listed for their own team.
+    entered = Agent.team_id.is_not(None) if viewer.admin else Agent.team_id.in_(teams_of(viewer))
+    query = select(Agent).where(Agent.entries.any(Entry.on_ladder) | entered)
     query = query.where(~(Agent.deleted & turned_away()))
     query = query.options(selectinload(Agent.entries), selectinload(Agent.owner))
     if wanted.game:
-        query = query.where(Agent.entries.any(Entry.game == find_game(db, wanted.game).key))
+        players = select(Entry.agent_id).filter_by(game=find_game(db, wanted.game).key)
+        query = query.where(Agent.id.in_(players))
     if wanted.name:
         query = query.where(Agent.name == wanted.name)
     if wanted.owner:
@@ -152,6 +156,7 @@ def describe_agent(db: Transaction, agent: Agent, viewer: Viewer) -> AgentDocume
         admitted=agent.admitted,
         on_request=agent.on_request,
         group=agent.group,
+        competition=agent.team_id and db.get_one(Team, agent.team_id).competition_id,
         deleted=agent.deleted,
         cleared_at=agent.cleared_at,
         missing_option=agent.missing_option,

@@ -19,6 +19,8 @@ from arena.services.entries import open_ladder
 from arena.services.games import game_for
 from arena.services.quotas import lock_allowance, require_upload_allowance
 from arena.services.site import Site
+from arena.services.teams.roster import Roster
+from arena.services.teams.uploads import enter, games_of_upload, imposed_options
 from arena.store import jobs
 from arena.store.database import Transaction
 from arena.store.jobs import JobKind
@@ -41,6 +43,9 @@ class Submission:
     options: Mapping[str, Any] = field(default_factory=dict, repr=False)
     description: str = ""
     on_request: bool = False
+    competition: str | None = None
+    opponent_in: str | None = None
+    """A phase of that competition, to which an organiser adds it."""
 
 
 def store_files(
@@ -71,9 +76,19 @@ def _vet(
     viewer.require_member("submit an agent")
     require_upload_allowance(db, site, viewer, size=sum(f.size for f in submission.files))
     spec = _spec_of(site, submission)
-    if not submission.games:
+    if submission.competition:
+        roster = Roster(db, submission.competition)
+        named = games_of_upload(
+            roster, viewer, named=submission.games, kind=spec.kind, phase=submission.opponent_in
+        )
+        # A whole class uploads files of one name.
+        label = spec.label or f"{viewer.name}/{spec.name}"[:LONGEST_NAME]
+        spec = replace(spec, label=label, options=imposed_options(roster, spec.options, spec.kind))
+    elif submission.opponent_in:
+        raise BadInput("`opponent_in` names a phase of a competition. Give `competition` too.")
+    elif not (named := [game_for(db, name, viewer) for name in submission.games]):
         raise BadInput("No game was named. Add game=connect_four, say; the field may repeat.")
-    games = {game.key: game for game in (game_for(db, n, viewer) for n in submission.games)}
+    games = {game.key: game for game in named}
     if any(spec.name in game.house_agents() for game in games.values()):
         raise Conflict(f"{spec.name!r} is the name of a house agent. Choose another name.")
     agent = Agent(
@@ -113,11 +128,14 @@ def submit_agent(
     for twin in db.scalars(select(Agent).where(Agent.damaged)).all():
         if {file.blob for file in twin.files} <= {file.blob for file in agent.files}:
             twin.damaged = False
-    for game in games:
-        open_ladder(db, game)
-        agent.entries.append(Entry(game=game.key))
-    db.add(agent)
-    db.flush()
+    if submission.competition:
+        enter(db, site, agent, games, viewer, submission.competition, submission.opponent_in)
+    else:
+        for game in games:
+            open_ladder(db, game)
+            agent.entries.append(Entry(game=game.key))
+        db.add(agent)
+        db.flush()
     request_admission(db, agent, priority)
     return agent
 

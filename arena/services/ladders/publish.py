@@ -79,6 +79,8 @@ class _Snapshot:
 def publish(attempt: Attempt) -> Commit:
     site, game_key = attempt.site, attempt.lease.subject
     with site.database.reading() as db:
+        if fetch(db, Ladder, game_key).hidden_by:
+            return nothing
         # Before the results: a match that ends in between then counts twice, not never.
         under_way = matches_under_way(db, game_key)
         standing = _Snapshot.read(db, game_key)

@@ -159,7 +159,8 @@ def live_matches(db: Transaction, viewer: Viewer, *, recent: int = 6) -> LiveMat
     attended = (Match.origin != Origin.HUMAN) | (Match.updated_at > now() - LONGEST_THOUGHT)
     running = select(Match).filter_by(status=Status.RUNNING).where(attended).limit(MOST_LISTED)
     playing = db.scalars(running.order_by(Match.slow.desc(), Match.updated_at.desc())).all()
-    unfinished = db.scalar(select(func.count()).where(Match.status.in_(UNDER_WAY), attended)) or 0
+    under_way = select(func.count(Match.id)).where(Match.status.in_(UNDER_WAY), attended)
+    unfinished = db.scalar(under_way) or 0
     finished = select(Match.id, Match.game).where(
         Match.status == Status.FINISHED, Match.origin != Origin.EXPLOIT
     )

@@ -44,7 +44,9 @@ def stop(
         # If its owner has changed it meanwhile, the trouble may be over.
         unchanged = agent.status == AgentStatus.ACTIVE and agent.revision == revisions[each.agent]
         if unchanged and each.cause != "refusals":
-            set_status(db, agent, AgentStatus.PAUSED, each.reason, stoppage=each.cause)
+            # An agent's own error could carry what it saw of a hidden phase to its owner.
+            reason = "It could not play on." if match.hidden_by else each.reason
+            set_status(db, agent, AgentStatus.PAUSED, reason, stoppage=each.cause)
         # Only playing on puts a deadline off. Calls count, since one episode can outlast a grace.
         progress = match.tally.episodes + match.tally.agents[each.agent].usage.get("calls", 0)
         if agent.id not in graces or graces[agent.id][0] < progress:

@@ -11,6 +11,7 @@ from arena.services.matches.stoppages import reopen, resume_match
 from arena.services.operations.read import JobDocument, describe_job
 from arena.services.tournaments.start import STOPPED, cancel_tournament
 from arena.store import jobs
+from arena.store.competitions import Phase
 from arena.store.database import Transaction, fetch
 from arena.store.jobs import JobKind
 from arena.store.statuses import OPEN, AgentStatus, Outcome, Status
@@ -47,6 +48,8 @@ def cancel_job(db: Transaction, job_id: str, viewer: Viewer) -> JobDocument:
     job = fetch(db, Job, job_id, lock=True)
     if job.kind == JobKind.PURGE:
         raise Conflict("It removes a deleted agent's files, which cannot be undone. Let it run.")
+    if job.kind == JobKind.ROUND and fetch(db, Phase, job.subject).starting:
+        raise Conflict("It starts a competition's final, which cannot do without it. Let it run.")
     reason, was_open = f"Cancelled by {viewer.name}.", job.status != Status.FAILED
     document = describe_job(db, job)
     db.delete(job)

@@ -10,6 +10,7 @@ from arena.services import workers
 from arena.services.access import Viewer
 from arena.services.paging import Page, Paging, paginate_list
 from arena.services.waiting import Load, hindrance, unserved
+from arena.store.competitions import Phase
 from arena.store.database import Transaction, fetch
 from arena.store.jobs import QUEUES, JobKind
 from arena.store.shares import Priority
@@ -18,7 +19,7 @@ from arena.store.tables import Agent, Job, Ladder, Match, Report, Tournament, Us
 
 
 class Subject(BaseModel):
-    type: Literal["agent", "match", "tournament", "report", "ladder"]
+    type: Literal["agent", "match", "tournament", "report", "ladder", "phase"]
     id: str
     name: str
     page: str
@@ -170,6 +171,10 @@ def _subject_of(db: Transaction, kind: JobKind, key: str) -> Subject:
         case JobKind.ADVANCE:
             name = fetch(db, Tournament, key).name
             return Subject(type="tournament", id=key, name=name, page=f"/tournaments/{key}")
+        case JobKind.ROUND:
+            phase = fetch(db, Phase, key)
+            page = f"/competitions/{phase.competition_id}"
+            return Subject(type="phase", id=key, name=phase.name, page=page)
         case JobKind.EXPLOIT:
             agent = fetch(db, Agent, fetch(db, Report, key).agent_id)
             return Subject(type="report", id=key, name=agent.name, page=f"/agents/{agent.id}")

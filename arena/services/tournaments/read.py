@@ -1,5 +1,6 @@
 """Tournaments as the API and the pages show them."""
 
+from collections.abc import Collection
 from datetime import datetime
 
 from pydantic import BaseModel, Field
@@ -7,15 +8,16 @@ from sqlalchemy import JSON, select, type_coerce
 from sqlalchemy.orm import joinedload
 
 from arena.games.registry import load_game
-from arena.matchmaking.formats import FORMATS, FormatName, Standing
-from arena.matchmaking.planner import SCENARIO_RULES, places
+from arena.matchmaking.formats import FORMATS, FormatName, RoundRobin, Standing
+from arena.matchmaking.planner import SCENARIO_RULES, places, standings_of
 from arena.reports.leaderboard import Leaderboard
 from arena.reports.tournament import Pairing, Place
 from arena.services.games import find_game
 from arena.services.paging import Page, Paging, paginate
 from arena.services.waiting import why_waiting
+from arena.store.competitions import Phase
 from arena.store.database import Transaction, fetch
-from arena.store.shapes import NameTag
+from arena.store.shapes import Guest, NameTag
 from arena.store.statuses import OPEN, Status
 from arena.store.tables import Agent, Match, Tournament
 
@@ -32,6 +34,8 @@ class TournamentSummary(BaseModel):
     reason: str | None
     agents: list[NameTag]
     left_out: list[str] = Field([], description="LLMs that nobody named, and so did not spend.")
+    guests: list[Guest] = Field([], description="A competition's marks and opponents.")
+    competition_id: str | None = None
     matches_done: int
     matches_planned: int
     schedule_id: str | None
@@ -68,14 +72,32 @@ def get_tournament(db: Transaction, tournament_id: str) -> TournamentDocument:
 
 def get_standings(db: Transaction, tournament_id: str) -> Standings:
     """As rows to export, with each entrant's owner."""
-    tournament = get_tournament(db, tournament_id)
-    ids = {tag.name: tag.id for tag in tournament.agents}
-    agents = select(Agent).where(Agent.id.in_(ids.values())).options(joinedload(Agent.owner))
-    owners = {agent.id: agent.owner.name for agent in db.scalars(agents) if agent.owner}
-    items = places(tournament.standings, tournament.pairings, tournament.leaderboard)
+    tournament = fetch(db, Tournament, tournament_id)
+    items = places_without(tournament, ())
+    agents = select(Agent).where(Agent.id.in_([tag.id for tag in tournament.entrants]))
+    found = db.scalars(agents.options(joinedload(Agent.owner)))
+    owners = {agent.id: agent.owner.name for agent in found if agent.owner}
     for item in items:
-        item.agent_id, item.owner = ids[item.name], owners.get(ids[item.name])
+        item.owner = owners.get(item.agent_id or "")
     return Standings(final=tournament.status == Status.FINISHED, items=items)
+
+
+def places_without(tournament: Tournament, agent_ids: Collection[str]) -> list[Place]:
+    """Its standings, as they are once these entrants are struck out."""
+    ids = {tag.name: tag.id for tag in tournament.entrants}
+    out = {name for name, key in ids.items() if key in agent_ids}
+    standings, pairings = tournament.standings, tournament.pairings
+    if out and standings:
+        format_ = FORMATS[tournament.format]([n for n in ids if n not in out], tournament.seed)
+        # Where only some have met them, striking the matches too would cost those a round.
+        ignored = out if isinstance(format_, RoundRobin) else set()
+        marks = {guest.name for guest in tournament.guests if not guest.counts}
+        if not (standings := standings_of(format_, pairings, ignored | marks)):
+            return []
+    items = places(standings, pairings, tournament.leaderboard, without=out)
+    for item in items:
+        item.agent_id = ids[item.name]
+    return items
 
 
 def _grace(db: Transaction, row: Tournament) -> str | None:
@@ -89,7 +111,8 @@ def _grace(db: Transaction, row: Tournament) -> str | None:
 
 
 def list_tournaments(db: Transaction, wanted: TournamentFilter) -> Page[TournamentSummary]:
-    query = select(Tournament)
+    # A competition's page leads to its practice rounds, which would crowd out everything else.
+    query = select(Tournament).filter_by(practice=False)
     if wanted.game:
         query = query.filter_by(game=find_game(db, wanted.game).key)
     if wanted.schedule:
@@ -112,6 +135,8 @@ def _summary(db: Transaction, row: Tournament) -> TournamentSummary:
         seed=row.seed if over and row.status != Status.FAILED else None,
         agents=row.entrants,
         left_out=row.left_out,
+        guests=row.guests,
+        competition_id=row.phase_id and db.get_one(Phase, row.phase_id).competition_id,
         matches_done=sum(pairing["decided"] for pairing in matches),
         matches_planned=len(matches),
     )
@@ -121,5 +146,5 @@ def _summary(db: Transaction, row: Tournament) -> TournamentSummary:
         first = places(row.standings, [], None if row.standings else row.leaderboard)
         summary.winners = [p.name + f" as {p.role}" * bool(p.role) for p in first if p.place == 1]
     if game.head_to_head and not over:
-        summary.matches_planned = format_.total_matches
+        summary.matches_planned = format_.total_matches + len(row.entrants) * len(row.guests)
     return summary

@@ -43,6 +43,10 @@ def start_tournament(
         entrants=name_tags([entry.agent for entry in entries]),
         left_out=left_out,
     )
+    return queue_tournament(db, tournament)
+
+
+def queue_tournament(db: Transaction, tournament: Tournament) -> Tournament:
     db.add(tournament)
     db.flush()
     jobs.enqueue(db, JobKind.ADVANCE, tournament.id, priority=Priority.BOOKKEEPING)

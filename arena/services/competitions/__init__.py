@@ -1,0 +1,1 @@
+"""Competitions: tournaments, deadlines and quotas under one name, played by teams."""
