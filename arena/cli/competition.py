@@ -62,6 +62,20 @@ def show(competition: Reference, url: ServerUrl = None, as_json: AsJson = False)
 
 
 @app.command(rich_help_panel=MEMBERS)
+def starter_kit(
+    competition: Reference,
+    game: Annotated[str | None, typer.Option(help="By default, its first.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default, GAME_agent.")] = None,
+    url: ServerUrl = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a working agent, with a check under the competition's terms."""
+    with _opened(competition, url) as found:
+        kit = found.starter_kit(out, game)
+    _done(kit.model_dump(mode="json"), f"Wrote {kit.folder}. Start with README.md.", as_json)
+
+
+@app.command(rich_help_panel=MEMBERS)
 def submit(
     competition: Reference,
     agent: Annotated[str, typer.Argument(help="A file or a folder, then any ,option=value.")],

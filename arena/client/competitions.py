@@ -15,6 +15,7 @@ from arena.client.documents import Submission
 from arena.client.listing import listed
 from arena.errors import BadInput, NotFound
 from arena.local.agents import AgentLike
+from arena.local.starter_kit.kit import StarterKit, read_kit, write_kit
 
 LONGEST_FILE = 2**20
 Moment = datetime | str
@@ -72,6 +73,14 @@ class Competition:
         return self.client.submit(
             [], agent, name=name, files=files, competition=self.id, opponent_in=opponent_in
         )
+
+    def starter_kit(
+        self, out: str | os.PathLike[str] | None = None, game: str | None = None
+    ) -> StarterKit:
+        """With the competition's packages and time bank; by default, for its first game."""
+        game = game or self.document["games"][0]
+        self.client.download(self._path("starter-kit"), data := io.BytesIO(), game=game)
+        return write_kit(game, read_kit(data.getvalue()), out)
 
     def standings(self, phase: str | None = None) -> dict[str, Any]:
         """`items` has a row for each team; `final` says whether they can still change."""

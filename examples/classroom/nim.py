@@ -26,9 +26,9 @@ class Nim(AECEnv):  # type: ignore[misc]  # PettingZoo has no types.
         "arena": {"hidden_information": False, "rules": RULES},
     }
 
-    def __init__(self, render_mode: str | None = None) -> None:
+    def __init__(self, render_mode: str | None = None, smallest_heap: int = SMALLEST_HEAP) -> None:
         super().__init__()
-        self.render_mode = render_mode
+        self.render_mode, self.smallest_heap = render_mode, smallest_heap
         self.possible_agents = ["player_0", "player_1"]
         seen: dict[str, spaces.Space[Any]] = {
             "observation": spaces.Box(0, 1, (LARGEST_HEAP,), np.int8),
@@ -44,7 +44,9 @@ class Nim(AECEnv):  # type: ignore[misc]  # PettingZoo has no types.
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         # Everything random comes from the seed, or episodes could not be replayed.
-        self.stones = int(np.random.default_rng(seed).integers(SMALLEST_HEAP, LARGEST_HEAP + 1))
+        self.stones = int(
+            np.random.default_rng(seed).integers(self.smallest_heap, LARGEST_HEAP + 1)
+        )
         self.agents = list(self.possible_agents)
         self.agent_selection = self.agents[0]
         self.rewards = dict.fromkeys(self.agents, 0)

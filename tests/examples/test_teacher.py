@@ -1,11 +1,12 @@
+import csv
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
-from examples.teacher import GAME, main
+from examples.teacher import main
 from tests.support.arenas import ADMIN_TOKEN, Server
-from tests.support.programs import wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -19,20 +20,21 @@ def test_the_game_keeps_to_pettingzoos_api():
     api_test(Nim(), num_cycles=100)
 
 
-def test_from_sign_up_to_a_scheduled_tournament(tmp_path, monkeypatch, capsys):
+def test_from_the_announcement_to_the_grades_twice(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(Path(__file__).parents[2])
     monkeypatch.setenv("ARENA_TOKEN", ADMIN_TOKEN)
-    with Server(tmp_path / "data", "--workers", "1", sign_up="open", ladder="off") as server:
-        given = ["--url", server.url, "--cron", "* * * * *", "--episodes", "100"]
-        monkeypatch.setattr(sys, "argv", ["teacher", *given])
-        main()
-        assert "member-2 entered grabber" in capsys.readouterr().out
-
-        owners = {a["name"]: a["owner"] for a in server.get("/agents", house=False)["items"]}
-        assert owners == {"counter": "member-1", "grabber": "member-2"}
-        [schedule] = server.get("/schedules")["items"]
-        due = wait_for(lambda: server.get("/tournaments", schedule=schedule["id"])["items"])
-        night = server.settled(f"/tournaments/{due[0]['id']}")
-        assert (night["status"], night["game"]) == ("finished", GAME)
-        first, *others = (row["entrant"] for row in night["standings"])
-        assert (first, set(others)) == ("counter", {"grabber", "random"})
+    with Server(tmp_path / "data", "--workers", "1", ladder="off") as server:
+        for grades in (tmp_path / "first.csv", tmp_path / "second.csv"):
+            given = ["--url", server.url, "--episodes", "20", "--grades", str(grades)]
+            monkeypatch.setattr(sys, "argv", ["teacher", *given])
+            main()
+            printed = capsys.readouterr().out
+            assert "A late upload is refused" in printed
+            assert "A member sees nothing yet" in printed
+            rows = list(csv.DictReader(grades.read_text().splitlines()))
+            assert (rows[0]["team"], rows[0]["members"].count("member-")) == ("Solvers", 2)
+            assert [(row["faults"], row["note"]) for row in rows] == [("0", "")] * 3
+            entries = {row["name"].partition("/")[2] for row in rows}
+            assert entries == {"solver", "grabber", "closer" if shutil.which("cc") else "grabber"}
+        final = server.get("/tournaments")["items"][0]
+        assert final["game"].endswith("(smallest_heap=17)")

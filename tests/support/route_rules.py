@@ -144,6 +144,7 @@ API = {
     "PATCH /competitions/{competition_id}": Rule(ADMINISTRATORS, NEW_COURSE, {"rules": "Be fair."}),
     "DELETE /competitions/{competition_id}": Rule(ADMINISTRATORS, NEW_COURSE),
     "GET /competitions/{competition_id}/standings": Rule(ANYONE, f"{COURSE}/standings"),
+    "GET /competitions/{competition_id}/starter-kit": Rule(ANYONE, f"{COURSE}/starter-kit"),
     "GET /competitions/{competition_id}/record": Rule(ADMINISTRATORS, f"{COURSE}/record"),
     "GET /competitions/{competition_id}/duplicates": Rule(ADMINISTRATORS, f"{COURSE}/duplicates"),
     "PATCH /competitions/{competition_id}/phases/{phase}": Rule(

@@ -29,7 +29,7 @@ def press(page, label):
 
 def choose_file(page, chance):
     file = {"name": "policy.json", "mimeType": "application/json", "buffer": bettor(chance)}
-    page.locator("input[type=file]:visible").set_input_files(file)
+    page.locator("form:visible input[name=file]").set_input_files(file)
 
 
 def upload(page, home, chance):

@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 
 from arena.api.context import CurrentSite, CurrentViewer
+from arena.local.starter_kit.kit import folder_name, kit_zip
 from arena.reports.leaderboard import MEDIA_TYPES
 from arena.services.audit import ActionDocument
 from arena.services.competitions import organise, read, standings, terms
@@ -85,6 +86,21 @@ def export_phase_standings(
         media_type=MEDIA_TYPES["csv"],
         headers={"Content-Disposition": 'attachment; filename="standings.csv"'},
     )
+
+
+@router.get(
+    f"{ONE}/starter-kit",
+    response_class=Response,
+    responses={200: {"content": {"application/zip": {}}}},
+)
+def get_competitions_kit(
+    competition_id: str, site: CurrentSite, game: str | None = None
+) -> Response:
+    """A game's starter kit, whose check has the competition's packages and time bank."""
+    with site.database.reading() as db:
+        found, files = read.starter_kit(db, site, competition_id, game)
+    headers = {"Content-Disposition": f'attachment; filename="{folder_name(found.name)}.zip"'}
+    return Response(kit_zip(found.name, files), media_type="application/zip", headers=headers)
 
 
 @router.get(f"{ONE}/record")

@@ -46,7 +46,11 @@ def folder_name(game: str) -> str:
 
 
 def kit_files(
-    game: Game, *, packages: Sequence[str] = (), options: Mapping[str, object] | None = None
+    game: Game,
+    *,
+    packages: Sequence[str] = (),
+    options: Mapping[str, object] | None = None,
+    competition_id: str | None = None,
 ) -> dict[str, str]:
     """`packages` are those on offer, and `options` those under which an entry will play."""
     limits, roles = current_limits(), {role.name: role for role in game.roles}
@@ -69,6 +73,10 @@ def kit_files(
         "title": game.title,
         "rules": game.rules,
         "quoted_game": shlex.quote(game.name),
+        "submit": f"arena competition submit {competition_id}"
+        if competition_id
+        else f"arena submit {shlex.quote(game.name)}",
+        "page": "the competition's page" if competition_id else 'the server\'s page "Add an agent"',
         "seen": "\n".join(_seen(role, view) for role in roles.values()),
         "move_seconds": f"{limits.move_seconds:g}",
         "memory": f"{limits.child_memory_mb:,}",

@@ -122,6 +122,8 @@ def submit_agent(
     viewer.require_member("submit an agent")
     lock_allowance(db, viewer)
     agent, games = _vet(db, site, submission, viewer)
+    if submission.competition:
+        packages = Roster(db, submission.competition).terms.packages
     agent.packages = offered_packages(site, packages) if agent.kind == "file" else []
     vacate(db, agent.name)
     # The same content, stored again, mends a damaged blob.

@@ -7,15 +7,21 @@ from typing import Literal
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
+from arena.errors import NotFound
+from arena.games.contract import Game
 from arena.games.registry import load_game
+from arena.local.starter_kit.kit import kit_files
 from arena.matchmaking.fixtures import HOUSE_PREFIX
 from arena.services import audit
 from arena.services.access import Viewer
+from arena.services.agents.options import offered_packages
 from arena.services.audit import ActionDocument
 from arena.services.competitions.rounds import why_held_up
+from arena.services.games import find_game
 from arena.services.paging import Page, Paging, paginate
+from arena.services.site import Site
 from arena.services.teams.roster import Roster
-from arena.services.teams.uploads import uploads_left
+from arena.services.teams.uploads import imposed_options, uploads_left
 from arena.store.competitions import Competition, Phase, Team, TeamInvitation
 from arena.store.database import Transaction, fetch
 from arena.store.statuses import OPEN, AgentStatus, Status
@@ -132,6 +138,19 @@ def get_team(db: Transaction, competition_id: str, team_id: str, viewer: Viewer)
     roster = Roster(db, competition_id)
     team = roster.team(team_id)
     return _team(roster, team, _invited(roster)[team.id], viewer)
+
+
+def starter_kit(
+    db: Transaction, site: Site, competition_id: str, game_name: str | None
+) -> tuple[Game, dict[str, str]]:
+    """Its check has the competition's packages and time. By default, for its first game."""
+    roster = Roster(db, competition_id)
+    game = find_game(db, game_name) if game_name else load_game(roster.terms.games[0])
+    if game.key not in roster.terms.games:
+        raise NotFound(f"{game.name} is not among the games of {roster.competition.name}.")
+    packages = offered_packages(site, roster.terms.packages)
+    options = imposed_options(roster, {}, "file")
+    return game, kit_files(game, packages=packages, options=options, competition_id=roster.id)
 
 
 def get_record(

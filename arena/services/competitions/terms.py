@@ -7,6 +7,8 @@ from pydantic import Field
 from sqlalchemy import delete, select
 
 from arena.agents.house import house_profile
+from arena.agents.packages import validate_packages
+from arena.agents.time_bank import checked_bank
 from arena.errors import BadInput, Conflict
 from arena.games.contract import Game
 from arena.matchmaking.fixtures import HOUSE_PREFIX
@@ -104,6 +106,8 @@ def create_competition(
     for game in games:
         check_entrants(game, request.format, ["one", "another"])
         open_ladder(db, game)
+    checked_bank(request.time_bank, request.name, limited=True)
+    request = request.model_copy(update={"packages": validate_packages(request.packages)})
     terms = CompetitionTerms(
         **request.model_dump(include=CompetitionTerms.model_fields.keys() - {"games", "marks"}),
         games=[game.key for game in games],
