@@ -103,7 +103,7 @@ def test_the_pages_show_a_secret_once(arena):
         ("/users", "/users", {"name": "bob"}),
         ("/account/tokens", "/account", {"label": "Laptop"}),
     ):
-        answer = browser.submit(path, 200, **fields)
+        answer = browser.client.get(browser.submit(path, **fields).headers["location"])
         secret = answer.text.split("shown again.</p>")[1].split("</code>")[0][-43:]
         assert "no-store" in answer.headers["cache-control"]
         again = browser.open(page)

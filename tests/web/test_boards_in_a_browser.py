@@ -97,5 +97,5 @@ def test_a_dilemma_leads_with_its_answer_and_standings_say_whose_and_what_faults
     page.get_by_text("By scenario").click()
     expect(page.locator("#scenarios-all thead").get_by_text("grudger")).to_be_visible()
     page.set_viewport_size(PHONE)
-    expect(page.locator("#standings .lead small", has_text="to").first).to_be_visible()
+    expect(page.locator("#standings .plot small", has_text="to").first).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth - innerWidth") == 0
