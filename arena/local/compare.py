@@ -8,7 +8,7 @@ from typing import cast
 from arena.agents.base import Profile
 from arena.agents.expansion import told_apart
 from arena.agents.spec import AgentSpec, distinct_names
-from arena.engine.plan import MatchPlan, plan_match
+from arena.engine.plan import MatchPlan, fresh_seed, plan_match
 from arena.engine.shard import droppable_blocks, play_shard
 from arena.engine.tally import Sums, Tally, tally_record
 from arena.games.contract import Game
@@ -17,7 +17,7 @@ from arena.local.agents import AgentLike, expand, specs_of
 from arena.local.arguments import checked, find_game, keeping_torch_settings
 from arena.local.field import Field
 from arena.local.methods import compare_methods, require_seeds
-from arena.local.play import Progress, describe_outage, fresh_seed
+from arena.local.play import Progress, describe_outage
 from arena.local.scoring import Company, Exam, can_meet, company_given, exam_for
 from arena.matchmaking.exams import common_roles, company_of, plan_exam_of_two
 from arena.matchmaking.fixtures import Fixture

@@ -7,6 +7,7 @@ from pathlib import Path
 from time import monotonic, sleep
 
 from arena.agents.spec import AgentSpec
+from arena.engine.plan import fresh_seed
 from arena.errors import BadInput, NoMatch, UnreadableAgent
 from arena.games.contract import Game
 from arena.local.agents import AgentLike, expand, only_one, specs_of
@@ -15,7 +16,7 @@ from arena.local.curves.checkpoints import Finder
 from arena.local.curves.rating import Rater
 from arena.local.curves.store import Store
 from arena.local.field import Field, stamp_of
-from arena.local.play import Progress, fresh_seed
+from arena.local.play import Progress
 from arena.local.scoring import Company, company_given
 from arena.reports.curve import Curve
 from arena.reports.leaderboard import name_some

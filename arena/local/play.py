@@ -16,7 +16,6 @@ from arena.agents.loading import load_agent
 from arena.agents.spec import AgentSpec, distinct_names
 from arena.engine.judging import judge_moves, require_judge
 from arena.engine.plan import MatchPlan, plan_match
-from arena.engine.plan import fresh_seed as fresh_seed
 from arena.engine.record import Outage, Record
 from arena.engine.shard import Observer, droppable_blocks, play_shard
 from arena.engine.tally import Tally, tally_record

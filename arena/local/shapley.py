@@ -9,14 +9,14 @@ from pydantic import BaseModel
 from arena.agents.base import Agent
 from arena.agents.house import HouseRunner
 from arena.agents.spec import AgentSpec, distinct_names
-from arena.engine.plan import MatchPlan, plan_match
+from arena.engine.plan import MatchPlan, fresh_seed, plan_match
 from arena.engine.shard import play_shard
 from arena.engine.tally import Sums
 from arena.errors import AgentUnavailable, BadInput
 from arena.games.arrays import Floats
 from arena.games.contract import Game
 from arena.leaderboards.estimates import of_metric
-from arena.local.play import Progress, default_episodes, fresh_seed, loaded
+from arena.local.play import Progress, default_episodes, loaded
 from arena.matchmaking.coalitions import MOST_MEMBERS, coalition_weight, stand_in
 from arena.matchmaking.fixtures import match_seed
 from arena.reports.entries import Estimate

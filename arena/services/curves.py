@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Select, func, select
 
 from arena.agents.steps import STEP_DETAIL, choose_steps
-from arena.engine.plan import plan_match
+from arena.engine.plan import fresh_seed, plan_match
 from arena.errors import Conflict, IncompatibleAgent, NotFound
 from arena.games.contract import Game, role_names
 from arena.games.registry import load_game
@@ -26,7 +26,6 @@ from arena.leaderboards.curve import (
     exam_curve,
     exam_results,
 )
-from arena.local.play import fresh_seed
 from arena.matchmaking.curve import EPISODES, MOST_CHECKPOINTS, SLOW_EPISODES, next_round
 from arena.matchmaking.exams import common_roles, describe_exam, house_exam
 from arena.matchmaking.fixtures import HOUSE_PREFIX, Fixture, Played, pairing

@@ -1,7 +1,6 @@
 """Walks every page: no reload repeats an action, and axe finds nothing serious."""
 
 import pytest
-from axe_playwright_python.base import AXE_SCRIPT
 from sqlalchemy import select
 
 from arena.store.tables import Table

@@ -8,6 +8,7 @@ from scipy.stats import binomtest
 
 from arena.agents.base import Agent
 from arena.agents.spec import AgentSpec, distinct_names
+from arena.engine.plan import fresh_seed
 from arena.errors import AgentUnavailable, BadInput
 from arena.games.contract import Game, role_names
 from arena.games.dilemmas.rounds import figure
@@ -17,7 +18,7 @@ from arena.local.evolution.dynamics import Moran, PayoffTable, replicator
 from arena.local.evolution.payoffs import Survey, count_lineups
 from arena.local.evolution.report import Evolution, Fixation, over_runs
 from arena.local.evolution.settings import DEFAULTS, Settings
-from arena.local.play import Progress, fresh_seed, loaded
+from arena.local.play import Progress, loaded
 
 CULTURAL_GAME = "donor_game"
 NEGLIGIBLE_ERROR = 1e-4

@@ -6,10 +6,10 @@ from functools import partial
 from sqlalchemy import select
 from sqlalchemy.orm import joinedload
 
+from arena.engine.plan import fresh_seed
 from arena.errors import AgentUnavailable, ArenaError, StoreUnavailable
 from arena.games.contract import Game, role_names
 from arena.games.registry import load_game
-from arena.local.play import fresh_seed
 from arena.matchmaking.fixtures import HOUSE_PREFIX, match_seed
 from arena.reports.leaderboard import name_some
 from arena.services.agents.running import load_stored, stored_spec

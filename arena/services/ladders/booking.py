@@ -6,9 +6,8 @@ from datetime import timedelta
 
 from sqlalchemy import select
 
-from arena.engine.plan import plan_match
+from arena.engine.plan import fresh_seed, plan_match
 from arena.games.contract import Game
-from arena.local.play import fresh_seed
 from arena.matchmaking.fixtures import Played
 from arena.matchmaking.ladder import LadderPolicy
 from arena.matchmaking.next_matches import Booking, Contender, next_matches

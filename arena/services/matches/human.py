@@ -7,14 +7,13 @@ from sqlalchemy import select
 
 from arena.agents.base import Profile
 from arena.engine.journal import Move
-from arena.engine.plan import plan_match
+from arena.engine.plan import fresh_seed, plan_match
 from arena.engine.replay import Frame, last_frame, positions, replay
 from arena.errors import BadInput, Conflict, Forbidden
 from arena.games.contract import Game, role_names
 from arena.games.decisions import TextTurn
 from arena.games.registry import load_game
 from arena.games.spaces import TEXT_VIEW
-from arena.local.play import fresh_seed
 from arena.reports.endings import episode_ending
 from arena.services.access import Viewer
 from arena.services.entries import find_entry, open_ladder

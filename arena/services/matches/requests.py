@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from arena.engine.plan import plan_match
+from arena.engine.plan import fresh_seed, plan_match
 from arena.errors import BadInput
 from arena.games.contract import Game
 from arena.local.compare import plan_comparison
-from arena.local.play import fresh_seed
 from arena.local.scoring import can_meet
 from arena.matchmaking.exams import common_roles, company_of, house_exam
 from arena.reports.comparison import Terms

@@ -2,9 +2,9 @@
 
 from sqlalchemy import select
 
+from arena.engine.plan import fresh_seed
 from arena.errors import BadInput, Conflict
 from arena.games.contract import Game
-from arena.local.play import fresh_seed
 from arena.matchmaking.formats import FORMATS
 from arena.matchmaking.planner import check_entrants
 from arena.services.access import Viewer
