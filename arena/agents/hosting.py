@@ -77,6 +77,8 @@ class Hosting:
     """Formats that can run code are taken even where children cannot be confined."""
     meter: Meter | None = None
     """None counts within this process."""
+    on_retry: Callable[[str, float], None] | None = None
+    """Told why a provider will be called again, and in how many seconds."""
     may_connect: Callable[[str, IPv4Address | IPv6Address, int], bool] | None = None
     """Asked at each connection with the host, its resolved address and the port."""
     max_reply_bytes: int = 2**30

@@ -97,4 +97,7 @@ def _refusal(request: Request, error: ArenaError) -> Response:
     if isinstance(error, Unauthorized) and browsing and "authorization" not in request.headers:
         onward = urlencode({"next": f"{path}?{query}" if query else path}, errors="replace")
         return RedirectResponse(f"/sign-in?{onward}", 303)
+    from_a_page = not path.startswith("/api/") and "authorization" not in request.headers
+    if isinstance(error, Unauthorized) and from_a_page and request.method == "POST":
+        error = Unauthorized("You are not signed in. Sign in, and then send this again.")
     return problems.explain(request, error)

@@ -76,7 +76,10 @@ class EventHub:
             threading.Thread(target=self._listen, name="listen", daemon=True).start()
 
     def close(self) -> None:
+        """Ends every stream, since one that the server has to cancel logs a traceback."""
         self._closed.set()
+        for match_id in list(self._feeds):
+            self.nudge(match_id)
 
     @contextmanager
     def place_for(self, address: str) -> Iterator[None]:
@@ -145,6 +148,11 @@ class EventHub:
     async def _poll(self, match_id: str, feed: _Feed) -> None:
         while not feed.ended:
             feed.nudged.clear()
+            if self._closed.is_set():
+                async with feed.changed:
+                    feed.ended = True
+                    feed.changed.notify_all()
+                return
             fresh: list[LiveEvent] = []
             with suppress(StoreUnavailable):
                 fresh, more = await run_in_threadpool(self._read, match_id, feed.reached)

@@ -73,6 +73,12 @@ def retire(agent: Reference, url: ServerUrl = None, as_json: AsJson = False) -> 
 
 
 @app.command()
+def choose(agent: Reference, url: ServerUrl = None, as_json: AsJson = False) -> None:
+    """Put this version on the leaderboards, until a new one is admitted. Give an old one's id."""
+    _change(agent, url, as_json, chosen=True)
+
+
+@app.command()
 def delete(agent: Reference, url: ServerUrl = None, as_json: AsJson = False) -> None:
     """Remove an agent's files, key and transcripts for good. Its results stay."""
     with connect(url) as client:

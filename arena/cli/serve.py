@@ -40,6 +40,11 @@ def serve(
     from arena.workers.lifecycle import stop_on_signals
     from arena.workers.scheduler import scheduling
 
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            app.state.hub.close()
+            await super().shutdown(sockets)
+
     site = open_site()
     settings, listener = site.settings, _listen(host, port)
     processes = pool.default_processes() if workers is None else workers
@@ -55,7 +60,7 @@ def serve(
         if demo:
             enter_demo(site)
         config = uvicorn.Config(
-            create_app(site),
+            app := create_app(site),
             log_config=None,
             access_log=False,
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
@@ -66,7 +71,7 @@ def serve(
             say(f"Sign in: {address}/sign-in?token={site.vault.admin_token}")
             say("That token also works for the API, as `Authorization: Bearer TOKEN`.")
         if not stopping.is_set():
-            uvicorn.Server(config).run([listener])
+            Server(config).run([listener])
 
 
 def open_site() -> "Site":

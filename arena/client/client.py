@@ -97,10 +97,12 @@ class Client:
         options: Mapping[str, object] | None = None,
         description: str | None = None,
         on_request: bool | None = None,
+        chosen: bool = False,
     ) -> Submission:
         """Change a submission, or the newest version of a name. What is not given stays.
 
         `options` may supply what admission asked for, or an endpoint's key, address or budget.
+        `chosen` puts this version on the leaderboards in place of its name's newer ones.
         """
         found = agent if isinstance(agent, Submission) else self._submission(agent)
         change = {
@@ -108,6 +110,7 @@ class Client:
             "options": options and portable_options(options),
             "description": description,
             "on_request": on_request,
+            **({"chosen": True} if chosen else {}),
         }
         return self._fetch(Submission, "PATCH", _path(Submission.route, found), json=change)
 
@@ -313,10 +316,10 @@ class Client:
     def _submission(self, reference: str, *, prefer: str | None = None) -> Submission:
         """The newest version of that name, with the preferred status if any has it; or that id."""
         path = _path(Submission.route, reference)
-        query = {"name": reference, "house": False, "limit": 1}
+        query = {"name": reference, "house": False, "limit": 100 if prefer else 1}
         for wanted in [query | {"status": prefer}, query] if prefer else [query]:
             if named := self._fetch(_Page[Submission], "GET", "/agents", params=wanted).items:
-                return named[0]
+                return next((each for each in named if each.chosen), named[0])
         try:
             return self._fetch(Submission, "GET", path)
         except NotFound:

@@ -64,6 +64,7 @@ class Submission(Work):
     games: list[str]
     admitted: bool
     on_request: bool
+    chosen: bool = False
     group: str | None = None
     assumptions: list[str]
     entries: list[GameEntry] = []

@@ -177,6 +177,8 @@ class Game(ABC):
     """Views that are costly to show and to read, each with a lower `shard_episodes`."""
     drawing: str | None = None
     """The module in `web/static/drawings` that draws this game's frames."""
+    first_seat: int = 0
+    """The seat that moves first, which a person is offered."""
 
     def __init__(self, parameters: Options) -> None:
         self.parameters = parameters

@@ -51,8 +51,9 @@ def competitive_board(
     quick = listed & ~np.array([agent.slow for agent in agents], dtype=np.bool_)
     fit = fit_elo(totals, centre_on=quick if quick.sum() > 1 else listed)
     shown = np.flatnonzero(listed)
-    entries = [_entry(agents[i], i, totals, fit, bounds) for i in shown.tolist()]
-    anchor_notes = _shift_to_anchor(entries, agents, fit, anchor) if anchor else []
+    everyone = [_entry(agent, i, totals, fit, bounds) for i, agent in enumerate(agents)]
+    entries = [everyone[i] for i in shown.tolist()]
+    anchor_notes = _shift_to_anchor(everyone, agents, fit, anchor) if anchor else []
 
     results = totals.select(shown)
     # From a score in 0..1 to the unit of the payoffs.
@@ -68,6 +69,7 @@ def competitive_board(
     measure: RankedBy = "nash" if chips else "elo"
     kind, ranked = CHIPS if chips else PAIRWISE, rank_entries(entries, measure)
     board = Leaderboard(kind=kind.name, game=game, ranked_by=measure, entries=ranked)
+    board.unlisted = [everyone[i] for i in np.flatnonzero(~listed).tolist()]
     position = {(entry.name, entry.agent_id): i for i, entry in enumerate(entries)}
     by_rank = shown[[position[entry.name, entry.agent_id] for entry in board.entries]]
     names, results = [entry.name for entry in board.entries], totals.select(by_rank)

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 from arena.engine.record import Episode, outcomes_of, ranked_returns
+from arena.engine.replay import positions
 from arena.games.contract import Game, Kind
 from arena.games.decisions import Fault
+from arena.games.language.dialogue import LanguageGame
 from arena.reports.leaderboard import name_some
 from arena.reports.numbers import brief, typeset
 from arena.reports.result import Result
@@ -20,6 +22,21 @@ FORFEITS = {
 }
 
 
+SWEEP_RISK = 0.01
+"""Stricter than the interval's 5%, since a result has the two chances to pass."""
+
+
+def seat_names_in(game: Game, episode: Episode) -> list[str]:
+    """A talking game deals its players names, and they call each other by those."""
+    if isinstance(game, LanguageGame):
+        return list(next(positions(game, episode)).batch.frame(0, [])["names"])
+    return [game.seat_name(seat) for seat in range(game.seats)]
+
+
+def cut_short(reason: str | None) -> str:
+    return f"This episode was cut short, and has no result. {reason or ''}".strip()
+
+
 def episode_ending(game: Game, episode: Episode, names: Sequence[str]) -> str | None:
     """`names` is by seat. None while the episode is open."""
     if not episode.finished:
@@ -29,7 +46,7 @@ def episode_ending(game: Game, episode: Episode, names: Sequence[str]) -> str | 
         return f"{names[seat]} forfeited {FORFEITS[fault]} at move {turn + 1}."
     outcome = _outcome(game, episode, names)
     if offenders := episode.offending.nonzero()[0].tolist():
-        penalised = _name_seats(game, offenders, names)
+        penalised = _name_seats(game, episode, offenders, names)
         return f"{outcome} A fault ranks {penalised} at the game's minimum."
     return outcome
 
@@ -46,12 +63,13 @@ def _outcome(game: Game, episode: Episode, names: Sequence[str]) -> str:
     if not winners:
         return "A draw."
     prize = f" {_amount(best, game)}" if game.for_chips and len(winners) == 1 else ""
-    return f"{_name_seats(game, winners, names)} won{prize}."
+    return f"{_name_seats(game, episode, winners, names)} won{prize}."
 
 
-def _name_seats(game: Game, seats: Sequence[int], names: Sequence[str]) -> str:
+def _name_seats(game: Game, episode: Episode, seats: Sequence[int], names: Sequence[str]) -> str:
+    seated = seat_names_in(game, episode) if len(set(names)) < len(names) else []
     labels = [
-        f"{names[seat]} ({game.seat_name(seat)})" if names.count(names[seat]) > 1 else names[seat]
+        f"{names[seat]} ({seated[seat]})" if names.count(names[seat]) > 1 else names[seat]
         for seat in seats
     ]
     return name_some(labels, limit=3)
@@ -69,17 +87,23 @@ def match_ending(game: Game, result: Result) -> str:
     trailer = ranked[1][1]
     if mean == ranked[1][0]:
         return f"{leader.name} and {trailer.name} finished level."
+    beat = f"{leader.name} beat {trailer.name}"
+    if result.episodes == 1:
+        return f"{beat} by {_amount(mean, game)}." if game.for_chips else f"{beat}."
     if game.for_chips:
         margin = f"by {_amount(mean, game)} an episode"
     else:
         margin = f"{leader.wins:,}–{leader.losses:,}"
         if leader.draws:
             margin += f" with {leader.draws:,} draw{'s' * (leader.draws != 1)}"
-    middle = (mean + ranked[1][0]) / 2
-    doubt = (
-        "" if leader.interval and leader.interval[0] > middle else ", within the margin of error"
-    )
-    return f"{leader.name} beat {trailer.name} {margin}{doubt}."
+    if leader.interval and leader.interval[0] > (mean + ranked[1][0]) / 2:
+        return f"{beat} {margin}."
+    if game.for_chips or leader.losses:
+        return f"{beat} {margin}, within the margin of error."
+    # A short match's interval leaves room for outcomes not yet seen. The sign test needs none.
+    different_wins = (leader.wins or 0) * result.distinct_episodes / result.episodes
+    sure = 2 * 0.5**different_wins < SWEEP_RISK
+    return f"{beat} {margin}{'' if sure else ', in too few different games to be sure'}."
 
 
 def _amount(value: float, game: Game) -> str:

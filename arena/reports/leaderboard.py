@@ -61,6 +61,8 @@ class Leaderboard(Document, Finite):
     ranked_by: RankedBy
     notes: list[str] = Field([])
     entries: list[LeaderboardEntry] = Field([])
+    unlisted: list[LeaderboardEntry] = Field([], exclude=True)
+    """Old versions and retired agents, from the same fit. They are never published."""
     payoffs: Payoffs = Payoffs()
     cycles: CycleReport | None = None
     tasks: list[TaskEntry] | None = None

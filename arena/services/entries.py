@@ -101,13 +101,14 @@ def ladder_entries(db: Transaction, game: Game, *, name: str | None = None) -> l
 
 
 def listed(entries: Sequence[Entry]) -> list[Entry]:
-    """The newest version of each name, unless that is retired."""
+    """The version that stands for each name, unless that is retired."""
     newest = newest_versions(entries, lambda entry: entry.agent)
     return [entry for entry in newest if entry.agent.status != AgentStatus.RETIRED]
 
 
 def newest_versions(items: Sequence[Item], agent_of: Callable[[Item], AgentRow]) -> list[Item]:
-    by_version = sorted(items, key=lambda item: agent_of(item).version)
+    """Of each name; or the one that its owner chose in place of that."""
+    by_version = sorted(items, key=lambda item: (agent_of(item).chosen, agent_of(item).version))
     return list({agent_of(item).name: item for item in by_version}.values())
 
 

@@ -145,6 +145,10 @@ class Agent(Identified, Hideable, Table):
     sealed_key: Mapped[str | None]
     on_request: Mapped[bool] = mapped_column(default=False)
     """It plays only the matches and tournaments that name it."""
+    chosen: Mapped[bool] = mapped_column(default=False)
+    """Its owner put it on the boards in place of its name's newer versions."""
+    retry_reason: Mapped[str | None]
+    retrying_until: Mapped[datetime | None]
     revision: Mapped[int] = mapped_column(default=0)
     """Counts changes of options, so that workers load the agent afresh."""
     status: Mapped[str]
@@ -191,6 +195,9 @@ class Entry(Hideable, Table):
     trial: Mapped[Result | None] = mapped_column(deferred=True)
     rebuilt: Mapped[str | None]
     """The blob of validated arrays that workers run in place of the upload."""
+    elo: Mapped[float | None]
+    """As of the last board, which has no row for an old version. Only where there are several."""
+    elo_margin: Mapped[float | None]
     settled_at: Mapped[datetime | None]
     """For an LLM: since when the ladder plays it only within its owner's allowance."""
 

@@ -3,11 +3,13 @@
 from contextlib import contextmanager
 
 from axe_playwright_python.base import AXE_SCRIPT
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
+from tests.support.arenas import ADMIN_TOKEN
 from tests.support.programs import find_program
 
 DESKTOP, PHONE = {"width": 1280, "height": 860}, {"width": 390, "height": 844}
+PATIENCE_MILLISECONDS = 20_000
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -28,6 +30,7 @@ SERIOUS = """async () => {
 @contextmanager
 def chromium():
     path = find_program("chromium")
+    expect.set_options(timeout=PATIENCE_MILLISECONDS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=FLAGS)
 
@@ -70,3 +73,11 @@ def serious_faults(page):
         page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
         found += [f"{scheme}: {each}" for each in page.evaluate(SERIOUS)]
     return found
+
+
+@contextmanager
+def signed_in(browser, server, **look):
+    with watched_page(browser, server.url, **look) as page:
+        page.set_default_timeout(PATIENCE_MILLISECONDS)
+        page.request.get(f"/sign-in?token={ADMIN_TOKEN}", max_redirects=0)
+        yield page

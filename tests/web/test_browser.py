@@ -3,7 +3,6 @@
 import json
 import re
 import threading
-from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
@@ -11,15 +10,14 @@ from playwright.sync_api import expect
 from arena.games.registry import game_ids, load_game
 from arena.settings import bundled
 from tests.support import checkpoints, drawings
-from tests.support.arenas import ADMIN_TOKEN, Server
-from tests.support.browser import chromium, watched_page
+from tests.support.arenas import Server
+from tests.support.browser import chromium, signed_in, watched_page
 from tests.support.endpoint import Endpoint
 from tests.support.programs import wait_for
 from tests.support.readings import board_onnx, stacker
 
 pytestmark = pytest.mark.slow
 
-PATIENCE_MILLISECONDS = 120_000
 OVERFLOW = "document.documentElement.scrollWidth - innerWidth"
 DROP = """([name, bytes]) => {
   const dataTransfer = new DataTransfer();
@@ -38,7 +36,6 @@ SCRUB_TO_THE_END = """() => {
 
 @pytest.fixture(scope="module")
 def browser():
-    expect.set_options(timeout=PATIENCE_MILLISECONDS)
     with chromium() as started:
         yield started
 
@@ -48,14 +45,6 @@ def server(tmp_path_factory):
     """Its ladder is off: with every game open, that would never rest."""
     with Server(tmp_path_factory.mktemp("web") / "data", "--workers", "1", ladder="off") as started:
         yield started
-
-
-@contextmanager
-def signed_in(browser, server, **look):
-    with watched_page(browser, server.url, **look) as page:
-        page.set_default_timeout(PATIENCE_MILLISECONDS)
-        page.request.get(f"/sign-in?token={ADMIN_TOKEN}", max_redirects=0)
-        yield page
 
 
 @pytest.fixture

@@ -1,12 +1,18 @@
 // Calls the API as the person who is signed in.
 
 const RECONNECT_MILLISECONDS = { first: 3000, longest: 30_000 };
+const UNREACHABLE = "The server could not be reached. Check your connection, and try again.";
 
 /** With a body it posts. A refusal is thrown with the server's explanation. */
 export async function call(address, body) {
   const headers = { "Content-Type": "application/json", "X-CSRF-Token": document.querySelector("meta[name=csrf-token]").content };
-  const response = await fetch(address, body && { method: "POST", headers, body: JSON.stringify(body) });
-  const answer = await response.json();
+  let response, answer;
+  try {
+    response = await fetch(address, body && { method: "POST", headers, body: JSON.stringify(body) });
+    answer = await response.json(); // A proxy whose server is away answers with a page.
+  } catch {
+    throw new Error(UNREACHABLE);
+  }
   if (!response.ok) throw new Error(answer.detail);
   return answer;
 }

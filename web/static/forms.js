@@ -6,6 +6,12 @@
 import { html } from "./dom.js";
 
 const UNREACHABLE = "The server could not be reached, or refused a file this large. Try again.";
+const SIGNED_OUT = "You are not signed in, so nothing was sent. Sign in, and then send this again.";
+
+/** A browser shows no answer until it has sent the whole file. */
+async function isUploadInVain(body) {
+  return [...body.values()].some((value) => value.size > 0) && (await fetch("/api/v1/account")).status === 401;
+}
 
 function post(address, body, onProgress) {
   return new Promise((resolve, reject) => {
@@ -52,6 +58,7 @@ async function send(form, button) {
   if (!form.classList.contains("lone")) form.append(progress);
   form.ariaBusy = "true";
   try {
+    if (await isUploadInVain(body)) return tell(form, "bad", SIGNED_OUT);
     const request = await post(address, body, ({ loaded, total }) => {
       if (loaded < total) progress.value = loaded / total;
       else progress.removeAttribute("value");

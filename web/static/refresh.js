@@ -1,5 +1,6 @@
 // Keeps the page's `data-live` regions up to date by fetching the page again. A region's value
-// asks for that every so many seconds; once no region asks, it stops.
+// asks for that every so many seconds; once no region asks, it stops. A script that writes a
+// region itself marks it `data-held`.
 
 import { html } from "./dom.js";
 
@@ -57,7 +58,7 @@ export async function refresh() {
   let held = page === null;
   for (const fresh of page ? regions(page) : []) {
     const region = document.getElementById(fresh.id);
-    if (!region || served.get(fresh.id) === fresh.outerHTML) continue;
+    if (!region || "held" in region.dataset || served.get(fresh.id) === fresh.outerHTML) continue;
     if (inUse(region)) {
       held = true;
     } else {

@@ -1,5 +1,6 @@
 // What every page does.
 
+import "./drafts.js";
 import "./forms.js";
 import "./refresh.js";
 

@@ -96,7 +96,7 @@ class LlmAgent(Agent):
         self.budget = Budget(options, hosting.meter or LocalMeter(options.budgets(model)))
         self._lanes = Lanes(self.provider.client.origin, options.concurrency)
         self._lock = threading.Lock()
-        self._warned_at = -math.inf
+        self._warned_at, self._on_retry = -math.inf, hosting.on_retry
         self.profile = Profile(
             format="llm",
             view=TEXT_VIEW,
@@ -125,8 +125,10 @@ class LlmAgent(Agent):
     def allowance(self) -> Allowance:
         return self.budget.allowance()
 
-    def warn(self, failure: TransientFailure) -> None:
+    def warn(self, failure: TransientFailure, pause: float) -> None:
         """At once, so that a mistyped URL is not a silent minute; but not for every call."""
+        if self._on_retry:
+            self._on_retry(str(failure), pause)
         with self._lock:
             if time.monotonic() - self._warned_at < WARNING_INTERVAL_SECONDS:
                 return
@@ -223,7 +225,7 @@ class _Caller:
                 f"{failure}{asked} The trouble outlasts retry_seconds "
                 f"({self.agent.options.retry_seconds:g}); try again once it has passed."
             ) from None
-        self.agent.warn(failure)
+        self.agent.warn(failure, pause)
         if failure.swamped:
             self.lane.slow_down(started)
         self.lane.stopped.wait(pause)

@@ -9,6 +9,7 @@ from arena.api.pages.filters import url
 from arena.api.pages.forms import Posted, Queried, choices_for, query_of
 from arena.api.pages.rendering import is_refresh, redirect, render
 from arena.games.decisions import Fault
+from arena.services.exploits.demonstrations import report_shown_by, telling_episode
 from arena.services.games import open_games
 from arena.services.matches import conclude, episodes, read, requests, stoppages
 from arena.services.matches.datasets import offered_datasets
@@ -16,7 +17,7 @@ from arena.services.matches.episodes import EpisodeListing
 from arena.services.matches.human import has_seat
 from arena.services.matches.probabilities import askable_agents
 from arena.services.matches.read import MatchFilter
-from arena.services.matches.replays import get_replay, has_begun
+from arena.services.matches.replays import episode_seat_names, get_replay, has_begun
 from arena.services.matches.requests import ComparisonRequest, MatchRequest
 from arena.store.statuses import OPEN, UNDER_WAY
 
@@ -107,13 +108,19 @@ def show_match(
             return redirect("play", match_id)
         listing = episodes.list_episodes(db, site, match_id, showing)
         live = match.status in UNDER_WAY and showing.episode is None
-        number = showing.episode
+        report, number = report_shown_by(db, match_id, viewer), showing.episode
+        telling = telling_episode(db, site, match_id) if report else None
+        if number is None and not live and not (showing.result or showing.fault or showing.cursor):
+            number = telling
         if number is None and not live:
             first = listing.items or episodes.list_episodes(db, site, match_id, FIRST_EPISODE).items
-            number = first[0].episode if first else None
+            # A slow match that stopped in its first episode can show that as far as it got.
+            number = first[0].episode if first else 0 if has_begun(db, match_id) else None
         replay = None
         if not is_refresh(request) and (number is not None or has_begun(db, match_id)):
             replay = get_replay(db, site, match_id, number or 0, viewer, seat=showing.seat)
+        nearby = () if number is None else episodes.neighbours(db, site, match_id, showing, number)
+        seat_names = [] if number is None else episode_seat_names(db, site, match_id, number)
         askable = bool(askable_agents(db, match_id, viewer))
         game = read.game_of(db, match_id)
         datasets = offered_datasets(db, match_id, game, viewer) if match.episodes_done else []
@@ -128,6 +135,10 @@ def show_match(
         live=live,
         number=number,
         replay=replay,
+        nearby=nearby,
+        seat_names=seat_names,
+        report=report,
+        telling=telling,
         askable=askable,
         faults=[fault.label for fault in Fault],
         datasets=datasets,

@@ -26,6 +26,8 @@ templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+# A game's frame may give its parts in an order that matters, as the API keeps it.
+templates.policies["json.dumps_kwargs"] = {}
 templates.filters.update(filters.FILTERS)
 templates.globals.update(
     version=__version__,

@@ -81,6 +81,7 @@ class Chess(OpenSpielGame):
         "e4, Nxf3, O-O or e8=Q, or in UCI notation, such as e2e4, e1g1 or e7e8q."
     )
     drawing = "chess"
+    first_seat = 1
     opening_length = 4
     notation = Notation(".pgn", "application/vnd.chess-pgn", write_pgn)
 

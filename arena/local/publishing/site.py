@@ -98,6 +98,7 @@ class SiteWriter:
             trim_blocks=True,
             lstrip_blocks=True,
         )
+        self._pages.policies["json.dumps_kwargs"] = {}  # A frame's keys keep their order.
         self._pages.globals["title"] = title
         self._pages.filters["html"] = lambda parts: Markup(as_html(parts))
         self.report = Site(private_prompts=private_prompts)

@@ -25,6 +25,7 @@ from arena.preemption import OutOfTime, TimeLimit
 from arena.reports.check import MOST_LISTED, ReadingScore, option_text
 from arena.reports.result import Result
 from arena.services.agents.change import set_status
+from arena.services.agents.names import take_over
 from arena.services.agents.running import load_stored, packages_folder, stored_spec
 from arena.services.attempt import Attempt, Commit, nothing
 from arena.services.site import Site
@@ -85,6 +86,7 @@ def admit(attempt: Attempt) -> Commit:
             entry.profile, entry.trial = outcome.profile, outcome.trial
             entry.rebuilt = outcome.rebuilt
         set_status(db, agent, AgentStatus.ACTIVE, None)
+        take_over(db, agent)
 
     return commit
 

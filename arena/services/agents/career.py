@@ -6,7 +6,7 @@ from pydantic import BaseModel
 from sqlalchemy import select
 
 from arena.engine.tally import AgentTally
-from arena.games.contract import Game
+from arena.games.contract import Game, Kind
 from arena.reports.result import return_interval
 from arena.services.entries import name_tags
 from arena.services.site import Site
@@ -17,6 +17,17 @@ from arena.store.tables import Agent, Match, Participant
 
 MOST_MATCHES = 2000
 MOST_AWAITED = 100
+MOST_DEFEATS = 6
+
+
+class Defeat(BaseModel):
+    """A match in which it lost some episodes."""
+
+    match_id: str
+    agent: int
+    """Its index among the match's agents."""
+    losses: int
+    opponents: list[str]
 
 
 class Encounter(BaseModel):
@@ -30,6 +41,8 @@ class Encounter(BaseModel):
     wins: int
     draws: int
     losses: int
+    defeat: Defeat | None
+    """The newest."""
 
 
 class Career(BaseModel):
@@ -42,6 +55,8 @@ class Career(BaseModel):
     """The newest in which it faulted."""
     encounters: list[Encounter]
     """Best first."""
+    defeats: list[Defeat]
+    """Newest first."""
 
 
 def career_of(db: Transaction, agent_id: str, game: Game) -> Career:
@@ -52,6 +67,8 @@ def career_of(db: Transaction, agent_id: str, game: Game) -> Career:
     rows = db.execute(newest.limit(MOST_MATCHES)).all()
     against: dict[tuple[str | None, str | None], AgentTally] = defaultdict(AgentTally)
     inexact = set()
+    defeats: list[Defeat] = []
+    last_defeat: dict[tuple[str | None, str | None], Defeat] = {}
     faults: Counter[str] = Counter()
     seats_held, faulty = 0, None
     for row in rows:
@@ -61,10 +78,19 @@ def career_of(db: Transaction, agent_id: str, game: Game) -> Career:
         faults.update(own.faults)
         faulty = faulty or (row.id if own.faults else None)
         others = set(ids) - {agent_id}
+        lost = game.kind is Kind.COMPETITIVE and own.losses > 0 and bool(others)
+        if lost:
+            rivals = [tag.name for tag in row.agents if tag.id in others]
+            index = ids.index(agent_id)
+            defeats.append(
+                Defeat(match_id=row.id, agent=index, losses=own.losses, opponents=rivals)
+            )
         examined = row.scenario and ids[0] == agent_id
         if row.rated and (examined or (not row.scenario and len(others) == 1)):
             key = (row.scenario, None if examined else others.pop())
             against[key] += own
+            if lost:
+                last_defeat.setdefault(key, defeats[-1])
             inexact |= set() if row.exact else {key}
     opponents = db.scalars(select(Agent).where(Agent.id.in_([id_ for _, id_ in against]))).all()
     names = {tag.id: tag.name for tag in name_tags(opponents)}
@@ -73,6 +99,7 @@ def career_of(db: Transaction, agent_id: str, game: Game) -> Career:
             name=key[0] or names[key[1] or ""],
             opponent_id=key[1],
             seats_held=own.seats_held,
+            defeat=last_defeat.get(key),
             mean_return=own.returns.mean,
             interval=return_interval(game, own.returns, exact=key not in inexact),
             **own.model_dump(include={"wins", "draws", "losses"}),
@@ -86,6 +113,7 @@ def career_of(db: Transaction, agent_id: str, game: Game) -> Career:
         faults=dict(faults.most_common()),
         faulty_match_id=faulty,
         encounters=sorted(encounters, key=lambda each: -each.mean_return),
+        defeats=defeats[:MOST_DEFEATS],
     )
 
 

@@ -1,13 +1,17 @@
 """Pauses, resumes, retires and amends agents."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import select
 
 from arena.agents.llm.options import OPERATIONAL_OPTIONS
 from arena.errors import BadInput, Conflict
+from arena.games.registry import load_game
 from arena.services.access import Viewer
-from arena.services.agents.options import KEY_OPTION, set_options
+from arena.services.agents.names import LONGEST_NAME, rename
+from arena.services.agents.options import KEY_OPTION, endpoint_spec, set_options
 from arena.services.agents.running import is_trusted, options_with_key
 from arena.services.agents.submit import checked_description, checked_group, request_admission
 from arena.services.entries import request_publication
@@ -19,6 +23,7 @@ from arena.store.jobs import JobKind
 from arena.store.statuses import AgentStatus
 from arena.store.tables import Agent
 
+ADDRESS = ("base_url", "api", "proxy")
 ON_REQUEST = "It plays only the matches and tournaments that name it, and none of the ladder's."
 
 
@@ -29,6 +34,12 @@ class AgentChange(BaseModel):
     options: dict[str, Any] | None = Field(None, description="Merged in; null removes one.")
     description: str | None = None
     on_request: bool | None = Field(None, description=ON_REQUEST)
+    chosen: Literal[True] | None = Field(
+        None, description="It stands for its name on the boards, until a new version is admitted."
+    )
+    source: str | None = Field(
+        None, max_length=2000, description="llm:MODEL or remote:URL. Only before admission."
+    )
 
 
 def own_agent(db: Transaction, agent_id: str, viewer: Viewer, verb: str) -> Agent:
@@ -59,9 +70,15 @@ def change_agent(
     if "group" in options:
         agent.group = checked_group(options.pop("group"))
         _republish(db, agent)
-    if options:
-        _amend(site, agent, options)
+    if change.source is not None and _correct_source(db, agent, change.source):
+        # A remote agent's key is for the address that it had.
+        options = {KEY_OPTION: None, **options} if agent.kind == "remote" else options
+    amended = bool(options) or change.source is not None
+    if amended:
+        set_options(site, agent, amended_options(site, agent, options), trusted=is_trusted(agent))
         _republish(db, agent)
+    if change.chosen:
+        _choose(db, agent)
     if change.status == "paused" and not agent.admitted:
         raise Conflict(f"{agent.name} is {agent.status}; only an admitted agent can be paused.")
     if change.status in ("paused", "retired"):
@@ -69,7 +86,7 @@ def change_agent(
         set_status(
             db, agent, AgentStatus(change.status), f"{change.status.title()} by {viewer.name}."
         )
-    elif not agent.admitted and (change.status or options):
+    elif not agent.admitted and (change.status or amended):
         request_admission(db, agent)
     elif change.status:
         # So that a shard which met the pause goes on, as does a match that waits for a change.
@@ -87,6 +104,7 @@ def set_status(
     stoppage: str | None = None,
 ) -> None:
     agent.status, agent.reason, agent.stoppage = status, reason, stoppage
+    agent.retry_reason = agent.retrying_until = None
     _republish(db, agent)
 
 
@@ -95,7 +113,45 @@ def _republish(db: Transaction, agent: Agent) -> None:
         request_publication(db, entry.game)
 
 
-def _amend(site: Site, agent: Agent, changes: dict[str, Any]) -> None:
+def _choose(db: Transaction, agent: Agent) -> None:
+    if not agent.admitted:
+        raise Conflict(f"{agent.name} is {agent.status}. Choose a version that was admitted.")
+    for version in db.scalars(select(Agent).filter_by(name=agent.name).order_by(Agent.id)):
+        if version.chosen and version is not agent:
+            version.chosen = False
+            _republish(db, version)
+    agent.chosen = True
+    if agent.status == AgentStatus.RETIRED:
+        agent.revision += 1
+        set_status(db, agent, AgentStatus.ACTIVE, None)
+    _republish(db, agent)
+
+
+def _correct_source(db: Transaction, agent: Agent, source: str) -> bool:
+    """Whether it differs. An agent that was named after its model takes the new model's name."""
+    spec = endpoint_spec(source, {})
+    if (spec.kind, spec.source) == (agent.kind, agent.source):
+        return False
+    if agent.admitted or spec.kind != agent.kind:
+        raise BadInput(
+            f"Another source would make {agent.name} another agent. Submit it again under the "
+            "same name, as a new version."
+        )
+    if agent.kind == "llm" and agent.name == agent.source and spec.name.isprintable():
+        house = {name for entry in agent.entries for name in load_game(entry.game).house_agents()}
+        if spec.name not in house and len(spec.name) <= LONGEST_NAME:
+            rename(db, agent, spec.name)
+    agent.source = spec.source
+    return True
+
+
+def is_moved(agent: Agent, changes: Mapping[str, Any]) -> bool:
+    """A key is for one endpoint: whoever can change the URL must not be able to redirect it."""
+    return any(changes.get(n, agent.options.get(n)) != agent.options.get(n) for n in ADDRESS)
+
+
+def amended_options(site: Site, agent: Agent, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """All that it would then have, with its key if that is kept."""
     free = OPERATIONAL_OPTIONS if agent.kind != "file" else ()
     fixed = [name for name in changes if name not in free]
     if agent.admitted and fixed:
@@ -103,10 +159,10 @@ def _amend(site: Site, agent: Agent, changes: dict[str, Any]) -> None:
             f"{agent.name} has been admitted, and changing {fixed[0]!r} would make it another "
             "agent. Submit it again under the same name, as a new version."
         )
-    # A key is for one endpoint: whoever can change the URL must not be able to redirect it.
-    address = ("base_url", "api", "proxy")
-    moved = any(changes.get(n, agent.options.get(n)) != agent.options.get(n) for n in address)
-    kept = agent.options if moved or KEY_OPTION in changes else options_with_key(site, agent)
-    merged = {**kept, **changes}
-    options = {name: value for name, value in merged.items() if value is not None}
-    set_options(site, agent, options, trusted=is_trusted(agent))
+    return merged_options(site, agent, changes)
+
+
+def merged_options(site: Site, agent: Agent, changes: Mapping[str, Any]) -> dict[str, Any]:
+    keyless = is_moved(agent, changes) or KEY_OPTION in changes
+    merged = {**(agent.options if keyless else options_with_key(site, agent)), **changes}
+    return {name: value for name, value in merged.items() if value is not None}

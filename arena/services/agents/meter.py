@@ -69,6 +69,8 @@ class StoredMeter:
         def charge(db: Transaction) -> None:
             agent, used = fetch(db, Agent, self.agent_id, lock=True), usage or {}
             agent.calls -= usage is None
+            if usage is not None:
+                agent.retry_reason = agent.retrying_until = None
             agent.reserved_tokens = max(agent.reserved_tokens - reserved, 0)
             agent.input_tokens += int(used.get("input_tokens", 0))
             agent.output_tokens += int(used.get("output_tokens", 0))
@@ -77,3 +79,13 @@ class StoredMeter:
 
         # The reply is paid for, and must not be lost because the database is away.
         self.database.persist(charge)
+
+    def note_retry(self, reason: str, pause: float) -> None:
+        """For the pages, until a call is answered. It lapses, since the match may be cancelled."""
+
+        def note(db: Transaction) -> None:
+            agent = fetch(db, Agent, self.agent_id, lock=True)
+            agent.retry_reason = reason
+            agent.retrying_until = now() + timedelta(seconds=pause) + RESERVATION_SLACK
+
+        self.database.persist(note)

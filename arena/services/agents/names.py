@@ -7,17 +7,46 @@ from sqlalchemy import select
 from arena.errors import Conflict
 from arena.services.entries import turned_away
 from arena.store.database import Transaction
-from arena.store.tables import Agent
+from arena.store.tables import Agent, User
 from arena.store.visibility import hiding
+
+LONGEST_NAME = 100
+
+
+def _newest(db: Transaction, name: str) -> Agent | None:
+    holders = select(Agent).where(Agent.name == name, Agent.version >= 0, ~turned_away())
+    with hiding(False):
+        return db.scalar(holders.order_by(Agent.version.desc()).limit(1))
 
 
 def next_version(db: Transaction, name: str, owner_id: str | None, *, remedy: str) -> int:
-    holders = select(Agent).where(Agent.name == name, Agent.version >= 0, ~turned_away())
-    with hiding(False):
-        newest = db.scalar(holders.order_by(Agent.version.desc()).limit(1))
+    newest = _newest(db, name)
     if newest and newest.owner_id not in (None, owner_id):
         raise Conflict(f"The name {name!r} is someone else's agent. {remedy}")
     return newest.version + 1 if newest else 1
+
+
+def free_name(db: Transaction, default: str, owner_id: str | None) -> str:
+    """For an agent that was given none. Many people's files are called `agent.py`."""
+    newest = _newest(db, default)
+    if owner_id is None or newest is None or newest.owner_id in (None, owner_id):
+        return default
+    owner = f" ({db.get_one(User, owner_id).name})"
+    return default[: LONGEST_NAME - len(owner)] + owner
+
+
+def rename(db: Transaction, agent: Agent, default: str) -> None:
+    """For one that was never admitted, and so has no results under its old name."""
+    name = free_name(db, default, agent.owner_id)
+    version = next_version(db, name, agent.owner_id, remedy="Submit it again, with a name.")
+    vacate(db, name)
+    agent.name, agent.version = name, version
+
+
+def take_over(db: Transaction, agent: Agent) -> None:
+    """A version that has just been admitted takes the name from any that its owner chose."""
+    for chosen in db.scalars(select(Agent).filter_by(name=agent.name, chosen=True)):
+        chosen.chosen = chosen.version > agent.version
 
 
 def vacate(db: Transaction, name: str) -> None:

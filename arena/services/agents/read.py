@@ -14,7 +14,7 @@ from arena.matchmaking.fixtures import HOUSE_PREFIX
 from arena.reports.result import Result
 from arena.services.access import Viewer
 from arena.services.agents.files import DAMAGED
-from arena.services.agents.reasons import reason_for
+from arena.services.agents.reasons import reason_for, why_retrying
 from arena.services.entries import name_tags, newest_versions, on_ladder, teams_of, turned_away
 from arena.services.games import find_game, name_of_ladder
 from arena.services.paging import Page, Paging, paginate
@@ -70,6 +70,8 @@ class AgentDocument(BaseModel):
     reason: str | None
     admitted: bool
     on_request: bool
+    chosen: bool = Field(description="Its owner put it in place of its name's newer versions.")
+    retrying: str | None = Field(description="Why its provider is being tried again just now.")
     group: str | None
     competition: str | None = Field(description="The id of the one that it was uploaded to.")
     deleted: bool = Field(description="Its files, key and transcripts are gone.")
@@ -155,6 +157,8 @@ def describe_agent(db: Transaction, agent: Agent, viewer: Viewer) -> AgentDocume
         reason=why_waiting(db, agent.id) if agent.status == AgentStatus.CHECKING else reason,
         admitted=agent.admitted,
         on_request=agent.on_request,
+        chosen=agent.chosen,
+        retrying=why_retrying(viewer, agent),
         group=agent.group,
         competition=agent.team_id and db.get_one(Team, agent.team_id).competition_id,
         deleted=agent.deleted,
@@ -193,6 +197,7 @@ def available_agents(
     """Those that the viewer may set to play, by the references that requests take."""
     # Plain rows, since a ladder may have hundreds.
     columns = select(Agent.id, Agent.name, Agent.version, Agent.kind, Agent.status, Agent.owner_id)
+    columns = columns.add_columns(Agent.chosen)
     rows = db.execute(columns.join(Entry).where(on_ladder(game))).all()
     agents = [
         row

@@ -4,7 +4,10 @@ import re
 
 from arena.engine.shard import REFUSALS
 from arena.services.access import Viewer
-from arena.store.tables import Agent
+from arena.store.columns import now
+from arena.store.database import Transaction
+from arena.store.statuses import UNDER_WAY, AgentStatus
+from arena.store.tables import Agent, Match
 
 # Arena's own sentences. Any other may quote an address, a raw reply or a line of code.
 HARMLESS = re.compile(
@@ -21,6 +24,22 @@ WEIGHTS = re.compile(
 
 def reason_for(viewer: Viewer, agent: Agent, reason: str | None) -> str | None:
     return reason if not reason or viewer.manages(agent.owner_id) else public_reason(agent, reason)
+
+
+def why_retrying(viewer: Viewer, agent: Agent) -> str | None:
+    playing = agent.status in (AgentStatus.ACTIVE, AgentStatus.CHECKING)
+    if not (playing and agent.retrying_until and agent.retrying_until > now()):
+        return None
+    trouble = reason_for(viewer, agent, agent.retry_reason)
+    return f"The provider of {agent.name} failed, and is being tried again. {trouble}"
+
+
+def reason_of(db: Transaction, match: Match, viewer: Viewer) -> str | None:
+    """A match's own, or else that the provider of one of its agents is being retried."""
+    if match.reason or not match.slow or match.status not in UNDER_WAY:
+        return match.reason
+    seated = (db.get_one(Agent, tag.id) for tag in match.agents)
+    return next(filter(None, (why_retrying(viewer, agent) for agent in seated)), None)
 
 
 def public_reason(agent: Agent, reason: str) -> str:

@@ -51,6 +51,7 @@ def hosting_for(site: Site, *, owner_is_admin: bool, agent_id: str | None = None
         isolated=True,
         trusted_owner=owner_is_admin,
         meter=meter,
+        on_retry=meter.note_retry if meter else None,
         may_connect=None if owner_is_admin else policy.may_connect,
         max_reply_bytes=site.settings.max_reply_bytes,
     )

@@ -13,7 +13,7 @@ from arena.errors import BadInput, Conflict
 from arena.games.contract import Game
 from arena.services.access import Viewer
 from arena.services.agents.files import named_uploads
-from arena.services.agents.names import next_version, reclaim, vacate
+from arena.services.agents.names import LONGEST_NAME, free_name, next_version, reclaim, vacate
 from arena.services.agents.options import endpoint_spec, offered_packages, set_options
 from arena.services.entries import open_ladder
 from arena.services.games import game_for
@@ -29,7 +29,6 @@ from arena.store.shares import Priority
 from arena.store.statuses import AgentStatus
 from arena.store.tables import Agent, Entry
 
-LONGEST_NAME = 100
 LONGEST_DESCRIPTION = 2000
 
 
@@ -76,6 +75,8 @@ def _vet(
     viewer.require_member("submit an agent")
     require_upload_allowance(db, site, viewer, size=sum(f.size for f in submission.files))
     spec = _spec_of(site, submission)
+    if not (submission.name.strip() or submission.competition):
+        spec = replace(spec, label=free_name(db, spec.name, viewer.id))
     if submission.competition:
         roster = Roster(db, submission.competition)
         named = games_of_upload(

@@ -29,6 +29,7 @@ from arena.services.ladders.booking import (
 )
 from arena.services.ladders.history import record_ratings
 from arena.services.ladders.results import rated_results
+from arena.services.ladders.versions import review_versions
 from arena.store import jobs
 from arena.store.columns import now
 from arena.store.database import Transaction, fetch
@@ -99,6 +100,7 @@ def publish(attempt: Attempt) -> Commit:
         ladder = fetch(db, Ladder, game_key, lock=True)
         ladder.board, ladder.revision, ladder.published_at = text, ladder.revision + 1, now()
         record_ratings(db, game_key, board)
+        review_versions(db, site, standing.entries, board)
         for entry in unmeasured:
             queue_exact_report(db, entry)
         booked = [book(db, standing.game, booking) for booking in bookings]

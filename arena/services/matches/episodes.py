@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
@@ -83,6 +84,25 @@ def list_episodes(
     return Page(items=items)
 
 
+def neighbours(
+    db: Transaction, site: Site, match_id: str, wanted: EpisodeFilter, number: int
+) -> tuple[int | None, int | None]:
+    """The nearest episodes before and after this one that fit, as far off as a page looks."""
+    match = fetch(db, Match, match_id)
+    shards, own = played_shards(db, match, wanted), match.plan.locate(number)[0]
+
+    def nearest(direction: int) -> int | None:
+        ahead = [shard for shard in shards[::direction] if (shard - own) * direction >= 0]
+        for shard in ahead[:SHARDS_PER_PAGE]:
+            if record := shard_record(db, site, match, shard):
+                fitting = _fitting(record, wanted) + match.plan.episodes_of(shard).start
+                if len(beyond := fitting[(fitting - number) * direction > 0]):
+                    return int(beyond[::direction][0])
+        return None
+
+    return nearest(-1), nearest(1)
+
+
 def played_shards(db: Transaction, match: Match, wanted: EpisodeFilter) -> list[int]:
     """Those that have been played, wholly or in part."""
     if wanted.agent >= len(match.agents):
@@ -97,8 +117,15 @@ def selected_episodes(
 ) -> Iterator[tuple[int, Episode]]:
     if record is None:
         return
-    numbers = np.array(record.plan.episodes_of(record.shard))
-    chosen = record.finished & (numbers >= first)
+    start = record.plan.episodes_of(record.shard).start
+    for index in _fitting(record, wanted).tolist():
+        if start + index >= first:
+            yield start + index, record.episode(index)
+
+
+def _fitting(record: Record, wanted: EpisodeFilter) -> NDArray[np.intp]:
+    """Indices into the record."""
+    chosen = record.finished.copy()
     if wanted.result:
         held = record.plan.occupants(record.shard) == wanted.agent
         game = load_game(record.plan.game)
@@ -108,8 +135,7 @@ def selected_episodes(
         kinds = [fault for fault in Fault if wanted.fault in ("any", fault.label)]
         faulty = record.faults[np.isin(record.faults[:, 3], kinds), 0]
         chosen &= np.isin(np.arange(len(record)), faulty)
-    for index in chosen.nonzero()[0].tolist():
-        yield int(numbers[index]), record.episode(index)
+    return np.flatnonzero(chosen)
 
 
 def seat_names(match: Match, episode: Episode) -> list[str]:

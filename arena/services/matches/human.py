@@ -14,8 +14,9 @@ from arena.games.contract import Game, role_names
 from arena.games.decisions import TextTurn
 from arena.games.registry import load_game
 from arena.games.spaces import TEXT_VIEW
-from arena.reports.endings import episode_ending
+from arena.reports.endings import cut_short, episode_ending, seat_names_in
 from arena.services.access import Viewer
+from arena.services.agents.reasons import reason_of
 from arena.services.entries import find_entry, open_ladder
 from arena.services.games import game_for
 from arena.services.matches.conclude import end_match
@@ -67,7 +68,9 @@ class SeatView(BaseModel):
     seat: int
     names: list[str]
     """By seat."""
+    seat_names: list[str]
     ending: str | None
+    cut_short: str | None
     frames: list[Frame]
     your_turn: Turn | None
 
@@ -121,10 +124,12 @@ def view_seat(db: Transaction, site: Site, match_id: str, viewer: Viewer) -> Sea
     names = [match.agents[agent].name for agent in episode.occupants]
     return SeatView(
         status=Status(match.status),
-        reason=match.reason or (None if turn else why_waiting(db, match.id)),
+        reason=reason_of(db, match, viewer) or (None if turn else why_waiting(db, match.id)),
         seat=seat,
         names=names,
+        seat_names=seat_names_in(game, episode),
         ending=episode_ending(game, episode, names),
+        cut_short=None if episode.finished or match.status in OPEN else cut_short(match.reason),
         frames=frames,
         your_turn=turn,
     )

@@ -12,6 +12,7 @@ from arena.reports.comparison import Comparison
 from arena.reports.endings import match_ending
 from arena.reports.result import Result, summarise
 from arena.services.access import Viewer
+from arena.services.agents.reasons import reason_of
 from arena.services.entries import agent_id_of
 from arena.services.games import find_game
 from arena.services.paging import Page, Paging, paginate
@@ -103,11 +104,14 @@ def describe_match(db: Transaction, match: Match, viewer: Viewer) -> MatchDocume
     if result and not shown:
         result.seed = None
     left = 0 if match.terms else plan.shards - match.shards_done
+    reason = reason_of(db, match, viewer)
+    # An exploiter's few episodes only illustrate its report, and luck may decide them.
+    has_winner = not plan.lead_weights and match.origin != Origin.EXPLOIT
     return MatchDocument(
         id=match.id,
         game=game.name,
         status=Status(match.status),
-        reason=match.reason if over else match.reason or why_waiting(db, match.id, jobs_left=left),
+        reason=reason if over else reason or why_waiting(db, match.id, jobs_left=left),
         outcome=Outcome(match.outcome) if match.outcome else None,
         failed=match.failed or [],
         waits_until=match.stoppage.until
@@ -127,7 +131,7 @@ def describe_match(db: Transaction, match: Match, viewer: Viewer) -> MatchDocume
         cancellable=not over and viewer.manages(match.requester_id),
         result=result,
         comparison=None if match.terms is None else judge(game, names, tally, match.terms, plan),
-        ending=match_ending(game, result) if result and not plan.lead_weights else None,
+        ending=match_ending(game, result) if result and has_winner else None,
     )
 
 

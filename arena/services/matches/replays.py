@@ -4,11 +4,12 @@ from functools import lru_cache
 
 from pydantic import BaseModel, Field
 
+from arena.agents.llm.prompt import full_prompt
 from arena.engine.record import Episode, Record
 from arena.engine.replay import Frame, replay
 from arena.errors import BadInput, NotFound
 from arena.games.registry import load_game
-from arena.reports.endings import episode_ending
+from arena.reports.endings import cut_short, episode_ending, seat_names_in
 from arena.services.access import Viewer
 from arena.services.matches.journal import read_moves, resume
 from arena.services.matches.read import may_inspect
@@ -16,7 +17,15 @@ from arena.services.site import Site
 from arena.store.blobs import Blobs
 from arena.store.database import Transaction, fetch
 from arena.store.shapes import NameTag
-from arena.store.tables import Match, Shard
+from arena.store.statuses import OPEN
+from arena.store.tables import Agent, Match, Shard
+
+
+class Briefing(BaseModel):
+    """What an LLM is sent with every move, and its notes leave out."""
+
+    system: str | None
+    rules: str
 
 
 class Replay(BaseModel):
@@ -28,6 +37,8 @@ class Replay(BaseModel):
     finished: bool
     returns: list[float] | None
     ending: str | None
+    cut_short: str | None = Field(description="Why an episode that is unfinished will stay so.")
+    briefings: dict[int, Briefing] = Field(description="By seat, for your own LLMs.")
     drawing: str | None = Field(description="The module of the viewer that draws the frames.")
     frames: list[Frame]
 
@@ -50,20 +61,32 @@ def get_replay(
     informed, inspected = list(range(game.seats)) if seat is None else [seat], []
     if episode.finished or not game.hidden_information:
         inspected = [place for place in informed if may_inspect(db, seats[place].id, viewer)]
+    own = {place: db.get_one(Agent, seats[place].id) for place in inspected}
     return Replay(
         match_id=match.id,
         game=game.name,
         episode=number,
         seats=seats,
-        seat_names=[game.seat_name(place) for place in range(game.seats)],
+        seat_names=seat_names_in(game, episode),
         finished=episode.finished,
         returns=episode.returns if episode.finished else None,
         ending=episode_ending(game, episode, [tag.name for tag in seats]),
+        cut_short=None if episode.finished or match.status in OPEN else cut_short(match.reason),
+        briefings={
+            place: Briefing(system=agent.options.get("system"), rules=full_prompt(game, "").strip())
+            for place, agent in own.items()
+            if agent.kind == "llm"
+        },
         drawing=game.drawing,
         frames=replay(
             game, episode, informed=informed if episode.finished else [], notes_of=inspected
         ),
     )
+
+
+def episode_seat_names(db: Transaction, site: Site, match_id: str, number: int) -> list[str]:
+    match = fetch(db, Match, match_id)
+    return seat_names_in(load_game(match.game), find_episode(db, site, match, number))
 
 
 def has_begun(db: Transaction, match_id: str) -> bool:

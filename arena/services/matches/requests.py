@@ -63,10 +63,16 @@ def request_match(db: Transaction, site: Site, request: MatchRequest, viewer: Vi
 def request_comparison(
     db: Transaction, site: Site, request: ComparisonRequest, viewer: Viewer
 ) -> Match:
-    """Never rated: a match that stops when it is ahead is a biased sample."""
     viewer.require_member("compare agents")
     require_episodes(site, request.max_episodes or 1)
     require_work_allowance(db, site, viewer, episodes=request.max_episodes or 1)
+    return book_comparison(db, request, viewer, requester_id=viewer.id)
+
+
+def book_comparison(
+    db: Transaction, request: ComparisonRequest, viewer: Viewer, *, requester_id: str | None
+) -> Match:
+    """Never rated: a match that stops when it is ahead is a biased sample."""
     game, entries = _contestants(db, request.game, [request.new, request.old], viewer)
     seed = fresh_seed() if request.seed is None else request.seed
     pair = profiles_of(entries)
@@ -87,7 +93,7 @@ def request_comparison(
         plan,
         origin=Origin.COMPARISON,
         rated=False,
-        requester_id=viewer.id,
+        requester_id=requester_id,
         terms=terms,
     )
 

@@ -1,7 +1,7 @@
 import { html, seatClass, svg } from "../dom.js";
 import { conversation, nameplate, seatClasses } from "./language/conversation.js";
 
-const [WIDTH, HEIGHT, LEFT, EDGE] = [300, 116, 34, 10];
+const [WIDTH, HEIGHT, LEFT, EDGE] = [200, 84, 44, 10];
 const SIDES = [["Seller", "cost"], ["Buyer", "worth"]];
 
 const dollars = (amount) => `$${amount.toFixed(2)}`;
@@ -28,11 +28,11 @@ function chart({ offers, price, exchanges }) {
     const points = offers.map((offer, place) => [x(place), y(offer)]).filter((_, place) => place % 2 === seat);
     return svg("g", { class: seatClass(seat) },
       svg("polyline", { points: points.join(" ") }),
-      points.map(([cx, cy]) => svg("circle", { cx, cy, r: 2.5 })));
+      points.map(([cx, cy]) => svg("circle", { cx, cy, r: 2 })));
   };
   return svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "The offers so far" },
     [highest, (highest + lowest) / 2, lowest].map(rule), trail(0), trail(1),
-    price !== null && svg("circle", { cx: x(offers.length - 1), cy: y(price), r: 6, class: "deal" }));
+    price !== null && svg("circle", { cx: x(offers.length - 1), cy: y(price), r: 4.5, class: "deal" }));
 }
 
 export function draw(frame, context) {

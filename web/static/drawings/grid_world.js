@@ -44,15 +44,15 @@ function body(player, seat) {
   const [row, column, , , away] = player;
   return away === 0 && [
     turned(player, seat, svg("path", { d: "M0-14 7-5.7A9 9 0 1 1-7-5.7z", class: "player" })),
-    svg("text", { x: centre(column), y: centre(row) + 4, class: "number" }, seat + 1),
+    svg("text", { x: centre(column), y: centre(row), class: ["number", seatClass(seat)] }, seat + 1),
   ];
 }
 
 function score([, , , apples, away], seat, x, y) {
   return svg("g", { transform: `translate(${x} ${y})`, class: [seatClass(seat), away > 0 && "away"] },
     svg("circle", { cx: 10, r: 10, class: "player" }),
-    svg("text", { x: 10, y: 4, class: "number" }, seat + 1),
-    svg("text", { x: 24, y: 5 }, apples));
+    svg("text", { x: 10, class: "number" }, seat + 1),
+    svg("text", { x: 24, y: 6 }, apples));
 }
 
 export function draw(frame) {
@@ -66,7 +66,7 @@ export function draw(frame) {
   const footer = FOOTER + (players.length > perLine ? 26 : 0);
   return svg("svg", { viewBox: `0 0 ${width} ${HEADER + height + footer}`, class: "grid-world", role: "img", "aria-label": summary },
     svg("text", { y: 17 }, `Step ${number(step)}`),
-    svg("text", { x: width, y: 17, class: "stock" }, `${pollution}${count("a")} of ${count("a") + count("_")} sites bear apples`),
+    svg("text", { x: width, y: 17, class: "stock" }, `${pollution}${count("a")} of ${count("a") + count("_")} apples`),
     svg("svg", { y: HEADER, width, height },
       svg("rect", { width, height, class: "grass" }),
       LAYERS.map((each) => layer(rows, each)),

@@ -32,9 +32,9 @@ function player(frame, context, seat) {
     range(2).map((card) => group((card - 0.5) * PITCH, 0, folded === seat && "folded", holes[seat] ? faceUp(holes[seat][card]) : faceDown())),
     group(122, 0, null, svg("circle", { r: 25, class: "chip" }), svg("circle", { r: 21, class: "chip-edge" }), svg("text", { y: 7, class: "stake" }, stakes[seat])),
     group(0, 84 * side, null,
-      svg("rect", { x: -125, y: -26, width: 250, height: 52, rx: 10, class: "plate" }),
-      svg("text", { y: -3, class: "name" }, shorten(context.names[seat], 22)),
-      svg("text", { y: 17, class: "caption" }, [frame.over ? null : blind, ...words].filter(Boolean).join(" · "))));
+      svg("rect", { x: -165, y: -28, width: 330, height: 56, rx: 10, class: "plate" }),
+      svg("text", { y: -4, class: "name" }, shorten(context.names[seat], 22)),
+      svg("text", { y: 19, class: "caption" }, [frame.over ? null : blind, ...words].filter(Boolean).join(" · "))));
 }
 
 export function draw(frame, context) {

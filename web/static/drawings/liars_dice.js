@@ -30,7 +30,7 @@ function bid(frame, context, action) {
     svg("rect", { width: 95, height: 76, rx: 10, class: "tile" }),
     svg("text", { x: 26, y: 39, class: "quantity" }, `${quantity}×`),
     die(face, 64, 32, 34),
-    turn >= 0 && svg("text", { x: 47, y: 67, class: "bidder" }, context.seatNames[turn % 2]));
+    turn >= 0 && svg("text", { x: 47, y: 70, class: "bidder" }, context.seatNames[turn % 2]));
   return context.offer(tile, action);
 }
 

@@ -18,6 +18,8 @@ export function draw(frame, context) {
   const furthest = context.frames.reduce((most, past) =>
     Math.max(most, ...past.state.bodies.map(({ at, radius }) => Math.max(...at.map(Math.abs)) + radius)), 0);
   const reach = Math.max(LEAST_REACH, furthest + 0.05) * UNIT;
+  // It grows with the picture, and so keeps its size on the screen.
+  const lettering = reach / 14.5;
   const seated = (index) => index < velocities.length;
 
   const trails = velocities.map((_, seat) => svg("polyline", {
@@ -27,14 +29,13 @@ export function draw(frame, context) {
   const marks = bodies.map(({ kind, radius, at }, index) =>
     svg("g", { transform: `translate(${point(at)})`, class: [kind, seated(index) && "player", seated(index) && seatClass(index)] },
       shape(kind, radius * UNIT),
-      seated(index) && svg("text", { y: 6 }, context.seatNames[index].split(" ").at(-1))));
+      seated(index) && svg("text", { "font-size": lettering }, context.seatNames[index].split(" ").at(-1))));
 
-  const caption = reach / 16;
   return svg("svg", { viewBox: `${-reach} ${-reach} ${2 * reach} ${2 * reach}`, class: "particles", role: "img", "aria-label": frame.state.text },
     svg("rect", { x: -UNIT, y: -UNIT, width: 2 * UNIT, height: 2 * UNIT, rx: 12, class: "field" }),
     [-0.5, 0, 0.5].map((line) => svg("path", { d: `M${line * UNIT} ${-UNIT}V${UNIT}M${-UNIT} ${line * UNIT}H${UNIT}`, class: "rule" })),
     marks.slice(velocities.length),
     trails,
     marks.slice(0, velocities.length),
-    svg("text", { y: reach - caption / 2, "font-size": caption, class: "clock" }, `Step ${step} of ${steps}`));
+    svg("text", { y: reach - lettering / 2, "font-size": lettering, class: "clock" }, `Step ${step} of ${steps}`));
 }

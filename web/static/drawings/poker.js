@@ -37,9 +37,9 @@ function player(frame, context, seat) {
     svg("g", { class: "hand" }, card(cards[seat])),
     group(across > 0.1 ? -82 : 84, 12, null, chips(stakes[seat])),
     group(0, below * 82, null,
-      svg("rect", { x: -92, y: -25, width: 184, height: 50, rx: 10, class: "plate" }),
-      svg("text", { y: -3, class: "name" }, shorten(context.names[seat], 17)),
-      svg("text", { y: 16, class: "caption" }, [context.seatNames[seat], caption].filter(Boolean).join(" · "))));
+      svg("rect", { x: -103, y: -28, width: 206, height: 56, rx: 10, class: "plate" }),
+      svg("text", { y: -4, class: "name" }, shorten(context.names[seat], 14)),
+      svg("text", { y: 19, class: "caption" }, [context.seatNames[seat], caption].filter(Boolean).join(" · "))));
 }
 
 export function draw(frame, context) {
@@ -48,7 +48,7 @@ export function draw(frame, context) {
     svg("rect", { x: 14, y: 66, width: WIDTH - 28, height: HEIGHT - 132, rx: 200, class: "felt" }),
     board && group(...MIDDLE, null, card(board)),
     group(MIDDLE[0] - (board ? 80 : 0), MIDDLE[1], null,
-      svg("text", { y: -14, class: "pot-label" }, "POT"),
+      svg("text", { y: -16, class: "pot-label" }, "POT"),
       svg("text", { y: 20, class: "pot" }, sum(stakes))),
     stakes.map((_, seat) => player(frame, context, seat)));
 }

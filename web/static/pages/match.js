@@ -1,9 +1,10 @@
 // A match's page: a replay, or the live stream until the match ends.
 
 import { call, follow } from "../api.js";
-import { fill } from "../dom.js";
+import { fill, number } from "../dom.js";
 import { refresh } from "../refresh.js";
 import { reducedMotion } from "../timing.js";
+import { Exchange } from "../viewer/exchange.js";
 import { notesOn } from "../viewer/notes.js";
 import { loadDrawing } from "../viewer/stage.js";
 import { Viewer } from "../viewer/viewer.js";
@@ -14,6 +15,7 @@ const ADDRESS_MILLISECONDS = 250;
 
 const root = document.querySelector("[data-viewer]");
 const given = root && JSON.parse(document.getElementById("episode").textContent);
+const exchange = new Exchange();
 let viewer = null;
 let probabilities = [];
 let addressTimer = null;
@@ -29,6 +31,7 @@ function showNotes() {
   // It keeps its height from move to move, so that the list above it holds still.
   if (probabilities.length || viewer.frame.moves.some((move) => move.note)) viewer.aside.classList.add("noted");
   fill(viewer.aside, notesOn(viewer.frame, viewer.episode, probabilities));
+  exchange.show(viewer.episode, viewer.index);
 }
 
 /** Wherever someone stops, the address bar holds a link to that move. */
@@ -72,6 +75,9 @@ function watch(draw) {
   let timer = null;
   let ended = false;
   let progress = null;
+  // The page that the server sends knows nothing of the episode on this board.
+  const bar = document.getElementById("episode-bar");
+  bar.dataset.held = "";
 
   // The stream's score is ahead of the page's, which counts whole shards.
   document.addEventListener("refreshed", () => progress && showScore(progress));
@@ -84,6 +90,7 @@ function watch(draw) {
       viewer.addEventListener("step", becomeReplay);
     }
     const { frames } = newest;
+    bar.querySelector("[data-showing]").textContent = `Episode ${number(newest.number)}`;
     viewer.playing = true;
     viewer.load(newest, frames.at(-1).over ? 0 : frames.length - 1);
   }
@@ -91,15 +98,18 @@ function watch(draw) {
   function advance() {
     if (timer !== null || viewer?.episode.number === newest.number) return;
     if (!viewer) timer = setTimeout(showNewest, CATCHING_UP_MILLISECONDS);
-    else if (viewer.frame.over) timer = setTimeout(showNewest, BETWEEN_EPISODES_MILLISECONDS);
+    else if (viewer.ended) timer = setTimeout(showNewest, BETWEEN_EPISODES_MILLISECONDS);
   }
 
   /** Once all is played and shown, the same board becomes a replay, with its notes. */
   async function becomeReplay() {
     if (!ended || viewer?.episode !== newest || viewer.index < viewer.last) return;
     ended = false;
-    await showReplay(await call(`${given.api}/episodes/${newest.number}`), viewer.index);
+    const replay = await call(`${given.api}/episodes/${newest.number}`).catch(() => null);
+    if (!replay) return; // A quick match that was stopped keeps nothing of its open shard.
+    await showReplay(replay, viewer.index);
     history.replaceState(null, "", viewer.episode.link(viewer.index));
+    delete bar.dataset.held;
     refresh();
   }
 
@@ -121,17 +131,20 @@ function watch(draw) {
     refused(isRefused) {
       document.getElementById("refused").hidden = !isRefused;
     },
-    end({ status }) {
-      ended = status === "finished";
+    end({ reason }) {
+      ended = true;
+      bar.querySelector("[data-while-live]").textContent = "The match is over.";
       refresh();
-      if (newest) becomeReplay();
-      else root.hidden = true;
+      if (!newest) return (root.hidden = true);
+      if (!newest.frames.at(-1).over) newest.cut_short = `This episode was cut short, and has no result. ${reason ?? ""}`;
+      viewer?.redraw();
     },
   });
 }
 
 function mount(draw) {
   viewer = new Viewer(root, draw);
+  root.after(exchange.element);
   viewer.addEventListener("step", onStep);
 }
 

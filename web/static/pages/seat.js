@@ -7,6 +7,7 @@ import { sleep } from "../timing.js";
 import { Viewer } from "../viewer/viewer.js";
 
 const POLL_MILLISECONDS = { first: 100, longest: 1500 };
+const THINKING_POLL_MILLISECONDS = 3000;
 const POLL_BACKOFF = 1.3;
 
 const given = JSON.parse(document.getElementById("episode").textContent);
@@ -30,9 +31,15 @@ function turnPanel(turn, play, refusal) {
   if (byKeyboard) viewer.root.querySelector(".playable, .beside textarea, .offers button").focus({ preventScroll: true });
 }
 
-/** Resolves with the view after the person's move has been accepted. */
+/** Resolves with the view once the move has been accepted, or the turn has gone, as by a cancel. */
 function takeTurn(turn) {
+  let watch = null;
   return new Promise((resolve) => {
+    watch = setInterval(async () => {
+      const view = document.hidden ? null : await call(`${given.api}/seat`).catch(() => null);
+      if (view && view.your_turn?.turn !== turn.turn) resolve(view);
+    }, THINKING_POLL_MILLISECONDS);
+
     async function play(action, say) {
       byKeyboard = document.activeElement.matches(":focus-visible");
       viewer.offer(null);
@@ -48,14 +55,18 @@ function takeTurn(turn) {
       }
     }
     turnPanel(turn, play);
+  }).finally(() => {
+    clearInterval(watch);
+    viewer.offer(null);
+    fill(viewer.aside, waiting());
   });
 }
 
-const waiting = () => html("p", { class: "muted", role: "status" }, "Waiting for the others…");
+const waiting = (reason) => html("p", { class: "muted", role: "status" }, reason ?? "Waiting for the others…");
 
-function show({ names, seat, frames, ending }) {
-  if (frames.length === viewer.episode?.frames.length) return;
-  viewer.load({ names, seat, frames, ending, seatNames: given.seatNames }, frames.length - 1);
+function show({ names, seat, seat_names: seatNames, frames, ending, cut_short }) {
+  if (frames.length === viewer.episode?.frames.length && !cut_short) return;
+  viewer.load({ names, seat, seatNames, frames, ending, cut_short }, frames.length - 1);
 }
 
 let view = given.view;
@@ -67,10 +78,13 @@ for (show(view); isOpen(view); show(view)) {
     view = await takeTurn(view.your_turn);
     wait = POLL_MILLISECONDS.first;
   } else {
+    const notice = waiting(view.reason);
+    if (viewer.aside.textContent !== notice.textContent) fill(viewer.aside, notice);
     await sleep(wait);
     wait = Math.min(POLL_BACKOFF * wait, POLL_MILLISECONDS.longest);
     view = await call(`${given.api}/seat`).catch(() => view);
   }
 }
-fill(viewer.aside, view.reason && html("p", {}, view.reason));
-refresh();
+fill(viewer.aside, !view.cut_short && view.reason && html("p", {}, view.reason));
+await refresh();
+if (byKeyboard) document.querySelector("#summary .primary")?.focus();

@@ -25,12 +25,16 @@ async function feedOf(tile) {
   }
   const agents = JSON.parse(tile.dataset.agents);
   const feed = { episodes: [], open: true };
-  feed.stop = follow(address, {
+  tile.stop = follow(address, {
     frame(frame) {
       if (frame.index === 0) feed.episodes.push({ names: frame.seats.map((agent) => agents[agent]), seatNames, frames: [] });
       feed.episodes.at(-1).frames.push(frame);
     },
-    end: () => (feed.open = false),
+    end({ status }) {
+      feed.open = false;
+      tile.dataset.ended = status;
+      Object.assign(tile.querySelector("[data-state]"), { className: "badge", textContent: status });
+    },
   });
   return feed;
 }
@@ -61,7 +65,7 @@ async function run(tile) {
     const next = offered.find((other) => !among(shelf.children, other)) ?? offered.find((other) => among([tile], other));
     if (stale && next && tile.isConnected && !inUse(tile)) show(next, tile);
   }
-  feed.stop?.();
+  tile.stop?.();
 }
 
 function show(offer, replaced) {
@@ -80,6 +84,11 @@ document.addEventListener("refreshed", ({ detail: page }) => {
     const spare = [...shelf.children].findLast((tile) => !isLive(tile) && !among(offered, tile) && !inUse(tile));
     if (shelf.children.length < offered.length) show(offer);
     else if (isLive(offer) && spare) show(offer, spare);
+  }
+  // A match that was cancelled, or that waits for an agent, is neither live nor a replay.
+  const displaced = offered.some((offer) => isLive(offer) && !among(shelf.children, offer));
+  for (const tile of [...shelf.children].filter((each) => isLive(each) && !among(offered, each))) {
+    if (!displaced && tile.dataset.ended !== "finished" && !inUse(tile)) tile.remove();
   }
 });
 [...shelf.children].forEach(start);

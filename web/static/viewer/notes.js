@@ -11,9 +11,8 @@ function odds(given, move) {
   }));
 }
 
-const folded = (label, text) => text && html("details", {}, html("summary", {}, label), html("pre", { class: "wrapped" }, text));
-
-function replies({ attempts = [], messages = [], usage, prompt, image, error }) {
+/** The gist. The whole exchange is under the board. */
+function reply({ attempts = [], usage, error }) {
   const retries = attempts.length - 1;
   const costs = usage?.input_tokens !== undefined && [
     `${number(usage.input_tokens)} tokens in, ${number(usage.output_tokens)} out`,
@@ -21,17 +20,9 @@ function replies({ attempts = [], messages = [], usage, prompt, image, error }) 
     retries > 0 && `${retries} ${retries === 1 ? "retry" : "retries"}`,
   ];
   return [
-    costs && html("p", { class: "muted" }, costs.filter(Boolean).join(" · ")),
-    attempts.map((attempt) => [
-      folded("Reasoning", attempt.reasoning),
-      html("pre", { class: "wrapped" }, attempt.reply || "(no reply)"),
-      attempt.problem && html("p", { class: "bad" }, attempt.problem),
-    ]),
-    !attempts.length && error && html("p", { class: "bad" }, error),
-    folded("Prompt", prompt),
-    image && html("details", {}, html("summary", {}, "Image"),
-      html("img", { src: `data:image/png;base64,${image}`, alt: "The board, as the model was shown it" })),
-    messages.map(({ role, content }) => folded(`The harness's ${role} message`, content)),
+    costs && html("p", { class: "muted" }, costs.filter(Boolean).join(" · "), " · ", html("a", { href: "#exchange" }, "Transcript")),
+    error && html("p", { class: "bad" }, error),
+    attempts.length > 0 && html("pre", { class: "wrapped" }, attempts.at(-1).reply || "(no reply)"),
   ];
 }
 
@@ -43,7 +34,7 @@ export function notesOn(frame, episode, probabilities) {
     return (visible || move.note) && [
       html("h3", {}, `${episode.names[move.seat]}'s ${visible ? "probabilities" : "reply"}`),
       visible && odds(given, move),
-      move.note && replies(move.note),
+      move.note && reply(move.note),
     ];
   });
 }

@@ -25,12 +25,15 @@ export function loadDrawing({ script, stylesheet }) {
   return loaded.get(script);
 }
 
+/** A talking game deals its players names, and they call each other by those. */
+export const seatNamesOf = (episode) => episode.frames[0].state.names ?? episode.seatNames;
+
 /** `turn` is null, or the `moves` of the person in a seat with the function that will `play` one. */
 export function paint(stage, draw, episode, index, turn = null) {
   const frame = episode.frames[index];
   const context = {
     names: episode.names,
-    seatNames: episode.seatNames,
+    seatNames: seatNamesOf(episode),
     seat: episode.seat ?? null,
     frames: episode.frames.slice(0, index + 1),
     moves: turn?.moves ?? null,

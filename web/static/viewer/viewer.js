@@ -5,7 +5,7 @@ import { fill, html, seatClass, signed } from "../dom.js";
 import { frameMilliseconds } from "../timing.js";
 import { Controls } from "./controls.js";
 import { moveRow, talk } from "./moves.js";
-import { loadDrawing, paint } from "./stage.js";
+import { loadDrawing, paint, seatNamesOf } from "./stage.js";
 
 const MANY_SEATS = 4;
 
@@ -38,10 +38,11 @@ export class Viewer extends EventTarget {
       html("div", { class: "panel" }, this.players, this.status, this.list, this.aside, this.controls.element));
   }
 
-  /** `episode` has `names`, `seatNames` and `frames`; and may have `seat`, `ending` and `link(index)`. */
+  /** `episode` has `names`, `seatNames` and `frames`; and may have `seat`, `ending`, `cut_short` and `link(index)`. */
   load(episode, index = 0) {
     this.#stopTimer();
     this.episode = episode;
+    episode.seatNames = seatNamesOf(episode);
     this.players.classList.toggle("many", episode.names.length > MANY_SEATS);
     fill(this.list, episode.frames.map((frame) => moveRow(frame, episode)));
     this.#show(index);
@@ -64,11 +65,16 @@ export class Viewer extends EventTarget {
     return this.episode.frames[this.index];
   }
 
+  /** Nothing will follow the frame on show. */
+  get ended() {
+    return this.frame.over || (this.index === this.last && Boolean(this.episode.cut_short));
+  }
+
   /** Going to the newest frame of an open episode follows it from there. */
   seek(index) {
     if (!this.episode) return;
     this.#stopTimer();
-    this.playing = index >= this.last && !this.episode.frames.at(-1).over;
+    this.playing = index >= this.last && !this.episode.frames.at(-1).over && !this.episode.cut_short;
     this.#show(index);
   }
 
@@ -76,7 +82,7 @@ export class Viewer extends EventTarget {
     if (!this.episode) return;
     this.#stopTimer();
     this.playing = !this.playing;
-    this.#show(this.playing && this.frame.over ? 0 : this.index);
+    this.#show(this.playing && this.ended ? 0 : this.index);
     this.#schedule();
   }
 
@@ -106,11 +112,13 @@ export class Viewer extends EventTarget {
 
   #show(index) {
     this.index = Math.min(Math.max(index, 0), this.last);
-    if (this.frame.over) this.playing = false;
+    if (this.ended) this.playing = false;
     paint(this.stage, this.draw, this.episode, this.index, this.index === this.last ? this.#turn : null);
     fill(this.talk, talk(this.frame, this.episode));
     fill(this.players, this.episode.names.map((name, seat) => this.#player(name, seat)));
-    this.status.textContent = this.frame.over ? (this.episode.ending ?? "") : "";
+    this.status.textContent = this.ended ? (this.episode.ending ?? this.episode.cut_short ?? "") : "";
+    this.status.dataset.move = this.index ? `Move ${this.index}` : "Start";
+    this.list.style.setProperty("--digits", String(this.last).length);
     this.controls.update(this.index, this.last, this.playing);
     this.root.dataset.index = this.index;
     this.root.dataset.over = this.frame.over;
@@ -120,7 +128,7 @@ export class Viewer extends EventTarget {
 
   #player(name, seat) {
     const { to_move: movers, returns, over } = this.frame;
-    const moving = movers.includes(seat) && movers.length < this.episode.names.length;
+    const moving = !this.ended && movers.includes(seat) && movers.length < this.episode.names.length;
     const scored = returns && (over || returns.some(Boolean));
     return html("li", { class: [seatClass(seat), moving && "moving"], title: name },
       html("span", { class: "swatch" }),

@@ -1,0 +1,83 @@
+"""Saves a page's changes to an agent. An endpoint is tested before it is trusted to play again."""
+
+from typing import Any
+
+from arena.errors import AgentUnavailable, BadInput, BudgetSpent, Conflict
+from arena.local.author_outputs import OPTIONS as AUTHOR_OPTIONS
+from arena.services.access import Viewer
+from arena.services.agents.change import (
+    AgentChange,
+    amended_options,
+    change_agent,
+    is_moved,
+    merged_options,
+)
+from arena.services.agents.meter import account_of
+from arena.services.agents.options import KEY_OPTION, try_endpoint
+from arena.services.agents.running import is_trusted
+from arena.services.site import Site
+from arena.store.database import fetch
+from arena.store.statuses import AgentStatus
+from arena.store.tables import Agent
+
+
+def mend_agent(site: Site, agent_id: str, change: AgentChange, viewer: Viewer) -> None:
+    failure = _failed_test(site, agent_id, change, viewer)
+    with site.database.writing() as db:
+        agent = change_agent(db, site, agent_id, change.model_copy(update={"status": None}), viewer)
+        if change.status == "active" and agent.kind == "llm" and agent.admitted:
+            failure = failure or _spent(agent)
+        if failure and agent.status == AgentStatus.ACTIVE:
+            raise BadInput(f"Nothing was changed, since the test failed. {failure}")
+        if not failure:
+            change_agent(db, site, agent_id, AgentChange(status=change.status), viewer)
+            return
+        status = agent.status
+        if agent.stoppage:
+            agent.reason = str(failure)
+            agent.stoppage = "budget" if isinstance(failure, BudgetSpent) else "provider"
+    raise Conflict(f"That was saved, but it is still {status}. {failure}")
+
+
+def _failed_test(
+    site: Site, agent_id: str, change: AgentChange, viewer: Viewer
+) -> AgentUnavailable | None:
+    """One that has yet to be admitted needs no test: its admission is one."""
+    changes = {name: value for name, value in (change.options or {}).items() if name != "group"}
+    with site.database.reading() as db:
+        agent = fetch(db, Agent, agent_id)
+        viewer.require_owner(agent.owner_id, "change an agent")
+        if agent.kind not in ("llm", "remote") or agent.deleted or not agent.admitted:
+            return None
+        if not (change.status == "active" or changes.get(KEY_OPTION) or is_moved(agent, changes)):
+            return None
+        options = amended_options(site, agent, changes)
+        # On its owner's terms, whoever asks: those decide which addresses it may reach.
+        owner = Viewer(agent.owner_id, admin=is_trusted(agent))
+    try:
+        try_endpoint(site, f"{agent.kind}:{agent.source}", options, owner)
+    except AgentUnavailable as failure:
+        return failure
+    return None
+
+
+def _spent(agent: Agent) -> BudgetSpent | None:
+    try:
+        account_of(agent).grant(1, 1)
+    except BudgetSpent as spent:
+        return spent
+    return None
+
+
+def next_versions_options(
+    site: Site, agent_id: str, source: str, changes: dict[str, Any], viewer: Viewer
+) -> dict[str, Any]:
+    """An earlier version's, with these changes. Its owner keeps its key, for the same address."""
+    with site.database.reading() as db:
+        agent = fetch(db, Agent, agent_id)
+    viewer.require_owner(agent.owner_id, "make a new version of an agent")
+    moved = agent.kind == "remote" and source != f"remote:{agent.source}"
+    if moved or agent.owner_id != viewer.id or source.partition(":")[0] != agent.kind:
+        changes = {KEY_OPTION: None, **changes}
+    # Those are one file's outputs.
+    return merged_options(site, agent, dict.fromkeys(AUTHOR_OPTIONS) | changes)
