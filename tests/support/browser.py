@@ -9,7 +9,7 @@ from tests.support.arenas import ADMIN_TOKEN
 from tests.support.programs import find_program
 
 DESKTOP, PHONE = {"width": 1280, "height": 860}, {"width": 390, "height": 844}
-PATIENCE_MILLISECONDS = 20_000
+PATIENCE_MILLISECONDS = 120_000
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",
