@@ -2,7 +2,8 @@
 // Passwords and files are never stored.
 
 const STORE = "arena-draft";
-const FIELDS = "form[data-inline]:not(.lone) :is(input:not([type=hidden], [type=password], [type=file]), select, textarea)";
+const FIELDS =
+  "form[data-inline]:not(.lone) :is(input:not([type=hidden], [type=password], [type=file]), select, textarea)";
 
 const fields = () => [...document.querySelectorAll(FIELDS)];
 const isTicked = (field) => field.type === "checkbox" || field.type === "radio";
@@ -38,7 +39,8 @@ function keepFor(address) {
   for (const field of fields()) {
     if (read(field) !== served.get(field) || keyOf(field) in draft) draft[keyOf(field)] = read(field);
   }
-  if (Object.keys(draft).length) sessionStorage.setItem(STORE, JSON.stringify({ to: new URL(address).pathname, typed: draft }));
+  if (Object.keys(draft).length)
+    sessionStorage.setItem(STORE, JSON.stringify({ to: new URL(address).pathname, typed: draft }));
 }
 
 document.addEventListener("click", ({ target }) => target.closest(".tabs a") && keepFor(target.closest("a").href));

@@ -38,7 +38,7 @@ function hand(frame, context, seat) {
   return html("div", { class: ["row", seatClass(seat), moving && "moving"] },
     html("span", { class: "holder" },
       html("strong", {}, context.names[seat]),
-      html("span", { class: "label" }, context.seatNames[seat], moving && " to move")),
+      html("span", { class: "label" }, context.seatNames[seat], moving && " ◂")),
     cards);
 }
 
