@@ -59,7 +59,9 @@ def change_agent(
     if agent.deleted:
         raise Conflict(f"{agent.name} was deleted, so it cannot be changed. Submit it again.")
     resuming = change.model_dump(exclude_none=True) == {"status": "active"}
-    rechecked = not agent.admitted and bool(change.status == "active" or change.options)
+    rechecked = not agent.admitted and bool(
+        change.status == "active" or change.options or change.source
+    )
     vet_change(db, agent, viewer, change.options or {}, resuming=resuming, rechecked=rechecked)
     if change.description is not None:
         agent.description = checked_description(change.description)
@@ -114,6 +116,8 @@ def _republish(db: Transaction, agent: Agent) -> None:
 
 
 def _choose(db: Transaction, agent: Agent) -> None:
+    if agent.team_id:
+        raise Conflict(f"{agent.name} is a competition's entry. Upload the one that should count.")
     if not agent.admitted:
         raise Conflict(f"{agent.name} is {agent.status}. Choose a version that was admitted.")
     for version in db.scalars(select(Agent).filter_by(name=agent.name).order_by(Agent.id)):

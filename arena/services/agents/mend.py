@@ -11,6 +11,7 @@ from arena.services.agents.change import (
     change_agent,
     is_moved,
     merged_options,
+    own_agent,
 )
 from arena.services.agents.meter import account_of
 from arena.services.agents.options import KEY_OPTION, try_endpoint
@@ -22,43 +23,39 @@ from arena.store.tables import Agent
 
 
 def mend_agent(site: Site, agent_id: str, change: AgentChange, viewer: Viewer) -> None:
-    failure = _failed_test(site, agent_id, change, viewer)
+    options = {name: value for name, value in (change.options or {}).items() if name != "group"}
+    with site.database.reading() as db:
+        agent = fetch(db, Agent, agent_id)
+        viewer.require_owner(agent.owner_id, "change an agent")
+        # One that has yet to be admitted needs no test: its admission is one.
+        testable = agent.kind in ("llm", "remote") and agent.admitted and not agent.deleted
+        # On its owner's terms, whoever asks: those decide which addresses it may reach.
+        owner = Viewer(agent.owner_id, admin=is_trusted(agent))
+    resuming = change.status == "active"
+    if not (testable and (resuming or options.get(KEY_OPTION) or is_moved(agent, options))):
+        with site.database.writing() as db:
+            change_agent(db, site, agent_id, change, viewer)
+        return
+    failure: AgentUnavailable | None = None
+    try:
+        source = f"{agent.kind}:{agent.source}"
+        try_endpoint(site, source, amended_options(site, agent, options), owner)
+    except AgentUnavailable as error:
+        failure = error
     with site.database.writing() as db:
-        agent = change_agent(db, site, agent_id, change.model_copy(update={"status": None}), viewer)
-        if change.status == "active" and agent.kind == "llm" and agent.admitted:
-            failure = failure or _spent(agent)
-        if failure and agent.status == AgentStatus.ACTIVE:
-            raise BadInput(f"Nothing was changed, since the test failed. {failure}")
+        agent = own_agent(db, agent_id, viewer, "change")
+        if (edits := change.model_copy(update={"status": None})).model_dump(exclude_none=True):
+            change_agent(db, site, agent_id, edits, viewer)
+        failure = failure or (_spent(agent) if resuming and agent.kind == "llm" else None)
         if not failure:
             change_agent(db, site, agent_id, AgentChange(status=change.status), viewer)
             return
-        status = agent.status
+        if (status := agent.status) == AgentStatus.ACTIVE:
+            raise BadInput(f"Nothing was changed, since the test failed. {failure}")
         if agent.stoppage:
             agent.reason = str(failure)
             agent.stoppage = "budget" if isinstance(failure, BudgetSpent) else "provider"
     raise Conflict(f"That was saved, but it is still {status}. {failure}")
-
-
-def _failed_test(
-    site: Site, agent_id: str, change: AgentChange, viewer: Viewer
-) -> AgentUnavailable | None:
-    """One that has yet to be admitted needs no test: its admission is one."""
-    changes = {name: value for name, value in (change.options or {}).items() if name != "group"}
-    with site.database.reading() as db:
-        agent = fetch(db, Agent, agent_id)
-        viewer.require_owner(agent.owner_id, "change an agent")
-        if agent.kind not in ("llm", "remote") or agent.deleted or not agent.admitted:
-            return None
-        if not (change.status == "active" or changes.get(KEY_OPTION) or is_moved(agent, changes)):
-            return None
-        options = amended_options(site, agent, changes)
-        # On its owner's terms, whoever asks: those decide which addresses it may reach.
-        owner = Viewer(agent.owner_id, admin=is_trusted(agent))
-    try:
-        try_endpoint(site, f"{agent.kind}:{agent.source}", options, owner)
-    except AgentUnavailable as failure:
-        return failure
-    return None
 
 
 def _spent(agent: Agent) -> BudgetSpent | None:

@@ -45,7 +45,8 @@ def review_versions(
 def _is_free(entry: Entry) -> bool:
     """It costs its owner nothing, and Arena may play it unasked."""
     agent = entry.agent
-    return agent.kind == "file" and agent.plays_unasked and not entry.admitted_profile.slow
+    quick = agent.kind == "file" and not entry.admitted_profile.slow
+    return quick and agent.plays_unasked and not agent.team_id
 
 
 def _awaits_comparison(db: Transaction, new: Entry) -> bool:
