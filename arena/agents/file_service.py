@@ -64,7 +64,8 @@ class Service:
         yield Message(describe(self._found))
 
     def listing(self, request: Message) -> Iterator[Message]:
-        yield Message({"members": cast(Archive, self._found.bundle).listing()})
+        archive = cast(Archive, self._found.bundle)
+        yield Message({"members": archive.listing(), "size": archive.size})
 
     def member(self, request: Message) -> Iterator[Message]:
         name = request.body["name"]

@@ -21,6 +21,7 @@ from arena.agents.checkpoints.options import CheckpointOptions
 from arena.agents.checkpoints.search import network_agent
 from arena.agents.file_service import ROLES, describe
 from arena.agents.hosting import Hosting
+from arena.agents.layout import MANIFEST
 from arena.agents.limits import current_limits
 from arena.agents.sandbox.child import Deadline
 from arena.agents.sandbox.confinement import confinement
@@ -96,6 +97,8 @@ class _Loader:
         except BaseException as error:
             for children in self.started:
                 children.close()
+            if self.temporary:
+                self.temporary.cleanup()
             for log in self.logs:
                 if isinstance(error, ArenaError) and self.hosting.isolated and log.text():
                     error.add_note(log.text())
@@ -125,7 +128,7 @@ class _Loader:
             self._require_confinement(name, format.title)
         if kind == "program":
             if children:
-                children.close()
+                children.close(keep_files=True)
             return self._program(facts), 1
         if kind == "python":
             return self._script(children or self._start(echo=True)[0], name), 1
@@ -203,6 +206,8 @@ class _Loader:
         from arena.agents.programs.loading import load_program
 
         launch, log = self._launch(program=True), self._log(echo=True)
+        if self.source.is_file() and facts["name"] != MANIFEST and not self.hosting.isolated:
+            facts = facts | {"folder": str(Path.cwd())}  # As a shell would start it.
         return load_program(self.spec, self.game, facts, launch, log, self._deadline)
 
     def _script(self, children: AgentChildren, name: str) -> Agent:

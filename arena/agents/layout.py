@@ -17,7 +17,8 @@ KAGGLE_ENTRY = re.compile(rb"^def \w+\(\s*obs\w*[^,)]*,\s*(?:conf|cfg)", re.MULT
 IMPORTED_ENTRY = re.compile(rb"^from \S+ import (?:\([^)]{0,999}|.{0,999})\bact(?:_batch)?\b", re.M)
 KAGGLE_NAMES = ("main.py", "submission.py")
 CLUTTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
-LONGEST_PART, LONGEST_PATH = 200, 1000
+LONGEST_PART, LONGEST_PATH, DEEPEST_PATH = 200, 1000, 32
+FREE_BYTES, MOST_INFLATION = 64 * MEGABYTE, 10
 
 
 def is_clutter(name: str) -> bool:
@@ -30,11 +31,13 @@ def check_names(names: Sequence[str]) -> None:
     for name in names:
         parts, sound = name.split("/"), name.isprintable() and not re.match(r"\w:|.*\\", name)
         fits = sound and all(p.strip(".") and len(p.encode()) <= LONGEST_PART for p in parts)
-        if not fits or len(name.encode()) > LONGEST_PATH:
+        if not fits or len(name.encode()) > LONGEST_PATH or len(parts) > DEEPEST_PATH:
             raise UnreadableAgent(
                 f"{name[:80]!r} cannot be a file's name. Rename it, or move it into the folder."
             )
     taken = {str(folder.as_posix()) for name in names for folder in Path(name).parents}
+    if len(taken) > (limits := current_limits()).max_archive_members:
+        raise UnreadableAgent(f"It has too many folders ({limits.cite('max_archive_members')}).")
     for name in names:
         if name in taken:
             raise UnreadableAgent(
@@ -102,18 +105,29 @@ def check_size(name: str, size: int) -> None:
         )
 
 
+def inflates_too_much(packed: int, unpacked: int) -> bool:
+    """Quotas count what was sent, so small zips must not be able to fill a worker's disk."""
+    return unpacked > max(FREE_BYTES, MOST_INFLATION * packed)
+
+
 def write_zip(files: Mapping[str, Path], target: IO[bytes]) -> None:
     """The same files always give the same bytes."""
     check_names(list(files))
     try:
-        check_size("The agent", sum(path.stat().st_size for path in files.values()))
-        with zipfile.ZipFile(target, "w") as archive:
-            for name in sorted(files):
-                member = zipfile.ZipInfo(name)
-                member.compress_type = zipfile.ZIP_DEFLATED
-                member.file_size = files[name].stat().st_size
-                member.external_attr = (0o755 if os.access(files[name], os.X_OK) else 0o644) << 16
-                with files[name].open("rb") as source, archive.open(member, "w") as stream:
-                    shutil.copyfileobj(source, stream)
+        check_size("The agent", size := sum(path.stat().st_size for path in files.values()))
+        _write_zip(files, target, zipfile.ZIP_DEFLATED)
+        if inflates_too_much(target.tell(), size):
+            target.seek(0)
+            _write_zip(files, target, zipfile.ZIP_STORED)
     except OSError as error:
         raise BadInput(f"Cannot read {error.filename}: {error.strerror}.") from None
+
+
+def _write_zip(files: Mapping[str, Path], target: IO[bytes], compression: int) -> None:
+    with zipfile.ZipFile(target, "w") as archive:
+        for name, path in sorted(files.items()):
+            member = zipfile.ZipInfo(name)
+            member.compress_type, member.file_size = compression, path.stat().st_size
+            member.external_attr = (0o755 if os.access(path, os.X_OK) else 0o644) << 16
+            with path.open("rb") as source, archive.open(member, "w") as stream:
+                shutil.copyfileobj(source, stream)

@@ -12,6 +12,7 @@ from arena.errors import BadInput, UnreadableAgent
 from arena.machine import memory_limit
 
 MEGABYTE = 2**20
+BANKED_MOVES = 60
 JSON_STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
 
 
@@ -20,7 +21,10 @@ class Limits(BaseSettings):
 
     confinement: Literal["auto", "bubblewrap", "landlock", "none"] = "auto"
     move_seconds: float = Field(10, gt=0)
-    max_time_bank_seconds: float = Field(600, gt=0)
+    # It follows the deadline, or a bank would be a way around a short one.
+    max_time_bank_seconds: float = Field(
+        default_factory=lambda limits: BANKED_MOVES * limits.get("move_seconds", 0), ge=0
+    )
     load_seconds: float = Field(60, gt=0)
     child_memory_mb: int = Field(4096, gt=0)
     # The other half is for Arena's own processes, and for children that grow during a move.

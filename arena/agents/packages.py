@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -84,7 +85,10 @@ def build_packages(names: Sequence[str], cache: Path) -> Path | None:
 
 def _build(names: Sequence[str], pins: Sequence[str], folder: Path) -> None:
     """pip resolves against what is installed, held where it is, so only additions are fetched."""
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".draft-") as scratch:
+    prefix = f"{folder.name}.draft-"
+    for abandoned in folder.parent.glob(f"{prefix}*"):
+        shutil.rmtree(abandoned, ignore_errors=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=prefix) as scratch:
         draft, held, report = (Path(scratch, name) for name in ("site", "held.txt", "report.json"))
         draft.mkdir()
         held.write_text("\n".join(pins))
@@ -101,7 +105,7 @@ def _pip(names: Sequence[str], folder: str, *arguments: str) -> None:
     """Wheels only, since building anything else runs its author's code as the server."""
     flags = ["--only-binary=:all:", "--quiet", "--no-input", "--disable-pip-version-check"]
     done = subprocess.run(
-        [sys.executable, "-m", "pip", "install", *flags, *arguments],
+        [sys.executable, "-E", "-P", "-m", "pip", "install", *flags, *arguments],
         cwd=folder,
         stdin=subprocess.DEVNULL,
         capture_output=True,

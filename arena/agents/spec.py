@@ -83,22 +83,29 @@ def parse_spec(text: str, more_options: Mapping[str, Any] | None = None) -> Agen
 
 
 def _program_spec(text: str, more_options: Mapping[str, Any]) -> AgentSpec:
-    """A file, a folder, or a command's name. Debian keeps its chess engines off root's path."""
+    """A file, a folder or a command's name, and any arguments."""
     program, _, text = text.partition(":")
     path, rest = _longest_path(text)
     source, options = split_options(rest)
     if source or not path:
         source, options = split_options(text)
-        path = os.path.expanduser(source)  # noqa: PTH111
-        if not os.path.isdir(path):  # noqa: PTH112
-            path = shutil.which(source) or shutil.which(source, path="/usr/games")
+        command, _, arguments = source.partition(" ")
+        if not (path := _program_path(source)) and arguments and "args" not in options:
+            path, options["args"] = _program_path(command), arguments
     if not path:
         raise BadInput(
             f"{program}: names no program: {source!r} does not exist. Write, say, exec:./bot or "
-            "uci:stockfish, and give any arguments as ,args=WORDS."
+            "uci:stockfish."
         )
     label = options.pop("name", None)
     return AgentSpec("file", path, {**options, **more_options, "program": program}, label)
+
+
+def _program_path(word: str) -> str | None:
+    """Debian keeps its chess engines off root's path."""
+    if os.path.exists(path := os.path.expanduser(word)):  # noqa: PTH110, PTH111
+        return path
+    return shutil.which(word) or shutil.which(word, path="/usr/games")
 
 
 def split_options(text: str) -> tuple[str, dict[str, Any]]:

@@ -70,7 +70,8 @@ class Team(Agent):
                 own = show(
                     self._game, own.batch, view, episodes, own.seats, keys=own.keys, memory={}
                 )
-            yield member, rows, replace(own, memory=decisions.memory.setdefault(f"seat {seat}", {}))
+            memory = decisions.memory.setdefault(f"seat {seat}", {})
+            yield member, rows, replace(own, memory=memory, last_notes=decisions.last_notes)
 
     def act(self, decisions: Decisions) -> Answers | Sequence[Future[Answers]]:
         given: list[Answers] = []

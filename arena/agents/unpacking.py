@@ -5,10 +5,11 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from arena.agents.layout import check_names, check_size
+from arena.agents.layout import MOST_INFLATION, check_names, inflates_too_much
+from arena.agents.limits import MEGABYTE
 from arena.agents.sandbox.pool import AgentChildren
 from arena.agents.sandbox.wire import Message
-from arena.errors import AgentUnavailable
+from arena.errors import AgentUnavailable, UnreadableAgent
 
 UNPACKED = ".unpacked"
 """Hidden, so that it is no part of an upload beside which it lies."""
@@ -18,23 +19,31 @@ def unpack(children: AgentChildren, home: Path) -> Path:
     """Several processes may share `home`: a file that is there already, and intact, is kept."""
     folder = home / UNPACKED
     with children.child() as child:
-        members = child.load(Message({"do": "listing"})).body["members"]
+        listing = child.load(Message({"do": "listing"})).body
+        members, unpacked = listing["members"], sum(size for _, size, _ in listing["members"])
         check_names([name for name, _, _ in members])
-        check_size("The zip archive", sum(size for _, size, _ in members))
+        if children.launch.isolated and inflates_too_much(listing["size"], unpacked):
+            raise UnreadableAgent(
+                f"The zip archive unpacks to {unpacked / MEGABYTE:,.0f} MB, over {MOST_INFLATION} "
+                "times its size. Zip it without compression, or give `arena submit` its folder."
+            )
         for name, _, checksum in members:
             if not _is_intact(folder / name, checksum):
                 data = child.load(Message({"do": "member", "name": name})).arrays["data"]
-                _write(folder / name, data.tobytes(), home)
+                _write(folder / name, data.data, home)
     return folder
 
 
 def _is_intact(path: Path, checksum: int) -> bool:
-    with suppress(OSError):
-        return zlib.crc32(path.read_bytes()) == checksum
+    with suppress(OSError), path.open("rb") as file:
+        found = 0
+        while piece := file.read(MEGABYTE):
+            found = zlib.crc32(piece, found)
+        return found == checksum
     return False
 
 
-def _write(path: Path, data: bytes, home: Path) -> None:
+def _write(path: Path, data: memoryview, home: Path) -> None:
     """Executable, since a zip made on Windows does not say which files are."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from arena.agents.layout import files_in
+from arena.agents.layout import MANIFEST, files_in
+from arena.agents.programs.command import split_words
 from arena.agents.spec import AgentSpec
 from arena.errors import BadInput
 
@@ -24,6 +25,7 @@ def upload_of(
         files = {name: folder / name for name in files_in(folder)}
     elif spec.kind == "file":
         name = _add_model(files, spec)
+        _require_own_files(spec, beside)
         if beside and "program" in options:
             options.setdefault("model", name)
     if files:
@@ -87,6 +89,16 @@ def _add_named_files(files: dict[str, Path], options: dict[str, Any]) -> None:
         places = (Path(given).expanduser(), folder / given)
         if given != "none" and (path := next((p for p in places if p.is_file()), None)):
             options[option] = ":".join([_add(files, path), *name])
+
+
+def _require_own_files(spec: AgentSpec, beside: Sequence[object]) -> None:
+    """`exec:node bot.js` would send node, and not the bot."""
+    words = split_words(str(spec.options.get("args", ""))) if "program" in spec.options else []
+    if not beside and (named := next(filter(os.path.isfile, words), None)):
+        raise BadInput(
+            f"Its command needs {named}, which would not be sent. Give a folder with its files and "
+            f"an {MANIFEST} that names the command."
+        )
 
 
 def _shared_options(members: Sequence[AgentSpec]) -> Mapping[str, Any]:

@@ -12,7 +12,7 @@ def test_every_limit_is_documented_with_its_default():
     page = (DOCS / "confinement.md").read_text()
     rows = dict(re.findall(r"^\| `ARENA_(\w+)` \| `?(\w+)`? \|", page, re.MULTILINE))
     defaults = {name.upper(): str(field.default) for name, field in Limits.model_fields.items()}
-    assert rows == defaults | {"CHILDREN_MEMORY_MB": "Half"}
+    assert rows == defaults | {"CHILDREN_MEMORY_MB": "Half", "MAX_TIME_BANK_SECONDS": "600"}
 
 
 def test_every_option_is_documented():

@@ -2,6 +2,7 @@
 
 import io
 import json
+import sys
 from datetime import datetime
 from pathlib import Path
 
@@ -11,8 +12,9 @@ import numpy as np
 import pytest
 
 import arena
+from arena.agents.checkpoints.formats import find_model
 from arena.agents.programs.uci import UciOptions
-from arena.errors import BadInput, IncompatibleAgent, UnreadableAgent
+from arena.errors import BadInput, IncompatibleAgent, MissingOption, UnreadableAgent
 from arena.games.registry import load_game
 from tests.support.commands import run
 from tests.support.entries import compiled, lay_out
@@ -183,3 +185,27 @@ def test_stockfish_judges_where_it_is_installed(stockfish, monkeypatch):
 def test_every_option_is_documented():
     text = (Path(__file__).parents[2] / "docs" / "programs.md").read_text()
     assert [name for name in UciOptions.model_fields if f"`{name}`" not in text] == []
+
+
+def test_a_file_of_ones_own_is_run_only_if_it_is_called_a_program(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lay_out(tmp_path, {"model.pt": "#!/bin/sh\n: > ran"})
+    with pytest.raises(UnreadableAgent, match="No model"):
+        arena.check("connect_four", "model.pt")
+    assert not (tmp_path / "ran").exists()
+    program(tmp_path, '{"action": int(sys.argv[1])}')
+    command = f"exec:{sys.executable} bot.py 4"
+    assert arena.check("connect_four", command, trial=False).action == 4
+    with pytest.raises(BadInput, match="would not be sent"):
+        arena.check("connect_four", command, confined=True)
+
+
+def test_a_binary_beside_data_plays_and_beside_weights_is_a_question(tmp_path):
+    folder = lay_out(tmp_path, {"book.json": "{}", "build.sh": "#!/bin/sh"})
+    (folder / "bot").write_bytes(b"\x7fELF\0")
+    assert find_model(folder, None, isolated=True).name == "bot"
+    (folder / "net.onnx").write_bytes(b"\x08\x07\x12")
+    with pytest.raises(MissingOption, match=r"bot, net\.onnx"):
+        find_model(folder, None, isolated=True)
+    kinds = [find_model(folder, name, isolated=True).kind for name in ("bot", "net.onnx")]
+    assert kinds == ["program", "onnx"]

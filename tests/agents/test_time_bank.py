@@ -97,3 +97,9 @@ def test_a_remote_agent_is_asked_about_one_decision_and_told():
 def test_a_bank_that_cannot_be_is_refused(tmp_path, seconds):
     with pytest.raises(BadInput, match="time_bank"):
         load(script(tmp_path, TELLS), hosting=UPLOAD, time_bank=seconds)
+
+
+def test_a_bank_is_no_way_around_a_short_deadline(tmp_path, monkeypatch):
+    monkeypatch.setenv("ARENA_MOVE_SECONDS", "0.5")
+    with pytest.raises(BadInput, match="ARENA_MAX_TIME_BANK_SECONDS=30"):
+        load(script(tmp_path, TELLS), hosting=UPLOAD, time_bank=31)

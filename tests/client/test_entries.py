@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from pathlib import Path
 from textwrap import dedent
 
 import pytest
@@ -15,6 +16,7 @@ from arena.settings import Settings
 from arena.store.tables import Agent
 from tests.support.commands import run
 from tests.support.entries import PACKAGE, compiled, lay_out, offer_wheel, zipped
+from tests.support.programs import find_program
 from tests.support.serving import serving
 
 NEEDY = {
@@ -63,6 +65,7 @@ def test_a_requirement_that_is_not_offered_is_refused_with_the_remedy(arena, tmp
     agent = arena.admitted(arena.upload(zipped(tmp_path / "bot.zip", NEEDY)))
     assert agent["status"] == "rejected"
     assert "centre>=1, which is not offered" in agent["reason"]
+    assert "centre" not in arena.nobody.get(f"/agents/{agent['id']}")["reason"]
     assert not (arena.site.settings.data_dir / "cache" / "packages").exists()
 
 
@@ -112,3 +115,16 @@ def test_a_servers_kit_has_its_limits_and_packages(make_arena, tmp_path, monkeyp
 def test_a_server_does_not_start_with_a_bad_list(tmp_path):
     with pytest.raises(BadInput, match="ARENA_PACKAGES"):
         Site.open(Settings(data_dir=tmp_path, packages="numpy<1"))
+
+
+@pytest.mark.slow
+def test_a_member_uploads_a_chess_engine(arena):
+    files = [("file", ("engine", Path(find_program("stockfish")).read_bytes()))]
+    data = {"game": "chess", "source": "uci:engine", "options": '{"depth": 1, "Hash": 1}'}
+    agent = arena.admitted(arena.member("ann").call("POST", "/agents", 202, data=data, files=files))
+    assert agent["status"] == "active", agent["reason"]
+    match = arena.played("chess", agent["id"], "house/random", episodes=2)
+    assert match["result"]["agents"][0]["mean_return"] > 0
+    text = arena.request("GET", f"/matches/{match['id']}/episodes.pgn").text
+    assert f'[Date "{match["created_at"][:10].replace("-", ".")}"]\n[Round "2"]' in text
+    assert arena.client.get(f"/agents/{agent['id']}").status_code == 200

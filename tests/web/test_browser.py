@@ -13,6 +13,7 @@ from tests.support import checkpoints, drawings
 from tests.support.arenas import Server
 from tests.support.browser import chromium, signed_in, watched_page
 from tests.support.endpoint import Endpoint
+from tests.support.entries import PACKAGE, lay_out
 from tests.support.programs import wait_for
 from tests.support.readings import board_onnx, stacker
 
@@ -94,6 +95,17 @@ def test_a_dropped_checkpoint_is_ranked_and_its_probabilities_shown(browser, tmp
         page.goto(f"/matches/{match['id']}?move=1")
         expect(page.locator(".odds > div")).to_have_count(7)
         expect(page.locator(".beside h3")).to_have_text("mine's probabilities")
+
+
+def test_a_folder_is_uploaded_as_it_is_laid_out(page, server, tmp_path):
+    page.goto("/agents/new?game=connect_four")
+    folder = lay_out(tmp_path / "mybot", PACKAGE | {".env": "KEY=1", "env/pyvenv.cfg": ""})
+    page.get_by_label("Or choose a folder").set_input_files(folder)
+    expect(page.locator("[data-drop] strong")).to_contain_text("mybot/search/book.py")
+    page.get_by_role("button", name="Upload").click()
+    expect(page.locator("h1")).to_have_text("mybot active")
+    [agent] = server.get("/agents", name="mybot")["items"]
+    assert {file["name"] for file in agent["files"]} == {f"mybot/{name}" for name in PACKAGE}
 
 
 def test_a_missing_option_is_asked_for_without_a_second_upload(page, server, tmp_path):

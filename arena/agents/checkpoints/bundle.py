@@ -86,7 +86,7 @@ class Archive(Bundle):
 
     def __init__(self, data: bytes, name: str, outer: Bundle | None = None) -> None:
         self._name, self._outer, limits = name, outer, current_limits()
-        self._zip = zipfile.ZipFile(io.BytesIO(data))
+        self._zip, self.size = zipfile.ZipFile(io.BytesIO(data)), len(data)
         members = self._zip.infolist()
         if len(members) > limits.max_archive_members:
             raise UnreadableAgent(

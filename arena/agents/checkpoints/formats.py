@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
+from typing import Literal
 
 from arena.agents.checkpoints.bundle import Archive, Bundle, Folder
 from arena.agents.checkpoints.defaults import add_readings
@@ -21,6 +22,8 @@ from arena.agents.sandbox.log import printable
 from arena.agents.sandbox.serving import explain, out_of_memory
 from arena.errors import ArenaError, BadInput, MissingOption, UnreadableAgent
 from arena.games.spaces import Role
+
+Program = Literal["yes", "maybe", "no"]
 
 LEGACY_TORCH = b"\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19"
 # The IR version, then another of ModelProto's fields.
@@ -37,13 +40,15 @@ COMPANIONS = {
 MODULE_WEIGHTS = ("state_dict", "safetensors")
 PACKAGE_MARKS = {MANIFEST, "agent.py", "main.py", "__init__.py"}
 SB3_MEMBERS = {"data", "policy.pth"}
-EXECUTABLE = (b"\x7fELF", b"#!", b"MZ", b"\xcf\xfa\xed\xfe")
+ELF = b"\x7fELF"
+EXECUTABLE = (ELF, b"#!", b"MZ", b"\xcf\xfa\xed\xfe")
 LIBRARY = re.compile(r"\.(so(\.\d+)*|o|dll|dylib)$")
 HDF5 = b"\x89HDF"
 # A map, perhaps in a list, and the start of its first key.
 MSGPACK_START = re.compile(rb"[\x91-\x9f]?(?:[\x81-\x8f]|\xde..)(?:[\xa1-\xbf]|\xd9.)[\w~]", re.S)
 MATRIX_NAME = re.compile(r"(?:^|[.,/_])(?:kernel|weights?|w)(?:\.npy)?$")
 LOOKALIKES = {
+    ELF: "a program (enter it as exec:FILE, or a chess engine as uci:FILE)",
     b"version https://git-lfs": "a Git LFS pointer (fetch the real file with `git lfs pull`)",
     HDF5: f"an HDF5 file without a model's layers ({KERAS_WEIGHTS_ADVICE})",
     b"\x89PNG": "a PNG image",
@@ -159,8 +164,7 @@ def _detect_zip(name: str, data: bytes) -> str:
         return "a damaged zip archive (was it cut short?)"
     names, top = archive.names, top_folder(archive.contents)
     # A package may hold files with any of the names below.
-    code = {each.removeprefix(top) for each in archive.contents} & PACKAGE_MARKS
-    if code:
+    if {each.removeprefix(top) for each in archive.contents} & PACKAGE_MARKS:
         return "archive"
     folders = {each.partition("/")[0] for each in names}
     inner = {each.partition("/")[2] for each in names}
@@ -190,7 +194,9 @@ def find_model(
 ) -> Found:
     """The flags say which of those options are given. The first two name Python files."""
     folder = Folder(source, isolated=isolated)
-    found = _search(folder, wanted, module=module, encoder=encoder, program=program)
+    # A user's own file would run unconfined, so it is never merely guessed to be a program.
+    stance: Program = "yes" if program else "maybe" if isolated else "no"
+    found = _search(folder, wanted, module=module, encoder=encoder, program=stance)
     if module and found.kind not in MODULE_WEIGHTS:
         raise BadInput(
             f"module= goes with weights from torch.save or safetensors, but {found.name} is one of "
@@ -206,14 +212,15 @@ def _search(
     *,
     module: bool,
     encoder: bool = False,
-    program: bool = False,
+    program: Program,
 ) -> Found:
     names = bundle.contents or bundle.names
     top = top_folder(names)
     wanted = top + wanted if wanted and top + wanted in names else wanted
     if top + MANIFEST in names and wanted in (None, top + MANIFEST):
         return Found(bundle, top + MANIFEST, "program", bundle.read(top + MANIFEST) or b"", [])
-    if not (wanted or module or program) and len(entries := entry_files(names, bundle.read)) == 1:
+    entries = [] if wanted or module or program == "yes" else entry_files(names, bundle.read)
+    if len(entries) == 1:
         return Found(bundle, entries[0], "python", bundle.read(entries[0]) or b"", [])
     kinds = {name: detect(name, bundle.read(name) or b"") for name in names}
     models = [name for name, kind in kinds.items() if kind in FORMATS]
@@ -227,7 +234,7 @@ def _search(
             beside = next(name for name in names if name != archives[0])
             raise UnreadableAgent(f"{beside} is beside {within}. Put it in that archive.")
         return found
-    if (program or not models) and (name := _program(bundle, names, wanted, sure=program)):
+    if program != "no" and not entries and (name := _program(bundle, kinds, wanted, program)):
         return Found(bundle, name, "program", b"", [])
     if module:
         models = [name for name in models if kinds[name] in MODULE_WEIGHTS] or models
@@ -240,20 +247,29 @@ def _search(
     return Found(bundle, name, kinds[name], bundle.read(name) or b"", statistics)
 
 
-def _program(bundle: Bundle, names: list[str], wanted: str | None, *, sure: bool) -> str | None:
-    """`sure` that there is one, as after `exec:`."""
-    if wanted in names or (sure and len(names) == 1):
-        return wanted if wanted in names else names[0]
-    runnable = [name for name in names if (bundle.read(name) or b"").startswith(EXECUTABLE)]
-    runnable = [name for name in runnable if not LIBRARY.search(name)]
-    if len(runnable) > 1 or (sure and not runnable):
+def _program(
+    bundle: Bundle, kinds: dict[str, str], wanted: str | None, program: Program
+) -> str | None:
+    """Beside weights, a script is a note on how they were made. A binary is more likely to play."""
+    sure, models = program == "yes", [name for name in kinds if kinds[name] in FORMATS]
+    if wanted:
+        return wanted if wanted in kinds and (sure or wanted not in models) else None
+    if sure and len(kinds) == 1:
+        return next(iter(kinds))
+    starts = EXECUTABLE if sure or not models else ELF
+    choices = [name for name in kinds if (bundle.read(name) or b"").startswith(starts)]
+    choices = [name for name in choices if not LIBRARY.search(name)]
+    if choices and not sure:
+        choices += [name for name in models if not FORMATS[kinds[name]].incidental]
+    if len(choices) > 1 or (sure and not choices):
+        choices = (choices or list(kinds))[:20]
         raise MissingOption(
-            f"It is not clear which file is the program: {', '.join((runnable or names)[:20])}. "
-            f'Say so with model=, or add an {MANIFEST} with, say, command = "./bot".',
+            f"It is not clear which file plays: {', '.join(choices)}. Say so with model=, or add "
+            f'an {MANIFEST} with, say, command = "./bot".',
             "model",
-            tuple((runnable or names)[:100]),
+            tuple(choices),
         )
-    return next(iter(runnable), None)
+    return next(iter(choices), None)
 
 
 def _only_model(bundle: Bundle, kinds: dict[str, str]) -> str:

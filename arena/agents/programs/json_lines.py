@@ -10,6 +10,7 @@ from arena.agents.base import AgentFault, Mode
 from arena.agents.programs.process import lines
 from arena.agents.python.agent import PythonOptions, ScriptAgent
 from arena.agents.python.answers import AnswerSheet
+from arena.agents.python.script import LONGEST_SPEECH
 from arena.agents.remote.protocol import hello_request
 from arena.agents.sandbox.child import Deadline, tidy_reason
 from arena.agents.sandbox.pool import AgentChildren
@@ -144,7 +145,8 @@ def _declaration(reply: Message) -> Json:
 
 def _answer(reply: Json, *, continuous: bool) -> Json:
     """In the form that a Python agent's child sends."""
-    answer: dict[str, Any] = {"say": reply.get("say")}
+    said = reply.get("say")
+    answer: dict[str, Any] = {"say": said[:LONGEST_SPEECH]} if isinstance(said, str) else {}
     if "memory" in reply:
         answer["memory"] = _line(reply["memory"])
     action, weights = reply.get("action"), reply.get("probabilities")

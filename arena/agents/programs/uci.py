@@ -19,6 +19,7 @@ from arena.games.decisions import Answers, Decisions, Fault
 MOVES_VIEW = "moves"
 DEFAULT_NODES = 100_000
 SHARD_EPISODES = 16
+DEADLINE_SHARE = 0.8
 DECLARED = re.compile(
     r"option name (.{1,200}?) type (\w+)(?:.*\bmin (-?\d{1,18}) max (-?\d{1,18}))?"
 )
@@ -56,6 +57,9 @@ class UciAgent(Agent):
                 f"It searches {DEFAULT_NODES:,} nodes a move. Set nodes=, depth=, movetime= or "
                 "time_bank= to change that."
             )
+        if deadline.banked and options.deadline:
+            # It shares out the bank as it likes, and knows nothing of the deadline.
+            limits.setdefault("movetime", max(int(DEADLINE_SHARE * 1000 * options.deadline), 1))
         self._limits = " ".join(f"{name} {value}" for name, value in limits.items())
         name = next((line[8:] for line in greeting if line.startswith("id name ")), "unnamed")
         details = {"protocol": "UCI", "engine": tidy_reason(name)[:100]}
@@ -81,12 +85,11 @@ class UciAgent(Agent):
 
     def _move(self, decisions: Decisions, history: Sequence[str], legal: Mapping[int, str]) -> int:
         position = " ".join(["position startpos", *(["moves", *history] if history else [])])
+        # One process serves many episodes, and a move must not depend on which came before.
+        commands = ("ucinewgame", "isready", position, f"go {self._clock()}{self._limits}".strip())
         with self._children.playing(decisions.memory) as child:
-            # One process serves many episodes, and a move must not depend on which came before.
-            fresh = lines("ucinewgame", "isready", until="readyok")
-            child.ask(fresh, Deadline(self._deadline.seconds, self._deadline.setting))
-            search = lines(position, f"go {self._clock()}{self._limits}".strip(), until="bestmove")
-            words = child.ask(search, self._deadline).body["lines"][-1].split()
+            reply = child.ask(lines(*commands, until="bestmove"), self._deadline)
+            words = reply.body["lines"][-1].split()
             self._children.answered(decisions.memory)
         chosen = " ".join(words[1:2]).lower()
         for action, move in legal.items():

@@ -8,6 +8,7 @@ import sysconfig
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal
 
 import arena
@@ -59,8 +60,8 @@ class Launch:
     """What the child does to itself before it reads any request."""
     limits: Limits
     isolated: bool
-    files: object = None
-    """A temporary folder of the agent's, which lasts as long as a child can still be started."""
+    files: "TemporaryDirectory[str] | None" = None
+    """The agent's, if they were unpacked for it alone. They go when it is closed."""
 
     @property
     def needs_scratch(self) -> bool:

@@ -235,5 +235,7 @@ class AgentChildren:
         if self.launch.isolated and out_of_memory_kills() > self._kills_seen:
             raise AgentUnavailable("Its process ended while the machine was out of memory.")
 
-    def close(self) -> None:
+    def close(self, *, keep_files: bool = False) -> None:
         self._dismiss()
+        if self.launch.files and not keep_files:
+            self.launch.files.cleanup()

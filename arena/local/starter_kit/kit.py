@@ -1,6 +1,7 @@
 """Fills in the kit's templates for one game, and writes them to a folder or a zip."""
 
 import io
+import math
 import os
 import re
 import shlex
@@ -98,7 +99,12 @@ def _literal(value: object) -> str:
 
 def _actions(role: Role) -> object:
     space = role.actions
-    return (list(space.low), list(space.high)) if isinstance(space, Continuous) else space.count
+    if not isinstance(space, Continuous):
+        return space.count
+    # A range without an end gets one, since the kit's agent stretches its outputs over it.
+    ends = list(zip(space.low, space.high, strict=True))
+    low = [float(a if math.isfinite(a) else min(-1, b - 2)) for a, b in ends]
+    return low, [float(b if math.isfinite(b) else max(1, a + 2)) for a, b in ends]
 
 
 def _seen(role: Role, view: str) -> str:

@@ -17,7 +17,7 @@ HARMLESS = re.compile(
 HTTP_STATUS = re.compile(r"https?://\S+ answered (\d{3})\b")
 WEIGHTS = re.compile(
     r".*\.(bin|ckpt|csv|data|flax|h5|hdf5|json|keras|msgpack|npz|onnx|pickle|pkl|pt[2h]?"
-    r"|safetensors|ya?ml|zip)",
+    r"|safetensors|ya?ml)",
     re.I,
 )
 
@@ -43,9 +43,12 @@ def reason_of(db: Transaction, match: Match, viewer: Viewer) -> str | None:
 
 
 def public_reason(agent: Agent, reason: str) -> str:
-    """A checkpoint's trouble is with its shapes and format, which are no secret."""
+    """A checkpoint's trouble is with its shapes and format, which are no secret.
+
+    A zip may hold code, whose errors quote it.
+    """
     only_weights = not agent.deleted and all(WEIGHTS.fullmatch(file.name) for file in agent.files)
-    if agent.kind == "file" and not only_weights:
+    if agent.kind == "file" and ("program" in agent.options or not only_weights):
         summary = "Its file could not be run."
     elif reason.startswith(REFUSALS):
         summary = REFUSALS

@@ -83,8 +83,11 @@ def runs_own_code(entry: Entry) -> bool:
     agent = entry.agent
     if agent.kind != "file":
         return agent.kind != "house"
-    if entry.profile and entry.profile.format in CODE_FORMATS:
-        return True
+    if profile := entry.profile:
+        # A team lists each member as `name (format)`.
+        members = (each.rpartition("(")[2][:-1] for each in profile.details.get("members", []))
+        if not {profile.format, *members}.isdisjoint(CODE_FORMATS):
+            return True
     return any(file.name.endswith(".py") for file in agent.files) and not entry.rebuilt
 
 

@@ -162,6 +162,9 @@ def test_a_server_limits_the_simulations_and_holds_it_to_the_deadline(tmp_path):
     record = play(load(tmp_path / "q.pt", hosting=UPLOAD, **options))
     assert faults_of(record) == [Fault.TIMEOUT] * 2
     assert "fewer simulations" in errors_of(record)
+    options |= {"deadline": None, "time_bank": 1e-4}
+    record = play(load(tmp_path / "q.pt", hosting=UPLOAD, **options))
+    assert (faults_of(record), "time_bank=" in errors_of(record)) == ([Fault.TIMEOUT] * 2, True)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import pytest
 
 import arena
 from arena.agents import packages
+from arena.agents.layout import write_zip
 from arena.agents.packages import (
     build_packages,
     check_requirements,
@@ -94,6 +95,21 @@ def test_a_zip_keeps_to_the_limits(tmp_path, monkeypatch, limit, value):
     monkeypatch.setenv(f"ARENA_MAX_{limit}", value)
     with pytest.raises(UnreadableAgent, match=limit):
         load(zipped(tmp_path / "bot.zip", IN_FOLDER | {"mybot/big": "0" * 2**21}))
+
+
+@pytest.mark.slow
+def test_a_small_zip_cannot_fill_the_disk_but_the_clients_own_is_taken(tmp_path, monkeypatch):
+    monkeypatch.setattr("arena.agents.layout.FREE_BYTES", 1000)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    files = {"agent.py": LEGAL, "book": "0" * 100_000}
+    path = zipped(tmp_path / "upload" / "bot.zip", files)
+    with pytest.raises(UnreadableAgent, match="without compression"):
+        load(path.parent, hosting=UPLOAD)
+    with path.open("wb") as target:
+        write_zip({name: lay_out(tmp_path / "bot", files) / name for name in files}, target)
+    with load(path.parent, hosting=UPLOAD):
+        assert len(list(tmp_path.glob("arena-agent-*"))) == 1
+    assert not list(tmp_path.glob("arena-agent-*"))
 
 
 def test_what_is_sent_keeps_its_folders_and_leaves_secrets(tmp_path):

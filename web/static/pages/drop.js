@@ -5,6 +5,11 @@ const MOST_NAMED = 6;
 const isClutter = (path) => path.split("/").some((part) => part.startsWith(".") || part === "__pycache__");
 const atPath = (file, path) => new File([file], path);
 
+function withoutEnvironments(files) {
+  const environments = files.flatMap((file) => file.name.match(/^.*\/(?=pyvenv\.cfg$)/) ?? []);
+  return files.filter((file) => !environments.some((folder) => file.name.startsWith(folder)));
+}
+
 /** The files of a dropped entry, each named by its path. */
 async function filesOf(entry) {
   const path = entry.fullPath.slice(1);
@@ -29,7 +34,7 @@ if (zone) {
   const folder = document.querySelector("[data-folder]");
   const take = (files) => {
     const chosen = new DataTransfer();
-    for (const file of files) chosen.items.add(file);
+    for (const file of withoutEnvironments(files)) chosen.items.add(file);
     input.files = chosen.files;
     input.dispatchEvent(new Event("change"));
   };
