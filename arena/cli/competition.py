@@ -79,7 +79,7 @@ def starter_kit(
 def submit(
     competition: Reference,
     agent: Annotated[str, typer.Argument(help="A file or a folder, then any ,option=value.")],
-    name: Annotated[str | None, typer.Option(help="By default, yours and the file's.")] = None,
+    name: Annotated[str | None, typer.Option(help="By default, the file's.")] = None,
     file: Annotated[
         list[Path] | None, typer.Option(metavar="PATH", help="Another file that it needs.")
     ] = None,
@@ -217,7 +217,7 @@ def close(
 def extend(
     competition: Reference,
     phase: PhaseName,
-    team: TeamName,
+    team: Annotated[str, typer.Argument(help="Its name, or a member's.")],
     closes: Annotated[str, typer.Option(help=TIME_HELP)],
     reason: Reason = "",
     replay: Annotated[
@@ -229,7 +229,7 @@ def extend(
     """Give one team a later deadline. The final waits for it."""
     with _opened(competition, url) as found:
         extended = found.extend(phase, team, closes, reason=reason, replay=replay)
-    _done(extended, f"{team} has until {closes}.", as_json)
+    _done(extended, f"{extended['name']} has until {closes}.", as_json)
 
 
 @app.command(rich_help_panel=ORGANISERS)

@@ -159,7 +159,10 @@ def _match_ids(
         return
     seen = set()
     for agent in [[each] for each in agents] or [[]]:
-        for each in listed(client, "/matches", game=game or "", agent=agent, limit=100):
+        # A dataset is made to be shared, so a hidden phase's matches must be named.
+        with client._connection.without_hidden():
+            found = list(listed(client, "/matches", game=game or "", agent=agent, limit=100))
+        for each in found:
             if each["episodes_done"] and each["id"] not in seen:
                 seen.add(each["id"])
                 yield each["id"]

@@ -2,10 +2,9 @@ import csv
 
 import pytest
 
-from arena.client import Client
+from arena.client.dataset import _match_ids
 from arena.client.site import site
 from arena.services.competitions.rounds import review_phases
-from tests.support.arenas import ADMIN_TOKEN
 from tests.support.commands import run
 from tests.support.courses import bettor, in_hours
 
@@ -13,7 +12,7 @@ COURSE = """
 name = "Poker"
 game = "kuhn_poker"
 episodes = 20
-marks = []
+marks = ["random"]
 timezone = "Asia/Tokyo"
 packages = []
 time_bank = 30
@@ -48,8 +47,8 @@ def test_a_competition_by_commands(client, arena, table, tmp_path, monkeypatch):
     become(b)
     competition("join", "Poker", "A & B?")
     entry = competition("submit", "Poker", table, "--json").json
-    assert (entry["name"], entry["options"]["time_bank"]) == ("b/bold", 30)
-    assert competition("choose", "Poker", "b/bold", "--json").json["phases"][0]["chosen"]
+    assert (entry["name"], entry["options"]["time_bank"]) == ("bold", 30)
+    assert competition("choose", "Poker", "bold", "--json").json["phases"][0]["chosen"]
     become(c)
     (timid := tmp_path / "timid.json").write_bytes(bettor(0))
     for file in (table, timid):
@@ -69,11 +68,13 @@ def test_a_competition_by_commands(client, arena, table, tmp_path, monkeypatch):
     rows = csv.DictReader(grades.read_text().splitlines())
     assert [(row["members"], row["note"]) for row in rows] == [("a, b", ""), ("c", "Disqualified")]
 
-    with Client(token=ADMIN_TOKEN) as administrator:
-        site(tmp_path / "site", administrator, games=["kuhn_poker"], private_prompts=True)
-        assert administrator.request("GET", "/matches")["items"]
-    files = [path for path in (tmp_path / "site").rglob("*") if path.is_file()]
-    assert not any(b"b/bold" in path.read_bytes() for path in files)
+    def site_shows_the_final(folder):
+        site(folder, client, games=["kuhn_poker"], private_prompts=True)
+        return any("Final round" in path.read_text() for path in folder.rglob("*.html"))
+
+    assert not site_shows_the_final(tmp_path / "before")
+    assert client.request("GET", "/matches")["items"]
+    assert list(_match_ids(client, None, [], [])) == [], "A dataset would hold them."
 
     become(a)
     kept = grades.read_text()
@@ -81,6 +82,8 @@ def test_a_competition_by_commands(client, arena, table, tmp_path, monkeypatch):
     assert grades.read_text() == kept
     become(arena)
     competition("publish", "Poker", "Final round")
+    assert site_shows_the_final(tmp_path / "after")
+    assert list(_match_ids(client, None, [], []))
     competition("replay", "Poker", "Final round", "--reason", "To be sure")
     assert "To be sure" in competition("record", "Poker").out
     assert "Final round" in competition("list").out

@@ -1,22 +1,30 @@
 import csv
 import io
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
-from sqlalchemy import update
+from sqlalchemy import select, update
 
 from arena.services import jobs
 from arena.services.attempt import Attempt
+from arena.services.backups import back_up, restore
 from arena.services.competitions.rounds import review_phases
 from arena.services.housekeeping import tidy_arena
+from arena.services.site import Site
+from arena.settings import Settings
 from arena.store.columns import now
 from arena.store.competitions import Slot
-from arena.store.tables import Agent, Tournament
-from tests.support.courses import FIRST, LAST, announce, bettor, in_hours, phase
+from arena.store.tables import Agent, Job, Tournament
+from tests.support.arenas import ADMIN_TOKEN, LocalArena
+from tests.support.courses import FIRST, LAST, Course, announce, bettor, in_hours, phase
+from tests.support.pages import Visitor
 
 BOLD, MIDDLING, TIMID = bettor(1), bettor(0.5), bettor(0)
 VARIANT = "kuhn_poker(players=3)"
+on_one_database = pytest.mark.parametrize("database_url", [None], ids=["sqlite"])
 
 
 @pytest.fixture
@@ -36,6 +44,7 @@ def end_extensions(arena):
         db.execute(update(Slot).where(Slot.closes.is_not(None)).values(closes=now()))
 
 
+@on_one_database
 def test_house_agents_take_no_place_and_no_points_and_no_ladder_moves(arena, members):
     course, _ = entered(arena, members, marks=None)
     course.close("Final")
@@ -46,12 +55,13 @@ def test_house_agents_take_no_place_and_no_points_and_no_ladder_moves(arena, mem
     assert all(0 < mark["score"] < 1 for mark in standings["marks"])
     [final] = course.finals()
     board = arena.get(f"/tournaments/{final['id']}")["leaderboard"]
-    assert {row["name"] for row in board["entries"]} == {"a/policy", "b/policy", "c/policy"}
+    assert {row["name"] for row in board["entries"]} == {"policy", "policy (b)", "policy (c)"}
     assert not any(row["episodes"] for row in arena.board("kuhn_poker").values())
-    assert "a/policy" not in arena.board("kuhn_poker")
+    assert "policy" not in arena.board("kuhn_poker")
     assert arena.client.get(f"/tournaments/{final['id']}").status_code == 200
 
 
+@on_one_database
 def test_an_opponent_gives_points_and_has_no_place(arena, members):
     course, _ = entered(arena, members)
     course.upload(members[0], TIMID, 403, opponent_in="Final")
@@ -84,7 +94,7 @@ def test_a_late_upload_replaces_nothing_and_one_admitted_late_counts(arena, memb
     course.close("One", run=False)
     assert "One closed at" in course.upload(b, TIMID, 409)["detail"]
     review_phases(arena.site)
-    assert "admission of a/policy" in arena.get(course.path)["phases"][0]["reason"]
+    assert "admission of policy" in arena.get(course.path)["phases"][0]["reason"]
     arena.patch(f"{course.path}/phases/Two", opens=in_hours(0))
     later = course.upload(b, BOLD)["id"]
     course.run()
@@ -236,6 +246,60 @@ def test_an_extension_a_disqualification_and_a_replay_are_on_record(arena, membe
     assert all(reason in record for reason in ("Illness", "Copied", "Appeal", "A slow worker"))
 
 
+def test_a_member_who_missed_the_deadline_altogether_can_be_let_in(arena, members):
+    course, _ = entered(arena, members[1:2])
+    course.close("Final")
+    late = {"team": "a", "closes": in_hours(1), "replay": True}
+    arena.post(f"{course.path}/phases/Final/extensions", 404, **late | {"team": "nobody"})
+    arena.post(f"{course.path}/phases/Final/extensions", 200, **late)
+    course.upload(members[2], BOLD, 409)
+    course.upload(members[0], TIMID)
+    end_extensions(arena)
+    course.run()
+    assert course.table("Final", "place", "members") == [("b", 1, ["b"]), ("a", 2, ["a"])]
+
+
+def test_a_final_waits_for_an_upload_that_arena_failed_to_check(arena, members):
+    course, [entry] = entered(arena, members[:1])
+    with arena.site.database.writing() as db:
+        job = db.scalars(select(Job).filter_by(subject=entry)).one()
+        jobs.give_up(db, job, "The disk was full.")
+    course.close("Final")
+    assert "retry or cancel" in arena.get(course.path)["phases"][0]["reason"]
+    arena.post(f"/jobs/{job.id}/retry", 200)
+    course.run()
+    assert course.table("Final", "place", "agent_id") == [("a", 1, entry)]
+
+
+def test_uploads_that_arrive_together_are_counted_and_named_in_turn(arena, members):
+    course = announce(arena, phase("Final", per_day=1))
+
+    def upload(member):
+        form = {"data": {"competition": course.id}, "files": {"file": ("policy.json", BOLD)}}
+        return member.request("POST", "/agents", **form).status_code
+
+    with ThreadPoolExecutor(6) as pool:
+        assert sorted(pool.map(upload, members * 2)) == [202] * 3 + [429] * 3
+    assert [len(team["uploads"]) for team in arena.get(course.path)["teams"]] == [1] * 3
+
+
+@pytest.mark.slow
+def test_a_backup_keeps_a_competition_and_its_secret(arena, members, tmp_path):
+    course, _ = entered(arena, members, phase("Final", hidden=True))
+    members[0].post(f"{course.path}/teams/a/invitations", 200, member="b")
+    course.close("Final")
+    back_up(arena.site, tmp_path / "backup.zip", with_secret_key=True)
+    settings = Settings(data_dir=tmp_path / "new", admin_token=ADMIN_TOKEN, ladder=False)
+    with closing(Site.unchecked(settings)) as vacant:
+        restore(vacant, tmp_path / "backup.zip")
+    with closing(Site.open(settings)) as site:
+        copy = Course(LocalArena(site), course.id)
+        copy.run()
+        assert copy.arena.get(course.path) == arena.get(course.path)
+        assert (copy.standings("Final"), len(copy.finals())) == (course.standings("Final"), 1)
+        assert copy.arena.nobody.get("/matches")["items"] == []
+
+
 @pytest.mark.slow
 def test_a_hidden_phase_changes_nothing_that_a_member_sees_until_it_is_published(arena, members):
     a, b, c = members
@@ -257,7 +321,7 @@ def test_a_hidden_phase_changes_nothing_that_a_member_sees_until_it_is_published
     review_phases(arena.site)
     while arena.work(1):
         assert seen() == before
-    assert "c/policy could not be loaded" in arena.get(course.path)["phases"][0]["reason"]
+    assert "policy could not be loaded" in arena.get(course.path)["phases"][0]["reason"]
     assert "give a hidden phase away" in str(arena.post("/matches", 409, game=VARIANT, agents=ids))
 
     arena.post(f"{course.path}/phases/Final/publish", 200)
@@ -270,6 +334,7 @@ def test_a_hidden_phase_changes_nothing_that_a_member_sees_until_it_is_published
 
 
 @pytest.mark.slow
+@on_one_database
 def test_several_games_are_added_up_and_exported_with_faults(arena, members):
     a, b, c = members
     course = announce(arena, phase("Final"), games=["tic_tac_toe"], seed=1)
@@ -284,9 +349,11 @@ def test_several_games_are_added_up_and_exported_with_faults(arena, members):
     assert first.items() >= (expected | {"faults": "0", "points in tic_tac_toe": "1.0"}).items()
     assert (second["place"], second["points"], int(second["faults"]) > 16) == ("2", "0.0", True)
     assert (idle["team"], idle["place"], idle["note"]) == ("Idle", "", "No entry")
+    assert Visitor(arena).get(course.path).rows[0][3:6] == ["1", "1", "2"]
 
 
 @pytest.mark.slow
+@on_one_database
 def test_in_scenarios_teams_are_ranked_by_mean_return(arena, members):
     course = announce(arena, phase("Final"), game="prisoners_dilemma", episodes=2)
     for member, policy in zip(members, (FIRST, LAST), strict=False):
@@ -304,6 +371,7 @@ def test_in_scenarios_teams_are_ranked_by_mean_return(arena, members):
 
 @pytest.mark.parametrize("format_", ["round_robin", "swiss"])
 @pytest.mark.parametrize("teams", [0, 1, 3])
+@on_one_database
 def test_a_final_ends_however_few_have_entered(arena, members, teams, format_):
     course, _ = entered(arena, members[:teams], marks=[], format=format_)
     course.close("Final")
@@ -333,12 +401,14 @@ def test_identical_files_of_different_teams_are_flagged(arena, members):
         ({"game": None}, "No game"),
     ],
 )
+@on_one_database
 def test_terms_that_cannot_work_are_refused(arena, terms, words):
     body = {"name": "Course", "game": "kuhn_poker", "phases": [phase("One")], **terms}
     assert words in arena.request("POST", "/competitions", json=body).json()["detail"]
     assert arena.get("/competitions")["items"] == []
 
 
+@on_one_database
 def test_an_upload_keeps_to_the_competitions_terms(arena, members):
     course = announce(arena, phase("Final"))
     form = {"competition": course.id, "source": "remote:https://example.org"}

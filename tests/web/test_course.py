@@ -106,9 +106,10 @@ def test_a_course_from_its_announcement_to_the_grades(tmp_path):
         press(second, "Join")
         for page, chance in ((second, 1), (first, 0), (third, 0.5), (fourth, 0)):
             upload(page, home, chance)
+        fits(first, tmp_path / "entry")
         first.goto(home)
         with first.expect_navigation():
-            first.locator("#team tr", has_text="member-2/policy").get_by_text("Choose").click()
+            first.locator("#team tr").last.get_by_text("Choose").click()
         expect(first.locator("#team")).to_contain_text("1 upload left today")
         fits(first, tmp_path / "open")
 

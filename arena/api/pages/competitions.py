@@ -167,7 +167,7 @@ def extend_deadline(
     viewer: CurrentViewer,
 ) -> Response:
     with site.database.writing() as db:
-        organise.extend(db, competition_id, phase, body, viewer)
+        organise.extend(db, site, competition_id, phase, body, viewer)
     return _organisers_page(competition_id)
 
 

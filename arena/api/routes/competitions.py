@@ -150,8 +150,8 @@ def extend_deadline(
 ) -> TeamDocument:
     """Give one team a later deadline. The final waits for it."""
     with site.database.writing() as db:
-        organise.extend(db, competition_id, phase, body, viewer)
-        return read.get_team(db, competition_id, body.team, viewer)
+        team = organise.extend(db, site, competition_id, phase, body, viewer)
+        return read.get_team(db, competition_id, team.id, viewer)
 
 
 @router.post(f"{PHASE}/replay", status_code=202)

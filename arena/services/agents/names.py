@@ -45,6 +45,8 @@ def rename(db: Transaction, agent: Agent, default: str) -> None:
 
 def take_over(db: Transaction, agent: Agent) -> None:
     """A version that has just been admitted takes the name from any that its owner chose."""
+    if agent.team_id:
+        return
     for chosen in db.scalars(select(Agent).filter_by(name=agent.name, chosen=True)):
         chosen.chosen = chosen.version > agent.version
 

@@ -114,7 +114,8 @@ def get_agent(db: Transaction, agent_id: str, viewer: Viewer) -> AgentDocument:
 def list_agents(db: Transaction, wanted: AgentFilter, viewer: Viewer) -> Page[AgentDocument]:
     # A competition's uploads are listed for their own team.
     entered = Agent.team_id.is_not(None) if viewer.admin else Agent.team_id.in_(teams_of(viewer))
-    query = select(Agent).where(Agent.entries.any(Entry.on_ladder) | entered)
+    on_a_ladder = Agent.id.in_(select(Entry.agent_id).where(Entry.on_ladder))
+    query = select(Agent).where(on_a_ladder | entered)
     query = query.where(~(Agent.deleted & turned_away()))
     query = query.options(selectinload(Agent.entries), selectinload(Agent.owner))
     if wanted.game:

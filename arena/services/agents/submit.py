@@ -75,16 +75,15 @@ def _vet(
     viewer.require_member("submit an agent")
     require_upload_allowance(db, site, viewer, size=sum(f.size for f in submission.files))
     spec = _spec_of(site, submission)
-    if not (submission.name.strip() or submission.competition):
+    # A whole class uploads under one name, and no deadline should be missed for that.
+    if submission.competition or not submission.name.strip():
         spec = replace(spec, label=free_name(db, spec.name, viewer.id))
     if submission.competition:
         roster = Roster(db, submission.competition)
         named = games_of_upload(
             roster, viewer, named=submission.games, kind=spec.kind, phase=submission.opponent_in
         )
-        # A whole class uploads files of one name.
-        label = spec.label or f"{viewer.name}/{spec.name}"[:LONGEST_NAME]
-        spec = replace(spec, label=label, options=imposed_options(roster, spec.options, spec.kind))
+        spec = replace(spec, options=imposed_options(roster, spec.options, spec.kind))
     elif submission.opponent_in:
         raise BadInput("`opponent_in` names a phase of a competition. Give `competition` too.")
     elif not (named := [game_for(db, name, viewer) for name in submission.games]):
@@ -122,9 +121,10 @@ def submit_agent(
     """An upload may import `packages`, and those that the whole arena offers."""
     viewer.require_member("submit an agent")
     lock_allowance(db, viewer)
-    agent, games = _vet(db, site, submission, viewer)
     if submission.competition:
-        packages = Roster(db, submission.competition).terms.packages
+        # Locked, so that uploads which arrive together are counted and named one after another.
+        packages = Roster(db, submission.competition, lock=True).terms.packages
+    agent, games = _vet(db, site, submission, viewer)
     agent.packages = offered_packages(site, packages) if agent.kind == "file" else []
     vacate(db, agent.name)
     # The same content, stored again, mends a damaged blob.

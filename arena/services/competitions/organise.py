@@ -11,9 +11,11 @@ from arena.services import audit
 from arena.services.access import Viewer
 from arena.services.competitions.rounds import stop_round
 from arena.services.entries import open_ladder
+from arena.services.site import Site
 from arena.services.teams.fields import Request, Time, in_zone, written
+from arena.services.teams.members import team_for
 from arena.services.teams.roster import Roster
-from arena.store.competitions import Phase
+from arena.store.competitions import Phase, Team
 from arena.store.database import Transaction
 from arena.store.tables import Agent, Entry, Match, Tournament
 
@@ -25,19 +27,25 @@ class Ruling(Request):
 
 
 class Extension(Request):
-    team: str = Field(description="Its id or its name.")
+    team: str = Field(description="Its id or name; or a member's name, even one who has no team.")
     closes: Time
     reason: str = Field("", max_length=2000)
     replay: bool = Field(False, description="Needed once the final has begun: it is played again.")
 
 
 def extend(
-    db: Transaction, competition_id: str, name: str, extension: Extension, viewer: Viewer
-) -> None:
+    db: Transaction,
+    site: Site,
+    competition_id: str,
+    name: str,
+    extension: Extension,
+    viewer: Viewer,
+) -> Team:
     """The final waits for it."""
     viewer.require_admin("extend a deadline")
     roster = Roster(db, competition_id, lock=True)
-    phase, team, zone = roster.phase(name), roster.team(extension.team), roster.terms.timezone
+    phase, zone = roster.phase(name), roster.terms.timezone
+    team = team_for(roster, site, extension.team)
     closes = in_zone(extension.closes, zone)
     if closes <= phase.closes:
         raise BadInput(f"{phase.name} closes at {written(phase.closes, zone)}. Give a later time.")
@@ -54,6 +62,7 @@ def extend(
     if slot.frozen:
         slot.frozen, slot.agent_id = False, None
     slot.closes = closes
+    return team
 
 
 def replay_final(

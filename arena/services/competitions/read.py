@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
-from arena.errors import NotFound
+from arena.errors import ArenaError, NotFound
 from arena.games.contract import Game
 from arena.games.registry import load_game
 from arena.local.starter_kit.kit import kit_files
@@ -17,6 +17,7 @@ from arena.services.access import Viewer
 from arena.services.agents.options import offered_packages
 from arena.services.audit import ActionDocument
 from arena.services.competitions.rounds import why_held_up
+from arena.services.entries import name_tags
 from arena.services.games import find_game
 from arena.services.paging import Page, Paging, paginate
 from arena.services.site import Site
@@ -24,6 +25,7 @@ from arena.services.teams.roster import Roster
 from arena.services.teams.uploads import imposed_options, uploads_left
 from arena.store.competitions import Competition, Phase, Team, TeamInvitation
 from arena.store.database import Transaction, fetch
+from arena.store.shapes import NameTag
 from arena.store.statuses import OPEN, AgentStatus, Status
 from arena.store.tables import Agent, User
 
@@ -40,7 +42,7 @@ class PhaseDocument(BaseModel):
     status: PhaseStatus = Field(description="A hidden phase stays `closed` until it is published.")
     episodes: int | None = Field(None, description=UNLESS_HIDDEN)
     games: list[str] | None = Field(None, description=UNLESS_HIDDEN)
-    opponents: list[str] | None = Field(None, description=UNLESS_HIDDEN)
+    opponents: list[NameTag] | None = Field(None, description=UNLESS_HIDDEN)
     replays: int | None = Field(None, description=UNLESS_HIDDEN)
     frozen: bool | None = Field(None, description=UNLESS_HIDDEN)
     reason: str | None = Field(None, description="For administrators.")
@@ -181,11 +183,19 @@ def find_duplicates(db: Transaction, competition_id: str, viewer: Viewer) -> lis
     return sorted(found, key=lambda each: (len(each.teams), -each.size))
 
 
+def _game_name(key: str) -> str:
+    """A game's package may have been removed since."""
+    try:
+        return load_game(key).name
+    except ArenaError:
+        return key
+
+
 def _summary(roster: Roster, viewer: Viewer) -> CompetitionSummary:
     return CompetitionSummary(
         id=roster.id,
         name=roster.competition.name,
-        games=[load_game(key).name for key in roster.terms.games],
+        games=[_game_name(key) for key in roster.terms.games],
         timezone=roster.terms.timezone,
         created_at=roster.competition.created_at,
         phases=[_phase(roster, phase, viewer) for phase in roster.phases],
@@ -205,10 +215,12 @@ def _phase(roster: Roster, phase: Phase, viewer: Viewer) -> PhaseDocument:
         phase.replays,
         bool(phase.frozen_at),
     )
-    shown.games = [load_game(key).name for key in phase.games]
-    uploaded = select(Agent.name).where(Agent.id.in_(phase.opponents), Agent.kind != "house")
-    house = [k.removeprefix(HOUSE_PREFIX) for k in phase.opponents if k.startswith(HOUSE_PREFIX)]
-    shown.opponents = [*house, *roster.db.scalars(uploaded.where(~Agent.deleted))]
+    shown.games = [_game_name(key) for key in phase.games]
+    house = [key for key in phase.opponents if key.startswith(HOUSE_PREFIX)]
+    in_play = Agent.status.not_in([AgentStatus.REJECTED, AgentStatus.RETIRED])
+    uploaded = select(Agent).where(Agent.id.in_(set(phase.opponents) - set(house)), in_play)
+    shown.opponents = [NameTag(id=key, name=key.removeprefix(HOUSE_PREFIX)) for key in house]
+    shown.opponents += name_tags(roster.db.scalars(uploaded.order_by(Agent.id)).all())
     if phase.frozen_at:
         statuses = {each.status for each in roster.tournaments(phase, phase.final)}
         ended = "finished" if statuses <= {Status.FINISHED} else "stopped"

@@ -169,7 +169,8 @@ def _start_tournament(roster: Roster, phase: Phase, game: Game) -> None:
     open_ladder(db, game, hidden_by=phase.secret)
     if not (entrants := _able(db, phase, game, phase.lineup)):
         return
-    opponents = [e for e in _able(db, phase, game, phase.opponents) if not e.agent.deleted]
+    named = _able(db, phase, game, phase.opponents)
+    opponents = [entry for entry in named if entry.agent.status != AgentStatus.RETIRED]
     house = [HOUSE_PREFIX + name for name in game.house_agents()]
     wanted = house if terms.marks is None else terms.marks
     marks = [entry for entry in _able(db, phase, game, wanted) if entry not in opponents]

@@ -57,6 +57,16 @@ def found_team(roster: Roster, site: Site, viewer: Viewer, name: str | None = No
     return team
 
 
+def team_for(roster: Roster, site: Site, reference: str) -> Team:
+    """That team, or that member's. Whoever missed a deadline altogether has none, and gets one."""
+    try:
+        return roster.team(reference)
+    except NotFound:
+        if not (user := roster.db.scalar(select(User).filter_by(name=reference, deleted=False))):
+            raise
+    return roster.team_of(user.id) or found_team(roster, site, Viewer(user.id, user.name))
+
+
 def invite(
     db: Transaction, competition_id: str, team_id: str, request: MemberRequest, viewer: Viewer
 ) -> Team:

@@ -68,7 +68,7 @@ def enter(
     if phase:
         agent.hidden_by = phase.secret
     else:
-        # Again, now that nobody else can use up the day's uploads or freeze the entries.
+        # Again, at the very moment that it is dated by.
         _require_open(roster, team := roster.team_of(viewer.id), viewer)
         agent.team_id = (team or found_team(roster, site, viewer)).id
     agent.created_at = roster.moment
