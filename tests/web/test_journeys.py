@@ -115,6 +115,7 @@ def test_an_llm_is_mended_where_its_failure_is_shown(page, server):
         with page.expect_navigation():
             press(page, "Save the connection")
         assert elsewhere.requests[0].headers["authorization"] == "Bearer sk-second"
+        expect(page.locator("#about")).to_contain_text(elsewhere.url)
         options = server.get(f"/agents/{agent}")["options"]
         assert (options["timeout"], options["concurrency"]) == (45, 2)
 

@@ -6,7 +6,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import select
 
-from arena.agents.llm.options import OPERATIONAL_OPTIONS
+from arena.agents.endpoints.options import parse_url, public_url
+from arena.agents.llm.options import OPERATIONAL_OPTIONS, PUBLIC_URLS
 from arena.errors import BadInput, Conflict
 from arena.games.registry import load_game
 from arena.services.access import Viewer
@@ -78,6 +79,8 @@ def change_agent(
     amended = bool(options) or change.source is not None
     if amended:
         set_options(site, agent, amended_options(site, agent, options), trusted=is_trusted(agent))
+        if agent.kind == "llm" and agent.admitted and "base_url" in options:
+            _note_address(agent)
         _republish(db, agent)
     if change.chosen:
         _choose(db, agent)
@@ -113,6 +116,15 @@ def set_status(
 def _republish(db: Transaction, agent: Agent) -> None:
     for entry in agent.entries:
         request_publication(db, entry.game)
+
+
+def _note_address(agent: Agent) -> None:
+    """Its page names the endpoint from what admission found."""
+    address = agent.options.get("base_url") or PUBLIC_URLS[agent.options.get("api", "openai")]
+    shown = public_url(parse_url(address, example=PUBLIC_URLS["openai"]))
+    for entry in agent.entries:
+        details = {**entry.admitted_profile.details, "endpoint": shown}
+        entry.profile = entry.admitted_profile.model_copy(update={"details": details})
 
 
 def _choose(db: Transaction, agent: Agent) -> None:

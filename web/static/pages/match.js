@@ -29,7 +29,7 @@ function addressOf(episode, move) {
 
 function showNotes() {
   // It keeps its height from move to move, so that the list above it holds still.
-  if (probabilities.length || viewer.frame.moves.some((move) => move.note)) viewer.aside.classList.add("noted");
+  if (probabilities.length || viewer.frame.moves.some((move) => move.note)) Object.assign(viewer.aside, { className: "beside noted", tabIndex: 0 });
   fill(viewer.aside, notesOn(viewer.frame, viewer.episode, probabilities));
   exchange.show(viewer.episode, viewer.index);
 }

@@ -30,7 +30,7 @@ export class Viewer extends EventTarget {
     this.talk = html("div", { class: "talk" });
     this.players = html("ul", { class: "players" });
     this.status = html("p", { class: "status", role: "status" });
-    this.list = html("ol", { class: "moves", "aria-label": "Moves", onclick: (event) => this.#onRow(event) });
+    this.list = html("ol", { class: "moves", "aria-label": "Moves", tabindex: 0, onclick: (event) => this.#onRow(event) });
     /** For what the page adds beside a move. */
     this.aside = html("div", { class: "beside" });
     fill(root,
