@@ -60,10 +60,10 @@ def _stockfish_values(path: str, views: Array) -> Floats:
     from arena.games.search.stockfish import move_values
 
     values = np.full((len(views), ACTION_COUNT), -np.inf, dtype=np.float32)
-    found = move_values(path, [history for history, _ in views], STOCKFISH_DEPTH)
+    found = move_values(path, [history for history, _ in views], STOCKFISH_DEPTH, JUDGE_MARGIN)
     for row, scores in enumerate(found):
         moves = views[row][1]
-        values[row, list(moves)] = [scores[move] for move in moves.values()]
+        values[row, list(moves)] = [scores.get(move, -np.inf) for move in moves.values()]
     return values
 
 
@@ -95,7 +95,7 @@ class Chess(OpenSpielGame):
         searcher = f"a search {JUDGE_DEPTH} plies deep"
         values, positions = partial(_values, depth=JUDGE_DEPTH, margin=JUDGE_MARGIN), 400
         if path := find_stockfish():
-            searcher = f"{engine_name(path)} at depth {STOCKFISH_DEPTH}"
+            searcher = f"{engine_name(path)} to depth {STOCKFISH_DEPTH}"
             values, positions = partial(_stockfish_values, path), 200
         description = f"{searcher}, within {JUDGE_MARGIN} centipawns"
         return Judge(description, MOVES_VIEW, values, positions, tolerance=JUDGE_MARGIN)

@@ -12,8 +12,10 @@ from arena.errors import ArenaError
 from arena.preemption import checkpoint
 
 MATE = 100_000
-MOST_MOVES = 256
-LINE = re.compile(r"info .*\bscore (cp|mate) (-?\d+) .*?\bpv (\w+)")
+WIDTHS = (3, 12, 256)
+"""How many moves are valued: more, for as long as all of them are among the best."""
+MOST_NODES = 50_000
+LINE = re.compile(r"info .*\bmultipv (\d+) .*?\bscore (cp|mate) (-?\d+) .*?\bpv (\w+)")
 
 
 def find_stockfish() -> str | None:
@@ -28,19 +30,38 @@ def engine_name(path: str) -> str:
         return next(names, "Stockfish").strip()
 
 
-def move_values(path: str, games: Iterable[Sequence[str]], depth: int) -> Iterator[dict[str, int]]:
-    """After each list of moves: centipawns for the mover by move. Every mate is worth the same."""
+def move_values(
+    path: str, games: Iterable[Sequence[str]], depth: int, margin: int
+) -> Iterator[dict[str, int]]:
+    """After each list of moves: centipawns for the mover, by move. All mates are worth the same.
+
+    Moves that are more than `margin` below the best may be left out.
+    """
     with _running(path) as engine:
-        _ask(engine, f"uci\nsetoption name MultiPV value {MOST_MOVES}", "uciok")
+        _ask(engine, "uci\nsetoption name Hash value 4", "uciok")
         for history in games:
             checkpoint()
-            # From an empty hash table, so that the order of the positions changes nothing.
-            search = f"ucinewgame\nposition startpos moves {' '.join(history)}\ngo depth {depth}"
-            scores = filter(None, map(LINE.match, _ask(engine, search, "bestmove")))
-            yield {
-                move: int(score) if unit == "cp" else MATE if int(score) > 0 else -MATE
-                for unit, score, move in (each.groups() for each in scores)
-            }
+            for width in WIDTHS:
+                scores = _best_moves(engine, history, depth, width)
+                if len(scores) < width or max(scores.values()) - min(scores.values()) > margin:
+                    break
+            yield scores
+
+
+def _best_moves(
+    engine: "subprocess.Popen[str]", history: Sequence[str], depth: int, width: int
+) -> dict[str, int]:
+    """From an empty hash table, so that the order of the positions changes nothing."""
+    search = (
+        f"setoption name MultiPV value {width}\nucinewgame\n"
+        f"position startpos moves {' '.join(history)}\ngo depth {depth} nodes {MOST_NODES}"
+    )
+    found = filter(None, map(LINE.match, _ask(engine, search, "bestmove")))
+    latest = {rank: rest for rank, *rest in (each.groups() for each in found)}
+    return {
+        move: int(score) if unit == "cp" else MATE if int(score) > 0 else -MATE
+        for unit, score, move in latest.values()
+    }
 
 
 @contextmanager
