@@ -14,6 +14,7 @@ import pytest
 import arena
 from arena.agents.checkpoints.formats import find_model
 from arena.agents.programs.uci import UciOptions
+from arena.engine.judging import judge_moves
 from arena.errors import BadInput, IncompatibleAgent, MissingOption, UnreadableAgent
 from arena.games.registry import load_game
 from tests.support.commands import run
@@ -180,6 +181,14 @@ def test_stockfish_judges_where_it_is_installed(stockfish, monkeypatch):
     monkeypatch.setattr("shutil.which", lambda *_, **__: None)
     assert "4 plies" in game.judge.description
     assert moves[np.argmax(game.judge.values([(history, moves)]))] == "d8h4"
+
+
+@pytest.mark.slow
+def test_stockfish_finds_an_engines_moves_better_than_random_ones(stockfish):
+    with load(stockfish, "chess", program="uci", nodes=5000, Hash=1) as agent:
+        record = play(agent, "chess", episodes=4)
+    engine, random = judge_moves(load_game("chess"), record, positions=40)
+    assert engine.share > random.share + 0.2
 
 
 def test_every_option_is_documented():

@@ -71,7 +71,9 @@ def test_the_connect_four_solver_agrees_with_openspiels_search():
     ],
 )
 @pytest.mark.slow
-def test_a_stronger_agent_makes_more_best_moves(name, stronger, positions):
+def test_a_stronger_agent_makes_more_best_moves(name, stronger, positions, monkeypatch):
+    """By Arena's own judges. Stockfish's verdicts are tested with the engines."""
+    monkeypatch.setattr("arena.games.search.stockfish.find_stockfish", lambda: None)
     record = record_of(name, stronger, "random", episodes=16)
     first, second = judge_moves(load_game(name), record, positions=positions)
     assert first.judged + second.judged <= positions
