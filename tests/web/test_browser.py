@@ -11,7 +11,7 @@ from arena.games.registry import game_ids, load_game
 from arena.settings import bundled
 from tests.support import checkpoints, drawings
 from tests.support.arenas import Server
-from tests.support.browser import chromium, signed_in, watched_page
+from tests.support.browser import PHONE, chromium, signed_in, watched_page
 from tests.support.endpoint import Endpoint
 from tests.support.entries import PACKAGE, lay_out
 from tests.support.programs import wait_for
@@ -25,6 +25,12 @@ DROP = """([name, bytes]) => {
   dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
   document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
 }"""
+SMALL_PRINT = """() => [...document.querySelectorAll(".stage *")].filter((each) => {
+  const written = [...each.childNodes].some((node) => node.data?.trim());
+  const { a = 1, b = 0 } = each.getScreenCTM?.() ?? {};
+  const pixels = parseFloat(getComputedStyle(each).fontSize) * Math.hypot(a, b);
+  return written && each.checkVisibility() && pixels < 10.5;
+}).map((each) => each.outerHTML).slice(0, 4)"""
 SCRUB_TO_THE_END = """() => {
   const scrubber = document.querySelector(".scrub input");
   const stride = Math.ceil(scrubber.max / 100);
@@ -225,8 +231,12 @@ def test_stepping_through_a_replay(page, server, game):
     at_move(page, len(replay["frames"]) - 1)
     expect(page.locator(".panel > .status")).to_have_text(replay["ending"])
     expect(page.locator(".stage > *")).to_be_visible()
+    assert page.locator(".moves .count").last.evaluate("(it) => it.scrollWidth <= it.clientWidth")
     assert page.locator(".stage > .text-frame").count() == (load_game(game).drawing is None)
+    page.set_viewport_size(PHONE)
+    assert page.evaluate(SMALL_PRINT) == []
     page.set_viewport_size({"width": 360, "height": 740})
+    expect(page.locator(".panel > .status")).to_be_in_viewport(ratio=1)
     assert page.evaluate(OVERFLOW) == 0
 
 
