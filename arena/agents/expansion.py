@@ -42,7 +42,11 @@ def parse_specs(
         if files := files_of(text[:end]):
             options = split_options(text[end:])[1]
             label = options.pop("name", None)
-            return labelled(file_specs(files, {**options, **(more_options or {})}), label)
+            options |= more_options or {}
+            if files == [Path(text[:end]).expanduser()]:
+                # The folder is itself the agent, so it is named as a file would be.
+                return [AgentSpec("file", str(files[0]), options, label)]
+            return labelled(file_specs(files, options), label)
     if house or not word:
         require_files(source)
     return [parse_spec(text, more_options)]

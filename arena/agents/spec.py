@@ -44,7 +44,7 @@ class AgentSpec:
             return re.sub(r"^\w+://(?:[^/@]*@)?", "", self.source).rstrip("/")
         if self.kind != "file":
             return self.source
-        return Path(self.source).stem or Path(self.source).resolve().name
+        return Path(os.path.abspath(self.source)).stem  # noqa: PTH100
 
 
 def parse_spec(text: str, more_options: Mapping[str, Any] | None = None) -> AgentSpec:

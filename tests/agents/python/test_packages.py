@@ -37,6 +37,13 @@ def test_a_folder_is_one_agent_that_keeps_its_layout(tmp_path):
     assert (found.name, found.action) == ("mybot", 5)
 
 
+def test_a_folder_is_named_as_a_file_is(tmp_path, monkeypatch):
+    monkeypatch.chdir(lay_out(tmp_path / "mybot", PACKAGE))
+    [spec] = arena.expand(".,depth=2")
+    assert (spec.name, spec.options, spec.named_by_path) == ("mybot", {"depth": "2"}, False)
+    assert [each.name for each in arena.expand("../mybot,name=mine")] == ["mine"]
+
+
 def test_a_zip_from_macos_is_read(tmp_path):
     clutter = {"__MACOSX/mybot/._agent.py": "\0", ".DS_Store": "\0", "mybot/": ""}
     venv = {"mybot/venv/pyvenv.cfg": "", "mybot/venv/../../../x": ""}
