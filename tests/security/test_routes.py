@@ -89,7 +89,7 @@ def test_a_hidden_phase_is_not_there_by_any_route_that_takes_an_id(crowded):
     }
     others = {"number": 0, "suffix": "jsonl", "name": "agent.py", "report_id": crowded.report}
     for route in RULES:
-        method, pattern = route.split()
+        method, pattern = route.replace(":path", "").split()
         if not (kind := next((name for name in hidden if f"{{{name}}}" in pattern), None)):
             continue
         body = {"json" if "/api/" in route else "data": request_for(route, crowded)[2] or None}

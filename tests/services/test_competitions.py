@@ -160,6 +160,15 @@ def test_a_member_has_one_team_and_a_team_one_entry(arena, members):
     assert dict(course.table("Final", "members")) == {"Pair": ["b"], "c": ["c"]}
 
 
+def test_a_choice_carries_over_to_a_phase_that_is_opened_early(arena, members):
+    a = members[0]
+    course, [chosen] = entered(arena, [a], phase("One"), phase("Two", 30, 48))
+    arena.admitted(course.upload(a, TIMID))
+    a.post(f"{course.path}/teams/a/entry", 200, agent=chosen)
+    arena.patch(f"{course.path}/phases/Two", opens=in_hours(-1))
+    assert course.entries(a) == [chosen, chosen]
+
+
 def test_entries_freeze_at_the_close(arena, members):
     a = members[0]
     course, [entry, *_] = entered(arena, members)

@@ -148,7 +148,9 @@ def change_phase(
             f"The entries of {phase.name} are frozen, so its terms stay. To let a team in late, "
             "give it an extension with `replay`."
         )
-    phase.opens = in_zone(change.opens or phase.opens, zone)
+    opens = in_zone(change.opens or phase.opens, zone)
+    # Opened in the past, it would claim earlier uploads, and so override the teams' choices.
+    phase.opens = max(opens, roster.moment) if phase.opens > roster.moment else opens
     phase.closes = in_zone(change.closes or phase.closes, zone)
     if "per_day" in change.model_fields_set:
         phase.per_day = change.per_day
