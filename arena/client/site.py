@@ -144,7 +144,7 @@ class _Reader:
                 game=found["game"],
                 scenario=found["scenario"],
                 result=result,
-                ending=found["ending"],
+                ending=found["headline"],
                 slow=bool(llms),
                 replays=partial(self._replays, key),
                 system_prompts={name: text for name, text in prompts.items() if text},
@@ -161,7 +161,12 @@ class _Reader:
         for each in listed(self._client, f"/matches/{quote(match, safe='')}/episodes", limit=most):
             found = self._get("matches", match, "episodes", each["episode"])
             names = [tag["name"] for tag in found["seats"]]
-            yield Replay.model_validate({"drawing": None, **found, "names": names})
+            said = {
+                "names": names,
+                "seat_names": found["player_names"],
+                "ending": found["headline"],
+            }
+            yield Replay.model_validate({"drawing": None, **found, **said})
 
     def _get(self, *parts: object) -> Any:
         return self._client.request("GET", "".join(f"/{quote(str(p), safe='')}" for p in parts))

@@ -22,6 +22,7 @@ FORFEITS = {
 }
 
 
+DOUBT = ", within the margin of error"
 SWEEP_RISK = 0.01
 """Stricter than the interval's 5%, since a result has the two chances to pass."""
 
@@ -37,16 +38,29 @@ def cut_short(reason: str | None) -> str:
     return f"This episode was cut short, and has no result. {reason or ''}".strip()
 
 
-def episode_ending(game: Game, episode: Episode, names: Sequence[str]) -> str | None:
+def episode_headline(game: Game, episode: Episode, names: Sequence[str]) -> str | None:
+    """Its ending, with the seats called what the players called them."""
+    repeated = len(set(names)) < len(names)
+    return episode_ending(game, episode, names, seat_names_in(game, episode) if repeated else ())
+
+
+def episode_ending(
+    game: Game, episode: Episode, names: Sequence[str], seat_names: Sequence[str] = ()
+) -> str | None:
     """`names` is by seat. None while the episode is open."""
     if not episode.finished:
         return None
     if episode.faults and game.zero_sum:
         (turn, seat), fault = max(episode.faults.items())
         return f"{names[seat]} forfeited {FORFEITS[fault]} at move {turn + 1}."
+    seat_names = seat_names or [game.seat_name(seat) for seat in range(game.seats)]
+    names = [
+        f"{name} ({seat_name})" if names.count(name) > 1 else name
+        for name, seat_name in zip(names, seat_names, strict=True)
+    ]
     outcome = _outcome(game, episode, names)
     if offenders := episode.offending.nonzero()[0].tolist():
-        penalised = _name_seats(game, episode, offenders, names)
+        penalised = _name_seats(offenders, names)
         return f"{outcome} A fault ranks {penalised} at the game's minimum."
     return outcome
 
@@ -63,16 +77,28 @@ def _outcome(game: Game, episode: Episode, names: Sequence[str]) -> str:
     if not winners:
         return "A draw."
     prize = f" {_amount(best, game)}" if game.for_chips and len(winners) == 1 else ""
-    return f"{_name_seats(game, episode, winners, names)} won{prize}."
+    return f"{_name_seats(winners, names)} won{prize}."
 
 
-def _name_seats(game: Game, episode: Episode, seats: Sequence[int], names: Sequence[str]) -> str:
-    seated = seat_names_in(game, episode) if len(set(names)) < len(names) else []
-    labels = [
-        f"{names[seat]} ({seated[seat]})" if names.count(names[seat]) > 1 else names[seat]
-        for seat in seats
-    ]
-    return name_some(labels, limit=3)
+def _name_seats(seats: Sequence[int], names: Sequence[str]) -> str:
+    return name_some([names[seat] for seat in seats], limit=3)
+
+
+def match_headline(game: Game, result: Result) -> str:
+    """Its ending, with no talk of a margin of error for one game or a clean sweep."""
+    ending = match_ending(game, result)
+    if not ending.endswith(f"{DOUBT}."):
+        return ending
+    score = ending.removesuffix(f"{DOUBT}.")
+    leader = max(result.agents, key=lambda each: each.mean_return or 0.0)
+    if result.episodes == 1:
+        return score.removesuffix(" 1–0").removesuffix(" an episode") + "."
+    if game.for_chips or leader.losses:
+        return ending
+    # A short match's interval leaves room for outcomes not yet seen. The sign test needs none.
+    different_wins = (leader.wins or 0) * result.distinct_episodes / result.episodes
+    sure = 2 * 0.5**different_wins < SWEEP_RISK
+    return f"{score}{'' if sure else ', in too few different games to be sure'}."
 
 
 def match_ending(game: Game, result: Result) -> str:
@@ -87,23 +113,14 @@ def match_ending(game: Game, result: Result) -> str:
     trailer = ranked[1][1]
     if mean == ranked[1][0]:
         return f"{leader.name} and {trailer.name} finished level."
-    beat = f"{leader.name} beat {trailer.name}"
-    if result.episodes == 1:
-        return f"{beat} by {_amount(mean, game)}." if game.for_chips else f"{beat}."
     if game.for_chips:
         margin = f"by {_amount(mean, game)} an episode"
     else:
         margin = f"{leader.wins:,}–{leader.losses:,}"
         if leader.draws:
             margin += f" with {leader.draws:,} draw{'s' * (leader.draws != 1)}"
-    if leader.interval and leader.interval[0] > (mean + ranked[1][0]) / 2:
-        return f"{beat} {margin}."
-    if game.for_chips or leader.losses:
-        return f"{beat} {margin}, within the margin of error."
-    # A short match's interval leaves room for outcomes not yet seen. The sign test needs none.
-    different_wins = (leader.wins or 0) * result.distinct_episodes / result.episodes
-    sure = 2 * 0.5**different_wins < SWEEP_RISK
-    return f"{beat} {margin}{'' if sure else ', in too few different games to be sure'}."
+    sure = leader.interval and leader.interval[0] > (mean + ranked[1][0]) / 2
+    return f"{leader.name} beat {trailer.name} {margin}{'' if sure else DOUBT}."
 
 
 def _amount(value: float, game: Game) -> str:

@@ -99,4 +99,4 @@ def test_a_stored_key_serves_only_its_owner_at_its_address(make_arena):
 )
 def test_a_clean_sweep_is_doubted_only_when_it_is_short(arena, episodes, ending):
     match = arena.played("connect_four", "house/mcts", "house/random", episodes=episodes, seed=1)
-    assert match["ending"] == f"mcts beat random {ending}"
+    assert match["headline"] == f"mcts beat random {ending}"

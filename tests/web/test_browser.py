@@ -229,7 +229,7 @@ def test_stepping_through_a_replay(page, server, game):
     at_move(page, 1)
     page.evaluate(SCRUB_TO_THE_END)
     at_move(page, len(replay["frames"]) - 1)
-    expect(page.locator(".panel > .status")).to_have_text(replay["ending"])
+    expect(page.locator(".panel > .status")).to_have_text(replay["headline"])
     expect(page.locator(".stage > *")).to_be_visible()
     assert page.locator(".moves .count").last.evaluate("(it) => it.scrollWidth <= it.clientWidth")
     assert page.locator(".stage > .text-frame").count() == (load_game(game).drawing is None)

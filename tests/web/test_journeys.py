@@ -254,7 +254,8 @@ def test_the_filter_holds_for_next_previous_and_a_seats_view(page, server):
     assert lost[:5] != list(range(lost[0], lost[0] + 5))
 
 
-def test_an_exploit_leads_with_its_figure_and_an_episode_that_shows_it(page, server, tmp_path):
+def test_an_exploit_leads_with_its_figure_and_an_episode_that_shows_it(page, server):
+    played(server, "kuhn_poker", "house/random", episodes=2, rated=False)
     server.post("/agents/house-random/exploitability", game="kuhn_poker", method="exact")
     page.goto("/agents/house-random?game=kuhn_poker")
     page.get_by_role("button", name="Watch the exploit").first.click()
@@ -303,7 +304,7 @@ def test_a_game_is_played_with_the_keyboard_alone_and_its_result_fits_a_phone(br
         page.evaluate("scrollTo(0, 0)")
         expect(result).to_be_in_viewport(ratio=1)
         assert page.evaluate(OVERFLOW) == 0
-        assert server.settled(page.url.replace(f"{server.url}/play", "/matches"))["ending"] == (
+        assert server.settled(page.url.replace(f"{server.url}/play", "/matches"))["headline"] == (
             "perfect beat admin."
         )
 

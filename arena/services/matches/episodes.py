@@ -18,7 +18,7 @@ from arena.games.decisions import Fault
 from arena.games.optional import HasNotation
 from arena.games.registry import load_game
 from arena.local.episode_files import episode_json
-from arena.reports.endings import episode_ending
+from arena.reports.endings import episode_ending, episode_headline
 from arena.services.access import Viewer
 from arena.services.matches.read import may_inspect
 from arena.services.matches.replays import shard_record
@@ -53,6 +53,7 @@ class EpisodeSummary(BaseModel):
     returns: list[float]
     faults: list[str]
     ending: str | None
+    headline: str | None = Field(description="The ending, by the names that a talking game dealt.")
 
 
 def list_episodes(
@@ -79,6 +80,7 @@ def list_episodes(
                     returns=episode.returns,
                     faults=sorted({fault.label for fault in episode.faults.values()}),
                     ending=episode_ending(game, episode, names),
+                    headline=episode_headline(game, episode, names),
                 )
             )
     return Page(items=items)

@@ -14,7 +14,7 @@ from arena.games.contract import Game, role_names
 from arena.games.decisions import TextTurn
 from arena.games.registry import load_game
 from arena.games.spaces import TEXT_VIEW
-from arena.reports.endings import cut_short, episode_ending, seat_names_in
+from arena.reports.endings import cut_short, episode_headline, seat_names_in
 from arena.services.access import Viewer
 from arena.services.agents.reasons import reason_of
 from arena.services.entries import find_entry, open_ladder
@@ -128,7 +128,7 @@ def view_seat(db: Transaction, site: Site, match_id: str, viewer: Viewer) -> Sea
         seat=seat,
         names=names,
         seat_names=seat_names_in(game, episode),
-        ending=episode_ending(game, episode, names),
+        ending=episode_headline(game, episode, names),
         cut_short=None if episode.finished or match.status in OPEN else cut_short(match.reason),
         frames=frames,
         your_turn=turn,

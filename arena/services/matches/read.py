@@ -9,7 +9,7 @@ from arena.games.contract import Game
 from arena.games.registry import load_game
 from arena.local.compare import judge
 from arena.reports.comparison import Comparison
-from arena.reports.endings import match_ending
+from arena.reports.endings import match_ending, match_headline
 from arena.reports.result import Result, summarise
 from arena.services.access import Viewer
 from arena.services.agents.reasons import reason_of
@@ -54,6 +54,7 @@ class MatchDocument(BaseModel):
     result: Result | None
     comparison: Comparison | None
     ending: str | None = Field(description="The result as a sentence.")
+    headline: str | None = Field(description="As the pages say it. Null for an exploit's match.")
 
 
 class MatchFilter(Paging):
@@ -131,7 +132,8 @@ def describe_match(db: Transaction, match: Match, viewer: Viewer) -> MatchDocume
         cancellable=not over and viewer.manages(match.requester_id),
         result=result,
         comparison=None if match.terms is None else judge(game, names, tally, match.terms, plan),
-        ending=match_ending(game, result) if result and has_winner else None,
+        ending=match_ending(game, result) if result and not plan.lead_weights else None,
+        headline=match_headline(game, result) if result and has_winner else None,
     )
 
 

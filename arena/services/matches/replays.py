@@ -9,7 +9,7 @@ from arena.engine.record import Episode, Record
 from arena.engine.replay import Frame, replay
 from arena.errors import BadInput, NotFound
 from arena.games.registry import load_game
-from arena.reports.endings import cut_short, episode_ending, seat_names_in
+from arena.reports.endings import cut_short, episode_ending, episode_headline, seat_names_in
 from arena.services.access import Viewer
 from arena.services.matches.journal import read_moves, resume
 from arena.services.matches.read import may_inspect
@@ -34,9 +34,11 @@ class Replay(BaseModel):
     episode: int
     seats: list[NameTag]
     seat_names: list[str]
+    player_names: list[str] = Field(description="The same, unless a talking game dealt them names.")
     finished: bool
     returns: list[float] | None
     ending: str | None
+    headline: str | None = Field(description="The ending, by the `player_names`.")
     cut_short: str | None = Field(description="Why an episode that is unfinished will stay so.")
     briefings: dict[int, Briefing] = Field(description="By seat, for your own LLMs.")
     drawing: str | None = Field(description="The module of the viewer that draws the frames.")
@@ -67,7 +69,9 @@ def get_replay(
         game=game.name,
         episode=number,
         seats=seats,
-        seat_names=seat_names_in(game, episode),
+        seat_names=[game.seat_name(place) for place in range(game.seats)],
+        player_names=seat_names_in(game, episode),
+        headline=episode_headline(game, episode, [tag.name for tag in seats]),
         finished=episode.finished,
         returns=episode.returns if episode.finished else None,
         ending=episode_ending(game, episode, [tag.name for tag in seats]),

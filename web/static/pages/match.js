@@ -46,7 +46,7 @@ function onStep() {
 async function showReplay(replay, index) {
   const link = (move) => addressOf(replay.episode, move);
   const names = replay.seats.map((seat) => seat.name);
-  viewer.load({ ...replay, names, seatNames: given.seatNames, seat: given.seat, link, number: replay.episode, replayed: true }, index);
+  viewer.load({ ...replay, names, ending: replay.headline, seatNames: given.seatNames, seat: given.seat, link, number: replay.episode, replayed: true }, index);
   if (!given.askable || !replay.finished) return;
   try {
     probabilities = (await call(`${given.api}/episodes/${replay.episode}/probabilities`)).items;
