@@ -25,10 +25,18 @@ class Guest(NameTag, frozen=True):
     score: float | None = None
 
 
+class ZipMember(BaseModel, frozen=True):
+    name: str
+    size: int
+    sha256: str
+
+
 class AgentFile(BaseModel, frozen=True):
     name: str
     size: int
     blob: str
+    members: tuple[ZipMember, ...] = ()
+    """Of a zip of code that was admitted: its largest files."""
 
 
 class AskedOption(BaseModel, frozen=True):

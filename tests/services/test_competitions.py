@@ -1,6 +1,7 @@
 import csv
 import io
 import threading
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import timedelta
@@ -396,6 +397,21 @@ def test_identical_files_of_different_teams_are_flagged(arena, members):
     course.upload(members[2], BOLD, name="disguised")
     [found] = arena.get(f"{course.path}/duplicates")["items"]
     assert found["teams"] == ["a", "c"]
+
+
+@on_one_database
+@pytest.mark.slow
+def test_a_file_is_found_again_inside_another_teams_zip(arena, members):
+    course, _ = entered(arena, members)
+    code, packed = b"def act(observation, legal): return legal[0]", io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr("mine/agent.py", code)
+    course.upload(members[0], code)
+    sent = {"data": {"competition": course.id}, "files": {"file": ("mine.zip", packed.getvalue())}}
+    members[1].call("POST", "/agents", 202, **sent)
+    arena.work()
+    [found] = arena.get(f"{course.path}/duplicates")["items"]
+    assert found["teams"] == ["a", "b"]
 
 
 @pytest.mark.parametrize(

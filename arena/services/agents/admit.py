@@ -26,7 +26,7 @@ from arena.reports.check import MOST_LISTED, ReadingScore, option_text
 from arena.reports.result import Result
 from arena.services.agents.change import set_status
 from arena.services.agents.names import take_over
-from arena.services.agents.running import load_stored, packages_folder, stored_spec
+from arena.services.agents.running import load_stored, packages_folder, stored_spec, with_members
 from arena.services.attempt import Attempt, Commit, nothing
 from arena.services.site import Site
 from arena.store.database import Transaction, fetch
@@ -71,6 +71,8 @@ def admit(attempt: Attempt) -> Commit:
         # A child that failed to load leaves what it printed in the error's notes.
         log += [*getattr(error, "__notes__", []), f"Not admitted: {error}"]
 
+    files = with_members(attempt.site, checked) if checked.files and not refusal else []
+
     def commit(db: Transaction) -> None:
         agent = fetch(db, Agent, checked.id, lock=True)
         if (agent.status, agent.revision) != (AgentStatus.CHECKING, checked.revision):
@@ -80,7 +82,7 @@ def admit(attempt: Attempt) -> Commit:
             _refuse(agent, refusal)
             return
         if agent.kind == "file":
-            agent.options = dict(spec.options)
+            agent.options, agent.files = dict(spec.options), files
         for entry in agent.entries:
             outcome = admitted[entry.game]
             entry.profile, entry.trial = outcome.profile, outcome.trial

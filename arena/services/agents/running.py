@@ -19,15 +19,16 @@ from arena.agents.llm.prompt import is_current
 from arena.agents.loading import load_agent
 from arena.agents.packages import build_packages
 from arena.agents.spec import AgentSpec
+from arena.agents.unpacking import UNPACKED
 from arena.errors import Conflict
 from arena.games.contract import Game
 from arena.preemption import Unpaused
 from arena.services.agents.addresses import address_policy
-from arena.services.agents.files import review_files
+from arena.services.agents.files import MOST_FILES, review_files
 from arena.services.agents.meter import StoredMeter
 from arena.services.site import Site
 from arena.store.blobs import BlobLost
-from arena.store.shapes import AgentFile
+from arena.store.shapes import AgentFile, ZipMember
 from arena.store.tables import Agent, Entry
 
 WARM_AGENTS = 64
@@ -120,6 +121,19 @@ def packages_folder(site: Site, agent: Agent) -> Path | None:
 
 def unpacked_agents(site: Site) -> Path:
     return site.settings.data_dir.resolve() / "cache" / "agents"
+
+
+def with_members(site: Site, agent: Agent) -> list[AgentFile]:
+    """Its files, with what loading has unpacked. Two zips of the same code are never alike."""
+    folder = unpacked_agents(site) / agent.id / UNPACKED
+    sizes = {path: path.stat().st_size for path in sorted(folder.rglob("*")) if path.is_file()}
+    members = []
+    for path in sorted(sizes, key=lambda path: -sizes[path])[:MOST_FILES]:
+        with path.open("rb") as content:
+            digest = hashlib.file_digest(content, "sha256").hexdigest()
+        name = path.relative_to(folder).as_posix()
+        members.append(ZipMember(name=name, size=sizes[path], sha256=digest))
+    return [agent.files[0].model_copy(update={"members": tuple(members)}), *agent.files[1:]]
 
 
 def remove_unpacked(site: Site, agent_id: str) -> None:

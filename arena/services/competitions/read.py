@@ -172,9 +172,12 @@ def find_duplicates(db: Transaction, competition_id: str, viewer: Viewer) -> lis
     for agent in db.scalars(query):
         team = roster.team(agent.team_id or "").name
         told = {"agent_id": agent.id, "name": agent.name, "version": max(agent.version, 0)}
-        for file in (each for each in agent.files if each.size):
-            copy = {**told, "team": team, "file": file.name, "created_at": agent.created_at}
-            copies[file.blob, file.size].setdefault(team, Copy.model_validate(copy))
+        files = [(each.name, each.blob, each.size) for each in agent.files]
+        files += [(m.name, m.sha256, m.size) for each in agent.files for m in each.members]
+        for name, digest, size in files:
+            copy = {**told, "team": team, "file": name, "created_at": agent.created_at}
+            if size:
+                copies[digest, size].setdefault(team, Copy.model_validate(copy))
     found = [
         Duplicate(sha256=digest, size=size, teams=list(own), copies=list(own.values()))
         for (digest, size), own in copies.items()
