@@ -3,10 +3,7 @@
 import csv
 
 import numpy as np
-import pyspiel
 import pytest
-from open_spiel.python.algorithms import exploitability
-from open_spiel.python.policy import TabularPolicy
 
 import arena
 from arena.games.registry import load_game
@@ -16,19 +13,17 @@ from tests.support.commands import run
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_the_equilibrium_is_one_by_openspiels_measure(seed):
+def test_the_equilibrium_leaves_neither_side_a_better_reply(seed):
     generator = np.random.default_rng(seed)
     first, second = generator.normal(size=(2, *generator.integers(1, 14, 2)))
     # Rivals, partners, and games with many ties.
     first, second = [(first, second), (first, 2 - 3 * first), (first, first)][seed % 3]
     first, second = (first.round(), second.round()) if seed > 8 else (first, second)
-    game = pyspiel.convert_to_turn_based(pyspiel.create_matrix_game(first, second))
-    policy = TabularPolicy(game)
-    for row, weights in zip(
-        policy.action_probability_array, equilibrium(first, second), strict=True
-    ):
-        row[: len(weights)] = weights
-    assert exploitability.nash_conv(game, policy) < 1e-5
+    rows, columns = equilibrium(first, second)
+    assert (rows.sum(), columns.sum()) == pytest.approx((1, 1))
+    assert min(*rows, *columns) >= 0
+    assert rows @ first @ columns == pytest.approx((first @ columns).max(), abs=1e-5)
+    assert rows @ second @ columns == pytest.approx((rows @ second).max(), abs=1e-5)
 
 
 def test_of_several_equilibria_the_best_for_both_is_taken():
