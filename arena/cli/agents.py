@@ -6,7 +6,7 @@ import typer
 
 from arena.cli.arguments import AsJson
 from arena.cli.calling import ServerUrl, connect, print_list
-from arena.cli.terminal import print_json, print_table, say
+from arena.cli.terminal import complain, print_json, print_table, say
 from arena.errors import BadInput
 
 if TYPE_CHECKING:
@@ -109,6 +109,11 @@ def change(
 def _change(agent: str, url: str | None, as_json: bool, **changes: Any) -> None:
     with connect(url) as client:
         entry = client.change_agent(agent, **changes)
+    if {"base_url", "api", "proxy"} & {*(changes.get("options") or ())} and not entry.has_key:
+        complain(
+            f"{entry.name} now has no API key: a key goes only to the address that it was given "
+            "for. If the new address needs one, give it with key_env=."
+        )
     if as_json:
         print_json(entry)
     else:

@@ -66,6 +66,7 @@ class Submission(Work):
     on_request: bool
     chosen: bool = False
     group: str | None = None
+    has_key: bool = False
     assumptions: list[str]
     entries: list[GameEntry] = []
     missing_option: AskedOption | None = None

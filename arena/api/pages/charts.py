@@ -121,6 +121,8 @@ def plot_history(histories: Mapping[str, Sequence[HistoryPoint]], measure: str) 
             axes.set_ylim(*_value_range(every))
             if max(p.episodes for p in every) > 100 * min(p.episodes for p in every):
                 axes.set_xscale("log")
+            else:
+                axes.locator_params(axis="x", integer=True)
         axes.xaxis.set_major_formatter(lambda count, _: whole(count))
         if len(histories) > 1:
             labels = [chart_label(name, LONGEST_LABEL) for name in histories][: len(lines)]
