@@ -5,6 +5,7 @@ import socket
 import pytest
 
 from tests.support.commands import run
+from tests.support.endpoint import Endpoint
 
 pytestmark = pytest.mark.usefixtures("client")
 
@@ -93,3 +94,11 @@ def test_a_schedule_from_start_to_end(arena):
     assert [each["game"] for each in arena.get("/schedules")["items"]] == ["tic_tac_toe"]
     assert "no schedule" in run("schedule", "pause", added["id"], status=2).err
     assert "Error" in run("schedule", "add", "kuhn_poker", "--cron", "nightly", status=2).err
+
+
+def test_a_new_address_is_said_to_drop_the_key(arena):
+    with Endpoint() as endpoint:
+        options = {"base_url": endpoint.url, "api_key": "key-canary"}
+        arena.admitted(arena.register("llm:scripted", name="talker", **options))
+    assert "no API key" not in run("agents", "change", "talker", "timeout=9").err
+    assert "no API key" in run("agents", "change", "talker", f"base_url={endpoint.url}/b").err

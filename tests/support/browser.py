@@ -18,9 +18,10 @@ FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
+# Preloading would fetch and inline the style sheets, which the pages' policy refuses.
 SERIOUS = """async () => {
   document.querySelectorAll("main details").forEach((each) => (each.open = true));
-  const { violations } = await axe.run({ resultTypes: ["violations"] });
+  const { violations } = await axe.run({ preload: false, resultTypes: ["violations"] });
   return violations.filter((each) => ["serious", "critical"].includes(each.impact)).flatMap(
     (each) => each.nodes.slice(0, 3).map(
       (node) => `${each.id}: ${node.html.slice(0, 120)} ${node.any[0]?.message ?? ""}`));

@@ -11,7 +11,7 @@ from arena.games.registry import game_ids, load_game
 from arena.settings import bundled
 from tests.support import checkpoints, drawings
 from tests.support.arenas import Server
-from tests.support.browser import PHONE, chromium, signed_in, watched_page
+from tests.support.browser import PHONE, chromium, serious_faults, signed_in, watched_page
 from tests.support.endpoint import Endpoint
 from tests.support.entries import PACKAGE, lay_out
 from tests.support.programs import wait_for
@@ -233,6 +233,11 @@ def test_stepping_through_a_replay(page, server, game):
     expect(page.locator(".stage > *")).to_be_visible()
     assert page.locator(".moves .count").last.evaluate("(it) => it.scrollWidth <= it.clientWidth")
     assert page.locator(".stage > .text-frame").count() == (load_game(game).drawing is None)
+    # Thousands of moves, all alike, would take axe a minute.
+    page.eval_on_selector_all(
+        ".moves > li", "(all) => all.slice(0, -40).forEach((e) => e.remove())"
+    )
+    assert not (found := serious_faults(page)), "\n".join(found)
     page.set_viewport_size(PHONE)
     assert page.evaluate(SMALL_PRINT) == []
     page.set_viewport_size({"width": 360, "height": 740})
