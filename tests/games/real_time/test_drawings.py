@@ -11,7 +11,7 @@ pytestmark = pytest.mark.slow
     [
         ("duel", ["champion", "random"], "K.O."),
         ("kitchen(layout=pass,steps=80)", ["chef"], "{score:g} points"),
-        ("harvest(steps=40,overtime=false)", ["bully"], "of 76 sites bear apples"),
+        ("harvest(steps=40,overtime=false)", ["bully"], "of 76 apples"),
         ("cleanup(players=12,steps=80,overtime=false)", ["random"], "% polluted"),
     ],
 )
