@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from arena.local.overall import overall
     from arena.local.play import play
     from arena.local.rate import rate
-    from arena.local.starter_kit.kit import StarterKit, starter_kit
+    from arena.local.starter_kit.files import StarterKit
+    from arena.local.starter_kit.kit import starter_kit
     from arena.local.studies.run import run
     from arena.local.tournament import tournament
     from arena.reports.check import Check
@@ -79,7 +80,7 @@ _HOMES = {
     "site": "client.site",
     "Dataset": "reports.published",
     "Site": "reports.published",
-    "StarterKit": "local.starter_kit.kit",
+    "StarterKit": "local.starter_kit.files",
     "starter_kit": "local.starter_kit.kit",
     "run": "local.studies.run",
     **{

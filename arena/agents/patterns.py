@@ -128,7 +128,8 @@ def _agents_among(files: Sequence[Path]) -> list[Path]:
             logger.info(f"Not entered: {', '.join(sorted(set(tables)))}. Name a table to enter it.")
         return sure
     kinds = {path: detect(path.name, _content(path)) for path in files if path.suffix != ".py"}
-    models = [path for path, kind in kinds.items() if kind in FORMATS]
+    # A README that quotes an agent is none.
+    models = [path for path, kind in kinds.items() if kind in FORMATS and kind != "python"]
     return [path for path in models if kinds[path] != "table"] or models
 
 

@@ -22,7 +22,7 @@ from arena.errors import (
     UnreadableAgent,
 )
 from arena.local.agents import Agent, AgentLike, only_one, specs_of
-from arena.local.starter_kit.kit import StarterKit, read_kit, write_kit
+from arena.local.starter_kit.files import StarterKit, read_kit, write_kit
 from arena.matchmaking.formats import FormatName
 from arena.reports.curve import Curve
 from arena.reports.leaderboard import Leaderboard

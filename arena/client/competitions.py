@@ -15,7 +15,7 @@ from arena.client.documents import Submission
 from arena.client.listing import listed
 from arena.errors import BadInput, NotFound
 from arena.local.agents import AgentLike
-from arena.local.starter_kit.kit import StarterKit, read_kit, write_kit
+from arena.local.starter_kit.files import StarterKit, read_kit, write_kit
 
 LONGEST_FILE = 2**20
 Moment = datetime | str

@@ -12,6 +12,7 @@ from arena.engine.plan import MatchPlan
 from arena.errors import BadInput
 from arena.games.contract import Game
 from arena.games.registry import held_out_games
+from arena.leaderboards.kinds import Entrant
 from arena.leaderboards.tournaments import tournament_board
 from arena.local.agents import AgentLike, specs_of
 from arena.local.arguments import checked, seated
@@ -104,7 +105,7 @@ def hold(
         for name, key in keys.items()
         if key in run.unavailable
     ]
-    rated = {key: keeper.entrant(name) for name, key in keys.items()}
+    rated = {key: Entrant(name, group=keeper.groups.get(name)) for name, key in keys.items()}
     ratings = tournament_board(game, rated, run.results, final=True, notes=notes)
     return TournamentBoard(
         **ratings.model_dump(),

@@ -69,8 +69,11 @@ def test_getting_started_leads_to_a_ranked_upload(make_arena, monkeypatch):
     assert "exact" in printed["exploit"]
 
 
+WALKS = [each for each in commands(GETTING_STARTED, "python -m") if each[0].startswith("examples.")]
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("walk", commands(GETTING_STARTED, "python -m"), ids=lambda walk: walk[0])
+@pytest.mark.parametrize("walk", WALKS, ids=lambda walk: walk[0])
 def test_each_walk_takes_the_options_that_it_is_shown_with(walk, monkeypatch):
     """tests/examples runs them to the end."""
 

@@ -141,7 +141,7 @@ def test_a_path_is_never_parsed_and_options_add_to_a_spec(tmp_path):
         (nn.Linear, "is a class"),
         (None, "NoneType is not an agent"),
         (Path("missing.zip"), "does not exist"),
-        (EXAMPLE.parent, "is a folder"),
+        (Path(arena.__file__).parents[1] / "docs", "is a folder with no checkpoint"),
         (lambda seen: 0, r"Arena calls act\(observation, legal_actions\)"),
         (arena.Agent(lambda seen, legal: 0, deadline=1), "'deadline' does not apply"),
         (arena.Agent(lambda seen, legal: 0, colour=1), "no option 'colour'"),

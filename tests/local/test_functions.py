@@ -49,7 +49,7 @@ def test_a_function_agrees_with_its_command(name, agents, terms):
 
 # What only a command takes, and what only its function does.
 DIFFERENCES = {
-    "check": ({"agents"}, {"agent"}),
+    "check": ({"agents", "package"}, {"agent", "packages"}),
     "compare": ({"export", "more"}, {"progress"}),
     "exploit": (set(), {"progress"}),
     "play": (set(), {"progress"}),

@@ -9,11 +9,10 @@ from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
+from typing import Any, Literal
 
 import arena
 from arena.agents.limits import MEGABYTE, Limits
-from arena.games.arrays import Json
 
 Method = Literal["bubblewrap", "landlock"]
 
@@ -56,7 +55,7 @@ INHERITED = ("LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES", "SYSTEMROOT")
 class Launch:
     command: list[str]
     environment: dict[str, str]
-    orders: Json
+    orders: dict[str, Any]
     """What the child does to itself before it reads any request."""
     limits: Limits
     isolated: bool

@@ -9,7 +9,7 @@ from arena.api.pages.boards import LEADERS, lay_out
 from arena.api.pages.filters import url
 from arena.api.pages.forms import every_game
 from arena.api.pages.rendering import redirect, render
-from arena.local.starter_kit.kit import folder_name
+from arena.local.starter_kit.files import folder_name
 from arena.services.agents.options import offered_packages
 from arena.services.entries import open_ladder
 from arena.services.games import find_game, game_for, open_games

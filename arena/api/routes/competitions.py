@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 
 from arena.api.context import CurrentSite, CurrentViewer
-from arena.local.starter_kit.kit import folder_name, kit_zip
+from arena.local.starter_kit.files import folder_name, kit_zip
 from arena.reports.leaderboard import MEDIA_TYPES
 from arena.services.audit import ActionDocument
 from arena.services.competitions import organise, read, standings, terms

@@ -3,7 +3,8 @@ from pydantic import BaseModel
 
 from arena.api.context import CurrentSite, CurrentViewer
 from arena.games.descriptions import GameSummary, describe_game
-from arena.local.starter_kit.kit import folder_name, kit_files, kit_zip
+from arena.local.starter_kit.files import folder_name, kit_zip
+from arena.local.starter_kit.kit import kit_files
 from arena.services import games
 from arena.services.agents.options import offered_packages
 from arena.services.entries import open_ladder

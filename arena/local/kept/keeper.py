@@ -19,7 +19,6 @@ from arena.engine.tally import AgentTally, Tally
 from arena.errors import BadInput
 from arena.games.arrays import Json
 from arena.games.contract import Game
-from arena.leaderboards.kinds import Entrant
 from arena.local.episode_files import episode_json
 from arena.local.kept import folder
 from arena.local.kept.match import KeptMatch, match_folder
@@ -51,9 +50,6 @@ class Keeper:
     def opened(self, game: Game) -> Iterator[dict[str, Opened]]:
         with ExitStack() as stack:
             yield {name: stack.enter_context(self.open(name, game)) for name in self.specs}
-
-    def entrant(self, name: str) -> Entrant:
-        return Entrant(name, group=self.groups.get(name))
 
     def match(
         self,

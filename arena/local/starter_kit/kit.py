@@ -1,36 +1,25 @@
-"""Fills in the kit's templates for one game, and writes them to a folder or a zip."""
+"""Fills in the kit's templates for one game."""
 
-import io
 import math
 import os
-import re
 import shlex
-import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from pprint import pformat
 from string import Template
 
-from pydantic import BaseModel
-
-from arena.agents.layout import check_names
 from arena.agents.limits import current_limits
 from arena.errors import BadInput
 from arena.games.contract import Game
 from arena.games.registry import load_game
 from arena.games.spaces import Continuous, Role
+from arena.local.starter_kit.files import StarterKit, write_kit
 
 TEMPLATES = Path(__file__).with_name("templates")
 ENTRY_LIMITS = (
     *("move_seconds", "max_time_bank_seconds", "load_seconds", "child_memory_mb", "child_threads"),
     *("child_output_mb", "max_unpacked_mb", "max_archive_members"),
 )
-
-
-class StarterKit(BaseModel):
-    game: str
-    folder: Path
-    files: list[str]
 
 
 def starter_kit(game: str | Game, out: str | os.PathLike[str] | None = None) -> StarterKit:
@@ -40,10 +29,6 @@ def starter_kit(game: str | Game, out: str | os.PathLike[str] | None = None) -> 
     """
     rules = load_game(game) if isinstance(game, str) else game
     return write_kit(rules.name, kit_files(rules), out)
-
-
-def folder_name(game: str) -> str:
-    return re.sub(r"\W+", "_", game, flags=re.ASCII).strip("_")[:60] + "_agent"
 
 
 def kit_files(
@@ -117,31 +102,3 @@ def _seen(role: Role, view: str) -> str:
         else f"chooses among {space.count} actions"
     )
     return f"- `{role.name}` {acts}, and sees an array of shape {seen.shape}. {seen.description}"
-
-
-def kit_zip(game: str, files: Mapping[str, str]) -> bytes:
-    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, text in files.items():
-            archive.writestr(f"{folder_name(game)}/{name}", text)
-    return data.getvalue()
-
-
-def read_kit(data: bytes) -> dict[str, str]:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        return {name.partition("/")[2]: archive.read(name).decode() for name in archive.namelist()}
-
-
-def write_kit(
-    game: str, files: Mapping[str, str], out: str | os.PathLike[str] | None
-) -> StarterKit:
-    check_names(list(files))
-    folder = Path(folder_name(game) if out is None else out).expanduser()
-    try:
-        if taken := [name for name in files if os.path.lexists(folder / name)]:
-            raise BadInput(f"{folder / taken[0]} exists already. Name another folder with --out.")
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, text in files.items():
-            (folder / name).write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise BadInput(f"{folder} cannot be written: {error.strerror}. Change --out.") from None
-    return StarterKit(game=game, folder=folder, files=list(files))
