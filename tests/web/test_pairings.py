@@ -10,6 +10,7 @@ def test_a_match_that_one_side_could_not_play_is_the_others_walkover():
     decided = {"round": 1, "scenario": None, "decided": True, "score": None}
     tournament = SimpleNamespace(
         agents=[NameTag(id=name, name=name) for name in names],
+        guests=[],
         pairings=[
             Pairing(first="ash", second=None, match_id=None, **decided),
             Pairing(first="birch", second="cedar", match_id="failed", failed=["birch"], **decided),
