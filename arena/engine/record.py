@@ -7,7 +7,7 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, Self
@@ -142,6 +142,12 @@ class Record:
             notes={at[1:]: note for at, note in self.notes.items() if at[0] == index},
             talkers=self.plan.talkers,
         )
+
+    def counted_episodes(self) -> Iterator[tuple[int, Episode]]:
+        """With their numbers in the match."""
+        first = self.plan.episodes_of(self.shard).start
+        for index in self.counted.nonzero()[0].tolist():
+            yield first + index, self.episode(index)
 
     def fingerprints(self) -> Keys:
         """A hash of each different episode among those that count."""

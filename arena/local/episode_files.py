@@ -100,12 +100,11 @@ def _json_lines(game: Game, record: Record, names: Sequence[str]) -> Iterator[st
 def _in_notation(game: Game, record: Record, names: Sequence[str]) -> Iterator[str]:
     """Only the episodes that count, so that rating the file agrees with the result."""
     assert isinstance(game, HasNotation)
-    numbers, day = record.plan.episodes_of(record.shard), datetime.now().astimezone().date()
-    for index in record.counted.nonzero()[0].tolist():
-        episode = record.episode(index)
+    day = datetime.now().astimezone().date()
+    for number, episode in record.counted_episodes():
         seated = [names[agent] for agent in episode.occupants]
         moves = episode.actions.tolist()
-        yield game.notation.write(moves, seated, episode.returns, day, numbers[index])
+        yield game.notation.write(moves, seated, episode.returns, day, number)
 
 
 def _unwritable(path: Path, error: OSError) -> BadInput:

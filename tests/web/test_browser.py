@@ -11,7 +11,7 @@ from arena.games.registry import game_ids, load_game
 from arena.settings import bundled
 from tests.support import checkpoints, drawings
 from tests.support.arenas import Server
-from tests.support.browser import PHONE, chromium, serious_faults, signed_in, watched_page
+from tests.support.browser import PHONE, serious_faults, signed_in, watched_page
 from tests.support.endpoint import Endpoint
 from tests.support.entries import PACKAGE, lay_out
 from tests.support.programs import wait_for
@@ -39,25 +39,6 @@ SCRUB_TO_THE_END = """() => {
     scrubber.dispatchEvent(new Event("input"));
   }
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    """Its ladder is off: with every game open, that would never rest."""
-    with Server(tmp_path_factory.mktemp("web") / "data", "--workers", "1", ladder="off") as started:
-        yield started
-
-
-@pytest.fixture
-def page(browser, server):
-    with signed_in(browser, server) as opened:
-        yield opened
 
 
 def played(server, game, *agents, **terms):

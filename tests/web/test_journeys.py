@@ -7,8 +7,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.arenas import Server
-from tests.support.browser import chromium, signed_in, watched_page
+from tests.support.browser import signed_in, watched_page
 from tests.support.endpoint import Endpoint, always, first_legal, in_turn, refusal
 from tests.support.programs import wait_for
 
@@ -16,24 +15,6 @@ pytestmark = pytest.mark.slow
 
 FIRST_LEGAL = "def act(observation, legal_actions):\n    return legal_actions[0]\n"
 OVERFLOW = "document.documentElement.scrollWidth - innerWidth"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("web") / "data", "--workers", "1", ladder="off") as started:
-        yield started
-
-
-@pytest.fixture
-def page(browser, server):
-    with signed_in(browser, server) as opened:
-        yield opened
 
 
 def played(server, game, *agents, **terms):

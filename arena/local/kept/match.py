@@ -44,9 +44,7 @@ class KeptMatch:
     def episodes(self) -> Iterator[tuple[int, Episode]]:
         """Those that count, with their numbers."""
         for record in self.records():
-            first = self.plan.episodes_of(record.shard).start
-            for index in record.counted.nonzero()[0].tolist():
-                yield first + index, record.episode(index)
+            yield from record.counted_episodes()
 
     def play_shard(
         self,

@@ -51,12 +51,11 @@ class Wanted:
 
 def played_in(record: Record, match: str, names: Sequence[str], wanted: Wanted) -> Iterator[Played]:
     """Those that count: the others of a match that stopped early would favour short games."""
-    game, first = load_game(record.plan.game), record.plan.episodes_of(record.shard).start
-    for index in record.counted.nonzero()[0].tolist():
-        episode = record.episode(index)
+    game = load_game(record.plan.game)
+    for number, episode in record.counted_episodes():
         seated = [names[agent] for agent in episode.occupants]
         if seats := wanted.seats(seated):
-            yield Played(game, match, first + index, seated, episode, seats)
+            yield Played(game, match, number, seated, episode, seats)
 
 
 def kept_episodes(source: Path, wanted: Wanted, *, to_replay: bool) -> Iterator[Played]:
