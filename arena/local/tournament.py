@@ -1,7 +1,7 @@
 """Holds a tournament here, with no server."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -62,7 +62,7 @@ def tournament(
             raise BadInput(f"{rules.name} has no held-out variants. Leave that option out.")
         with keeping("tournament", out, by_name(specs) | company, given.seed) as keeper:
             board, *others = (
-                hold(each, keeper, format, given.episodes, progress) for each in games
+                hold(each, keeper, format, given.episodes, progress, company) for each in games
             )
             board = board.model_copy(update={"held_out": others, **totals(keeper.usage())})
             keeper.finish(board)
@@ -84,10 +84,14 @@ def _company(game: Game, opponents: Company, partners: Company) -> Iterator[dict
 
 
 def hold(
-    game: Game, keeper: Keeper, format: FormatName, episodes: int | None, progress: Progress | None
+    game: Game,
+    keeper: Keeper,
+    format: FormatName,
+    episodes: int | None,
+    progress: Progress | None,
+    company: Collection[str] = (),
 ) -> TournamentBoard:
-    """Among the keeper's agents."""
-    company = [name for name in keeper.specs if name.startswith(COMPANY_PREFIX)]
+    """Among the keeper's agents, except those of its `company`, who fill the scenarios."""
     keys = {n: entrant_key(spec, n) for n, spec in keeper.specs.items() if n not in company}
     check_entrants(game, format, list(keys))
     with keeper.opened(game) as entered:

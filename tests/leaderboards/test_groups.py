@@ -97,3 +97,9 @@ def test_each_opponent_holds_the_side_that_it_fits():
     assert scenarios == [["flee"], ["chase"]]
     refused = run("tournament", "tic_tac_toe", "random", "mcts", "--opponents", "perfect", status=2)
     assert "Enter the opponents with the others" in refused.err
+
+
+def test_an_entrant_from_a_folder_called_company_is_ranked_like_any_other():
+    entrant = arena.Agent("grudger", name="company/seed1")
+    board = arena.tournament("prisoners_dilemma(rounds=2)", entrant, "tit_for_tat", episodes=2)
+    assert {entry.name for entry in board.entries} == {"company/seed1", "tit_for_tat"}
