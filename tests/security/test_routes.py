@@ -112,7 +112,10 @@ def test_a_hidden_phase_is_in_no_list_search_or_chart(crowded):
     paths = [f"/agents/{agent}" for agent in agents]
     paths += [f"/matches?agent={agent}&limit=500" for agent in agents]
     paths += [f"/{listing}?limit=500" for listing in ("agents", "matches", "tournaments")]
-    paths += ["/agents?name=boss-canary", f"/matches?tournament={crowded.hidden_final}"]
+    paths += [
+        f"/agents?name={crowded.opponent['name']}",
+        f"/matches?tournament={crowded.hidden_final}",
+    ]
     paths += ["/agents?house=true", "/games", "/overall", "/live", "/competitions", course]
     paths += [f"/api/v1{path}" for path in paths]
     paths += [f"/api/v1/agents/{agent}/history" for agent in agents]

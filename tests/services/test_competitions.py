@@ -441,3 +441,11 @@ def test_an_upload_keeps_to_the_competitions_terms(arena, members):
     assert "Leave out `game`" in course.upload(members[0], BOLD, 422, game="tic_tac_toe")["detail"]
     course.upload(members[0], FIRST, 422, options='{"time_bank": 1000}')
     assert arena.get(course.path)["teams"] == []
+
+
+@on_one_database
+def test_a_private_opponent_cannot_be_found_by_taking_its_name(arena, members):
+    course = announce(arena, phase("Final", hidden=True))
+    course.upload(arena, BOLD, name="boss", opponent_in="Final")
+    arena.work()
+    assert course.upload(members[0], TIMID, name="boss")["name"] == "boss"

@@ -35,6 +35,12 @@ def free_name(db: Transaction, default: str, owner_id: str | None) -> str:
     return default[: LONGEST_NAME - len(owner)] + owner
 
 
+def unguessable_name(name: str) -> str:
+    """For a hidden agent. Anybody can learn that a name is taken, by uploading under it."""
+    ending = f" ({secrets.token_hex(4)})"
+    return name[: LONGEST_NAME - len(ending)] + ending
+
+
 def rename(db: Transaction, agent: Agent, default: str) -> None:
     """For one that was never admitted, and so has no results under its old name."""
     name = free_name(db, default, agent.owner_id)

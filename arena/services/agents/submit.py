@@ -13,7 +13,14 @@ from arena.errors import BadInput, Conflict
 from arena.games.contract import Game
 from arena.services.access import Viewer
 from arena.services.agents.files import named_uploads
-from arena.services.agents.names import LONGEST_NAME, free_name, next_version, reclaim, vacate
+from arena.services.agents.names import (
+    LONGEST_NAME,
+    free_name,
+    next_version,
+    reclaim,
+    unguessable_name,
+    vacate,
+)
 from arena.services.agents.options import endpoint_spec, offered_packages, set_options
 from arena.services.entries import open_ladder
 from arena.services.games import game_for
@@ -84,6 +91,8 @@ def _vet(
             roster, viewer, named=submission.games, kind=spec.kind, phase=submission.opponent_in
         )
         spec = replace(spec, options=imposed_options(roster, spec.options, spec.kind))
+        if submission.opponent_in and roster.phase(submission.opponent_in).hidden:
+            spec = replace(spec, label=unguessable_name(spec.name))
     elif submission.opponent_in:
         raise BadInput("`opponent_in` names a phase of a competition. Give `competition` too.")
     elif not (named := [game_for(db, name, viewer) for name in submission.games]):
