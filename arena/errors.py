@@ -14,6 +14,10 @@ class BadInput(ArenaError):
     """A request, option or file that cannot be used as it is."""
 
 
+class MissingExtra(BadInput):
+    """An optional library is not installed."""
+
+
 class NoMatch(BadInput):
     """A pattern or a folder names no agent, or none yet."""
 

@@ -10,16 +10,32 @@ import pkgutil
 import re
 from functools import cache, lru_cache
 from importlib import metadata
-from typing import Any
+from typing import Any, NamedTuple
 
 from arena.errors import ArenaError, UnknownGame, UnsupportedGame
+from arena.extras import import_extra
 from arena.games import catalog
 from arena.games.contract import Game
 from arena.games.names import GameName, parse_name, write_arguments
 from arena.games.optional import HasHeldOut
 from arena.games.options import parse_options
 
-ADAPTERS = ("openspiel", "pettingzoo")
+
+class Adapter(NamedTuple):
+    """How the games with one prefix are loaded. Nothing is imported until one is."""
+
+    module: str
+    """Under `arena.games.adapters`. Its `adapt` takes the `GameName` less the prefix."""
+    placeholder: str = "ID"
+    """What follows the prefix, for messages."""
+    needs: str | None = None
+    """The optional library that the module imports, which the extra named as the prefix brings."""
+
+
+ADAPTERS = {
+    "openspiel": Adapter("openspiel.loading", "NAME"),
+    "pettingzoo": Adapter("pettingzoo.loading"),
+}
 ENTRY_POINT_GROUP = "arena.games"
 
 logger = logging.getLogger(__name__)
@@ -44,9 +60,7 @@ def load_game(name: str) -> Game:
     """
     parts = parse_name(name)
     if is_adapted(name):
-        library, _, inner = parts.id.partition(":")
-        adapter = importlib.import_module(f"arena.games.adapters.{library}.loading")
-        game: Game = adapter.adapt(parts._replace(id=inner.strip()))
+        game = _adapt(parts)
     elif parts.id in _catalog_ids():
         game = _construct(importlib.import_module(f"{catalog.__name__}.{parts.id}").GAME, parts)
     else:
@@ -64,6 +78,16 @@ def held_out_games(game: Game) -> list[Game]:
     listed = (write_arguments({**own, **change}) for change in game.held_out)
     variants = [load_game(f"{game.id}-v{game.version}({arguments})") for arguments in listed]
     return [] if any(variant.key == game.key for variant in variants) else variants
+
+
+def _adapt(name: GameName) -> Game:
+    prefix, _, inner = name.id.partition(":")
+    adapter = ADAPTERS[prefix]
+    if adapter.needs:
+        import_extra(adapter.needs, extra=prefix, subject=name.id)
+    module = importlib.import_module(f"arena.games.adapters.{adapter.module}")
+    game: Game = module.adapt(name._replace(id=inner.strip()))
+    return game
 
 
 def _catalog_ids() -> list[str]:
@@ -113,9 +137,10 @@ def _from_package(name: GameName) -> Game:
         known = sorted([*_catalog_ids(), *_entry_points()])
         close = difflib.get_close_matches(name.id.lower(), known, n=1)
         hint = f"Did you mean {close[0]}? " if close else ""
+        *others, last = (f"{prefix}:{each.placeholder}" for prefix, each in ADAPTERS.items())
         raise UnknownGame(
             f"There is no game {name.id!r}. {hint}The games are: {', '.join(known)}; "
-            "and those of the libraries, as openspiel:NAME or pettingzoo:ID."
+            f"and those of the libraries, as {', '.join(others)} or {last}."
         )
     point = _entry_points()[name.id]
     try:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from arena.errors import ArenaError
-from arena.games.registry import load_game
+from arena.errors import ArenaError, BadInput
+from arena.games.registry import ADAPTERS, Adapter, load_game
 
 
 @pytest.mark.parametrize(
@@ -49,6 +49,12 @@ def test_telling_an_adapted_name_imports_nothing():
         "assert not {'this', 'pettingzoo', 'pyspiel'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", check], check=True)
+
+
+def test_a_missing_library_names_its_extra(monkeypatch):
+    monkeypatch.setitem(ADAPTERS, "absent", Adapter("absent", needs="no_such_library.envs"))
+    with pytest.raises(BadInput, match=r"absent:Go needs no_such_library, .* '\.\[absent\]'"):
+        load_game("absent:Go-v0")
 
 
 def test_a_package_adds_games_and_a_broken_one_spoils_nothing(tmp_path):
