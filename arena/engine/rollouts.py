@@ -16,7 +16,7 @@ from arena.agents.base import Agent, AgentFault
 from arena.engine.plan import MatchPlan
 from arena.engine.shard_state import ShardState
 from arena.games.arrays import Array, Bools, Floats, Ints
-from arena.games.contract import Game, forfeit_returns
+from arena.games.contract import Game, forfeit_returns, truncations
 from arena.games.decisions import Answers, Fault
 from arena.games.spaces import TEXT_VIEW
 
@@ -141,6 +141,10 @@ class Rollouts:
 
     def finished(self, slots: Ints) -> Bools:
         return self._gather(slots, lambda shard, _, own: shard.finished[own])
+
+    def truncated(self, slots: Ints) -> Bools:
+        """Slots by seats: whose episode was ended by a time limit."""
+        return self._gather(slots, lambda shard, _, own: truncations(shard.batch, own))
 
     def waiting(self, slots: Ints) -> Bools:
         """Slots by seats: whose move is due."""

@@ -18,6 +18,7 @@ from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys
 from arena.games.decisions import TextTurn
 from arena.games.house import RANDOM, HouseAgent, Scenario
 from arena.games.names import write_arguments
+from arena.games.optional import Truncates
 from arena.games.options import Options
 from arena.games.spaces import TEXT_VIEW, Continuous, Role
 
@@ -248,6 +249,18 @@ def blank_actions(game: Game, rows: int) -> Array:
     """Room for some actions. Continuous ones are padded to the widest role's."""
     sizes = [role.actions.size for role in game.roles if isinstance(role.actions, Continuous)]
     return np.zeros((rows, max(sizes)), np.float32) if sizes else np.zeros(rows, np.int64)
+
+
+def truncations(batch: Batch, episodes: Ints) -> Bools:
+    """Episodes by seats: who was truncated. Any other ending is a termination.
+
+    That includes a forfeit, whose returns are final: it leaves a batch that still has movers.
+    """
+    movers = batch.movers(episodes)
+    flags, over = np.zeros_like(movers), ~movers.any(axis=1)
+    if over.any() and isinstance(batch, Truncates):
+        flags[over] = batch.truncated(episodes[over])
+    return flags
 
 
 def forfeit_returns(game: Game, offenders: Bools) -> Floats:

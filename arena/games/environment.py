@@ -8,8 +8,8 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from arena.errors import BadInput
-from arena.games.arrays import Array
-from arena.games.contract import ONLY, Game, blank_actions, forfeit_returns
+from arena.games.arrays import Array, Bools
+from arena.games.contract import ONLY, Game, blank_actions, forfeit_returns, truncations
 from arena.games.keys import derive, root_key
 from arena.games.registry import load_game
 from arena.games.sampling import sample
@@ -83,7 +83,7 @@ class Environment(AECEnv):  # type: ignore[misc]
 
     def step(self, action: Any) -> None:
         agent = self.agent_selection
-        if self.terminations[agent]:
+        if self.terminations[agent] or self.truncations[agent]:
             self._was_dead_step(action)
             return
         earned = self._play(self._waiting[0], action)
@@ -91,7 +91,11 @@ class Environment(AECEnv):  # type: ignore[misc]
         self._cumulative_rewards[agent] = 0.0
         self.rewards = dict(zip(self.agents, (earned - self._paid).tolist(), strict=True))
         self._paid = earned
-        self.terminations = dict.fromkeys(self.agents, not self._waiting)
+        if not self._waiting:
+            self.truncations = dict(
+                zip(self.agents, self._truncated()[self._seats].tolist(), strict=True)
+            )
+            self.terminations = {agent: not cut for agent, cut in self.truncations.items()}
         self.infos = {agent: self._info() for agent in self.agents}
         self.agent_selection = self._names[(self._waiting or self._seats)[0]]
         self._accumulate_rewards()
@@ -119,6 +123,9 @@ class Environment(AECEnv):  # type: ignore[misc]
         self._batch.step(ONLY, self._held[None], {})
         self._call_movers()
         return np.asarray(self._batch.returns(ONLY)[0])
+
+    def _truncated(self) -> Bools:
+        return np.asarray(truncations(self._batch, ONLY)[0])
 
     def _see(self, seat: int) -> Array:
         return np.asarray(self._batch.observe(self.view, ONLY, np.array([seat]))[0])

@@ -94,6 +94,15 @@ class SeatsTalkers(Protocol):
 
 
 @runtime_checkable
+class Truncates(Protocol):
+    def truncated(self, episodes: Ints) -> Bools:
+        """Finished episodes by seats: whom a time limit stopped in a state that is not terminal.
+
+        A learner bootstraps from such a seat's last observation. Ask through `truncations`.
+        """
+
+
+@runtime_checkable
 class WithholdsSpeech(Protocol):
     def audible(self, episode: int, seat: int, words: str) -> bool:
         """Whether others hear these words of a mover. A batch may withhold a spoken secret."""

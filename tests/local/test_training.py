@@ -30,7 +30,8 @@ def run(envs, episodes, seed=0, choose=lambda masks: masks.argmax(axis=1)):
     info, found = envs.reset(seed=seed)[1], [[] for _ in range(envs.num_envs)]
     earned = np.zeros(envs.num_envs)
     while min(map(len, found)) < episodes:
-        _, rewards, ended, _, info = envs.step(choose(info["action_mask"]))
+        _, rewards, terminated, truncated, info = envs.step(choose(info["action_mask"]))
+        ended = terminated | truncated
         earned += rewards
         final = info.get("final_info", info)
         for slot in np.flatnonzero(ended):

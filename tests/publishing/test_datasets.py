@@ -28,6 +28,7 @@ QUICK = ["kuhn_poker(players=3)", "prisoners_dilemma(rounds=3)", "openspiel:goof
 QUICK += ["pettingzoo:mpe/simple_speaker_listener(max_cycles=4,continuous_actions=true)"]
 SHORT = {"cleanup": "(steps=40,overtime=false)", "harvest": "(steps=40,overtime=false)"}
 OTHERS = [pytest.param(name + SHORT.get(name, ""), marks=pytest.mark.slow) for name in game_ids()]
+BY_THE_CLOCK = ("simple_", "kitchen", "harvest", "cleanup", "rock_", "pettingzoo:mpe")
 HOUSE = ("house/random", "house/perfect")
 
 
@@ -79,8 +80,10 @@ def test_rows_hold_what_the_agent_was_shown_and_did(name, tmp_path):
         assert np.array_equal(np.stack(rows.action), actions.astype(np.float32))
         assert game.continuous or np.array_equal(np.stack(rows["mask"]), legal)
         assert rows.reward.sum() == pytest.approx(record.returns[episode, seat])
-        assert rows.terminated.tolist() == [False] * (len(rows) - 1) + [True]
-        assert rows.final_observation.notna().tolist() == rows.terminated.tolist()
+        last = [False] * (len(rows) - 1) + [True]
+        flag, other = ("truncated", "terminated")[:: 1 if name.startswith(BY_THE_CLOCK) else -1]
+        assert (rows[flag].tolist(), rows[other].any()) == (last, False)
+        assert rows.final_observation.notna().tolist() == last
 
 
 @pytest.mark.slow
@@ -137,7 +140,8 @@ def test_faults_are_flagged_and_minari_reads_the_same_moves(name, tmp_path, monk
         assert np.array_equal(episode.actions, np.stack(own.action.dropna()))
         assert all(each in loaded.observation_space for each in episode.observations)
         assert episode.rewards.sum() == pytest.approx(own["return"].iloc[0])
-        assert episode.terminations.nonzero()[0].tolist() == [len(episode) - 1]
+        ends = [each.nonzero()[0].tolist() for each in (episode.terminations, episode.truncations)]
+        assert ends[:: -1 if name.startswith(BY_THE_CLOCK) else 1] == [[len(episode) - 1], []]
 
 
 def test_memory_does_not_grow_with_the_episodes(tmp_path, monkeypatch):

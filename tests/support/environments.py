@@ -79,6 +79,24 @@ class Endless(Race):
         return dict.fromkeys(strides, 1)
 
 
+class Timed(Race):
+    """Whoever has not finished after four steps is truncated. A finisher then gets both flags."""
+
+    def reset(self, seed=None, options=None):
+        self.played = 0
+        return super().reset(seed)
+
+    def step(self, actions):
+        seen, rewards, done, _, infos = super().step(actions)
+        self.played += 1
+        self.agents = self.agents if self.played < 4 else []
+        return seen, rewards, done, dict.fromkeys(done, self.played == 4), infos
+
+
+def timed_in_turns():
+    return parallel_to_aec(Timed())
+
+
 class TugOfWar(Race):
     """Zero-sum for three steps, between the agents named `red` and the rest."""
 

@@ -94,6 +94,10 @@ class RockPaperScissorsBatch(ArrayBatch):
     def movers(self, episodes: Ints) -> Bools:
         return np.repeat(self.played[episodes, None] < self.game.rounds, 2, axis=1)
 
+    def truncated(self, episodes: Ints) -> Bools:
+        """As in PettingZoo's, whose view cannot tell one round from another."""
+        return np.ones((len(episodes), 2), dtype=np.bool_)
+
     def legal(self, episodes: Ints, seats: Ints) -> Bools:
         return np.ones((len(episodes), len(THROWS)), dtype=np.bool_)
 

@@ -153,6 +153,10 @@ class GridBatch(ArrayBatch):
         going = (self.worlds[:, at.STEP] < self.worlds[:, at.LAST_STEP])[episodes]
         return going.repeat(self.game.seats).reshape(-1, self.game.seats)
 
+    def truncated(self, episodes: Ints) -> Bools:
+        """Even the random end of overtime is drawn beforehand, whatever the state by then."""
+        return np.ones((len(episodes), self.game.seats), dtype=np.bool_)
+
     def legal(self, episodes: Ints, seats: Ints) -> Bools:
         return np.ones((len(episodes), self.game.action_count), dtype=np.bool_)
 

@@ -102,6 +102,9 @@ class ParticleBatch(ArrayBatch):
     def movers(self, episodes: Ints) -> Bools:
         return np.repeat(self.played[episodes, None] < self.game.steps, self.game.seats, axis=1)
 
+    def truncated(self, episodes: Ints) -> Bools:
+        return np.ones((len(episodes), self.game.seats), dtype=np.bool_)
+
     def legal(self, episodes: Ints, seats: Ints) -> Bools:
         return np.ones((len(episodes), len(MOVES)), dtype=np.bool_)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from arena.errors import BadInput, TooLarge
 from arena.games.arrays import Array, Bools, Floats, Ints
-from arena.games.contract import Batch, Game, blank_actions, role_names
+from arena.games.contract import Batch, Game, blank_actions, role_names, truncations
 from arena.games.optional import SeatsTalkers
 from arena.games.spaces import Discrete, Role
 from arena.local.publishing.sources import Played
@@ -75,6 +75,8 @@ class Steps:
     """The seat lost by a fault here, so no action was played."""
     reward: Floats
     last: Bools
+    truncated: Bools
+    """The move is `last`, and a time limit ended the seat's episode."""
     final_observation: Array
     """For each row that is `last`."""
 
@@ -150,8 +152,9 @@ class _Replayer:
         after = np.where(last, returns[episode, seat], np.roll(earned, -1))
         reward = after - np.where(np.roll(last, 1), 0.0, earned)
         final = self._observe(episode[last], seat[last])
+        cut = last & truncations(self.batch, np.arange(len(self.chunk)))[episode, seat]
         yield Steps(
-            self.chunk, episode, seat, when, seen, mask, action, forfeit, reward, last, final
+            self.chunk, episode, seat, when, seen, mask, action, forfeit, reward, last, cut, final
         )
 
     def _deal(self, episodes: Ints) -> None:

@@ -91,7 +91,8 @@ def _table(steps: Steps, layout: Layout) -> Table:
         "observation": lists(steps.observation, every),
         **moves,
         "reward": steps.reward,
-        "terminated": steps.last,
+        "terminated": steps.last & ~steps.truncated,
+        "truncated": steps.truncated,
         "final_observation": lists(steps.final_observation, steps.last),
         "return": returns[steps.episode, steps.seat],
         "opening": steps.turn < openings[steps.episode],
@@ -175,7 +176,8 @@ def _minari_episodes(table: Table, facts: Json) -> Iterator[tuple[Any, Json]]:
         flat = rows[name].combine_chunks().flatten().to_numpy(zero_copy_only=False)
         return np.asarray(flat).reshape(-1, *shape)
 
-    ends = np.flatnonzero(table["terminated"].to_numpy()) + 1
+    terminated, truncated = (table[name].to_numpy() for name in ("terminated", "truncated"))
+    ends = np.flatnonzero(terminated | truncated) + 1
     for start, end in zip([0, *ends], ends, strict=False):
         rows = table.slice(start, end - start)
         if not (moves := len(rows) - rows["action"].null_count):
@@ -191,12 +193,13 @@ def _minari_episodes(table: Table, facts: Json) -> Iterator[tuple[Any, Json]]:
             flags["action_mask"] = tensors(rows, "mask", facts["actions"])
         else:
             actions = tensors(rows, "action", len(facts["action_low"]))
+        last = np.arange(moves) == moves - 1
         episode = buffer(
             observations=np.concatenate(seen)[: moves + 1],
             actions=actions,
             rewards=np.append(rewards[: moves - 1], rewards[moves - 1 :].sum()),
-            terminations=np.arange(moves) == moves - 1,
-            truncations=np.zeros(moves, np.bool_),
+            terminations=last & terminated[end - 1],
+            truncations=last & truncated[end - 1],
             infos={
                 name: np.concatenate([each, np.zeros_like(each[:1])])[: moves + 1]
                 for name, each in flags.items()

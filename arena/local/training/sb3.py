@@ -33,7 +33,8 @@ class Sb3VecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        observations, rewards, ended, _, info = self.env.step(self._actions)
+        observations, rewards, terminated, truncated, info = self.env.step(self._actions)
+        ended = terminated | truncated
         self._returns += rewards
         self._lengths += 1
         last_seen, last_info = info.pop("final_obs", ()), info.pop("final_info", {})
@@ -44,6 +45,7 @@ class Sb3VecEnv(VecEnv):
             self.reset_infos[slot] = rows[slot]
             rows[slot] = last_rows[slot] | {
                 "terminal_observation": last_seen[slot],
+                "TimeLimit.truncated": bool(truncated[slot]),
                 "episode": episode,
             }
         self._returns[ended], self._lengths[ended] = 0, 0

@@ -44,15 +44,21 @@ class LearnerSeat:
         self.rollouts.advance()
         self._over = self.rollouts.finished(self.slots)
 
-    def step(self, actions: Any, spent: Bools, rng: np.random.Generator) -> tuple[Floats, Bools]:
-        """The rewards, and which episodes ended. The `spent` slots start anew instead."""
+    def step(
+        self, actions: Any, spent: Bools, rng: np.random.Generator
+    ) -> tuple[Floats, Bools, Bools]:
+        """The rewards, terminations and truncations. The `spent` slots start anew instead."""
         self.opponents.require_running()
         moving = np.flatnonzero(~self._over)
         self.rollouts.submit(moving, self._seats[moving], self._checked(actions)[moving])
         self.restart(np.flatnonzero(spent), rng)
         earned = np.where(spent, 0.0, self.rollouts.returns(self.slots)[self.slots, self._seats])
         rewards, self._paid = earned - self._paid, earned
-        return rewards, self._over & ~spent
+        ended, truncated = self._over & ~spent, np.zeros_like(spent)
+        if len(slots := np.flatnonzero(ended)):
+            by_seat = self.rollouts.truncated(slots)
+            truncated[slots] = by_seat[np.arange(len(slots)), self._seats[slots]]
+        return rewards, ended & ~truncated, truncated
 
     def observe(self) -> Array:
         seen = self.rollouts.observe(self.view, self.slots, self._seats)

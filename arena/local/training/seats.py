@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from arena.engine.rollouts import LEARNER
-from arena.games.arrays import Array
+from arena.games.arrays import Array, Bools
 from arena.games.contract import ONLY
 from arena.games.environment import Environment
 from arena.local.training.opponents import Opponents, Weights
@@ -51,6 +51,9 @@ class SeatsEnv(Environment):
         self._rollouts.advance()
         self._waiting = self._rollouts.waiting(ONLY)[0].nonzero()[0].tolist()
         self._over = not self._waiting
+
+    def _truncated(self) -> Bools:
+        return np.asarray(self._rollouts.truncated(ONLY)[0])
 
     def _see(self, seat: int) -> Array:
         self._opponents.require_running()

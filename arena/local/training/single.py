@@ -34,9 +34,10 @@ class SeatEnv(gymnasium.Env[Array, Any]):
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if self._ended:
             raise BadInput("The episode is over. Call reset() to start another.")
-        rewards, ended = self._seat.step([action], NOT_SPENT, self.np_random)
-        self._ended = bool(ended[0])
-        return self._seat.observe()[0], float(rewards[0]), self._ended, False, self._info()
+        rewards, *flags = self._seat.step([action], NOT_SPENT, self.np_random)
+        terminated, truncated = (bool(each[0]) for each in flags)
+        self._ended = terminated or truncated
+        return self._seat.observe()[0], float(rewards[0]), terminated, truncated, self._info()
 
     def action_masks(self) -> Bools:
         """The legal actions, under the name that MaskablePPO looks for."""

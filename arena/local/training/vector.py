@@ -45,10 +45,11 @@ class SeatVectorEnv(VectorEnv[Array, Any, Array]):
         return self._seat.observe(), self._info()
 
     def step(self, actions: Any) -> tuple[Array, Floats, Bools, Bools, Info]:
-        rewards, ended = self._seat.step(actions, self._spent, self.np_random)
+        rewards, terminated, truncated = self._seat.step(actions, self._spent, self.np_random)
+        ended = terminated | truncated
         final: Info = {}
         if self.metadata["autoreset_mode"] is AutoresetMode.NEXT_STEP:
-            self._spent = ended.copy()
+            self._spent = ended
         elif ended.any():
             slots, seen = np.flatnonzero(ended), self._seat.observe()
             last = np.full(self.num_envs, None)
@@ -56,7 +57,7 @@ class SeatVectorEnv(VectorEnv[Array, Any, Array]):
                 last[slot] = seen[slot]
             final = _marked({"final_obs": last, "final_info": self._info(ended)}, ended)
             self._seat.restart(slots, self.np_random)
-        return self._seat.observe(), rewards, ended, np.zeros_like(ended), self._info() | final
+        return self._seat.observe(), rewards, terminated, truncated, self._info() | final
 
     def action_masks(self) -> Bools:
         """Environments by actions: which are legal."""

@@ -182,6 +182,11 @@ class OpenSpielBatch(Batch):
             return np.asarray(self.masks[episodes].any(axis=2))
         return np.asarray(self.player[episodes, None] == np.arange(self.game.seats))
 
+    def truncated(self, episodes: Ints) -> Bools:
+        """Only Arena's own limit on turns. A cap in the game's rules gives a terminal state."""
+        cut = np.array([not state.is_terminal() for state in self.states[episodes]], np.bool_)
+        return cut[:, None].repeat(self.game.seats, axis=1)
+
     def legal(self, episodes: Ints, seats: Ints) -> Bools:
         return np.asarray(self.masks[episodes, seats if self.game.simultaneous else 0])
 

@@ -58,6 +58,10 @@ class PettingZooBatch(Batch):
         ]
         return np.array(rows, dtype=np.bool_).reshape(len(episodes), self.game.seats)
 
+    def truncated(self, episodes: Ints) -> Bools:
+        rows = [list(map(each.truncated, self.game.agents)) for each in self._runners_of(episodes)]
+        return np.array(rows, dtype=np.bool_).reshape(len(episodes), self.game.seats)
+
     def legal(self, episodes: Ints, seats: Ints) -> Bools:
         masks = []
         with blaming(self.game.id, "listing the legal actions"):

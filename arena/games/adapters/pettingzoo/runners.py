@@ -22,6 +22,8 @@ class Runner(ABC):
         self.earned: dict[Any, float] = dict.fromkeys(env.possible_agents, 0.0)
         self._pending: dict[Any, float] = {}
         """Rewards that were given, but that their agents have not had a turn to collect."""
+        self._left: dict[Any, bool] = {}
+        """The agents that are done, and whether each was truncated without being terminated."""
         self.movers: list[Any] = []
         self.history: list[Mapping[Any, Any]] = []
         with self._seeded():
@@ -35,6 +37,10 @@ class Runner(ABC):
         """Once the episode is over or `cut`, no turn will come to collect what is pending."""
         ended = cut or not self.movers
         return self.earned[agent] + (self._pending.get(agent, 0.0) if ended else 0.0)
+
+    def truncated(self, agent: Any) -> bool:
+        """For when play has stopped. Whoever is still in the episode was cut off by Arena."""
+        return self._left.get(agent, agent in self.env.agents)
 
     def restart_in(self, env: Any) -> Self:
         return type(self)(env, self._seed, seeds_globals=self._seeds_globals)
@@ -57,6 +63,12 @@ class Runner(ABC):
     @abstractmethod
     def _step(self, actions: Mapping[Any, Any]) -> None: ...
 
+    def _note(self, agent: Any, terminated: Any, truncated: Any) -> None:
+        if terminated or truncated:
+            self._left[agent] = not terminated
+        else:
+            self._left.pop(agent, None)
+
     @contextmanager
     def _seeded(self) -> Iterator[None]:
         """Many environments draw from `random` or `np.random`, which all episodes would share."""
@@ -77,7 +89,7 @@ class Runner(ABC):
 class TurnRunner(Runner):
     def observation(self, agent: Any) -> Any:
         if agent not in self.env.agents:
-            return None
+            return self._last_seen.get(agent)
         if agent not in self._seen:
             with self._seeded():
                 self._seen[agent] = self.env.observe(agent)
@@ -87,14 +99,21 @@ class TurnRunner(Runner):
         return dict(self.env.infos.get(agent) or {})
 
     def _reset(self, seed: int) -> None:
+        self._last_seen: dict[Any, Any] = {}
+        """What truncated agents saw as they left, since a learner bootstraps from it."""
         self.env.reset(seed=seed)
         self._call_mover()
 
     def _step(self, actions: Mapping[Any, Any]) -> None:
+        present = set(self.env.agents)
         self.env.step(actions[self.movers[0]])
         # Not `_cumulative_rewards`, which `parallel_to_aec` leaves standing once it is collected.
         for agent, reward in self.env.rewards.items():
             self._pending[agent] = self._pending.get(agent, 0.0) + float(reward)
+        # Now, since some environments drop their agents without calling each to step out.
+        for agent, terminated in self.env.terminations.items():
+            if agent in present:
+                self._note(agent, terminated, self.env.truncations.get(agent))
         self._call_mover()
 
     def _call_mover(self) -> None:
@@ -108,11 +127,13 @@ class TurnRunner(Runner):
             _, reward, terminated, truncated, _ = self.env.last(observe=False)
             self.earned[agent] += float(reward)
             self._pending.pop(agent, None)
+            self._note(agent, terminated, truncated)
             if not (terminated or truncated):
                 self.movers = [agent]
                 # Now, in case observing draws random numbers: a replay looks at other times.
                 self._seen[agent] = self.env.observe(agent)
                 return
+            self._last_seen[agent] = None if terminated else self.env.observe(agent)
             self.env.step(None)
         raise ValueError("agents that are done stay in `agents` after they step with None")
 
@@ -130,7 +151,11 @@ class ParallelRunner(Runner):
         self.movers = list(self.env.agents)
 
     def _step(self, actions: Mapping[Any, Any]) -> None:
+        present = list(self.env.agents)
         observations, rewards, terminated, truncated, self._infos = self.env.step(dict(actions))
+        # Not every key: some environments go on flagging agents that left long ago.
+        for agent in {*present, *self.env.agents}:
+            self._note(agent, terminated.get(agent), truncated.get(agent))
         self._observations.update(observations)
         for agent, reward in rewards.items():
             self.earned[agent] += float(reward)

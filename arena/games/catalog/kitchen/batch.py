@@ -24,6 +24,10 @@ class KitchenBatch(ArrayBatch):
     def movers(self, episodes: Ints) -> Bools:
         return (self.states[:, at.STEP][episodes] < self.steps).repeat(2).reshape(-1, 2)
 
+    def truncated(self, episodes: Ints) -> Bools:
+        """As in Overcooked-AI, no state is terminal: only the horizon ends an episode."""
+        return np.ones((len(episodes), 2), dtype=np.bool_)
+
     def legal(self, episodes: Ints, seats: Ints) -> Bools:
         return np.ones((len(episodes), len(at.ACTIONS)), dtype=np.bool_)
 
