@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from arena.agents.base import Profile
 from arena.errors import BadInput, IncompatibleAgent
 from arena.games.arrays import Ints, Keys
-from arena.games.contract import Game
+from arena.games.contract import TABLE_SEATS, Game
 from arena.games.keys import derive, root_key
 from arena.games.spaces import TEXT_VIEW
 
@@ -100,18 +100,21 @@ def plan_match(
 ) -> MatchPlan:
     """`lineup` names an agent for each seat; by default the agents repeat to fill them.
 
-    Without `rotate`, a block is one episode, with the agents in those seats.
+    Without `rotate`, a block is one episode, with the agents in those seats. In a game of one
+    seat, a block is one deal, which each agent plays.
     """
-    if not 0 < len(profiles) <= game.seats:
+    if not profiles or (len(profiles) > game.seats and not game.solo):
         raise BadInput(
             f"{game.name} has {game.seats} seats, but {len(profiles)} agents were given. "
             f"Name from 1 to {game.seats}, or hold a tournament."
         )
     if episodes < 1:
         raise BadInput(f"A match of {episodes} episodes cannot be played. Ask for at least 1.")
-    lineup = lineup or _fill_seats(game, profiles)
-    seating = _rotations(game, profiles, list(lineup))
-    seating = seating if rotate else seating[:1]
+    if game.solo:
+        seating = [[agent] for agent in lineup or range(len(profiles))]
+    else:
+        seating = _rotations(game, profiles, list(lineup or _fill_seats(game, profiles)))
+        seating = seating if rotate else seating[:1]
     opening_length = game.opening_length if openings else 0
     slow = any(profile.slow for profile in profiles)
     fitting = min(game.large_views.get(each.view or "", game.shard_episodes) for each in profiles)
@@ -132,8 +135,11 @@ def plan_match(
 
 
 def may_repeat_deals(game: Game, profiles: Sequence[Profile]) -> bool:
-    """An agent that remembers a deal would know its secrets, and the dice to come, next time."""
-    revealing = game.has_chance or game.hidden_information
+    """An agent that remembers a deal would know its secrets, and the dice to come, next time.
+
+    Alone, no agent gets a deal twice.
+    """
+    revealing = (game.has_chance or game.hidden_information) and not game.solo
     return not revealing or all(each.forgetful for each in profiles)
 
 
@@ -174,7 +180,7 @@ def _rotations(game: Game, profiles: Sequence[Profile], lineup: list[int]) -> li
     shifts = [lineup[shift:] + lineup[:shift] for shift in allowed]
     fitting = [order for order in shifts if _fits(game, profiles, order)]
     if len(fitting) == len(shifts) > 1:
-        return shifts
+        return _few(game, shifts)
     if not fitting:
         needed = ", ".join(role.name for role in game.roles)
         offered = ", ".join("/".join(profiles[agent].roles) for agent in lineup)
@@ -185,11 +191,20 @@ def _rotations(game: Game, profiles: Sequence[Profile], lineup: list[int]) -> li
     groups: dict[tuple[str, int], list[int]] = {}
     for seat, role in enumerate(game.roles):
         groups.setdefault((role.name, game.teams[seat] if game.teams else 0), []).append(seat)
-    rotations = []
-    for shift in range(math.lcm(*map(len, groups.values()))):
+    rotations, sizes = [], [len(seats) for seats in groups.values()]
+    for shift in range(max(sizes) if game.crowded else math.lcm(*sizes)):
         order = list(fitting[0])
         for seats in groups.values():
             for place, seat in enumerate(seats):
                 order[seat] = fitting[0][seats[(place + shift) % len(seats)]]
         rotations.append(order)
-    return rotations
+    return _few(game, rotations)
+
+
+def _few(game: Game, rotations: list[list[int]]) -> list[list[int]]:
+    """A crowded game's block has each seating once, and only some of them, evenly spaced."""
+    if not game.crowded:
+        return rotations
+    different = list(dict.fromkeys(map(tuple, rotations)))
+    count = min(len(different), TABLE_SEATS)
+    return [list(different[place * len(different) // count]) for place in range(count)]

@@ -3,6 +3,7 @@
 Sums are over whole blocks, of each block's mean. Tallies of one match add up.
 """
 
+import hashlib
 import math
 from collections import Counter
 from collections.abc import Mapping
@@ -19,6 +20,8 @@ from arena.games.contract import Game
 from arena.games.decisions import Fault
 
 Number = TypeVar("Number", int, float)
+MOST_PAIRED_BLOCKS = 10_000
+"""Of one match, so that its tally stays small."""
 
 
 class Sums(BaseModel):
@@ -75,6 +78,8 @@ class AgentTally(BaseModel):
     first_error: str | None = None
     usage: dict[str, float] = {}
     metrics: dict[str, Sums] = {}
+    by_deal: dict[int, float] = Field({}, exclude_if=lambda returns: not returns)
+    """In a game of one seat, its `returns` by a label of the deal, to pair with other agents'."""
 
     @property
     def seats_held(self) -> int:
@@ -100,6 +105,7 @@ class AgentTally(BaseModel):
             first_error=self.first_error or other.first_error,
             usage=_add_counts(self.usage, other.usage),
             metrics=_add_sums(self.metrics, other.metrics),
+            by_deal=self.by_deal | other.by_deal,
         )
 
 
@@ -157,6 +163,9 @@ def tally_record(game: Game, record: Record) -> Tally:
         with np.errstate(invalid="ignore"):
             return Sums.of((np.where(known, rows, 0) @ ones) / (known @ ones))
 
+    metrics = record.metrics
+    if game.solo:  # Whatever happens is the doing of the one who plays.
+        metrics = {name: values.reshape(-1, 1) for name, values in metrics.items()}
     tally = Tally(
         agents=[],
         blocks=blocks,
@@ -164,9 +173,9 @@ def tally_record(game: Game, record: Record) -> Tally:
         void_episodes=len(record) - blocks * plan.block_size,
         moves=record.moves,
         seconds=record.seconds,
-        metrics={n: over_blocks(v, episodes) for n, v in record.metrics.items() if v.ndim == 1},
+        metrics={n: over_blocks(v, episodes) for n, v in metrics.items() if v.ndim == 1},
     )
-    by_seat = {name: values for name, values in record.metrics.items() if values.ndim == 2}
+    by_seat = {name: values for name, values in metrics.items() if values.ndim == 2}
     for agent in range(plan.agent_count):
         held = (occupants == agent) & counted[:, None]
         seats = np.flatnonzero(held)
@@ -194,6 +203,7 @@ def tally_record(game: Game, record: Record) -> Tally:
                 first_error=next((note["error"] for note in notes if "error" in note), None),
                 usage=dict(usage),
                 metrics={n: over_blocks(v, seats) for n, v in by_seat.items()},
+                by_deal=_by_deal(game, record) if game.solo and plan.block_size == 1 else {},
             )
         )
         if agent == 0 and len(outcomes) == 2 * blocks:
@@ -210,6 +220,17 @@ def tally_record(game: Game, record: Record) -> Tally:
             own.raw_returns = own.returns if game.zero_sum else Sums.of(raw[agent])
             own.adjusted_returns = None if adjusted is None else Sums.of(rated[agent])
     return tally
+
+
+def _by_deal(game: Game, record: Record) -> dict[int, float]:
+    """The labels tell nothing of the seed, which may be a secret."""
+    first = int.from_bytes(hashlib.sha256(str(record.plan.seed).encode()).digest()[:6])
+    returns = zip(record.plan.blocks_of(record.shard), block_returns(game, record), strict=False)
+    return {
+        first + block: float(value)
+        for block, value in returns
+        if block < MOST_PAIRED_BLOCKS and not np.isnan(value)
+    }
 
 
 def _exam_scores(plan: MatchPlan, occupants: Ints, returns: Floats) -> Floats:

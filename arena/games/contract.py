@@ -14,6 +14,7 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 
+from arena.errors import BadInput
 from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys
 from arena.games.decisions import TextTurn
 from arena.games.house import RANDOM, HouseAgent, Scenario
@@ -25,6 +26,8 @@ from arena.games.spaces import TEXT_VIEW, Continuous, Role
 CHANCE = -1
 ONLY = np.array([0])
 """The episodes of a batch of one."""
+TABLE_SEATS = 12
+"""A game with more is crowded."""
 
 Speech = Mapping[tuple[int, int], str]
 """What was said with a step's moves, by episode and seat."""
@@ -34,6 +37,8 @@ class Kind(StrEnum):
     COMPETITIVE = "competitive"
     COOPERATIVE = "cooperative"
     MIXED_MOTIVE = "mixed_motive"
+    SOLO = "solo"
+    """Every game of one seat, and no other."""
 
 
 class Batch(ABC):
@@ -193,6 +198,10 @@ class Game(ABC):
 
     def scenarios(self) -> list[Scenario]:
         """By default: alone among copies of each house agent, and, unless competing, self-play."""
+        if self.solo:
+            return [Scenario("alone", (None,))]
+        if self.crowded and self.kind is not Kind.COMPETITIVE:
+            return [Scenario.self_play(self.seats)]
         scenarios = [Scenario.alone_among(name, self.seats) for name in self.house_agents()]
         if self.kind is not Kind.COMPETITIVE:
             scenarios.append(Scenario.self_play(self.seats))
@@ -204,6 +213,16 @@ class Game(ABC):
     @property
     def seats(self) -> int:
         return len(self.roles)
+
+    @property
+    def solo(self) -> bool:
+        """Agents then never meet, and are compared on the same deals."""
+        return self.seats == 1
+
+    @property
+    def crowded(self) -> bool:
+        """One seat among so many tells little, so an entrant holds a whole side."""
+        return self.seats > TABLE_SEATS
 
     @property
     def continuous(self) -> bool:
@@ -233,6 +252,15 @@ def unversioned_name(game: Game) -> str:
 def _arguments(game: Game) -> str:
     changed = game.parameters.model_dump(mode="json", exclude_defaults=True)
     return f"({write_arguments(changed)})" if changed else ""
+
+
+def require_company(game: Game, purpose: str) -> None:
+    """Refuses what makes no sense alone. `purpose` starts a sentence."""
+    if game.solo:
+        raise BadInput(
+            f"{purpose} needs other players, and {game.name} has one seat. To rank agents in it, "
+            "hold a tournament or compare them."
+        )
 
 
 def role_names(game: Game) -> list[str]:

@@ -22,9 +22,8 @@ from arena.matchmaking.fixtures import Played
 from arena.ratings.elo import gap_variances
 from arena.ratings.means import TAIL
 from arena.ratings.pairs import Floats, Ints
-from arena.reports.entries import Estimate, LeaderboardEntry
+from arena.reports.entries import Estimate, Gap, LeaderboardEntry
 from arena.reports.leaderboard import Leaderboard
-from arena.reports.study import Gap
 
 
 class Series(NamedTuple):

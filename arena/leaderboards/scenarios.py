@@ -13,6 +13,7 @@ from arena.leaderboards.cross_play import CrossPlay
 from arena.leaderboards.estimates import average, of_agent, of_metric, weighted_sum
 from arena.leaderboards.kinds import BoardKind, BoardRequest, Entrant, rated
 from arena.leaderboards.nash import TASK_CAVEAT, rate_tasks
+from arena.leaderboards.paired import neighbours_gaps
 from arena.matchmaking.coalitions import coalition_weights, stand_in
 from arena.matchmaking.fixtures import HOUSE_PREFIX, Fixture, Played
 from arena.ratings.means import mean_interval
@@ -123,14 +124,19 @@ def _build(request: BoardRequest) -> Leaderboard:
         }
         board = _role_board(game, fitting, exams, scenarios, request.notes)
         # The hardest mixture levels all who are best somewhere, and among those who never
-        # retaliate that is a defector.
-        if game.kind is not Kind.MIXED_MOTIVE:
+        # retaliate that is a defector. Alone, there is nothing to mix.
+        if game.kind not in (Kind.MIXED_MOTIVE, Kind.SOLO):
             _add_nash(board, request)
         board.role = role if len(by_role) > 1 else None
         boards.append(board)
     key_of = {(entrant.name, entrant.agent_id): key for key, entrant in entrants.items()}
     keyed = [(board, {key_of[e.name, e.agent_id]: e for e in board.entries}) for board in boards]
-    CrossPlay(game, results).add_to(keyed)
+    if game.solo:
+        sat = {named: exams[key].results.values() for named, key in key_of.items()}
+        tallies = {named: each.tally.agents[0] for named, own in sat.items() for each in own}
+        boards[0].gaps = neighbours_gaps(boards[0].entries, tallies)
+    else:
+        CrossPlay(game, results).add_to(keyed)
     boards[0].other_roles = boards[1:]
     return boards[0]
 
@@ -151,7 +157,8 @@ def _role_board(
     scenarios: list[Scenario],
     notes: Sequence[str],
 ) -> Leaderboard:
-    self_play = next((scenario for scenario in scenarios if not any(scenario.seats)), None)
+    alone = (scenario for scenario in scenarios if not (any(scenario.seats) or game.solo))
+    self_play = next(alone, None)
     # Cooperation is scored with strangers: a private convention must not count.
     if game.kind is Kind.COOPERATIVE and len(scenarios) > 1:
         scenarios = [scenario for scenario in scenarios if scenario is not self_play]
@@ -168,6 +175,8 @@ def _role_board(
         f"Ranked by mean return over {len(scenarios)} equally weighted scenarios: "
         f"{name_some([scenario.name for scenario in scenarios], limit=16)}."
     ]
+    if game.solo:
+        method = ["Ranked by mean return. Each agent plays alone."]
     if game.kind is Kind.MIXED_MOTIVE:
         method.append("There is no Nash average, which would put a defector level with the best.")
     if weights:

@@ -58,7 +58,7 @@ def check(
 def require_playable(trial: Result) -> None:
     """Bad moves are for the ladder to rate. An agent that cannot run at all is turned away."""
     own = trial.agents[0]
-    if sum(own.faults[kind] for kind in ("crash", "timeout", "nan")) >= trial.episodes:
+    if sum(own.faults[kind] for kind in ("crash", "timeout", "nan")) >= trial.own_episodes:
         raise UnreadableAgent(
             f"It failed throughout its trial in {trial.game}: "
             f"{own.first_error or 'its outputs were NaN.'}"

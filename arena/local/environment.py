@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 from pydantic import Field
 
 from arena.errors import BadInput
-from arena.games.contract import Game, role_names
+from arena.games.contract import Game, require_company, role_names
 from arena.games.options import Options, parse_options
 from arena.local.agents import AgentLike
 from arena.local.arguments import find_game
@@ -48,7 +48,7 @@ class _Shared(TypedDict, total=False):
 @overload
 def environment(
     game: str | Game, *, view: str | None = None, render_mode: RenderMode = None
-) -> "Environment": ...
+) -> "Environment | SeatEnv": ...
 @overload
 def environment(
     game: str | Game, *, opponents: Company, seat: int | str | None = None, **rest: Unpack[_Shared]
@@ -57,7 +57,7 @@ def environment(
 def environment(
     game: str | Game,
     *,
-    opponents: Company,
+    opponents: Company | None = None,
     num_envs: int,
     seat: int | str | None = None,
     autoreset_mode: "AutoresetMode | str" = "NextStep",
@@ -85,7 +85,8 @@ def environment(
 
     Without `opponents`, it is a PettingZoo AEC environment of all seats. With them, it is a
     Gymnasium environment of one seat; with `num_envs` too, a vector environment; and with `seats`,
-    a PettingZoo environment of those seats, or of that role's.
+    a PettingZoo environment of those seats, or of that role's. A game of one seat takes no
+    opponents, and is a Gymnasium environment.
 
     Each episode draws an opponent for the other seats, or with `mixed` one for each. `weights` are
     numbers, numbers by name, or a Leaderboard, whose Nash mixture is taken. `seat` is a number or a
@@ -101,6 +102,11 @@ def environment(
     modes = {"autoreset_mode": getattr(autoreset_mode, "value", autoreset_mode)}
     given = {**named, **flags, **modes, "render_mode": render_mode}
     terms = parse_options(_Terms, given, subject="environment")
+    if rules.solo:
+        company_asked = (opponents, weights, seats, mixed or None)
+        if any(each is not None for each in company_asked):
+            require_company(rules, "Each of `opponents`, `weights`, `seats` and `mixed`")
+        opponents = ["random"]  # It has no seat to take.
     if opponents is None:
         needy = [
             name for name, value in (named | {"weights": weights}).items() if value is not None

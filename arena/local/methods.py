@@ -78,7 +78,9 @@ def compare_methods(
     else:
         fixtures = [pairing(game, *pair) for pair in combinations(keys, 2)]
     margin, unit, least_gain = _margin(game, terms, exam)
-    results = _play(field, fixtures, episodes, max_episodes, seed, progress)
+    # Alone, the two sides have the same deals, seed for seed. Within a side they stay independent.
+    deals = [n for side in sides for n in range(len(side))] if game.solo else range(len(fixtures))
+    results = _play(field, fixtures, deals, episodes, max_episodes, seed, progress)
     scores = _scores(game, keys, len(sides[0]), results, exam)
     fixed = not any(len(side) == 1 and side[0].named_by_path for side in specs)
     contrast = scores.contrast(0, 1, margin=least_gain, alpha=terms.alpha, fixed=fixed)
@@ -125,6 +127,7 @@ def _margin(game: Game, terms: Terms, exam: Exam | None) -> tuple[float, str, fl
 def _play(
     field: Field,
     fixtures: Sequence[Fixture],
+    deals: Sequence[int],
     episodes: int | None,
     max_episodes: int | None,
     seed: int,
@@ -134,7 +137,7 @@ def _play(
     episodes = episodes or (SLOW_DEFAULT_EPISODES if slow else DEFAULT_EPISODES)
     plans = [
         field.plan(fixture, episodes=episodes, seed=match_seed(seed, number))
-        for number, fixture in enumerate(fixtures)
+        for number, fixture in zip(deals, fixtures, strict=True)
     ]
     if max_episodes and sum(plan.episodes for plan in plans) > max_episodes:
         least = sum(plan.block_size for plan in plans)

@@ -85,7 +85,8 @@ def play(
     out: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
 ) -> Result:
-    """Play a match. Too few agents are repeated to fill the seats.
+    """Play a match. Too few agents are repeated to fill the seats. In a game of one seat, the
+    agents share the episodes, and play the same deals.
 
     `episodes` is 1000 by default, or 20 with an LLM, and is rounded up to whole blocks.
     `openings` starts each block of a board game from a few random moves, and `best_moves`
@@ -141,7 +142,7 @@ def _result(
     game: Game, plan: MatchPlan, names: Sequence[str], outcome: Outcome, *, rotate: bool
 ) -> Result:
     notes = [describe_outage(outcome.outage, names)] if outcome.outage else []
-    if not rotate and len(names) > 1:
+    if not (rotate or game.solo) and len(names) > 1:
         seats = (f"{names[n]} as {game.seat_name(seat)}" for seat, n in enumerate(plan.seating[0]))
         notes.append(
             f"The agents kept their seats: {', '.join(seats)}. Ask to rotate them otherwise."

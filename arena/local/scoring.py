@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from arena.agents.base import Profile
 from arena.agents.spec import AgentSpec
 from arena.errors import BadInput
-from arena.games.contract import Game, Kind, role_names
+from arena.games.contract import Game, Kind, require_company, role_names
 from arena.local.agents import AgentLike
 from arena.local.field import Field
 from arena.matchmaking.company import company_lineups
@@ -29,6 +29,8 @@ class Exam:
 def company_given(game: Game, opponents: Company, partners: Company) -> list[AgentLike]:
     if opponents and partners:
         raise BadInput("Give either opponents or partners: both name who holds the other seats.")
+    if opponents or partners:
+        require_company(game, f"--{'opponents' if opponents else 'partners'}")
     if opponents and game.kind is Kind.COOPERATIVE:
         raise BadInput(f"{game.name} is cooperative, so it has no opponents. Use --partners.")
     if partners and game.kind is Kind.COMPETITIVE:

@@ -14,7 +14,7 @@ from arena.engine.shard import play_shard
 from arena.engine.tally import Sums
 from arena.errors import AgentUnavailable, BadInput
 from arena.games.arrays import Floats
-from arena.games.contract import Game
+from arena.games.contract import Game, require_company
 from arena.leaderboards.estimates import of_metric
 from arena.local.play import Progress, default_episodes, loaded
 from arena.matchmaking.coalitions import MOST_MEMBERS, coalition_weight, stand_in
@@ -54,6 +54,7 @@ def shapley(
     Unless a member could remember them, every coalition plays the same deals, so that one who
     acts as the stand-in does gets exactly 0.
     """
+    require_company(game, "A Shapley value")
     if game.zero_sum or game.seats > MOST_MEMBERS or len(specs) > game.seats:
         raise BadInput(
             f"Shapley values need a game that is not zero-sum, with at most {MOST_MEMBERS} seats "

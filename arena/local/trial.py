@@ -80,16 +80,16 @@ def play_trial(game: Game, agent: Agent, name: str, *, first_move: float = 0.0) 
     whole, block = _Stopwatch(THINKING_SECONDS), _BlockStopwatch(math.inf)
     hopeful = most > 1 and first_move < THINKING_SECONDS / 2
     if hopeful and (result := _play(game, agent, name, most, whole)):
-        _note_cost(game, agent, whole.move_seconds, whole.moves / result.episodes)
+        _note_cost(game, agent, whole.move_seconds, whole.moves / result.own_episodes)
         return result
     result = _play(game, agent, name, 1, block)
     # A network that takes batches is cheaper than one block makes it look.
     batched = whole.move_seconds if agent.profile.format not in CODE_FORMATS else math.inf
     move_seconds = min(batched, block.move_seconds)
-    moves = block.moves / result.episodes if result else math.inf
+    moves = block.moves / result.own_episodes if result else math.inf
     _note_cost(game, agent, move_seconds, moves)
     affordable = int(min(most, THINKING_SECONDS / max(move_seconds * moves, 1e-9)))
-    if result and affordable > result.episodes:
+    if result and affordable > result.own_episodes:
         return _play(game, agent, name, affordable, None)
     return result
 
@@ -118,6 +118,8 @@ def _play(
 
 
 def _plan(game: Game, profiles: list[Profile], episodes: int, seed: int) -> MatchPlan:
+    if game.solo:  # `random` plays the same deals, for comparison.
+        return plan_match(game, profiles, episodes=2 * episodes, seed=seed)
     seat = next(seat for seat, role in enumerate(game.roles) if role.name in profiles[0].roles)
     lineup = [int(other != seat) for other in range(game.seats)]
     return plan_match(game, profiles, episodes=episodes, seed=seed, lineup=lineup)

@@ -28,6 +28,8 @@ def house_exam(game: Game, roles: Collection[str]) -> list[Fixture]:
 
 
 def describe_exam(fixtures: Sequence[Fixture]) -> str:
+    if all(len(each.lineup) == 1 for each in fixtures):
+        return "mean return on the same seeds"
     names = name_some([str(each.scenario) for each in fixtures], limit=16)
     return f"mean return over equally weighted scenarios: {names}"
 

@@ -46,12 +46,14 @@ def is_pairing(fixture: Fixture) -> bool:
 
 def cross_play(game: Game, entrants: Mapping[str, Collection[str]]) -> list[Fixture]:
     """Every pair of these agents, given with their roles. With two sides, each holds one."""
+    if game.solo:
+        return []
     if sides := two_sides(game):
         first, second = ([k for k in entrants if sides.fits(side, entrants[k])] for side in (0, 1))
         across = combinations_with_replacement(first, 2) if sides.alike else product(first, second)
         return [Fixture(pair, sides.lineup) for pair in across]
-    # Two agents have no one result where three roles differ.
-    if not game.head_to_head and len(role_names(game)) > 1:
+    # Two agents have no one result where three roles differ, and one seat is lost in a crowd.
+    if game.crowded or (not game.head_to_head and len(role_names(game)) > 1):
         return []
     pairs = combinations if game.seats == 2 else permutations
     return [pairing(game, first, second) for first, second in pairs(entrants, 2)]

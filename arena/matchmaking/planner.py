@@ -27,6 +27,7 @@ SCENARIO_RULES = (
     "Each entrant plays every scenario of the game, and is ranked by its mean return over them. "
     "The entrants also play each other, for the cross-play table."
 )
+SOLO_RULES = "Each entrant plays alone, on the same seeds, and is ranked by its mean return."
 
 
 class Contestant(NamedTuple):
@@ -70,6 +71,8 @@ class Planner:
     """Each entrant meets them in the first round. They have no place."""
     marks: Collection[str] = ()
     """The guests whose matches count for nothing."""
+    apart: Collection[str] = ()
+    """In a game of one seat: those who could be told of the others' deals, and so get their own."""
 
     def __post_init__(self) -> None:
         self._everyone = {**self.entrants, **self.guests}
@@ -96,7 +99,8 @@ class Planner:
         self, paired: Pairing, fixture: Fixture, profiles: Sequence[Profile], episodes: int
     ) -> MatchPlan:
         # From names, not ids, so that any arena can repeat the tournament.
-        seed = match_seed(self.seed, paired.round, paired.first, paired.second, paired.scenario)
+        first = None if self.game.solo and paired.first not in self.apart else paired.first
+        seed = match_seed(self.seed, paired.round, first, paired.second, paired.scenario)
         return plan_match(
             self.game, profiles, episodes=episodes, seed=seed, openings=True, lineup=fixture.lineup
         )

@@ -69,7 +69,8 @@ class Check(Document):
         yield from (Verbatim(self.position), Heading(f"{self.seat_name} is to move."))
         yield self._answer()
         if self.trial:
-            yield from (Heading("Trial against random"), *self.trial.sections()[1:])
+            title = f"Trial {'beside' if self.trial.apart else 'against'} random"
+            yield from (Heading(title), *self.trial.sections()[1:])
 
     def warnings(self) -> list[str]:
         return self.trial.warnings() if self.trial else []

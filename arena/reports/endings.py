@@ -68,6 +68,8 @@ def episode_ending(
 def _outcome(game: Game, episode: Episode, names: Sequence[str]) -> str:
     returns, best = episode.returns, max(episode.returns)
     level = best == min(returns)
+    if game.solo:
+        return f"{names[0]} earned {_amount(best, game)}."
     if game.kind is not Kind.COMPETITIVE:
         if level:
             who = "The team" if game.kind is Kind.COOPERATIVE else "Each player"

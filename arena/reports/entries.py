@@ -44,6 +44,15 @@ class Estimate(Finite):
     interval: Interval | None = None
 
 
+class Gap(BaseModel):
+    """Between two agents' ratings in one game. Deals that they shared are compared in pairs."""
+
+    ahead: str
+    behind: str
+    role: str | None
+    lead: Estimate
+
+
 class ExploitabilityFigure(Finite):
     value: float
     interval: Interval | None

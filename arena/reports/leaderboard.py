@@ -16,6 +16,7 @@ from arena.reports.entries import (
     INTERVAL_OF,
     MEASURE_NAMES,
     Finite,
+    Gap,
     LeaderboardEntry,
     RankedBy,
     entry_columns,
@@ -67,6 +68,8 @@ class Leaderboard(Document, Finite):
     cycles: CycleReport | None = None
     tasks: list[TaskEntry] | None = None
     groups: list[Group] = Field([])
+    gaps: list[Gap] = Field([], exclude_if=lambda gaps: not gaps)
+    """In a game of one seat: between neighbours, over the deals that both have played."""
     role: str | None = None
     """Set where the game's roles differ. The first role's board carries the others."""
     other_roles: list["Leaderboard"] = Field([])
@@ -127,7 +130,20 @@ class Leaderboard(Document, Finite):
             for board in variant.by_role():
                 yield Heading(board.title + ", held out" * (variant is not self))
                 yield from (board.columns(), metric_columns(board.entries))
-                yield from (*board.cross_play_sections(), *board.group_sections(), *board.notes)
+                yield from (*board.gap_sections(), *board.cross_play_sections())
+                yield from (*board.group_sections(), *board.notes)
+
+    def gap_sections(self) -> list[Section]:
+        if not self.gaps:
+            return []
+        digits = measure_digits(self.entries, "mean_return")
+        leads = [with_interval(gap.lead.value, gap.lead.interval, digits) for gap in self.gaps]
+        columns = [
+            Column("Ahead", [gap.ahead for gap in self.gaps], numeric=False),
+            Column("Behind", [gap.behind for gap in self.gaps], numeric=False),
+            Column("Lead", leads),
+        ]
+        return [Heading("Neighbours on the same seeds, with 95% intervals"), columns]
 
     def tables(self) -> list[TableName]:
         """Those that are worth a file."""

@@ -54,6 +54,13 @@ class Result(Document):
     metrics: dict[str, float | None]
     agents: list[AgentResult]
     notes: list[str] = Field([])
+    apart: bool = Field(False, exclude_if=lambda apart: not apart)
+    """The game has one seat, so the agents played the same deals, each alone."""
+
+    @property
+    def own_episodes(self) -> int:
+        """Those in which any one agent played."""
+        return self.episodes // len(self.agents) if self.apart else self.episodes
 
     def to_records(self) -> list[dict[str, Any]]:
         """A row for each agent."""
@@ -85,6 +92,7 @@ class Result(Document):
             columns,
             f"{self.episodes:,} episodes ({self.distinct_episodes:,} distinct{void}), "
             f"{self.moves:,} moves in {number(self.seconds, 2)} s.{seed}",
+            *[f"Each agent played the same {self.own_episodes:,} deals, alone."] * self.apart,
             *(f"{side_measure_name(name)}: {number(value)}" for name, value in metrics.items()),
         ]
 
@@ -138,6 +146,7 @@ def summarise(
         moves=tally.moves,
         seconds=tally.seconds,
         exact=plan.exact,
+        apart=game.solo and len(names) > 1,
         metrics={name: sums.mean for name, sums in tally.metrics.items()},
         agents=[
             _agent_result(game, name, agent, exact=plan.exact)

@@ -4,26 +4,17 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from arena.reports.document import Column, Document, Heading, Section, with_interval
 from arena.reports.entries import (
-    Estimate,
+    Gap,
     LeaderboardEntry,
     RankedBy,
     measure_digits,
 )
 from arena.reports.leaderboard import Leaderboard, game_columns
 from arena.reports.usage import Spending
-
-
-class Gap(BaseModel):
-    """Between two agents' ratings in one game. Deals that they shared are compared in pairs."""
-
-    ahead: str
-    behind: str
-    role: str | None
-    lead: Estimate
 
 
 class Forecast(Document, Spending):

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Select, func, select
 
 from arena.agents.steps import STEP_DETAIL, choose_steps
-from arena.engine.plan import fresh_seed, plan_match
+from arena.engine.plan import plan_match
 from arena.errors import Conflict, IncompatibleAgent, NotFound
 from arena.games.contract import Game, role_names
 from arena.games.registry import load_game
@@ -36,6 +36,7 @@ from arena.services.entries import entry_with_owner, ladder_entries
 from arena.services.games import find_game
 from arena.services.ladders.results import played, rated_results
 from arena.services.matches.create import create_match, profiles_of
+from arena.services.matches.seeds import seed_for
 from arena.services.quotas import require_work_allowance
 from arena.services.site import Site
 from arena.store.database import Transaction, fetch
@@ -185,7 +186,7 @@ def _book_round(db: Transaction, site: Site, versions: _Versions, requester_id: 
             game,
             profiles_of(entries),
             episodes=min(episodes, settings.max_episodes, settings.max_member_episodes),
-            seed=fresh_seed(),
+            seed=seed_for(db, game, entries[0].agent, Origin.CURVE),
             lineup=fixture.lineup,
             openings=True,
         )

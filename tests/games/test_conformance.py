@@ -47,10 +47,11 @@ ADAPTED_GAMES = [
     "openspiel:negotiation(enable_utterances=false,num_items=2)",
     "openspiel:goofspiel-v1(num_cards=4)",
     "openspiel:negotiation-v1(enable_utterances=false,num_items=2)",
+    "openspiel:blackjack",
     "pettingzoo:classic/tictactoe",
     "pettingzoo:mpe/simple_speaker_listener(max_cycles=4)",
 ]
-"""One of each sort: simultaneous, with sampled chance, in turns, and with roles."""
+"""One of each sort: simultaneous, with sampled chance, alone, in turns, and with roles."""
 EXAMPLE = "ultimatum"
 
 
@@ -96,6 +97,7 @@ def sample_positions(game, episodes=3):
 def test_its_names_load_it(game):
     assert load_game(game.key).key == load_game(game.name).key == game.key
     assert game.title
+    assert (game.kind == "solo") == (game.seats == 1)
     assert game.rules
     assert "random" in game.house_agents()
 

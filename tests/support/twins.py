@@ -32,6 +32,8 @@ def look(game, batch, seat, episode=0):
 
 def secrets_kept(game):
     """How many times a seat was shown to be unaware of a secret. Fails if one is aware."""
+    if game.solo and game.hidden_information:
+        return _hidden_from_onlookers(game)
     if is_adapted(game.name) and game.hidden_information:
         return _compare_deals(game)
     compared = 0
@@ -144,3 +146,17 @@ def _apply(game, batch, choices):
     joint = blank_actions(game, game.seats)
     joint[list(choices)] = list(choices.values())
     batch.step(ONLY, joint[None], {})
+
+
+def _hidden_from_onlookers(game):
+    """Alone, there is nobody else to keep a secret from: first positions must look alike."""
+    frames = []
+    for seed in range(4):
+        batch, event = game.start(root_key(seed)), 0
+        while not batch.movers(ONLY).any():
+            if not (choices := _draw(game, batch, derive(root_key(seed), event := event + 1))):
+                break
+            _apply(game, batch, choices)
+        frames.append(batch.frame(0, []))
+    assert all(frame == frames[0] for frame in frames), "An onlooker can tell."
+    return len(frames)

@@ -15,7 +15,7 @@ from arena.games.contract import Game, Kind
 from arena.games.house import Scenario
 from arena.games.options import Options
 
-MOST_SEATS = 12
+MOST_SEATS = 1024
 LONGEST_COMPLAINT = 400
 NUMBERS_PER_SHARD = 2**23
 """A shard's masks or observations hold at most about this many numbers at a time."""
@@ -61,10 +61,10 @@ def refuse_files(subject: str, parameters: Iterable[str], also: Container[str] =
 
 
 def require_seats(subject: str, seats: int) -> None:
-    if not 2 <= seats <= MOST_SEATS:
+    if not 1 <= seats <= MOST_SEATS:
         raise UnsupportedGame(
-            f"{subject} is for {seats} player{'s' * (seats != 1)}, and Arena's games seat from 2 "
-            f"to {MOST_SEATS}. If a parameter sets their number, give it."
+            f"{subject} is for {seats:,} players, and Arena's games seat from 1 to "
+            f"{MOST_SEATS:,}. If a parameter sets their number, give it."
         )
 
 

@@ -104,7 +104,8 @@ class Rater:
 
     def _play(self, fixture: Fixture, episodes: int, before: int, owners: set[str]) -> None:
         """`before` is the blocks that this lineup has played, whose deals must not come again."""
-        seed = match_seed(self.seed, *sorted(fixture.agents), fixture.lineup, before)
+        named = () if self.agents.game.solo else sorted(fixture.agents)
+        seed = match_seed(self.seed, *named, fixture.lineup, before)
         played = self.agents.play(fixture, self.agents.plan(fixture, episodes=episodes, seed=seed))
         self.store.add_match(seed, played, owners)
         self.played += played.tally.episodes

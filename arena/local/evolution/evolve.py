@@ -10,7 +10,7 @@ from arena.agents.base import Agent
 from arena.agents.spec import AgentSpec, distinct_names
 from arena.engine.plan import fresh_seed
 from arena.errors import AgentUnavailable, BadInput
-from arena.games.contract import Game, role_names
+from arena.games.contract import Game, require_company, role_names
 from arena.games.dilemmas.rounds import figure
 from arena.games.options import parse_options
 from arena.local.evolution.cultural import Society
@@ -56,6 +56,7 @@ def evolve(
 
 def _checked_settings(game: Game, agents: int, options: Mapping[str, object]) -> Settings:
     """Refuses all that it can before an agent is loaded or a token is spent."""
+    require_company(game, "Evolution")
     given = {name: value for name, value in options.items() if value is not None}
     given.setdefault("dynamics", "cultural" if game.id == CULTURAL_GAME else "replicator")
     dynamics = parse_options(Settings, given, subject="evolve").dynamics

@@ -53,6 +53,7 @@ def kit_files(
         "view": repr(view),
         "roles": _literal([role.name for role in game.roles]),
         "actions": _literal({name: _actions(role) for name, role in roles.items()}),
+        "opponents": "None" if game.solo else '["random"]',
         "limits": _literal(environment),
         "packages": _literal(list(packages)),
         "options": _literal(dict(options or {})),

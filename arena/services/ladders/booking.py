@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from sqlalchemy import select
 
-from arena.engine.plan import fresh_seed, plan_match
+from arena.engine.plan import plan_match
 from arena.games.contract import Game
 from arena.matchmaking.fixtures import Played
 from arena.matchmaking.ladder import LadderPolicy
@@ -16,6 +16,7 @@ from arena.services.entries import find_entry, listed
 from arena.services.ladders.allowances import newly_settled
 from arena.services.ladders.results import fixture_of
 from arena.services.matches.create import create_match, ladder_account, profiles_of
+from arena.services.matches.seeds import seed_for
 from arena.services.site import Site
 from arena.services.workers import live_workers
 from arena.store.columns import now
@@ -109,7 +110,7 @@ def book(db: Transaction, game: Game, booking: Booking) -> Match | None:
         game,
         profiles_of(entries),
         episodes=1,
-        seed=fresh_seed(),
+        seed=seed_for(db, game, entries[0].agent, Origin.LADDER),
         openings=True,
         lineup=fixture.lineup,
     )

@@ -77,7 +77,7 @@ def _is_due(db: Transaction, game: Game, entry: Entry) -> bool:
     """Once a version, however that report ended; and never where a move costs its owner."""
     agent, profile = entry.agent, entry.admitted_profile
     free = agent.kind in ("house", "file") and not profile.slow and profile.queue != "llm"
-    playing = agent.status == AgentStatus.ACTIVE and not agent.on_request
+    playing = agent.status == AgentStatus.ACTIVE and not agent.on_request and not game.solo
     if not (free and playing and len(fitting_seats(game, profile)) == game.seats):
         return False
     earlier = db.scalars(select(Report.findings).filter_by(agent_id=agent.id, game=game.key))

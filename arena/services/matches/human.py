@@ -42,7 +42,7 @@ class SeatRequest(BaseModel):
 
     game: str
     agents: list[str] = Field(
-        min_length=1, max_length=64, description="Repeated to fill the seats."
+        [], max_length=64, description="Repeated to fill the seats. None in a game of one seat."
     )
     seat: int = Field(0, ge=0, description="The person's own.")
 
@@ -85,6 +85,10 @@ def take_seat(db: Transaction, site: Site, request: SeatRequest, viewer: Viewer)
     game = game_for(db, request.game, viewer)
     if not playable_by_people(game):
         raise BadInput(f"{game.name} has no moves that a person could name. Choose another game.")
+    if game.solo and (request.agents or request.seat):
+        raise BadInput(f"{game.name} has one seat. Name no agent, and take seat 0.")
+    if not (game.solo or request.agents):
+        raise BadInput(f"{game.name} has {game.seats} seats. Name an agent for the others.")
     if request.seat >= game.seats or len(request.agents) >= game.seats:
         raise BadInput(
             f"{game.name} has seats 0 to {game.seats - 1}. Take one, and name at most "

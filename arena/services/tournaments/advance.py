@@ -19,6 +19,7 @@ from arena.services.attempt import Attempt, Commit, nothing
 from arena.services.entries import find_entry, group_names
 from arena.services.ladders.results import played
 from arena.services.matches.create import create_match, profiles_of
+from arena.services.matches.seeds import SEALED
 from arena.store import jobs
 from arena.store.columns import now
 from arena.store.database import Transaction, fetch
@@ -44,7 +45,8 @@ def advance(attempt: Attempt) -> Commit:
     entrants = {n: Contestant(e.agent_id, e.admitted_profile.roles) for n, e in entries.items()}
     guests = {guest.name: entrants.pop(guest.name) for guest in tournament.guests}
     marks = {guest.name for guest in tournament.guests if not guest.counts}
-    planner = Planner(game, tournament.format, entrants, tournament.seed, guests, marks)
+    apart = {name for name, entry in entries.items() if entry.agent.kind not in SEALED}
+    planner = Planner(game, tournament.format, entrants, tournament.seed, guests, marks, apart)
     pairings = [_decided(game, each, matches) for each in stored]
     planned, standings = planner.next_round(pairings), planner.standings(pairings)
     unplayed = [matches[each.match_id] for each in pairings if not each.decided]

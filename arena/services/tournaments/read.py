@@ -9,7 +9,7 @@ from sqlalchemy.orm import joinedload
 
 from arena.games.registry import load_game
 from arena.matchmaking.formats import FORMATS, FormatName, RoundRobin, Standing
-from arena.matchmaking.planner import SCENARIO_RULES, places, standings_of
+from arena.matchmaking.planner import SCENARIO_RULES, SOLO_RULES, places, standings_of
 from arena.reports.leaderboard import Leaderboard
 from arena.reports.tournament import Pairing, Place
 from arena.services.games import find_game
@@ -141,7 +141,8 @@ def _summary(db: Transaction, row: Tournament) -> TournamentSummary:
         matches_planned=len(matches),
     )
     format_ = FORMATS[row.format]([tag.name for tag in summary.agents])
-    summary.rules = format_.rules if game.head_to_head else SCENARIO_RULES
+    without_elo = SOLO_RULES if game.solo else SCENARIO_RULES
+    summary.rules = format_.rules if game.head_to_head else without_elo
     if row.status == Status.FINISHED:
         first = places(row.standings, [], None if row.standings else row.leaderboard)
         summary.winners = [p.name + f" as {p.role}" * bool(p.role) for p in first if p.place == 1]

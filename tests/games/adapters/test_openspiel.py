@@ -34,7 +34,6 @@ def test_one_game_has_one_key(given, key):
         ("connect_four(row=5)", "no parameter 'row'. Choose from: "),
         ("connect_four(rows=five)", "must be a whole number"),
         ("nim(is_misere=1)", "must be true or false"),
-        ("blackjack", "is for 1 player"),
         ("mfg_garnet", "mean-field"),
         ("misere", "cannot load without parameters"),
         ("efg_game(filename=game.efg)", "reads its rules from a file"),

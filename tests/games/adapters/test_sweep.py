@@ -57,7 +57,8 @@ def test_openspiel():
         for traits in pyspiel.registered_games()
         if traits.default_loadable
         and not traits.short_name.startswith("python_")
-        and pyspiel.load_game(traits.short_name).num_players() > 1
+        and traits.dynamics != traits.Dynamics.MEAN_FIELD
+        and traits.short_name != "crossword"
     ]
     count, refusals = sweep(names)
     assert not refusals
@@ -70,5 +71,5 @@ def test_pettingzoo():
     count, refusals = sweep(
         [f"pettingzoo:{s.id}" for s in specs if s.namespace in ("classic", "mpe")]
     )
-    assert all("is for 1 player" in reason for reason in refusals.values())
+    assert not refusals
     assert count in DOCS.read_text()

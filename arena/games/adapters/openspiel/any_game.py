@@ -21,9 +21,10 @@ class AnyOpenSpielGame(OpenSpielGame):
         super().__init__(parameters, settings)
         self.title = self.traits.long_name
         manner = "at the same time" if self.simultaneous else "in turn"
+        players = "You play alone" if self.solo else f"{self.seats} players move {manner}"
         self.rules = (
             f"This is {self.title}, as OpenSpiel implements it ({self.library}). "
-            f"{self.seats} players move {manner}. Your return lies between {self.min_return:g} "
+            f"{players}. Your return lies between {self.min_return:g} "
             f"and {self.max_return:g}; make it as high as you can."
         )
         is_board = not (self.has_chance or self.hidden_information or self.simultaneous)
@@ -48,10 +49,11 @@ class BriefedOpenSpielGame(AnyOpenSpielGame):
         briefing = find_briefing(settings, values)
         self._sides = briefing.seats if briefing else ()
         first = self.library.new_initial_state().current_player() if self.forkable else -1
+        order = "Players are numbered from 0." if first < 0 else f"Player {first} moves first."
         sentences = (
             self.rules,
             self._interests(),
-            "Players are numbered from 0." if first < 0 else f"Player {first} moves first.",
+            None if self.solo else order,
             briefing.goal if briefing else None,
         )
         self.rules = " ".join(filter(None, sentences))

@@ -114,7 +114,9 @@ class OpenSpielGame(AdaptedGame):
 
     def _read_returns(self) -> None:
         library, utility = self.library, self.traits.utility
-        self.zero_sum = utility in (GameType.Utility.ZERO_SUM, GameType.Utility.CONSTANT_SUM)
+        alone = library.num_players() == 1
+        cancels = utility in (GameType.Utility.ZERO_SUM, GameType.Utility.CONSTANT_SUM)
+        self.zero_sum = cancels and not alone
         self.offset = (library.utility_sum() or 0) / library.num_players() if self.zero_sum else 0
         self.min_return = library.min_utility() - self.offset
         self.max_return = library.max_utility() - self.offset
@@ -125,7 +127,9 @@ class OpenSpielGame(AdaptedGame):
             )
         if self.settings["name"] in PARTNERSHIP_GAMES:
             self.teams = (0, 1, 0, 1)
-        if self.zero_sum or self.teams:
+        if alone:
+            self.kind = Kind.SOLO
+        elif self.zero_sum or self.teams:
             self.kind = Kind.COMPETITIVE
         else:
             identical = utility == GameType.Utility.IDENTICAL

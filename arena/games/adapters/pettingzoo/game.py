@@ -68,9 +68,10 @@ class PettingZooGame(EnvironmentGame):
         drawn_in_text = "ansi" in self.render_modes and not self.hidden_information
         has_words = drawn_in_text or all(each.reads_text for each in self.translators)
         self.string_views = (TEXT_VIEW,) if has_words and not self.continuous else ()
+        manner = "at the same time" if self.simultaneous else "in turn"
+        players = "You play alone" if self.solo else f"{self.seats} agents act {manner}"
         self.rules = declared.rules or (
-            f"This is the PettingZoo environment {env_name}. {self.seats} agents act "
-            f"{'at the same time' if self.simultaneous else 'in turn'}. A move is the number of "
+            f"This is the PettingZoo environment {env_name}. {players}. A move is the number of "
             "an action. Earn as much reward as you can."
         )
         shapes = [view.shape for role in self.roles for view in role.views.values()]
@@ -134,7 +135,9 @@ class PettingZooGame(EnvironmentGame):
 
     def _read_returns(self, declared: Traits) -> None:
         low, high = declared.min_return, declared.max_return
-        kind, zero_sum = declared.kind, declared.zero_sum
+        kind, zero_sum = (Kind.SOLO, False) if self.solo else (declared.kind, declared.zero_sum)
+        if kind is Kind.SOLO and not self.solo:
+            raise BadInput(f"{self.id} has {self.seats} seats, so its `kind` cannot be solo.")
         self.bounded, self._scored_by_outcome = low is not None, False
         if low is None or high is None or not (kind or zero_sum):
             rewards = probing.sample_rewards(self)
