@@ -160,6 +160,8 @@ class Game(ABC):
     has_chance: bool = False
     """Whether anything is random: by chance events, or drawn from the deal's key."""
     hidden_information: bool = False
+    frames_show_secrets: bool = False
+    """A frame for all seats shows more than they know together, so a lone player gets none."""
     simultaneous: bool = False
     has_speech: bool = False
     forkable: bool = True
@@ -179,6 +181,8 @@ class Game(ABC):
     """How many episodes to step together."""
     slow_steps: bool = False
     """Python steps its episodes one by one, so a trial of readings plays fewer."""
+    episode_moves: int = 0
+    """About how many moves an episode of such a game has, if that is known."""
     large_views: ClassVar[Mapping[str, int]] = {}
     """Views that are costly to show and to read, each with a lower `shard_episodes`."""
     drawing: str | None = None

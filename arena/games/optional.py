@@ -55,6 +55,12 @@ class HasHeldOut(Protocol):
 
 
 @runtime_checkable
+class HasObjectives(Protocol):
+    objectives: Sequence[str]
+    """The metrics of which a return is a weighted sum. More of each is better."""
+
+
+@runtime_checkable
 class HasOutcomes(Protocol):
     def outcomes(self, returns: Floats) -> Floats:
         """Who won (1), drew (0) or lost (-1), where a return above the mean is not the test."""

@@ -33,6 +33,9 @@ class Adapter(NamedTuple):
 
 
 ADAPTERS = {
+    "gymnasium": Adapter("gymnasium.loading"),
+    "magent2": Adapter("magent2", "NAME", needs="magent2"),
+    "momaland": Adapter("momaland", "NAME", needs="momaland"),
     "openspiel": Adapter("openspiel.loading", "NAME"),
     "pettingzoo": Adapter("pettingzoo.loading"),
 }

@@ -8,6 +8,7 @@ INFORMATION_STATE_VIEW = "information_state"
 VECTOR_VIEW = "vector"
 OPENSPIEL_VIEW = "openspiel"
 PETTINGZOO_VIEW = "pettingzoo"
+GYMNASIUM_VIEW = "gymnasium"
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,16 @@
 """What the adapters share: their limits, their refusals and their scenarios."""
 
+import ast
+import json
 import re
 import sys
 import traceback
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import compress
 from pathlib import Path
 from types import FrameType
+from typing import Any
 
 from pydantic import ConfigDict
 
@@ -20,6 +24,8 @@ LONGEST_COMPLAINT = 400
 NUMBERS_PER_SHARD = 2**23
 """A shard's masks or observations hold at most about this many numbers at a time."""
 NAMES_A_FILE = re.compile(r"(^|_)(file|path|dir|directory|folder|root|url)(name)?s?($|_)", re.I)
+LOOKS_LIKE_A_PATH = re.compile(r"[/\\]|^~")
+KEYWORDS = {"true": True, "false": False, "none": None}
 PLUMBING = ("arena", "gymnasium", "supersuit", "pettingzoo.utils", "pettingzoo.env_registry")
 """These call an environment, or are called by it, and are never the place to mend it."""
 
@@ -31,6 +37,9 @@ class LibraryParameters(Options):
 
 
 class AdaptedGame(Game):
+    sides_share: bool = False
+    """Whether each seat earns the mean of its side, which an entrant then holds in all roles."""
+
     @property
     def head_to_head(self) -> bool:
         """Elo needs one's gain to be the other's loss, and seats that can be swapped."""
@@ -39,7 +48,15 @@ class AdaptedGame(Game):
     def scenarios(self) -> list[Scenario]:
         """A side is held whole: each role where roles differ, or else one team of rivals."""
         names = [role.name for role in self.roles]
-        if len(set(names)) > 1:
+        if self.teams and (self.sides_share or self.crowded) and self.kind is not Kind.COOPERATIVE:
+            sides: dict[str, list[bool]] = {}
+            for side in dict.fromkeys(self.teams):
+                held = [team == side for team in self.teams]
+                roles = " and ".join(dict.fromkeys(compress(names, held)))
+                sides.setdefault(f"as {roles}" if len(set(names)) > 1 else "as a team", held)
+        elif self.crowded and self.kind is Kind.COOPERATIVE:
+            return super().scenarios()
+        elif len(set(names)) > 1:
             sides = {f"as {name}": [each == name for each in names] for name in names}
         elif self.teams and self.kind is Kind.COMPETITIVE:
             sides = {"as a team": [team == self.teams[0] for team in self.teams]}
@@ -58,6 +75,25 @@ def refuse_files(subject: str, parameters: Iterable[str], also: Container[str] =
                 f"{subject}: the parameter {name!r} names a file, which is refused: a game's "
                 "name must mean the same rules on every machine. Leave it out."
             )
+
+
+def parse_values(subject: str, arguments: Mapping[str, str]) -> dict[str, Any]:
+    paths = [name for name, text in arguments.items() if LOOKS_LIKE_A_PATH.search(text)]
+    refuse_files(subject, arguments, also=paths)
+    if "render_mode" in arguments:
+        raise BadInput(f"{subject}: Arena sets render_mode when it draws a replay. Leave it out.")
+    return {name: _parse_value(text) for name, text in arguments.items()}
+
+
+def _parse_value(text: str) -> Any:
+    """A number, a truth value, None or a list of such; anything else is text."""
+    if text.lower() in KEYWORDS:
+        return KEYWORDS[text.lower()]
+    try:
+        value = json.loads(json.dumps(ast.literal_eval(text), allow_nan=False))
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return text
+    return value if isinstance(value, int | float | list) else text
 
 
 def require_seats(subject: str, seats: int) -> None:

@@ -115,7 +115,8 @@ def view_seat(db: Transaction, site: Site, match_id: str, viewer: Viewer) -> Sea
     record = shard_record(db, site, match, 0)
     assert record is not None  # A person's match is slow, so it has a journal at least.
     episode = record.episode(0)
-    frames = replay(game, episode, informed=[seat])
+    blind = game.solo and game.frames_show_secrets
+    frames = replay(game, episode, informed=[] if blind else [seat])
     if episode.finished:
         frames[-1] = last_frame(game, episode)
     pending = None if episode.finished else _pending(db, match, game, seat)

@@ -287,7 +287,9 @@ class OpenSpielBatch(Batch):
 
     def _description(self, episode: int, informed: Collection[int]) -> str:
         game = self.game
-        if not game.hidden_information or len(set(informed)) == game.seats:
+        # A lone player is all the seats, and must not see the cards to come.
+        playing_alone = game.solo and not self.states[episode].is_terminal()
+        if not game.hidden_information or (len(set(informed)) == game.seats and not playing_alone):
             return str(self.states[episode]).rstrip()
         shares = [
             f"{game.seat_name(seat)} sees:\n{self._seen_by(episode, seat)}"

@@ -1,11 +1,13 @@
 """PettingZoo environments in lockstep, one for each episode."""
 
-from collections.abc import Callable, Collection
+import re
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
 
 from arena.games.adapters.common import AdaptedGame, blaming
+from arena.games.adapters.pettingzoo.generators import Globals
 from arena.games.adapters.pettingzoo.rendering import Renderer, data_url
 from arena.games.adapters.pettingzoo.runners import Runner, start_runner
 from arena.games.adapters.pettingzoo.spaces import Translator
@@ -16,31 +18,52 @@ from arena.games.native import NATIVE_VIEW
 from arena.games.spaces import Continuous
 
 
+def stem_of(agent: object) -> str:
+    """Its name without its number."""
+    return re.sub(r"[\W_]*\d+$", "", str(agent)) or "player"
+
+
 class EnvironmentGame(AdaptedGame):
     """As much of a game as it takes to play an environment, and so to infer the rest."""
 
     make: Callable[..., Any]
     agents: list[Any]
+    seat_of: dict[Any, int]
     translators: list[Translator]
     turn_limit: int
     render_modes: list[str]
-    _seeds_globals: bool
+    objectives: Sequence[str] = ()
+    weights: Floats = np.ones(1)
+    """Of the objectives, in a return."""
+    paint: Callable[[Any], Array] | None = None
+    """Makes a picture of an environment, in place of its own rendering."""
+    _globals: Globals = Globals.UNUSED
     _scored_by_outcome: bool
 
     def start(self, deals: Keys) -> "PettingZooBatch":
         with blaming(self.id, "being reset"):
             runners = [
-                start_runner(self.make(), seed, seeds_globals=self._seeds_globals)
+                start_runner(self.make(), seed, self._globals)
                 for seed in (deals % 2**31).tolist()
             ]
             if len({id(runner.env) for runner in runners}) < len(runners):
                 raise ValueError("its factory must make a new environment at every call")
         return PettingZooBatch(self, runners)
 
-    def returns_from(self, rewards: Floats) -> Floats:
-        """A team earns its mean. An unbounded zero-sum game of two is won, drawn or lost."""
+    def shared(self, rewards: Floats) -> Floats:
+        """Episodes by seats: a team earns its mean, and so may a side."""
         if self.kind is Kind.COOPERATIVE:
-            rewards = np.repeat(rewards.mean(axis=1, keepdims=True), self.seats, axis=1)
+            return np.repeat(rewards.mean(axis=1, keepdims=True), self.seats, axis=1)
+        if not (self.teams and self.sides_share):
+            return rewards
+        teams, means = np.array(self.teams), np.empty_like(rewards)
+        for team in set(self.teams):
+            means[:, teams == team] = rewards[:, teams == team].mean(axis=1, keepdims=True)
+        return means
+
+    def returns_from(self, rewards: Floats) -> Floats:
+        """An unbounded zero-sum game of two is won, drawn or lost."""
+        rewards = self.shared(rewards)
         if self._scored_by_outcome:
             return np.sign((rewards - rewards[:, ::-1]).round(9))
         return rewards.clip(self.min_return, self.max_return) if self.bounded else rewards
@@ -52,11 +75,14 @@ class PettingZooBatch(Batch):
         self._renderers: dict[tuple[int, str], Renderer] = {}
 
     def movers(self, episodes: Ints) -> Bools:
-        rows = [
-            [runner.turns < self.game.turn_limit and a in runner.movers for a in self.game.agents]
-            for runner in self._runners_of(episodes)
-        ]
-        return np.array(rows, dtype=np.bool_).reshape(len(episodes), self.game.seats)
+        game, movers = self.game, np.zeros((len(episodes), self.game.seats), dtype=np.bool_)
+        with blaming(game.id, "listing its agents"):
+            for row, runner in enumerate(self._runners_of(episodes)):
+                for agent in runner.movers if runner.turns < game.turn_limit else ():
+                    if agent not in game.seat_of:
+                        raise ValueError(f"{agent!r} plays, but is not among its `possible_agents`")
+                    movers[row, game.seat_of[agent]] = True
+        return movers
 
     def truncated(self, episodes: Ints) -> Bools:
         rows = [list(map(each.truncated, self.game.agents)) for each in self._runners_of(episodes)]
@@ -87,16 +113,11 @@ class PettingZooBatch(Batch):
         return rows
 
     def step(self, episodes: Ints, actions: Array, speech: Speech) -> None:
-        seated = list(enumerate(zip(self.game.agents, self.game.translators, strict=True)))
+        translators = self.game.translators
         with blaming(self.game.id, "playing a move"):
             for runner, joint in zip(self._runners_of(episodes), actions, strict=True):
-                runner.step(
-                    {
-                        agent: translator.action(joint[seat])
-                        for seat, (agent, translator) in seated
-                        if agent in runner.movers
-                    }
-                )
+                seats = sorted(map(self.game.seat_of.__getitem__, runner.movers))
+                runner.step({self.game.agents[s]: translators[s].action(joint[s]) for s in seats})
 
     def default_actions(self, episodes: Ints, seats: Ints) -> Array:
         space = self.game.roles[seats[0]].actions
@@ -104,25 +125,32 @@ class PettingZooBatch(Batch):
             return super().default_actions(episodes, seats)
         return np.tile(np.clip(0, space.low, space.high), (len(episodes), 1))
 
+    def totals(self, episodes: Ints) -> Floats:
+        """Episodes by seats by objectives: the sums of the environment's own rewards."""
+        game = self.game
+        totals = np.empty((len(episodes), game.seats, len(game.weights)))
+        with blaming(game.id, "rewarding its agents"):
+            for row, runner in enumerate(self._runners_of(episodes)):
+                cut = runner.turns >= game.turn_limit
+                for seat, agent in enumerate(game.agents):
+                    totals[row, seat] = runner.total(agent, cut=cut)
+            return np.asarray_chkfinite(totals)
+
     def rewards(self, episodes: Ints) -> Floats:
-        """Episodes by seats: the sums of the environment's own rewards."""
-        limit = self.game.turn_limit
-        rows = [
-            [runner.total(agent, cut=runner.turns >= limit) for agent in self.game.agents]
-            for runner in self._runners_of(episodes)
-        ]
-        rewards = np.array(rows, dtype=np.float64).reshape(len(episodes), self.game.seats)
-        with blaming(self.game.id, "rewarding its agents"):
-            return np.asarray_chkfinite(rewards)
+        """Episodes by seats, with any objectives weighted."""
+        return np.asarray((self.totals(episodes) * self.game.weights).sum(axis=2))
 
     def returns(self, episodes: Ints) -> Floats:
         return self.game.returns_from(self.rewards(episodes))
 
     def metrics(self, episodes: Ints) -> dict[str, Floats]:
-        cut_short = np.array(
-            [bool(runner.movers) for runner in self._runners_of(episodes)], dtype=float
-        )
-        return {"reward": self.rewards(episodes), "cut_short": cut_short}
+        game, runners = self.game, self._runners_of(episodes)
+        metrics = {"reward": self.rewards(episodes)}
+        if game.solo:
+            metrics = {"steps": np.array([runner.turns for runner in runners], dtype=float)}
+        metrics["cut_short"] = np.array([bool(runner.movers) for runner in runners], dtype=float)
+        by_objective = zip(game.objectives, np.moveaxis(self.totals(episodes), 2, 0), strict=False)
+        return metrics | {name: game.shared(totals) for name, totals in by_objective}
 
     def witnesses(self, episode: int, seat: int) -> Collection[int] | None:
         return [seat] if self.game.hidden_information else None
@@ -145,13 +173,23 @@ class PettingZooBatch(Batch):
         game, turn = self.game, f"Turn {self.runners[episode].turns}."
         if game.hidden_information and len(set(informed)) < game.seats:
             return {"text": f"{turn} The position may hold secrets, so it is not shown."}
-        rewards = self.rewards(np.array([episode]))[0]
-        totals = ", ".join(f"{a} {r:.4g}" for a, r in zip(game.agents, rewards, strict=True))
-        frame = {"text": str(self._render(episode, "ansi") or f"{turn} Rewards: {totals}.")}
-        pixels = self._render(episode, "rgb_array")
-        if isinstance(pixels, np.ndarray) and pixels.ndim == 3:
-            frame["image"] = data_url(pixels)
+        frame = {"text": str(self._render(episode, "ansi") or f"{turn} {self._score(episode)}.")}
+        if game.paint:
+            frame["image"] = data_url(game.paint(self.runners[episode].env))
+        elif picture := self._render(episode, "rgb_array"):
+            frame["image"] = picture
         return frame
+
+    def _score(self, episode: int) -> str:
+        game, rewards = self.game, self.rewards(np.array([episode]))[0]
+        if game.solo:
+            return f"Reward: {rewards[0]:.4g}"
+        if not game.crowded:
+            named = zip(game.agents, rewards, strict=True)
+            return f"Rewards: {', '.join(f'{agent} {reward:.4g}' for agent, reward in named)}"
+        stems = np.array([stem_of(agent) for agent in game.agents])
+        means = (f"{stem} {rewards[stems == stem].mean():.4g}" for stem in dict.fromkeys(stems))
+        return f"Mean rewards: {', '.join(means)}"
 
     def _runners_of(self, episodes: Ints) -> list[Runner]:
         return [self.runners[episode] for episode in episodes.tolist()]

@@ -8,25 +8,28 @@ import json
 import re
 import sys
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 import pettingzoo
 
 from arena.errors import BadInput, UnknownGame, UnsupportedGame
-from arena.games.adapters.common import LibraryParameters, blaming, place_of, refuse_files
+from arena.games.adapters.common import LibraryParameters, blaming, parse_values, place_of
 from arena.games.adapters.pettingzoo.game import PettingZooGame
 from arena.games.adapters.pettingzoo.traits import PREFIX, known_traits
 from arena.games.names import GameName
 
 FACTORY_NAME = re.compile(r"(?P<module>\w+(\.\w+)*):(?P<factory>\w+(\.\w+)*)")
-LOOKS_LIKE_A_PATH = re.compile(r"[/\\]|^~")
-KEYWORDS = {"true": True, "false": False, "none": None}
+VERSIONED = re.compile(r"(\w+)_v(\d{1,6})")
+VECTOR_REWARDS = re.compile(r"(\w+:)?(momaland|mo_gymnasium)\b")
+"""In the games of these libraries, the trait `weights` needs no prefix."""
 OWN_NAMESPACES = ("butterfly", "classic", "mpe", "sisl")
 """Their factories pass parameters straight on, so the class's defaults are the game's."""
+
+Rules = TypeVar("Rules", bound=PettingZooGame)
 
 
 class _SelectorModule(ModuleType):
@@ -53,7 +56,7 @@ def adapt(name: GameName) -> PettingZooGame:
     spec = _find_spec(name)
     env_id = _unversioned(spec)
     subject = f"pettingzoo:{env_id}"
-    values = _parse_values(subject, name.arguments)
+    values = parse_values(subject, name.arguments)
     with blaming(subject, "being made"), warnings.catch_warnings(action="ignore"):
         try:
             env = spec.make(**_for_environment(values))
@@ -62,10 +65,10 @@ def adapt(name: GameName) -> PettingZooGame:
                 f"{subject} needs the package {error.name}, which is not installed. "
                 f"Run: pip install 'pettingzoo[{spec.namespace}]'"
             ) from error
-        defaults = _defaults(type(env.unwrapped)) if spec.namespace in OWN_NAMESPACES else {}
+        defaults = defaults_of(type(env.unwrapped)) if spec.namespace in OWN_NAMESPACES else {}
         traits = known_traits(env_id, values)
     defaults |= {**spec.kwargs, **({"max_cycles": spec.max_cycles} if spec.max_cycles else {})}
-    game = _build(subject, spec.version, spec.make, values, defaults, traits)
+    game = build(PettingZooGame, subject, spec.version, spec.make, values, defaults, traits)
     game.title += " (PettingZoo)"  # Several have a namesake in the catalog.
     return game
 
@@ -73,29 +76,33 @@ def adapt(name: GameName) -> PettingZooGame:
 def adapt_factory(
     game_id: str, factory: Callable[..., Any], arguments: Mapping[str, str]
 ) -> PettingZooGame:
-    values = _parse_values(game_id, arguments)
+    values = parse_values(game_id, arguments)
     with blaming(game_id, "being called"):
-        defaults = _defaults(factory)
-    return _build(game_id, None, factory, values, defaults, {})
+        defaults = defaults_of(factory)
+    return build(PettingZooGame, game_id, None, factory, values, defaults, {})
 
 
-def _build(
+def build(
+    rules: type[Rules],
     game_id: str,
     version: int | None,
     factory: Callable[..., Any],
     values: dict[str, Any],
     defaults: Mapping[str, Any],
     traits: Mapping[str, Any],
-) -> PettingZooGame:
+) -> Rules:
+    """Its name holds only the `values` that differ from the `defaults`."""
     plain = {n: v for n, v in defaults.items() if isinstance(v, int | float | str | None)}
     changed = {n: v for n, v in values.items() if n not in plain or plain[n] != v}
-    declared = {n.removeprefix(PREFIX): v for n, v in changed.items() if n.startswith(PREFIX)}
+    weighs = VECTOR_REWARDS.match(game_id)
+    own = {n: v for n, v in changed.items() if n.startswith(PREFIX) or (weighs and n == "weights")}
+    declared = {name.removeprefix(PREFIX): value for name, value in own.items()}
     with warnings.catch_warnings(action="ignore"):
-        return PettingZooGame(
+        return rules(
             LibraryParameters.model_validate(changed),
             game_id=game_id,
             version=version,
-            make=partial(factory, **_for_environment(changed)),
+            make=partial(factory, **{n: v for n, v in changed.items() if n not in own}),
             traits={**traits, **declared},
         )
 
@@ -125,6 +132,24 @@ def _find_spec(name: GameName) -> Any:
     return max(fitting, key=lambda spec: spec.version or 0)
 
 
+def find_module(prefix: str, name: GameName, modules: Sequence[str]) -> tuple[str, str, int]:
+    """Among modules named as `battle_v4`: the one meant, with its stem and its version."""
+    found = [(parts[1], int(parts[2])) for parts in map(VERSIONED.fullmatch, modules) if parts]
+    asked = VERSIONED.fullmatch(name.id)
+    stem, wanted = (asked[1], int(asked[2])) if asked else (name.id, name.version)
+    versions = [version for each, version in found if each == stem]
+    if not versions:
+        known = ", ".join(sorted({each for each, _ in found}))
+        raise UnknownGame(f"There is no game {prefix}:{name.id}. After {prefix}: write {known}.")
+    if wanted not in (None, *versions):
+        raise UnknownGame(
+            f"The installed {prefix} has no version {wanted} of {stem}. Leave the version out to "
+            "get the newest."
+        )
+    version = max(versions) if wanted is None else wanted
+    return f"{stem}_v{version}", stem, version
+
+
 def _unversioned(spec: Any) -> str:
     return f"{spec.namespace}/{spec.name}" if spec.namespace else str(spec.name)
 
@@ -136,19 +161,7 @@ def _import_factory(path: str) -> Callable[..., Any]:
             f"{path!r} does not name a factory. Write pettingzoo:MODULE:FACTORY with the module "
             "as it is imported, such as pettingzoo:my_package.my_game:parallel_env."
         )
-    # A console script does not look in the working directory, where a user's module often is.
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    importlib.invalidate_caches()
-    with blaming(f"pettingzoo:{path}", "being imported"):
-        try:
-            module = importlib.import_module(parts["module"])
-        except ModuleNotFoundError as error:
-            raise UnknownGame(
-                f"pettingzoo:{path} needs the module {error.name!r}{place_of(error)}, which is "
-                "neither installed nor in the working directory. Install it, or add its folder "
-                "to PYTHONPATH."
-            ) from error
+    module = import_module(parts["module"], f"pettingzoo:{path}")
     factory: object = module
     for name in parts["factory"].split("."):
         factory = getattr(factory, name, None)
@@ -160,29 +173,26 @@ def _import_factory(path: str) -> Callable[..., Any]:
     return factory
 
 
-def _parse_values(subject: str, arguments: Mapping[str, str]) -> dict[str, Any]:
-    paths = [name for name, text in arguments.items() if LOOKS_LIKE_A_PATH.search(text)]
-    refuse_files(subject, arguments, also=paths)
-    if "render_mode" in arguments:
-        raise BadInput(f"{subject}: Arena sets render_mode when it draws a replay. Leave it out.")
-    return {name: _parse_value(text) for name, text in arguments.items()}
-
-
-def _parse_value(text: str) -> Any:
-    """A number, a truth value, None or a list of such; anything else is text."""
-    if text.lower() in KEYWORDS:
-        return KEYWORDS[text.lower()]
-    try:
-        value = json.loads(json.dumps(ast.literal_eval(text), allow_nan=False))
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return text
-    return value if isinstance(value, int | float | list) else text
+def import_module(module: str, subject: str) -> ModuleType:
+    # A console script does not look in the working directory, where a user's module often is.
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    importlib.invalidate_caches()
+    with blaming(subject, "being imported"):
+        try:
+            return importlib.import_module(module)
+        except ModuleNotFoundError as error:
+            raise UnknownGame(
+                f"{subject} needs the module {error.name!r}{place_of(error)}, which is "
+                "neither installed nor in the working directory. Install it, or add its folder "
+                "to PYTHONPATH."
+            ) from error
 
 
 def _for_environment(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if not name.startswith(PREFIX)}
 
 
-def _defaults(factory: Callable[..., Any]) -> dict[str, Any]:
+def defaults_of(factory: Callable[..., Any]) -> dict[str, Any]:
     parameters = inspect.signature(factory).parameters.values()
     return {each.name: each.default for each in parameters if each.default is not each.empty}

@@ -10,12 +10,12 @@ import numpy as np
 
 from arena.errors import UnsupportedGame
 from arena.games.adapters.pettingzoo.batch import EnvironmentGame, PettingZooBatch
-from arena.games.arrays import Array, Floats, Keys
-from arena.games.contract import ONLY, blank_actions
+from arena.games.arrays import Array, Bools, Floats, Keys
+from arena.games.contract import ONLY, TABLE_SEATS, blank_actions
 from arena.games.keys import derive, root_key, uniform
 from arena.games.native import NATIVE_VIEW
 from arena.games.sampling import sample_continuous
-from arena.games.spaces import PETTINGZOO_VIEW, Continuous
+from arena.games.spaces import Continuous
 
 SAMPLED_MOVES = 1000
 SAMPLED_EPISODES = 32
@@ -25,24 +25,41 @@ REPEATS = 3
 
 def repeats_itself(game: EnvironmentGame) -> bool:
     """Whether one seed and the same actions give the same observations and rewards."""
-    return len({_digest(game) for _ in range(REPEATS)}) == 1
+    return len({digest(game) for _ in range(REPEATS)}) == 1
 
 
-def sample_rewards(game: EnvironmentGame) -> Floats:
-    """Episodes by seats."""
+def count_objectives(game: EnvironmentGame) -> int:
+    """The numbers in a reward. A wrapper may have summed those that the environment declares."""
+    key = root_key(0)
+    batch = _start(game, key)
+    _step_at_random(batch, key)
+    return max(np.size(batch.runners[0].total(agent, cut=True)) for agent in game.agents)
+
+
+def sample_rewards(game: EnvironmentGame) -> tuple[Floats, int]:
+    """Episodes by seats; and the most moves that an episode had."""
     rewards: list[Floats] = []
-    moves = 0
+    moves = longest = 0
     while moves < SAMPLED_MOVES and len(rewards) < SAMPLED_EPISODES:
         key = root_key(len(rewards))
         batch = _start(game, key)
         while (movers := batch.movers(ONLY)[0]).any():
             # An observation outside its space is better refused now than in a match.
-            for seat in np.flatnonzero(movers):
+            for seat in _some(movers, batch.runners[0].turns):
                 batch.observe(NATIVE_VIEW, ONLY, np.array([seat]))
             _step_at_random(batch, key)
         rewards.append(batch.rewards(ONLY)[0])
-        moves += batch.runners[0].turns * (game.seats if game.simultaneous else 1)
-    return np.array(rewards)
+        lasted = batch.runners[0].turns * (game.seats if game.simultaneous else 1)
+        moves, longest = moves + lasted, max(longest, lasted)
+    return np.array(rewards), longest
+
+
+def _some(movers: Bools, turn: int) -> list[int]:
+    """All, but of a crowd only a few, in turn."""
+    seats = np.flatnonzero(movers)
+    if len(seats) > TABLE_SEATS:
+        seats = np.roll(seats, -turn)[:: len(seats) // 2]
+    return [*seats.tolist()]
 
 
 def likely_range(rewards: Floats) -> tuple[float, float]:
@@ -54,14 +71,14 @@ def likely_range(rewards: Floats) -> tuple[float, float]:
     return round(bottom * unit, 12), round(top * unit, 12)
 
 
-def _digest(game: EnvironmentGame) -> bytes:
+def digest(game: EnvironmentGame) -> bytes:
     """Of all that the agents see, do and earn in the first turns."""
     key, trace = root_key(0), hashlib.sha256()
     batch = _start(game, key)
     while batch.runners[0].turns < REPEATED_TURNS and (movers := batch.movers(ONLY)[0]).any():
-        for seat in np.flatnonzero(movers).tolist():
-            if game.roles[seat].views:
-                trace.update(batch.observe(PETTINGZOO_VIEW, ONLY, np.array([seat])).tobytes())
+        for seat in _some(movers, batch.runners[0].turns):
+            if view := next(iter(game.roles[seat].views), None):
+                trace.update(batch.observe(view, ONLY, np.array([seat])).tobytes())
             else:
                 trace.update(batch.text(0, seat).situation.encode())
         trace.update(_step_at_random(batch, key).tobytes())
@@ -80,12 +97,13 @@ def _step_at_random(batch: PettingZooBatch, key: Keys) -> Array:
     """Returns the actions played, by seat."""
     game = batch.game
     joint = blank_actions(game, game.seats)
-    for seat in np.flatnonzero(batch.movers(ONLY)).tolist():
-        draw = derive(key, batch.runners[0].turns, seat)
+    movers = np.flatnonzero(batch.movers(ONLY))
+    draws = derive(key, batch.runners[0].turns, movers)
+    for row, (seat, share) in enumerate(zip(movers.tolist(), uniform(draws), strict=True)):
         if isinstance(space := game.roles[seat].actions, Continuous):
-            joint[seat, : space.size] = sample_continuous(space, draw)[0]
+            joint[seat, : space.size] = sample_continuous(space, draws[row : row + 1])[0]
         else:
-            legal = np.flatnonzero(batch.legal(ONLY, np.array([seat])))
-            joint[seat] = legal[int(uniform(draw)[0] * len(legal))]
+            legal = batch.legal(ONLY, movers[row : row + 1])[0].nonzero()[0]
+            joint[seat] = legal[int(share * len(legal))]
     batch.step(ONLY, joint[None], {})
     return joint

@@ -1,7 +1,12 @@
 """The library's own text and pictures of an episode."""
 
 import base64
+import hashlib
 import io
+import os
+import pickle
+import sys
+import threading
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +18,11 @@ from arena.games.arrays import Array
 
 PICTURE_SIZE = (420, 420)
 PICTURE_COLOURS = 64
+MOST_REMEMBERED = 4096
+
+_recent: dict[tuple[object, bytes], str] = {}
+"""A person's page replays the whole episode at every move."""
+_lock = threading.Lock()
 
 
 class Renderer:
@@ -25,9 +35,25 @@ class Renderer:
         self._make, self._original, self._mode = make, original, mode
         self._replica: Runner | None = None
         self._broken = False
+        self._history, self._hashed = hashlib.sha256(repr((mode, original.seed)).encode()), 0
 
-    def render(self) -> Any:
-        """None if it fails: a renderer that needs a display or a font costs only the picture."""
+    def render(self) -> str | None:
+        """Text, or a picture's URL. None if it fails: a renderer that needs a display or a font
+        costs only the picture."""
+        for actions in self._original.history[self._hashed :]:
+            self._history.update(pickle.dumps(actions))
+        self._hashed = self._original.turns
+        key = self._make, self._history.digest()
+        with _lock:
+            known = _recent.get(key)
+        if known is None and (known := self._render()) is not None:
+            with _lock:
+                _recent[key] = known
+                if len(_recent) > MOST_REMEMBERED:
+                    del _recent[next(iter(_recent))]
+        return known
+
+    def _render(self) -> str | None:
         if self._broken:
             return None
         try:
@@ -35,12 +61,18 @@ class Renderer:
                 self._replica = self._replica or self._original.restart_in(self._make_replica())
                 for actions in self._original.history[self._replica.turns :]:
                     self._replica.step(actions)
-                return self._replica.env.render()
+                shown = self._replica.env.render()
         except Exception:
             self._broken = True
             return None
+        if self._mode == "ansi":
+            return str(shown) if shown else None
+        return data_url(shown) if isinstance(shown, np.ndarray) and shown.ndim == 3 else None
 
     def _make_replica(self) -> Any:
+        if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
+            for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):  # Or pygame complains.
+                os.environ.setdefault(driver, "dummy")
         try:
             return self._make(render_mode=self._mode)
         except TypeError:

@@ -1,7 +1,5 @@
 """One episode of an environment, behind the same few calls for the AEC and the parallel API."""
 
-import random
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -11,16 +9,21 @@ import numpy as np
 from pettingzoo import ParallelEnv
 from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper as TurnsAsParallel  # noqa: N812
 
-_global_generators = threading.Lock()
+from arena.games.adapters.pettingzoo.generators import Globals, State, borrowed, current_state, restore, seed_turn
+from arena.games.arrays import Floats
+
+Reward = float | Floats
+"""A vector has a number for each objective."""
 
 
 class Runner(ABC):
     """Agents may join late and leave early; the episode is over when nobody is to move."""
 
-    def __init__(self, env: Any, seed: int, *, seeds_globals: bool) -> None:
-        self.env, self._seed, self._seeds_globals = env, seed, seeds_globals
-        self.earned: dict[Any, float] = dict.fromkeys(env.possible_agents, 0.0)
-        self._pending: dict[Any, float] = {}
+    def __init__(self, env: Any, seed: int, uses: Globals) -> None:
+        self.env, self.seed, self._globals = env, seed, uses
+        self._carried: State | None = None
+        self.earned: dict[Any, Reward] = dict.fromkeys(env.possible_agents, 0.0)
+        self._pending: dict[Any, Reward] = {}
         """Rewards that were given, but that their agents have not had a turn to collect."""
         self._left: dict[Any, bool] = {}
         """The agents that are done, and whether each was truncated without being terminated."""
@@ -33,7 +36,7 @@ class Runner(ABC):
     def turns(self) -> int:
         return len(self.history)
 
-    def total(self, agent: Any, *, cut: bool) -> float:
+    def total(self, agent: Any, *, cut: bool) -> Reward:
         """Once the episode is over or `cut`, no turn will come to collect what is pending."""
         ended = cut or not self.movers
         return self.earned[agent] + (self._pending.get(agent, 0.0) if ended else 0.0)
@@ -43,7 +46,7 @@ class Runner(ABC):
         return self._left.get(agent, agent in self.env.agents)
 
     def restart_in(self, env: Any) -> Self:
-        return type(self)(env, self._seed, seeds_globals=self._seeds_globals)
+        return type(self)(env, self.seed, self._globals)
 
     def step(self, actions: Mapping[Any, Any]) -> None:
         self.history.append(actions)
@@ -63,6 +66,11 @@ class Runner(ABC):
     @abstractmethod
     def _step(self, actions: Mapping[Any, Any]) -> None: ...
 
+    def _earn(self, agent: Any, reward: Any) -> None:
+        if agent not in self.earned:
+            raise ValueError(f"{agent!r} has joined, but is not among its `possible_agents`")
+        self.earned[agent] = self.earned[agent] + _amount(reward)
+
     def _note(self, agent: Any, terminated: Any, truncated: Any) -> None:
         if terminated or truncated:
             self._left[agent] = not terminated
@@ -71,19 +79,16 @@ class Runner(ABC):
 
     @contextmanager
     def _seeded(self) -> Iterator[None]:
-        """Many environments draw from `random` or `np.random`, which all episodes would share."""
-        if not self._seeds_globals:
+        if self._globals is Globals.UNUSED:
             yield
             return
-        with _global_generators:
-            python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
-            random.seed(self.turns * 2**32 + self._seed)
-            np.random.seed([self._seed, self.turns])  # noqa: NPY002
-            try:
-                yield
-            finally:
-                random.setstate(python_state)
-                np.random.set_state(numpy_state)  # noqa: NPY002
+        with borrowed():
+            if self._carried:
+                restore(self._carried)
+            else:
+                seed_turn(self.seed, self.turns)
+            yield
+            self._carried = current_state() if self._globals is Globals.CARRIED else None
 
 
 class TurnRunner(Runner):
@@ -91,8 +96,10 @@ class TurnRunner(Runner):
         if agent not in self.env.agents:
             return self._last_seen.get(agent)
         if agent not in self._seen:
+            carried = self._carried  # A look out of turn must not change the episode.
             with self._seeded():
                 self._seen[agent] = self.env.observe(agent)
+            self._carried = carried
         return self._seen[agent]
 
     def info(self, agent: Any) -> Mapping[str, Any]:
@@ -109,7 +116,7 @@ class TurnRunner(Runner):
         self.env.step(actions[self.movers[0]])
         # Not `_cumulative_rewards`, which `parallel_to_aec` leaves standing once it is collected.
         for agent, reward in self.env.rewards.items():
-            self._pending[agent] = self._pending.get(agent, 0.0) + float(reward)
+            self._pending[agent] = self._pending.get(agent, 0.0) + _amount(reward)
         # Now, since some environments drop their agents without calling each to step out.
         for agent, terminated in self.env.terminations.items():
             if agent in present:
@@ -125,7 +132,7 @@ class TurnRunner(Runner):
                 return
             agent = self.env.agent_selection
             _, reward, terminated, truncated, _ = self.env.last(observe=False)
-            self.earned[agent] += float(reward)
+            self._earn(agent, reward)
             self._pending.pop(agent, None)
             self._note(agent, terminated, truncated)
             if not (terminated or truncated):
@@ -158,7 +165,7 @@ class ParallelRunner(Runner):
             self._note(agent, terminated.get(agent), truncated.get(agent))
         self._observations.update(observations)
         for agent, reward in rewards.items():
-            self.earned[agent] += float(reward)
+            self._earn(agent, reward)
         self.movers = [
             agent
             for agent in self.env.agents
@@ -182,6 +189,13 @@ class ActiveAgentRunner(ParallelRunner):
             self.movers = [_turns_within(self.env).agent_selection]
 
 
+def _amount(reward: Any) -> Reward:
+    if isinstance(reward, np.ndarray | list | tuple):
+        numbers = np.array(reward, dtype=np.float64).ravel()
+        return numbers.item() if numbers.size == 1 else numbers
+    return float(reward)
+
+
 def make_environment(factory: Callable[..., Any], **arguments: Any) -> Any:
     """A game of turns that was only converted to the parallel API is played as it was written."""
     env = factory(**arguments)
@@ -200,8 +214,8 @@ def _turns_within(env: Any) -> Any:
     return None
 
 
-def start_runner(env: Any, seed: int, *, seeds_globals: bool) -> Runner:
+def start_runner(env: Any, seed: int, uses: Globals) -> Runner:
     runner: type[Runner] = TurnRunner
     if isinstance(env, ParallelEnv):
         runner = ParallelRunner if moves_at_once(env) else ActiveAgentRunner
-    return runner(env, seed, seeds_globals=seeds_globals)
+    return runner(env, seed, uses)

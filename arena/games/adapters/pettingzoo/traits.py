@@ -1,14 +1,15 @@
 """What PettingZoo does not declare: the kind of game, its sides, its returns and its secrets."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, FiniteFloat, model_validator
 
 from arena.games.contract import Kind
 from arena.games.options import Options
 
 PREFIX = "arena_"
 """A parameter that starts with this sets a trait, and is not passed to the environment."""
+Name = Annotated[str, Field(pattern=r"^\w[\w -]{0,59}$")]
 
 
 class Traits(Options):
@@ -19,6 +20,10 @@ class Traits(Options):
     min_return: float | None = None
     max_return: float | None = None
     teams: tuple[int, ...] | None = None
+    roles: tuple[Name, ...] | None = None
+    share_rewards: bool | None = None
+    weights: tuple[FiniteFloat, ...] | None = None
+    objectives: tuple[Name, ...] | None = None
     hidden_information: bool = True
     check_bounds: bool = True
     max_turns: int = Field(10_000, ge=1, le=1_000_000)

@@ -1,0 +1,1 @@
+"""Gymnasium environments, seen as parallel PettingZoo ones."""
