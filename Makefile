@@ -19,8 +19,10 @@ install: .venv/.installed
 	$(BIN)/python -m compileall -q arena
 	touch $@
 
+# MOMAland would bring wandb, and write pygame over pygame-ce. Its environments need neither.
 .venv/.installed: .venv/.runs
 	$(INSTALL) --editable ".[dev]"
+	$(INSTALL) --no-deps momaland
 	touch $@
 
 demo: .venv/.runs

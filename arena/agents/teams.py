@@ -10,7 +10,7 @@ import numpy as np
 from arena.agents.base import Agent, AgentFault, Allowance, Profile, Readings, merged_answers
 from arena.errors import BadInput, IncompatibleAgent
 from arena.games.arrays import Array, Floats, Ints
-from arena.games.contract import Game, role_names
+from arena.games.contract import Game, role_names, seats_in_words
 from arena.games.decisions import Answers, Decisions
 from arena.games.spaces import TEXT_VIEW
 from arena.games.views import show
@@ -54,6 +54,9 @@ class Team(Agent):
             f"{self._names[member]} as {self._game.seat_name(seat)}"
             for seat, member in self._member_at.items()
         ]
+        if self._game.crowded and len(self.members) < len(seated):
+            held = {member: self._game.roles[seat].name for seat, member in self._member_at.items()}
+            seated = [f"{self._names[member]} as {role}" for member, role in held.items()]
         lines = dict.fromkeys(filter(None, (member.profile.read_as for member in self.members)))
         return " ".join([f"It is a team: {', '.join(seated)}.", *lines])
 
@@ -132,7 +135,10 @@ class Team(Agent):
 
 
 def _seat(members: Sequence[Agent], names: Sequence[str], game: Game) -> dict[int, int]:
-    """The member in each seat that the team can take: all seats, or a side's, or a role's."""
+    """The member in each seat that the team can take: all seats, or a side's, or a role's.
+
+    Failing that, each member takes all the seats of one role.
+    """
     seats = range(game.seats)
     sides = [[s for s in seats if game.teams and game.teams[s] == t] for t in set(game.teams or ())]
     roles = [[s for s in seats if game.roles[s].name == name] for name in role_names(game)]
@@ -149,11 +155,14 @@ def _seat(members: Sequence[Agent], names: Sequence[str], game: Game) -> dict[in
         whole_roles = all(set(role) <= seated.keys() or not seated.keys() & role for role in roles)
         if seated and whole_roles:
             return seated
+    by_role = zip(role_names(game), members, strict=False)
+    if len(roles) == len(members) and all(name in m.profile.roles for name, m in by_role):
+        return {seat: member for member, group in enumerate(roles) for seat in group}
     fits = [f"{n} fits {'/'.join(m.profile.roles)}" for n, m in zip(names, members, strict=True)]
     raise IncompatibleAgent(
-        f"The seats of {game.name} are for {', '.join(role.name for role in game.roles)}, but of "
+        f"The seats of {game.name} are for {seats_in_words(game)}, but of "
         f"this team of {len(members)}, {', '.join(fits)}. Give a member for each seat of the game "
-        "or of one side, in order."
+        "or of one side, or for each role, in order."
     )
 
 

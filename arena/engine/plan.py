@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from arena.agents.base import Profile
 from arena.errors import BadInput, IncompatibleAgent
 from arena.games.arrays import Ints, Keys
-from arena.games.contract import TABLE_SEATS, Game
+from arena.games.contract import TABLE_SEATS, Game, seats_in_words
 from arena.games.keys import derive, root_key
 from arena.games.spaces import TEXT_VIEW
 
@@ -182,8 +182,8 @@ def _rotations(game: Game, profiles: Sequence[Profile], lineup: list[int]) -> li
     if len(fitting) == len(shifts) > 1:
         return _few(game, shifts)
     if not fitting:
-        needed = ", ".join(role.name for role in game.roles)
-        offered = ", ".join("/".join(profiles[agent].roles) for agent in lineup)
+        needed = seats_in_words(game)
+        offered = seats_in_words(game, ["/".join(profiles[agent].roles) for agent in lineup])
         raise IncompatibleAgent(
             f"The seats of {game.name} are for {needed}, but the agents fit {offered}. "
             "Name an agent for each seat, in order."

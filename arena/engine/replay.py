@@ -27,7 +27,7 @@ class PlayedMove(BaseModel):
 class Frame(BaseModel):
     index: int
     moves: list[PlayedMove]
-    """The moves that led here."""
+    """The moves that led here. In a crowded game, only some."""
     state: dict[str, Any]
     to_move: list[int]
     returns: list[float] | None
@@ -102,21 +102,33 @@ def replay(
             move.name = None if game.continuous else position.batch.move_name(0, seat, action)
         return move
 
+    def listed(position: Position) -> list[PlayedMove]:
+        """Of a crowd, only the seat that is followed and the moves with something to show."""
+        seats = position.movers
+        if game.crowded:
+            followed = informed if len(informed) == 1 else ()
+            seats = [s for s in seats if s in followed or (position.turn, s) in remarkable]
+        return [describe(position, seat) for seat in seats]
+
+    remarkable = {*episode.faults, *episode.speech, *episode.notes}
     for position in positions(game, episode):
         if position.turn < since and position.actions is not None:
-            moves = [describe(position, seat) for seat in position.movers]
+            moves = listed(position)
             continue
         secret = game.hidden_information and position.movers
+        returns = position.batch.returns(ONLY)[0]
+        if game.crowded and position.movers:  # Their digits would be most of a replay's size.
+            returns = returns.round(3)
         frame = Frame(
             index=position.turn,
             moves=moves,
             state=position.batch.frame(0, informed),
             to_move=position.movers,
-            returns=None if secret else position.batch.returns(ONLY)[0].tolist(),
+            returns=None if secret else returns.tolist(),
             over=not position.movers,
         )
         frames.append(frame)
-        moves = [describe(position, seat) for seat in position.movers]
+        moves = listed(position)
     if episode.finished and not frames[-1].over:
         ending = {"to_move": [], "returns": episode.returns, "over": True}
         forfeits = [move for move in moves if move.fault]

@@ -7,9 +7,10 @@ movers, or is over. What only a few games have is in `optional.py`.
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import StrEnum
 from functools import cached_property
+from itertools import groupby
 from typing import ClassVar, Literal, Self
 
 import numpy as np
@@ -270,6 +271,13 @@ def require_company(game: Game, purpose: str) -> None:
 def role_names(game: Game) -> list[str]:
     """Each once, in the order of the seats."""
     return list(dict.fromkeys(role.name for role in game.roles))
+
+
+def seats_in_words(game: Game, names: Sequence[str] = ()) -> str:
+    """A name for each seat, by default its role's. A crowd's are counted."""
+    names = names or [role.name for role in game.roles]
+    runs = (f"{len([*run])} × {name}" for name, run in groupby(names))
+    return ", ".join(runs if game.crowded else names)
 
 
 def view_names(game: Game) -> list[str]:

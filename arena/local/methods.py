@@ -14,7 +14,7 @@ from arena.errors import BadInput
 from arena.games.contract import Game
 from arena.leaderboards.estimates import exam_score
 from arena.local.field import Field, fault_notes, sat_by
-from arena.local.play import DEFAULT_EPISODES, SLOW_DEFAULT_EPISODES, Progress
+from arena.local.play import Progress, usual_episodes
 from arena.local.scoring import Exam
 from arena.matchmaking.fixtures import Fixture, Played, match_seed, pair_totals, pairing
 from arena.ratings.elo import elo_from_score
@@ -134,7 +134,7 @@ def _play(
     progress: Progress | None,
 ) -> list[Played]:
     slow = field.is_slow({key for fixture in fixtures for key in fixture.agents})
-    episodes = episodes or (SLOW_DEFAULT_EPISODES if slow else DEFAULT_EPISODES)
+    episodes = episodes or usual_episodes(field.game, slow=slow)
     plans = [
         field.plan(fixture, episodes=episodes, seed=match_seed(seed, number))
         for number, fixture in zip(deals, fixtures, strict=True)

@@ -3,7 +3,7 @@
 import multiprocessing
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -34,6 +34,8 @@ from arena.matchmaking.fixtures import Fixture
 from arena.reports.result import Result, summarise
 
 DEFAULT_EPISODES, SLOW_DEFAULT_EPISODES = 1000, 20
+CROWD_MOVES, LEAST_CROWD_EPISODES = 100_000, 10
+"""By default, a crowded game that Python steps is played for about so many moves."""
 
 Progress = Callable[[int, int], None]
 """Takes the episodes done and the episodes planned."""
@@ -60,10 +62,14 @@ class Outcome:
         return count_distinct(self.fingerprints)
 
 
-def default_episodes(agents: Sequence[Agent]) -> int:
-    return (
-        SLOW_DEFAULT_EPISODES if any(agent.profile.slow for agent in agents) else DEFAULT_EPISODES
-    )
+def default_episodes(game: Game, agents: Iterable[Agent]) -> int:
+    return usual_episodes(game, slow=any(agent.profile.slow for agent in agents))
+
+
+def usual_episodes(game: Game, *, slow: bool) -> int:
+    episodes = SLOW_DEFAULT_EPISODES if slow else DEFAULT_EPISODES
+    affordable = max(CROWD_MOVES // max(game.episode_moves, 1), LEAST_CROWD_EPISODES)
+    return min(episodes, affordable) if game.crowded else episodes
 
 
 @contextmanager
@@ -88,7 +94,8 @@ def play(
     """Play a match. Too few agents are repeated to fill the seats. In a game of one seat, the
     agents share the episodes, and play the same deals.
 
-    `episodes` is 1000 by default, or 20 with an LLM, and is rounded up to whole blocks.
+    `episodes` is 1000 by default, 20 with an LLM, and fewer where a library seats a crowd. It is
+    rounded up to whole blocks.
     `openings` starts each block of a board game from a few random moves, and `best_moves`
     reports the share of its moves that were best. `save` is a new file for the episodes: .jsonl,
     with LLM transcripts, or .pgn for chess. Agents change seats within a block, except a
@@ -114,7 +121,7 @@ def play(
             plan = plan_match(
                 rules,
                 [player.profile for player in players],
-                episodes=given.episodes or default_episodes(players),
+                episodes=given.episodes or default_episodes(rules, players),
                 seed=keeper.seed,
                 openings=openings,
                 rotate=rotate,

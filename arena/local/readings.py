@@ -35,6 +35,8 @@ EPISODES_BY_ROUND = (0, 32, 128, 512, 2048)
 MOST_MOVES = 60_000
 """For one reading."""
 SLOW_EPISODES_BY_ROUND, SLOW_FINALISTS = (0, 8, 32, 128, 512), (None, 2, 2, 2)
+LONG_EPISODES_BY_ROUND = (0, 2, 8, 32, 128)
+"""Where one episode has more than `SLOW_MOVES`."""
 SLOW_MOVES = 6_000
 """For all readings, in a game with slow steps. Past it, a reading loses the benefit of the doubt,
 and plays on only while its lead is large enough to matter but not yet clear."""
@@ -188,6 +190,8 @@ class _Trial:
 
 
 def _schedule(game: Game) -> tuple[int, ...]:
+    if game.episode_moves > SLOW_MOVES:
+        return LONG_EPISODES_BY_ROUND
     return SLOW_EPISODES_BY_ROUND if game.slow_steps else EPISODES_BY_ROUND
 
 
@@ -213,7 +217,7 @@ def _play_round(game: Game, trials: Sequence[_Trial], number: int) -> None:
 def _lineups(game: Game, roles: Sequence[str]) -> list[list[int]]:
     """0 is the agent, 1 is `random`. The plan turns each lineup through the seats."""
     fitting = [role.name in roles for role in game.roles]
-    if game.kind is Kind.COOPERATIVE:
+    if game.kind is Kind.COOPERATIVE or (game.crowded and not game.teams):
         return [[int(not fits) for fits in fitting]]
     sides = game.teams or range(game.seats)
     firsts = {game.roles[seat].name: seat for seat in reversed(range(game.seats)) if fitting[seat]}

@@ -67,7 +67,7 @@ def shapley(
     coalitions = list(product((False, True), repeat=game.seats))
     values: dict[tuple[bool, ...], Floats] = {}
     with loaded(specs, game) as members:
-        episodes = default_episodes(members) if episodes is None else episodes
+        episodes = default_episodes(game, members) if episodes is None else episodes
         profiles = [member.profile for member in members]
         plan = plan_match(game, profiles, episodes=episodes, seed=seed, lineup=range(game.seats))
         for present in coalitions:

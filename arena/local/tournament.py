@@ -175,7 +175,7 @@ class _Run:
             company = AgentSpec("house", key.removeprefix(HOUSE_PREFIX))
             self.agents[key] = HouseRunner(company, self.planner.game)
         playing = [self.agents[key] for key in fixture.agents]
-        episodes = default_episodes(playing) if self.episodes is None else self.episodes
+        episodes = self.episodes or default_episodes(self.planner.game, playing)
         return self.planner.plan(pairing, fixture, [each.profile for each in playing], episodes)
 
     def _play(self, pairing: Pairing, fixture: Fixture, plan: MatchPlan) -> Pairing:

@@ -19,6 +19,8 @@ from arena.reports.numbers import brief
 from arena.reports.result import Result, summarise
 
 TRIAL_EPISODES = 200
+TRIAL_MOVES = 20_000
+"""In a game that Python steps, where the rules cost more than most agents."""
 TRIAL_TRIES = 4
 """On new deals, since a provider may refuse one prompt and answer the rest."""
 THINKING_SECONDS = 5.0
@@ -76,7 +78,7 @@ def play_trial(game: Game, agent: Agent, name: str, *, first_move: float = 0.0) 
     `first_move` is how long it has been seen to take over one decision.
     """
     most = 1 if agent.profile.slow else agent.profile.shard_episodes or TRIAL_EPISODES
-    most = min(most, TRIAL_EPISODES)
+    most = min(most, TRIAL_EPISODES, max(TRIAL_MOVES // max(game.episode_moves, 1), 1))
     whole, block = _Stopwatch(THINKING_SECONDS), _BlockStopwatch(math.inf)
     hopeful = most > 1 and first_move < THINKING_SECONDS / 2
     if hopeful and (result := _play(game, agent, name, most, whole)):
@@ -100,11 +102,10 @@ def _play(
     opponent = HouseRunner(AgentSpec("house", "random"), game)
     for seed in range(TRIAL_TRIES):
         plan = _plan(game, [agent.profile, opponent.profile], episodes, seed)
+        agents = [agent, opponent][: plan.agent_count]
         try:
             with watch.in_charge() if watch else nullcontext():
-                outcome = play_match(
-                    game, plan, [agent, opponent], observer=watch.observe if watch else None
-                )
+                outcome = play_match(game, plan, agents, observer=watch.observe if watch else None)
         except OutOfTime as late:
             if late.limit is watch:
                 return None
@@ -113,7 +114,7 @@ def _play(
             break
     if outcome.outage:
         raise AgentUnavailable(outcome.outage.reason)
-    names = distinct_names([name, "random"])
+    names = distinct_names([name, "random"][: len(agents)])
     return summarise(game, plan, names, outcome.tally, distinct_episodes=outcome.distinct_episodes)
 
 
@@ -122,6 +123,10 @@ def _plan(game: Game, profiles: list[Profile], episodes: int, seed: int) -> Matc
         return plan_match(game, profiles, episodes=2 * episodes, seed=seed)
     seat = next(seat for seat, role in enumerate(game.roles) if role.name in profiles[0].roles)
     lineup = [int(other != seat) for other in range(game.seats)]
+    if game.crowded:  # It holds its side, as far as it fits.
+        sides = game.teams or [0] * game.seats
+        seated = zip(sides, game.roles, strict=True)
+        lineup = [int(s != sides[seat] or r.name not in profiles[0].roles) for s, r in seated]
     return plan_match(game, profiles, episodes=episodes, seed=seed, lineup=lineup)
 
 

@@ -70,6 +70,7 @@ class Check(Document):
         yield self._answer()
         if self.trial:
             title = f"Trial {'beside' if self.trial.apart else 'against'} random"
+            title = title if self.trial.agents[1:] else "Trial"
             yield from (Heading(title), *self.trial.sections()[1:])
 
     def warnings(self) -> list[str]:

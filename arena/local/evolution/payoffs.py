@@ -82,7 +82,7 @@ class Survey:
             return made.model_copy(update={"blocks": 1}) if made.exact else made
 
         generator = np.random.default_rng(match_seed(self.seed, label))
-        episodes = self.episodes or default_episodes(players)
+        episodes = self.episodes or default_episodes(self.game, players)
         if self.game.seats == 2 or len(players) == 1:
             return [plan(seats, episodes)]
         orders = min(SEATING_ORDERS, math.ceil(episodes / self.game.seats))

@@ -12,14 +12,16 @@ from pettingzoo import ParallelEnv
 from arena.games.adapters.gymnasium.manuals import manual_of
 from arena.games.adapters.pettingzoo.spaces import MASK
 
+COUNTS = ("n_agents", "num_agents", "agents", "players")
+"""The attributes by which environments of several seats tell their number."""
 _resetting = threading.Lock()
 """The robot warehouse numbers its robots and shelves with counters that its instances share."""
 
 
 class Seated(ParallelEnv):  # type: ignore[misc]
     def __init__(self, env_id: str, /, **arguments: Any) -> None:
-        self.env: Any = gymnasium.make(env_id, **{"disable_env_checker": True, **arguments})
-        self.inner = self.env.unwrapped
+        made: Any = gymnasium.make(env_id, **{"disable_env_checker": True, **arguments})
+        self.env, self.inner = made, made.unwrapped
         self.manual = manual = manual_of(self.env)
         manual.prepare(self.inner)
         self.render_mode = arguments.get("render_mode")
@@ -28,7 +30,7 @@ class Seated(ParallelEnv):  # type: ignore[misc]
         traits = {**manual.traits, **self.env.metadata.get("arena", {})}
         self.metadata = {"name": self.env.spec.name, "render_modes": modes, "arena": traits}
         seen, acts = self.env.observation_space, self.env.action_space
-        self._tuples = _has_seats(self.inner, seen, acts)
+        self._tuples = _has_seats(self.env)
         pairs = list(zip(seen, acts, strict=True)) if self._tuples else [(seen, acts)]
         names = [f"player_{seat}" for seat in range(len(pairs))] if self._tuples else ["player"]
         self.possible_agents, self.agents = names, list[str]()
@@ -39,7 +41,7 @@ class Seated(ParallelEnv):  # type: ignore[misc]
         return self._spaces[agent][0]
 
     def action_space(self, agent: str) -> Any:
-        space = self._spaces[agent][1]
+        space: Any = self._spaces[agent][1]
         if not _is_choices(space):
             return space
         sizes, starts = zip(*((part.n, part.start) for part in space), strict=True)
@@ -86,20 +88,23 @@ class Seated(ParallelEnv):  # type: ignore[misc]
         return {agent: {MASK: mask} for agent, mask in self._by_agent(masks).items()}
 
 
-def _has_seats(inner: Any, seen: Any, acts: Any) -> bool:
-    """One player's spaces may be tuples too, so the environment must count its agents."""
+def _has_seats(env: Any) -> bool:
+    """One player's spaces may be tuples too. So it must count its agents, or reward each."""
+    seen, acts = env.observation_space, env.action_space
     if not (isinstance(seen, spaces.Tuple) and isinstance(acts, spaces.Tuple)):
         return False
-    counts = (getattr(inner, name, None) for name in ("n_agents", "num_agents", "agents", "players"))
+    counts = (getattr(env.unwrapped, name, None) for name in COUNTS)
     counted = any(len(acts) == (len(n) if isinstance(n, Sequence) else n) for n in counts)
-    return len(seen) == len(acts) and (counted or _rewards_each(inner, acts))
+    return len(seen) == len(acts) and (counted or _rewards_each(env.spec))
 
 
-def _rewards_each(inner: Any, acts: Any) -> bool:
-    """Or else it must give a reward for each. The episode that this starts is never played."""
-    inner.reset(seed=0)
-    acts.seed(0)
-    return np.shape(inner.step(acts.sample())[1])[:1] == (len(acts),)
+def _rewards_each(spec: Any) -> bool:
+    """On another instance, since one that was used may start differently."""
+    with gymnasium.make(spec) as env:
+        env.reset(seed=0)
+        env.action_space.seed(0)
+        action = env.action_space.sample()
+        return bool(np.shape(np.asarray(env.step(action)[1]))[:1] == (len(action),))
 
 
 def _is_choices(space: Any) -> bool:

@@ -43,8 +43,7 @@ class EnvironmentGame(AdaptedGame):
     def start(self, deals: Keys) -> "PettingZooBatch":
         with blaming(self.id, "being reset"):
             runners = [
-                start_runner(self.make(), seed, self._globals)
-                for seed in (deals % 2**31).tolist()
+                start_runner(self.make(), seed, self._globals) for seed in (deals % 2**31).tolist()
             ]
             if len({id(runner.env) for runner in runners}) < len(runners):
                 raise ValueError("its factory must make a new environment at every call")

@@ -14,9 +14,9 @@ from arena.errors import BadInput, UnsupportedGame
 from arena.games.adapters.common import blaming, require_seats, shard_size
 from arena.games.adapters.pettingzoo import probing
 from arena.games.adapters.pettingzoo.batch import EnvironmentGame, stem_of
+from arena.games.adapters.pettingzoo.generators import Globals, borrowed, call_apart, uses_globals
 from arena.games.adapters.pettingzoo.magent import is_magent, magent_traits, paint
 from arena.games.adapters.pettingzoo.objectives import known_objectives
-from arena.games.adapters.pettingzoo.generators import Globals, borrowed, call_apart, uses_globals
 from arena.games.adapters.pettingzoo.runners import make_environment, moves_at_once
 from arena.games.adapters.pettingzoo.spaces import Translator
 from arena.games.adapters.pettingzoo.traits import Traits
@@ -82,8 +82,8 @@ class PettingZooGame(EnvironmentGame):
         manner = "at the same time" if self.simultaneous else "in turn"
         players = "You play alone" if self.solo else f"{self.seats} agents act {manner}"
         self.rules = declared.rules or (
-            f"This is the {self.library} environment {env_name}. {players}. A move is the number of "
-            "an action. Earn as much reward as you can."
+            f"This is the {self.library} environment {env_name}. {players}. A move is the "
+            "number of an action. Earn as much reward as you can."
         )
         shapes = [view.shape for role in self.roles for view in role.views.values()]
         most = MOST_AT_ONCE * TABLE_SEATS // max(self.seats, TABLE_SEATS)
@@ -221,7 +221,9 @@ class PettingZooGame(EnvironmentGame):
             self.teams = self._for_each_seat("teams", "number", declared.teams)
         elif len(set(sides)) > 1:
             self.teams = tuple(map(list(dict.fromkeys(sides)).index, sides))
-        self.sides_share = self.crowded if declared.share_rewards is None else declared.share_rewards
+        self.sides_share = (
+            self.crowded if declared.share_rewards is None else declared.share_rewards
+        )
 
 
 def _size(actions: Discrete | Continuous) -> int:

@@ -1,10 +1,8 @@
 """Turns `pettingzoo:ID(PARAMS)` or `pettingzoo:MODULE:FACTORY(PARAMS)` into a game."""
 
-import ast
 import difflib
 import importlib
 import inspect
-import json
 import re
 import sys
 import warnings

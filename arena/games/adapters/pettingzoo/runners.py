@@ -9,7 +9,14 @@ import numpy as np
 from pettingzoo import ParallelEnv
 from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper as TurnsAsParallel  # noqa: N812
 
-from arena.games.adapters.pettingzoo.generators import Globals, State, borrowed, current_state, restore, seed_turn
+from arena.games.adapters.pettingzoo.generators import (
+    Globals,
+    State,
+    borrowed,
+    current_state,
+    restore,
+    seed_turn,
+)
 from arena.games.arrays import Floats
 
 Reward = float | Floats
