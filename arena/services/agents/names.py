@@ -1,13 +1,15 @@
 """Whose a name is, and its next version. An upload that was turned away holds neither."""
 
+import re
 import secrets
+from itertools import count
 
 from sqlalchemy import select
 
 from arena.errors import Conflict
 from arena.services.entries import turned_away
 from arena.store.database import Transaction
-from arena.store.tables import Agent, User
+from arena.store.tables import Agent
 from arena.store.visibility import hiding
 
 LONGEST_NAME = 100
@@ -27,12 +29,28 @@ def next_version(db: Transaction, name: str, owner_id: str | None, *, remedy: st
 
 
 def free_name(db: Transaction, default: str, owner_id: str | None) -> str:
-    """For an agent that was given none. Many people's files are called `agent.py`."""
+    """For an agent that was given none. Many people's files are called `agent.py`.
+
+    A number tells them apart, and not the owner's name: results keep an agent's name for ever,
+    even once its owner's account is deleted.
+    """
     newest = _newest(db, default)
     if owner_id is None or newest is None or newest.owner_id in (None, owner_id):
         return default
-    owner = f" ({db.get_one(User, owner_id).name})"
-    return default[: LONGEST_NAME - len(owner)] + owner
+    stem = default[: LONGEST_NAME - len(" (999999)")]
+    numbered = select(Agent.name, Agent.owner_id).where(
+        Agent.name.startswith(f"{stem} (", autoescape=True), Agent.version >= 0, ~turned_away()
+    )
+    with hiding(False):
+        holders = dict(db.execute(numbered.order_by(Agent.version)).all())
+    own = [
+        name
+        for name, owner in holders.items()
+        if owner == owner_id and re.fullmatch(r" \([0-9]{1,6}\)", name[len(stem) :])
+        if name.startswith(stem)  # SQLite's LIKE ignores case.
+    ]
+    names = (f"{stem} ({number})" for number in count(2))
+    return min(own) if own else next(name for name in names if name not in holders)
 
 
 def unguessable_name(name: str) -> str:
