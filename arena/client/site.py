@@ -144,7 +144,7 @@ class _Reader:
                 game=found["game"],
                 scenario=found["scenario"],
                 result=result,
-                ending=found["headline"],
+                ending=found["ending"],
                 slow=bool(llms),
                 replays=partial(self._replays, key),
                 system_prompts={name: text for name, text in prompts.items() if text},

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from scipy.special import betainc
+
 from arena.engine.record import Episode, outcomes_of, ranked_returns
 from arena.engine.replay import positions
 from arena.games.contract import Game, Kind
@@ -9,7 +11,7 @@ from arena.games.decisions import Fault
 from arena.games.language.dialogue import LanguageGame
 from arena.reports.leaderboard import name_some
 from arena.reports.numbers import brief, typeset
-from arena.reports.result import Result
+from arena.reports.result import AgentResult, Result
 
 FORFEITS = {
     Fault.ILLEGAL: "with an illegal move",
@@ -22,8 +24,7 @@ FORFEITS = {
 }
 
 
-DOUBT = ", within the margin of error"
-SWEEP_RISK = 0.01
+SIGN_TEST_RISK = 0.01
 """Stricter than the interval's 5%, since a result has the two chances to pass."""
 
 
@@ -86,23 +87,6 @@ def _name_seats(seats: Sequence[int], names: Sequence[str]) -> str:
     return name_some([names[seat] for seat in seats], limit=3)
 
 
-def match_headline(game: Game, result: Result) -> str:
-    """Its ending, with no talk of a margin of error for one game or a clean sweep."""
-    ending = match_ending(game, result)
-    if not ending.endswith(f"{DOUBT}."):
-        return ending
-    score = ending.removesuffix(f"{DOUBT}.")
-    leader = max(result.agents, key=lambda each: each.mean_return or 0.0)
-    if result.episodes == 1:
-        return score.removesuffix(" 1–0").removesuffix(" an episode") + "."
-    if game.for_chips or leader.losses:
-        return ending
-    # A short match's interval leaves room for outcomes not yet seen. The sign test needs none.
-    different_wins = (leader.wins or 0) * result.distinct_episodes / result.episodes
-    sure = 2 * 0.5**different_wins < SWEEP_RISK
-    return f"{score}{'' if sure else ', in too few different games to be sure'}."
-
-
 def match_ending(game: Game, result: Result) -> str:
     rated = [(each.mean_return, each) for each in result.agents if each.mean_return is not None]
     if not rated:
@@ -115,14 +99,30 @@ def match_ending(game: Game, result: Result) -> str:
     trailer = ranked[1][1]
     if mean == ranked[1][0]:
         return f"{leader.name} and {trailer.name} finished level."
+    beat = f"{leader.name} beat {trailer.name}"
+    if result.episodes == 1:
+        return f"{beat} by {_amount(mean, game)}." if game.for_chips else f"{beat}."
     if game.for_chips:
         margin = f"by {_amount(mean, game)} an episode"
     else:
         margin = f"{leader.wins:,}–{leader.losses:,}"
         if leader.draws:
             margin += f" with {leader.draws:,} draw{'s' * (leader.draws != 1)}"
-    sure = leader.interval and leader.interval[0] > (mean + ranked[1][0]) / 2
-    return f"{leader.name} beat {trailer.name} {margin}{'' if sure else DOUBT}."
+    return f"{beat} {margin}{_doubt(game, result, leader, even=(mean + ranked[1][0]) / 2)}."
+
+
+def _doubt(game: Game, result: Result, leader: AgentResult, *, even: float) -> str:
+    """Empty if the lead is beyond chance. `even` is the return at which the two are level."""
+    if leader.interval and leader.interval[0] > even:
+        return ""
+    if game.for_chips:
+        return ", within the margin of error"
+    # A short match's interval leaves room for outcomes not yet seen. The sign test needs none.
+    different = result.distinct_episodes / result.episodes
+    wins, losses = (leader.wins or 0) * different, (leader.losses or 0) * different
+    if 2 * betainc(wins, losses + 1, 0.5) < SIGN_TEST_RISK:
+        return ""
+    return ", within the margin of error" if losses else ", in too few different games to be sure"
 
 
 def _amount(value: float, game: Game) -> str:

@@ -80,7 +80,7 @@ def losses(before, after, where=""):
     elif isinstance(before, float):
         if after != pytest.approx(before, abs=TOLERANCE):
             yield f"{where} was {before}, and is {after}"
-    elif before != after and not is_superseded_name(before, after):
+    elif before != after and not (is_superseded_name(before, after) or is_reworded(before, after)):
         yield f"{where} was {before!r:.200}, and is {after!r:.200}"
 
 
@@ -88,6 +88,12 @@ def is_superseded_name(before, after):
     """A game's name gains its version once there is a newer one."""
     versioned = isinstance(after, str) and re.fullmatch(r"(\w+)-v\d+(\(.*\))?", after)
     return bool(versioned) and before == "".join(versioned.groups(""))
+
+
+def is_reworded(before, after):
+    """0.1.0 called a short clean sweep "within the margin of error". The changelog says so."""
+    sweep = re.fullmatch(r"(.+ beat .+ \d–0), within the margin of error\.", str(before))
+    return bool(sweep) and after == f"{sweep[1]}, in too few different games to be sure."
 
 
 def all_losses(arena, answers):

@@ -10,7 +10,7 @@ from arena.engine.replay import replay
 from arena.local.publishing.site import BoardPage, MatchPage, Replay, game_stem, writing_site
 from arena.local.studies.matches import Field, StudyMatch
 from arena.reports.chart import draw_costs
-from arena.reports.endings import episode_headline, match_headline, seat_names_in
+from arena.reports.endings import episode_headline, match_ending, seat_names_in
 from arena.reports.result import summarise
 from arena.reports.study import Study
 
@@ -57,7 +57,7 @@ def _match_page(match: StudyMatch, systems: Mapping[str, str]) -> MatchPage:
         game=match.game.name,
         scenario=match.fixture.scenario,
         result=result,
-        ending=match_headline(match.game, result),
+        ending=match_ending(match.game, result),
         slow=match.slow,
         replays=lambda most: _replays(match),
         system_prompts={name: systems[name] for name in match.names if systems.get(name)},

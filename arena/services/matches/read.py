@@ -9,7 +9,7 @@ from arena.games.contract import Game
 from arena.games.registry import load_game
 from arena.local.compare import judge
 from arena.reports.comparison import Comparison
-from arena.reports.endings import match_ending, match_headline
+from arena.reports.endings import match_ending
 from arena.reports.result import Result, summarise
 from arena.services.access import Viewer
 from arena.services.agents.reasons import reason_of
@@ -21,7 +21,7 @@ from arena.store.columns import now
 from arena.store.database import Transaction, fetch
 from arena.store.shapes import NameTag
 from arena.store.statuses import OPEN, UNDER_WAY, Origin, Outcome, Status
-from arena.store.tables import Agent, Match, Participant
+from arena.store.tables import Agent, Match, Participant, Report
 
 MOST_LISTED = 30
 RECENT_CANDIDATES = 200
@@ -54,7 +54,6 @@ class MatchDocument(BaseModel):
     result: Result | None
     comparison: Comparison | None
     ending: str | None = Field(description="The result as a sentence.")
-    headline: str | None = Field(description="As the pages say it. Null for an exploit's match.")
 
 
 class MatchFilter(Paging):
@@ -106,8 +105,6 @@ def describe_match(db: Transaction, match: Match, viewer: Viewer) -> MatchDocume
         result.seed = None
     left = 0 if match.terms else plan.shards - match.shards_done
     reason = reason_of(db, match, viewer)
-    # An exploiter's few episodes only illustrate its report, and luck may decide them.
-    has_winner = not plan.lead_weights and match.origin != Origin.EXPLOIT
     return MatchDocument(
         id=match.id,
         game=game.name,
@@ -132,9 +129,23 @@ def describe_match(db: Transaction, match: Match, viewer: Viewer) -> MatchDocume
         cancellable=not over and viewer.manages(match.requester_id),
         result=result,
         comparison=None if match.terms is None else judge(game, names, tally, match.terms, plan),
-        ending=match_ending(game, result) if result and not plan.lead_weights else None,
-        headline=match_headline(game, result) if result and has_winner else None,
+        ending=_ending(db, match, game, result) if result and not plan.lead_weights else None,
     )
+
+
+def _ending(db: Transaction, match: Match, game: Game, result: Result) -> str:
+    """An exploiter's few episodes only illustrate its report, and luck may decide them."""
+    if illustrated_report(db, match):
+        return f"A demonstration of the exploit of {match.agents[1].name}."
+    return match_ending(game, result)
+
+
+def illustrated_report(db: Transaction, match: Match) -> str | None:
+    """The id of the report whose exploiter meets its target here, whoever asked for the match."""
+    if len(match.agents) != 2 or match.origin not in (Origin.EXPLOIT, Origin.REQUEST):
+        return None
+    exploiter, target = match.agents
+    return db.scalar(select(Report.id).filter_by(exploiter_id=exploiter.id, agent_id=target.id))
 
 
 def require_match(db: Transaction, match_id: str) -> None:
