@@ -109,11 +109,8 @@ def change(
 def _change(agent: str, url: str | None, as_json: bool, **changes: Any) -> None:
     with connect(url) as client:
         entry = client.change_agent(agent, **changes)
-    if {"base_url", "api", "proxy"} & {*(changes.get("options") or ())} and not entry.has_key:
-        complain(
-            f"{entry.name} now has no API key: a key goes only to the address that it was given "
-            "for. If the new address needs one, give it with key_env=."
-        )
+    for note in entry.notes:
+        complain(note)
     if as_json:
         print_json(entry)
     else:

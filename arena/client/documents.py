@@ -72,6 +72,8 @@ class Submission(Work):
     missing_option: AskedOption | None = None
     usage: Usage | None = None
     """What an LLM has spent in all."""
+    notes: list[str] = []
+    """After a change: what it did besides, such as dropping a key for a new address."""
 
 
 class Match(Work):

@@ -191,11 +191,16 @@ def test_the_key_is_sent_but_never_shown_or_stored_in_the_clear(arena, endpoint,
 
 def test_changing_the_url_drops_the_key(arena, enter_llm):
     agent = enter_llm(api_key=KEY)
-    assert arena.patch(f"/agents/{agent['id']}", options={"timeout": 5})["has_key"]
+
+    def change(**options):
+        answer = arena.patch(f"/agents/{agent['id']}", options=options)
+        return answer["has_key"], ["no API key" in note for note in answer["notes"]]
+
+    assert change(timeout=5) == (True, [])
+    assert change(api_key=None) == (False, [])
+    assert change(api_key=KEY) == (True, [])
     with Endpoint() as elsewhere:
-        assert not arena.patch(f"/agents/{agent['id']}", options={"base_url": elsewhere.url})[
-            "has_key"
-        ]
+        assert change(base_url=elsewhere.url) == (False, [True])
         arena.played("tic_tac_toe", agent["id"], "house/random", episodes=2)
         assert "authorization" not in elsewhere.requests[0].headers
 

@@ -9,7 +9,7 @@ from arena.api.forms import AgentForm
 from arena.reports.curve import Curve
 from arena.services import curves, deleting
 from arena.services.agents import read
-from arena.services.agents.change import AgentChange, change_agent
+from arena.services.agents.change import AgentChange, ChangedAgent, change_and_describe
 from arena.services.agents.options import try_endpoint
 from arena.services.agents.read import AgentDocument, AgentFilter
 from arena.services.curves import CurveRequest
@@ -65,10 +65,10 @@ def get_agent(agent_id: str, site: CurrentSite, viewer: CurrentViewer) -> AgentD
 @router.patch("/agents/{agent_id}")
 def patch_agent(
     agent_id: str, body: AgentChange, site: CurrentSite, viewer: CurrentViewer
-) -> AgentDocument:
+) -> ChangedAgent:
     """Pause, resume or retire it; supply what admission asked for; change a key or a budget."""
     with site.database.writing() as db:
-        return read.describe_agent(db, change_agent(db, site, agent_id, body, viewer), viewer)
+        return change_and_describe(db, site, agent_id, body, viewer)
 
 
 @router.delete("/agents/{agent_id}", status_code=204)

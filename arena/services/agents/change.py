@@ -13,6 +13,7 @@ from arena.games.registry import load_game
 from arena.services.access import Viewer
 from arena.services.agents.names import LONGEST_NAME, rename
 from arena.services.agents.options import KEY_OPTION, endpoint_spec, set_options
+from arena.services.agents.read import AgentDocument, describe_agent
 from arena.services.agents.running import is_trusted, options_with_key
 from arena.services.agents.submit import checked_description, checked_group, request_admission
 from arena.services.entries import request_publication
@@ -43,6 +44,10 @@ class AgentChange(BaseModel):
     )
 
 
+class ChangedAgent(AgentDocument):
+    notes: list[str] = Field(description="What the change did besides what was asked.")
+
+
 def own_agent(db: Transaction, agent_id: str, viewer: Viewer, verb: str) -> Agent:
     """Locked, for a viewer who may do this to it."""
     viewer.require_member(f"{verb} an agent")
@@ -51,6 +56,20 @@ def own_agent(db: Transaction, agent_id: str, viewer: Viewer, verb: str) -> Agen
     if agent.kind in ("house", "human"):
         raise Conflict(f"{agent.name} is part of the arena and cannot be {verb}d.")
     return agent
+
+
+def change_and_describe(
+    db: Transaction, site: Site, agent_id: str, change: AgentChange, viewer: Viewer
+) -> ChangedAgent:
+    had_key = own_agent(db, agent_id, viewer, "change").sealed_key is not None
+    agent = change_agent(db, site, agent_id, change, viewer)
+    dropped = had_key and agent.sealed_key is None and KEY_OPTION not in (change.options or {})
+    note = (
+        f"{agent.name} now has no API key: a key goes only to the address that it was given for. "
+        f"If the new address needs one, give it as the option {KEY_OPTION}, or with key_env= in "
+        "a command."
+    )
+    return ChangedAgent(**dict(describe_agent(db, agent, viewer)), notes=[note] * dropped)
 
 
 def change_agent(
