@@ -24,6 +24,8 @@ RESAMPLES = 200
 
 # Below this, the part of the results that Elo misses is not worth a reader's attention.
 _NOTABLE_CYCLICITY = 0.1
+# A smaller Nash weight is the solver's rounding.
+_LEAST_WEIGHT = 1e-6
 
 
 def competitive_board(
@@ -65,6 +67,8 @@ def competitive_board(
         if resamples or chips:
             own, advantage = [entries[i] for i in field], guessed[np.ix_(field, field)]
             _add_nash_intervals(own, results.select(field), advantage, scale, resamples, check)
+            if chips:
+                _rate_unlisted(everyone, listed, shown[field], totals, scale)
 
     measure: RankedBy = "nash" if chips else "elo"
     kind, ranked = CHIPS if chips else PAIRWISE, rank_entries(entries, measure)
@@ -161,6 +165,26 @@ def _add_nash_intervals(
     high = np.maximum(high, averages)
     for i, entry in enumerate(entries):
         entry.nash_interval = (scale * float(low[i]), scale * float(high[i]))
+
+
+def _rate_unlisted(
+    everyone: list[LeaderboardEntry], listed: Bools, field: Ints, totals: PairTotals, scale: float
+) -> None:
+    """An old version's Nash average is its payoff against the field's mixture, if it met that.
+
+    It has no say in the mixture, so unlike a listed agent it can score above 0.
+    """
+    weights = np.array([everyone[i].nash_weight or 0.0 for i in field.tolist()])
+    mixture, weights = field[weights > _LEAST_WEIGHT], weights[weights > _LEAST_WEIGHT]
+    rated = np.flatnonzero(~listed & totals.played[:, mixture].all(axis=1))
+    if not len(rated):
+        return
+    among = np.ix_(rated, mixture)
+    averages = scale * totals.advantage()[among] @ weights
+    margins = scale * Z95 * np.sqrt(totals.advantage_variance()[among] @ weights**2)
+    for index, average, margin in zip(rated, averages.tolist(), margins.tolist(), strict=True):
+        everyone[index].nash = average
+        everyone[index].nash_interval = (average - margin, average + margin)
 
 
 def _payoffs(names: list[str], results: PairTotals, pools: list[int], scale: float) -> Payoffs:

@@ -44,11 +44,13 @@ def versions_of(
     entries = ladder_entries(db, game, name=agent.name)
     standing = {entry.agent_id for entry in listed(entries)}
     ratings: dict[str | None, tuple[float | None, Interval | None]] = {
-        each.agent_id: (each.elo, (each.elo - each.elo_margin, each.elo + each.elo_margin))
+        each.agent_id: (each.rating, (each.rating_low, each.rating_high))
         for each in entries
-        if each.elo is not None and each.elo_margin is not None
+        if each.rating_low is not None and each.rating_high is not None
     }
+    measure = "Nash average" if game.for_chips else "Elo"
     if not game.head_to_head:
+        measure, ratings = "Mean return", {}
         # Scenarios never change, so an old version's results in them are on today's scale.
         with suppress(NotFound, IncompatibleAgent):
             points = get_curve(db, agent.id, game.key).points
@@ -65,5 +67,4 @@ def versions_of(
     for match in list_matches(db, wanted, viewer).items:
         if (pair := frozenset(tag.id for tag in match.agents[:2])) <= ids and match.comparison:
             newest.setdefault(pair, match)
-    measure = "Elo" if game.head_to_head else "Mean return"
     return Versions(rows=rows, measure=measure, comparisons=list(newest.values()))

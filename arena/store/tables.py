@@ -195,9 +195,11 @@ class Entry(Hideable, Table):
     trial: Mapped[Result | None] = mapped_column(deferred=True)
     rebuilt: Mapped[str | None]
     """The blob of validated arrays that workers run in place of the upload."""
-    elo: Mapped[float | None]
-    """As of the last board, which has no row for an old version. Only where there are several."""
-    elo_margin: Mapped[float | None]
+    rating: Mapped[float | None]
+    """What the last board ranks by, though it has no row for an old version. Only where there are
+    several."""
+    rating_low: Mapped[float | None]
+    rating_high: Mapped[float | None]
     settled_at: Mapped[datetime | None]
     """For an LLM: since when the ladder plays it only within its owner's allowance."""
 

@@ -1,4 +1,4 @@
-"""The version that an owner chose, each version's Elo, and a provider that is being retried."""
+"""The version that an owner chose, each version's rating, and a provider that is being retried."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -13,5 +13,5 @@ def upgrade() -> None:
     )
     op.add_column("agents", sa.Column("retry_reason", sa.Text()))
     op.add_column("agents", sa.Column("retrying_until", sa.DateTime()))
-    op.add_column("entries", sa.Column("elo", sa.Double()))
-    op.add_column("entries", sa.Column("elo_margin", sa.Double()))
+    for name in ("rating", "rating_low", "rating_high"):
+        op.add_column("entries", sa.Column(name, sa.Double()))

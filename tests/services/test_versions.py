@@ -1,3 +1,6 @@
+import json
+import re
+
 import pytest
 
 from tests.support import checkpoints
@@ -44,6 +47,26 @@ def test_an_old_version_moves_with_the_boards_scale(arena, policy):
     assert old[1] != f"{frozen:.0f}"
 
 
+def test_in_poker_versions_have_the_nash_average_that_the_board_ranks_by(arena, tmp_path):
+    def version(bet):
+        states = [card + moves for card in "012" for moves in ("", "p", "b", "pb")]
+        (path := tmp_path / "table.json").write_text(
+            json.dumps({state: {"0": 1 - bet, "1": bet} for state in states})
+        )
+        agent = arena.admitted(arena.upload(path, game="kuhn_poker"))["id"]
+        for house in ("house/cfr", "house/random"):
+            arena.played("kuhn_poker", agent, house, episodes=2000)
+        return agent, arena.board("kuhn_poker")["table"]
+
+    arena.played("kuhn_poker", "house/cfr", "house/random", episodes=2000)
+    (_, before), (second, row) = version(0.0), version(1.0)
+    card = Visitor(arena).get(f"/agents/{second}").one(id="versions")
+    assert "Nash average" in card.text
+    assert "Elo" not in card.text
+    shown = [float(cells[1].replace("−", "-")) for cells in card.rows]
+    assert shown == pytest.approx([row["nash"], before["nash"]], abs=0.006)
+
+
 @pytest.mark.slow
 def test_the_last_of_new_versions_is_compared_once_unasked(make_arena, policy, monkeypatch):
     steady_ladder(monkeypatch, 1e-3)
@@ -59,9 +82,15 @@ def test_the_last_of_new_versions_is_compared_once_unasked(make_arena, policy, m
 
 def test_members_whose_files_have_one_name_each_get_their_own(arena, policy):
     ada, bob = arena.member("ada"), arena.member("bob")
-    uploads = [member.upload(policy) for member in (ada, bob, bob)]
+    uploads = [member.upload(policy) for member in (ada, bob, arena.member("cy"), bob)]
     named = [(each["name"], each["version"]) for each in uploads]
-    assert named == [("policy", 1), ("policy (bob)", 1), ("policy (bob)", 2)]
+    assert named == [("policy", 1), ("policy (2)", 1), ("policy (3)", 1), ("policy (2)", 2)]
+    arena.played("connect_four", arena.admitted(uploads[3])["id"], "house/random", episodes=2)
+    arena.call("DELETE", f"/users/{bob.get('/account')['id']}", 204)
+    arena.work()
+    shown = [arena.get("/agents"), arena.get("/matches"), arena.board("connect_four")]
+    assert "policy (2)" in json.dumps(shown)
+    assert "bob" not in re.findall(r"\w+", json.dumps(shown))
 
 
 def test_a_stored_key_serves_only_its_owner_at_its_address(make_arena):
@@ -99,4 +128,4 @@ def test_a_stored_key_serves_only_its_owner_at_its_address(make_arena):
 )
 def test_a_clean_sweep_is_doubted_only_when_it_is_short(arena, episodes, ending):
     match = arena.played("connect_four", "house/mcts", "house/random", episodes=episodes, seed=1)
-    assert match["headline"] == f"mcts beat random {ending}"
+    assert match["ending"] == f"mcts beat random {ending}"

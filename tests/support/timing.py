@@ -10,6 +10,7 @@ from arena.engine import shard
 from arena.matchmaking import next_matches
 from arena.matchmaking.ladder import LadderPolicy
 from arena.services.ladders import booking
+from arena.services.matches import seeds
 
 TIMEOUT = 30
 
@@ -73,5 +74,5 @@ def steady_ladder(monkeypatch, block_seconds, **policy):
         return [slow if each.profile.slow else block_seconds for each in contenders.values()]
 
     monkeypatch.setattr(next_matches, "_block_seconds", assumed)
-    monkeypatch.setattr(booking, "fresh_seed", count().__next__)
+    monkeypatch.setattr(seeds, "fresh_seed", count().__next__)
     monkeypatch.setattr(booking, "LadderPolicy", partial(LadderPolicy, **policy))

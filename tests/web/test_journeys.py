@@ -7,9 +7,14 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
+from tests.support import checkpoints
+from tests.support.arenas import ADMIN_TOKEN
 from tests.support.browser import signed_in, watched_page
 from tests.support.endpoint import Endpoint, always, first_legal, in_turn, refusal
+from tests.support.people import PASSWORD
 from tests.support.programs import wait_for
+from tests.support.serving import listening
+from tests.support.timing import steady_ladder
 
 pytestmark = pytest.mark.slow
 
@@ -69,6 +74,52 @@ def test_a_new_version_starts_from_the_last_and_an_old_one_is_brought_back(page,
     wait_for(lambda: server.board("connect_four").get("eager", {}).get("agent_id") == first, "v1")
     page.get_by_role("link", name=re.compile("loss(es)? to random")).click()
     expect(page.locator("#episodes tbody a").first).to_have_text("random won.")
+
+
+def test_a_new_version_is_compared_unasked(browser, make_arena, tmp_path, monkeypatch):
+    steady_ladder(monkeypatch, 1e-3)
+    monkeypatch.setattr("arena.services.ladders.versions.UNASKED_SECONDS", 1e9)
+    arena = make_arena(ladder=True, ladder_elo_margin=300, max_member_episodes=512)
+    policy = checkpoints.connect_four_onnx(tmp_path / "policy.onnx")
+    first = arena.admitted(arena.upload(policy))["id"]
+    with listening(arena.client.app) as url, watched_page(browser, url) as page:
+        page.request.get(f"/sign-in?token={ADMIN_TOKEN}", max_redirects=0)
+        page.goto(f"/agents/{first}")
+        page.get_by_role("link", name="New version").click()
+        page.set_input_files("[name=file]", policy)
+        press(page, "Upload")
+        expect(page.locator("h1")).to_contain_text("policy v2")
+        arena.work()
+        page.reload()
+        verdict = page.locator("[data-comparison]")
+        expect(verdict).to_contain_text(re.compile(r"v2 is (not )?better than v1.* Elo \(", re.S))
+        [match] = arena.get("/matches", origin="comparison")["items"]
+        expect(verdict.get_by_role("link")).to_have_attribute("href", f"/matches/{match['id']}")
+
+
+def test_two_members_upload_an_unnamed_agent_py(browser, server, tmp_path):
+    (path := tmp_path / "agent.py").write_text(FIRST_LEGAL)
+    for member, name in (("ada", "agent"), ("bob", "agent (2)")):
+        with watched_page(browser, server.url) as page:
+            page.goto(f"/sign-up?invitation={server.post('/invitations')['invitation']}")
+            page.locator("[name=name]").fill(member)
+            for field in page.locator("[type=password]").all():
+                field.fill(PASSWORD)
+            press(page, "Make the account")
+            expect(page.locator(".masthead")).to_contain_text(member)
+            page.goto("/agents/new?game=tic_tac_toe")
+            page.set_input_files("[name=file]", path)
+            press(page, "Upload")
+            expect(page.locator("h1")).to_have_text(f"{name} active")
+
+
+def test_a_clean_sweep_is_not_called_doubtful(page, server):
+    match = played(server, "connect_four", "house/mcts", "house/random", episodes=10, seed=1)
+    page.goto(f"/matches/{match}")
+    expect(page.locator("#summary")).to_contain_text("mcts beat random 10–0.")
+    page.goto("/matches?game=connect_four")
+    listed = page.locator(f".matches a[href='/matches/{match}']")
+    expect(listed).to_have_text("mcts beat random 10–0.")
 
 
 def test_an_llm_is_mended_where_its_failure_is_shown(page, server):
@@ -246,6 +297,9 @@ def test_an_exploit_leads_with_its_figure_and_an_episode_that_shows_it(page, ser
     expect(page.locator("#exploit")).to_contain_text("random is 0.458 chips an episode, exactly")
     expect(page.locator("#summary")).not_to_contain_text("beat")
     expect(page.locator(".panel > .status")).to_contain_text("exploiter of random won")
+    page.goto("/matches?game=kuhn_poker")
+    listed = page.locator(f".matches a[href='{path}']")
+    expect(listed).to_have_text("A demonstration of the exploit of random.")
 
 
 def test_a_page_has_the_apis_frames_and_a_talking_game_one_set_of_names(page, server):
@@ -285,7 +339,7 @@ def test_a_game_is_played_with_the_keyboard_alone_and_its_result_fits_a_phone(br
         page.evaluate("scrollTo(0, 0)")
         expect(result).to_be_in_viewport(ratio=1)
         assert page.evaluate(OVERFLOW) == 0
-        assert server.settled(page.url.replace(f"{server.url}/play", "/matches"))["headline"] == (
+        assert server.settled(page.url.replace(f"{server.url}/play", "/matches"))["ending"] == (
             "perfect beat admin."
         )
 

@@ -29,7 +29,7 @@ from arena.services.ladders.booking import (
 )
 from arena.services.ladders.history import record_ratings
 from arena.services.ladders.results import rated_results
-from arena.services.ladders.versions import review_versions
+from arena.services.ladders.versions import compare_versions, rate_versions
 from arena.store import jobs
 from arena.store.columns import now
 from arena.store.database import Transaction, fetch
@@ -100,7 +100,8 @@ def publish(attempt: Attempt) -> Commit:
         ladder = fetch(db, Ladder, game_key, lock=True)
         ladder.board, ladder.revision, ladder.published_at = text, ladder.revision + 1, now()
         record_ratings(db, game_key, board)
-        review_versions(db, site, standing.entries, board)
+        rate_versions(db, standing.entries, board)
+        compare_versions(db, site, standing.entries)
         for entry in unmeasured:
             queue_exact_report(db, entry)
         booked = [book(db, standing.game, booking) for booking in bookings]
@@ -134,11 +135,13 @@ def bootstrap(attempt: Attempt) -> Commit:
                 if fetch(db, Ladder, standing.game.key).revision != standing.revision:
                     raise Abandoned
 
-    text = standing.board(resamples=RESAMPLES, check=stop_if_stale).model_dump_json()
+    board = standing.board(resamples=RESAMPLES, check=stop_if_stale)
+    text = board.model_dump_json()
 
     def commit(db: Transaction) -> None:
         ladder = fetch(db, Ladder, standing.game.key, lock=True)
         if ladder.revision == standing.revision:
             ladder.board, ladder.revision = text, ladder.revision + 1
+            rate_versions(db, standing.entries, board)
 
     return commit

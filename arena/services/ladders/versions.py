@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
+from itertools import chain
 
 from sqlalchemy import select, update
 
@@ -23,19 +24,33 @@ UNASKED_SECONDS = 60.0
 FEWEST_EPISODES, MOST_EPISODES = 200, 20_000
 
 
-def review_versions(
-    db: Transaction, site: Site, entries: Sequence[Entry], board: Leaderboard
-) -> None:
+def rate_versions(db: Transaction, entries: Sequence[Entry], board: Leaderboard) -> None:
+    """By what the board ranks by. Whoever has no figure on its scale today is left without one."""
+    anchored = {row.pool for row in board.entries if "anchor" in row.flags}
+    figures = {
+        row.agent_id: (row.elo, row.elo_interval)
+        if board.ranked_by == "elo"
+        else (row.nash, row.nash_interval)
+        for row in [*board.entries, *board.unlisted]
+        if row.pool in anchored or board.ranked_by != "elo"
+    }
+    for entry in chain.from_iterable(_namesakes(entries)):
+        rating, interval = figures.get(entry.agent_id, (None, None))
+        low, high = interval or (None, None)
+        own = update(Entry).filter_by(agent_id=entry.agent_id, game=entry.game)
+        db.execute(own.values(rating=rating, rating_low=low, rating_high=high))
+
+
+def _namesakes(entries: Sequence[Entry]) -> list[list[Entry]]:
+    """The versions of each name that has several, oldest first."""
     by_name = defaultdict(list)
     for entry in sorted(entries, key=lambda entry: entry.agent.version):
         by_name[entry.agent.name].append(entry)
-    anchored = {row.pool for row in board.entries if "anchor" in row.flags}
-    rows = {row.agent_id: row for row in [*board.entries, *board.unlisted] if row.pool in anchored}
-    for versions in (each for each in by_name.values() if len(each) > 1):
-        for entry in versions:
-            if (row := rows.get(entry.agent_id)) and row.elo is not None and row.elo_interval:
-                own = update(Entry).filter_by(agent_id=entry.agent_id, game=entry.game)
-                db.execute(own.values(elo=row.elo, elo_margin=row.elo_interval[1] - row.elo))
+    return [versions for versions in by_name.values() if len(versions) > 1]
+
+
+def compare_versions(db: Transaction, site: Site, entries: Sequence[Entry]) -> None:
+    for versions in _namesakes(entries):
         *older, newest = versions
         last = next((e for e in older[::-1] if e.agent.status == AgentStatus.ACTIVE), None)
         if site.settings.ladder and last and _is_free(last) and _awaits_comparison(db, newest):
