@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from arena.cli.arguments import AGENT_HELP, AsJson, GameName, Opponents, PaperPaths, Partners, Seed
+from arena.cli.run import OutFolder
 from arena.cli.terminal import progress_bar, show
 from arena.errors import BadInput
 
@@ -29,6 +30,7 @@ def compare(
     partners: Partners = None,
     seed: Seed = None,
     export: PaperPaths = None,
+    out: OutFolder = None,
     as_json: AsJson = False,
 ) -> None:
     """Test whether NEW is better than OLD: two agents, or two patterns of training seeds."""
@@ -59,6 +61,7 @@ def compare(
             opponents=opponents,
             partners=partners,
             seed=seed,
+            out=out,
             progress=progress,
         )
     show(report, as_json)

@@ -1,5 +1,6 @@
 """Is the new agent better? A match that is judged after each small shard, and stops early."""
 
+import os
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -8,7 +9,7 @@ from typing import cast
 from arena.agents.base import Profile
 from arena.agents.expansion import told_apart
 from arena.agents.spec import AgentSpec, distinct_names
-from arena.engine.plan import MatchPlan, fresh_seed, plan_match
+from arena.engine.plan import MatchPlan, plan_match
 from arena.engine.shard import droppable_blocks, play_shard
 from arena.engine.tally import Sums, Tally, tally_record
 from arena.games.contract import Game
@@ -16,6 +17,7 @@ from arena.games.options import parse_options
 from arena.local.agents import AgentLike, expand, specs_of
 from arena.local.arguments import checked, find_game, keeping_torch_settings
 from arena.local.field import Field
+from arena.local.kept.keeper import keeping
 from arena.local.methods import compare_methods, require_seeds
 from arena.local.play import Progress, describe_outage
 from arena.local.scoring import Company, Exam, can_meet, company_given, exam_for
@@ -32,6 +34,7 @@ from arena.ratings.sequential import (
 )
 from arena.reports.comparison import Comparison, Terms
 from arena.reports.result import adjusted_fields, return_interval
+from arena.reports.usage import Spending, totals
 
 BLOCKS_PER_LOOK, SLOW_BLOCKS_PER_LOOK = 128, 4
 MOST_EPISODES, SLOW_MOST_EPISODES = 200_000, 200
@@ -136,6 +139,7 @@ def compare(
     opponents: Company = None,
     partners: Company = None,
     seed: int | None = None,
+    out: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
 ) -> Comparison:
     """Test whether `new` is better than `old`. Two agents play until that is known.
@@ -148,11 +152,12 @@ def compare(
 
     `margin` is the least gain worth finding: 10 Elo by default, or 0.25% of the range of returns.
     `alpha` is the risk of a false "better", and `beta` that of missing a gain of the margin.
+    `out` is a folder that keeps the work, as for `play`.
     """
     given = checked("compare", max_episodes=max_episodes, episodes=episodes, seed=seed)
     risks = {"margin": margin, "alpha": alpha, "beta": beta}
     terms = parse_options(Terms, risks, subject="compare")
-    seed, rules = fresh_seed() if given.seed is None else given.seed, find_game(game)
+    rules = find_game(game)
     with keeping_torch_settings(), ExitStack() as stack:
         house = rules.house_agents()
         sides = [_seeds_of(each, stack, house) for each in (new, old)]
@@ -162,7 +167,10 @@ def compare(
             require_seeds(sides)
         keys = [[f"{s}/{n}" for n in range(len(side))] for s, side in enumerate(sides)]
         specs = dict(zip([*keys[0], *keys[1]], [*sides[0], *sides[1]], strict=True))
-        field = stack.enter_context(Field(rules, specs | company))
+        everyone = [*told_apart([*specs.values()], every=methods), *company.values()]
+        named = dict(zip(distinct_names([each.name for each in everyone]), everyone, strict=True))
+        keeper = stack.enter_context(keeping("compare", out, named, given.seed))
+        field, seed = stack.enter_context(Field(rules, specs | company, keeper)), keeper.seed
         profiles = [field.profile(key) for key in specs]
         meet = can_meet(rules, profiles) and not company
         exam = None if meet else exam_for(field, common_roles(profiles), list(company))
@@ -174,7 +182,10 @@ def compare(
         else:
             most = given.max_episodes or given.episodes
             comparison = _compare_two(field, list(specs), exam, terms, most, seed, progress)
-    comparison.notes.append(f"The seed was {seed}.")
+        if (spent := Spending(**totals(keeper.usage()))).calls:
+            comparison.notes.append(f"In all, {spent.total}.")
+        comparison.notes.append(f"The seed was {seed}.")
+        keeper.finish(comparison)
     return comparison
 
 
@@ -210,9 +221,11 @@ def _compare_two(
         *map(field.specs.__getitem__, company),
     ]
     names, tally = distinct_names([spec.name for spec in specs]), Tally.empty(len(specs))
-    agents = [field.agent(key) for key in [*pair, *company]]
+    everyone = Fixture((*pair, *company), ())
+    agents, kept = [field.agent(key) for key in everyone.agents], field.kept(everyone, plan)
+    play = kept.play_shard if kept else play_shard
     for shard in range(plan.shards):
-        record = play_shard(game, plan, shard, agents, droppable=droppable_blocks(plan, tally))
+        record = play(game, plan, shard, agents, droppable=droppable_blocks(plan, tally))
         tally += tally_record(game, record)
         comparison = judge(game, names, tally, terms, plan)
         if progress:
@@ -221,6 +234,7 @@ def _compare_two(
             comparison.notes.append(describe_outage(record.outage, names))
         if record.outage or comparison.decision != "undecided":
             break
+    field.count(everyone, tally)
     if exam:
         comparison.basis = f"Each is scored by its {exam.description}."
     return comparison

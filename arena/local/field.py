@@ -3,16 +3,21 @@
 from collections import OrderedDict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 from arena.agents.base import Agent, Profile
+from arena.agents.hosting import Hosting
 from arena.agents.layout import files_in
 from arena.agents.loading import load_agent
 from arena.agents.spec import AgentSpec
 from arena.engine.plan import MatchPlan, plan_match
+from arena.engine.tally import Tally
 from arena.errors import AgentUnavailable, UnreadableAgent
 from arena.games.contract import Game
+from arena.local.kept.keeper import Keeper
+from arena.local.kept.match import KeptMatch
 from arena.local.play import play_match
 from arena.local.readings import open_agent
 from arena.matchmaking.fixtures import HOUSE_PREFIX, Fixture, Played
@@ -37,10 +42,16 @@ def stamp_of(spec: AgentSpec) -> Stamp:
 
 
 class Field:
-    """Opens each agent when it is first needed. A key that it was not given is a house agent's."""
+    """Opens each agent when it is first needed. A key that it was not given is a house agent's.
 
-    def __init__(self, game: Game, specs: Mapping[str, AgentSpec]) -> None:
-        self.game, self.specs = game, dict(specs)
+    A `keeper` meters the agents and keeps their matches. It has the same agents in the same order.
+    """
+
+    def __init__(
+        self, game: Game, specs: Mapping[str, AgentSpec], keeper: Keeper | None = None
+    ) -> None:
+        self.game, self.specs, self._keeper = game, dict(specs), keeper
+        self._kept_names = dict(zip(specs, keeper.specs, strict=True)) if keeper else {}
         self._profiles: dict[str, Profile] = {}
         self._stamps: dict[str, Stamp] = {}
         self._open: OrderedDict[str, tuple[Agent, ExitStack]] = OrderedDict()
@@ -60,10 +71,12 @@ class Field:
         if key not in self._open:
             spec = self.specs.get(key) or AgentSpec("house", key.removeprefix(HOUSE_PREFIX))
             stack = ExitStack()
+            meter = self._keeper.meters.get(self._kept_name(key)) if self._keeper else None
+            load = partial(load_agent, game=self.game, hosting=Hosting(meter=meter))
             if key in self._profiles:
-                agent = stack.enter_context(load_agent(spec, self.game))
+                agent = stack.enter_context(load(spec))
             else:
-                opened = stack.enter_context(open_agent(spec, self.game))
+                opened = stack.enter_context(open_agent(spec, self.game, load))
                 agent, self.specs[key] = opened.agent, opened.spec
             if key in self._stamps and stamp_of(spec) != self._stamps[key]:
                 stack.close()
@@ -83,11 +96,29 @@ class Field:
         )
 
     def play(self, fixture: Fixture, plan: MatchPlan) -> Played:
-        outcome = play_match(self.game, plan, [self.agent(key) for key in fixture.agents])
+        agents = [self.agent(key) for key in fixture.agents]
+        outcome = play_match(self.game, plan, agents, kept=self.kept(fixture, plan))
+        self.count(fixture, outcome.tally)
         if outage := outcome.outage:
             name = self.specs[fixture.agents[outage.agent]].name
             raise AgentUnavailable(f"{name} could not play on: {outage.reason}")
         return Played(fixture, outcome.tally, plan.exact)
+
+    def kept(self, fixture: Fixture, plan: MatchPlan) -> KeptMatch | None:
+        """It is filed by names, since a key may stand for another agent in the next run."""
+        if self._keeper is None:
+            return None
+        agents = [self.agent(key) for key in fixture.agents]
+        named = fixture._replace(agents=tuple(map(self._kept_name, fixture.agents)))
+        names = [name.removeprefix(HOUSE_PREFIX) for name in named.agents]
+        return self._keeper.match(self.game, named, names, plan, agents)
+
+    def count(self, fixture: Fixture, tally: Tally) -> None:
+        if self._keeper:
+            self._keeper.count([*map(self._kept_name, fixture.agents)], tally)
+
+    def _kept_name(self, key: str) -> str:
+        return self._kept_names.get(key, key)
 
     def is_slow(self, keys: Collection[str]) -> bool:
         return any(self.profile(key).slow for key in keys)

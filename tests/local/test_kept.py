@@ -1,4 +1,4 @@
-"""`play`, `tournament` and `overall` say what they spent, and go on from a folder."""
+"""`play`, `tournament`, `overall` and `compare` say what they spent, and go on from a folder."""
 
 import pytest
 
@@ -12,6 +12,7 @@ COMMANDS = {
     "play": ["play", GAMES[0]],
     "tournament": ["tournament", GAMES[0], "heuristic", "--format", "swiss"],
     "overall": ["overall", "--game", GAMES[0], "--game", GAMES[1]],
+    "compare": ["compare", GAMES[0]],
 }
 
 
@@ -34,7 +35,9 @@ def test_calls_and_dollars_are_reported(endpoint, command):
 @pytest.mark.slow
 @pytest.mark.parametrize("command", COMMANDS)
 def test_after_an_outage_the_same_command_pays_for_no_move_twice(endpoint, out, command):
-    given = [*COMMANDS[command], endpoint.spec(**PRICES), "random", "--episodes", 10, "--json"]
+    # A comparison that has finished no block fails.
+    length = ["--episodes", 24 if command == "compare" else 10]
+    given = [*COMMANDS[command], endpoint.spec(**PRICES), "random", *length, "--json"]
     whole = run(*given, "--seed", 3).json
     calls = len(endpoint.requests)
     answered = []
@@ -52,6 +55,36 @@ def test_after_an_outage_the_same_command_pays_for_no_move_twice(endpoint, out, 
     assert len(answered) + len(endpoint.requests) == calls
     assert untimed(resumed) == untimed(whole)
     assert (out / "episodes.jsonl").read_text().count("\n") >= 10
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("company", [None, "heuristic"])
+def test_methods_go_on_after_an_outage_and_never_mix_their_results(endpoint, out, company):
+    llms = [endpoint.spec(name, **PRICES) for name in ("one", "two")]
+
+    def compare(new=llms, **terms):
+        old = ["random", "perfect"]
+        return arena.compare(GAMES[0], new, old, episodes=4, opponents=company, **terms)
+
+    whole, swapped = compare(seed=3), compare(llms[::-1], seed=3)
+    calls, answered = int(whole.notes[-2].split()[2]), []
+
+    def tire(request):
+        if len(answered) >= 0.7 * calls:
+            return refusal(401)
+        answered.append(request)
+        return at_random(request)
+
+    endpoint.behaviour = tire
+    with pytest.raises(ArenaError, match="could not play on"):
+        compare(seed=3, out=out)
+    endpoint.behaviour, endpoint.requests[:] = at_random, []
+    assert compare(out=out) == whole
+    assert len(answered) + len(endpoint.requests) == calls
+    assert compare(llms[::-1], out=out).methods == swapped.methods
+    with pytest.raises(ArenaError, match="'one' has changed"):
+        compare([endpoint.spec("one", system="Be bold.", **PRICES), llms[1]], out=out)
+    assert arena.dataset(out, out / "moves.parquet", agents=["one"]).rows
 
 
 def test_a_budget_holds_over_all_the_games_of_a_command(endpoint):
