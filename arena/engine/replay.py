@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from pydantic import BaseModel
 
 from arena.engine.record import Episode
+from arena.engine.recorded_turns import recorded_turns
 from arena.games.arrays import Array, Json
-from arena.games.contract import ONLY, Batch, Game, blank_actions
-from arena.games.optional import SeatsTalkers, WithholdsSpeech
+from arena.games.contract import ONLY, Batch, Game
+from arena.games.optional import WithholdsSpeech
 
 
 class PlayedMove(BaseModel):
@@ -47,26 +47,10 @@ class Position:
 
 
 def positions(game: Game, episode: Episode) -> Iterator[Position]:
-    batch = game.start(episode.deal)
-    if isinstance(batch, SeatsTalkers):
-        batch.seat_talkers(np.isin([episode.occupants], episode.talkers))
-    actions = episode.actions if game.continuous else episode.actions.astype(np.int64)
-    turn = 0
-    while True:
-        while game.has_chance and len(actions) and len(batch.chance(ONLY)[0]):
-            batch.deal(ONLY, actions[:1])
-            actions = actions[1:]
-        movers = batch.movers(ONLY)[0].nonzero()[0].tolist()
-        if not movers or not len(actions):
-            yield Position(turn, batch, movers, None)
-            return
-        played, actions = actions[: len(movers)], actions[len(movers) :]
-        yield Position(turn, batch, movers, played)
-        joint = blank_actions(game, game.seats)
-        joint[movers] = played
-        speech = {(0, s): episode.speech[turn, s] for s in movers if (turn, s) in episode.speech}
-        batch.step(ONLY, joint[None], speech)
-        turn += 1
+    for turn in recorded_turns(game, [episode]):
+        movers = turn.movers[0].nonzero()[0]
+        actions = turn.actions[0, movers] if turn.played[0] else None
+        yield Position(turn.number, turn.batch, movers.tolist(), actions)
 
 
 def replay(

@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import partial
 
 from sqlalchemy import delete, func, select, update
@@ -14,17 +14,16 @@ from arena.services import audit
 from arena.services.access import Viewer
 from arena.services.accounts.users import other_user
 from arena.services.agents.change import own_agent, set_status
-from arena.services.agents.files import blobs_in_use, blobs_of
+from arena.services.agents.files import blobs_of, remove_unused
 from arena.services.agents.read import PRIVATE_DETAILS
 from arena.services.agents.running import remove_unpacked
 from arena.services.attempt import Abandoned, Attempt, Commit, nothing
 from arena.services.exploits.measure import exploiters_of
 from arena.services.exploits.reports import cancel_report
 from arena.services.matches.conclude import cancel_match
-from arena.services.site import Site
 from arena.services.teams.members import forget_member
 from arena.services.teams.uploads import vet_deletion
-from arena.store import identity, jobs
+from arena.store import jobs
 from arena.store.blobs import BlobLost
 from arena.store.columns import now
 from arena.store.database import Transaction, fetch
@@ -129,8 +128,8 @@ def purge(attempt: Attempt) -> Commit:
             replaced.update(_scrub(attempt, match_id, agent_id))
     finally:
         # Nothing refers to them any more, so another attempt would not find them.
-        _remove(site, replaced, written_before=now())
-    if not _remove(site, blobs_of(agent), written_before=now() - SETTLED):
+        remove_unused(site, replaced, written_before=now())
+    if not remove_unused(site, blobs_of(agent), written_before=now() - SETTLED):
         return partial(_queue_purge, agent=agent, delay=SETTLED)
 
     def commit(db: Transaction) -> None:
@@ -140,18 +139,6 @@ def purge(attempt: Attempt) -> Commit:
             entry.rebuilt = None
 
     return commit
-
-
-def _remove(site: Site, digests: set[str], *, written_before: datetime) -> bool:
-    """Those that nothing else needs. False if some were too new."""
-    with site.database.reading() as db:
-        own, unused = identity.identity_of(db), digests and digests - blobs_in_use(db)
-    # Another arena that uses the store may need them.
-    if own is None or identity.arenas_using(site.blobs) != [own.arena_id]:
-        return True
-    return not [
-        each for each in unused if not site.blobs.remove(each, written_before=written_before)
-    ]
 
 
 def _queue_purge(db: Transaction, agent: Agent, delay: timedelta = timedelta(0)) -> None:

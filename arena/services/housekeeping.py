@@ -1,16 +1,14 @@
 """Removes what would otherwise grow without bound. Results and records stay for ever."""
 
-import logging
 import tempfile
 from datetime import timedelta
 
 from sqlalchemy import delete, select, update
 
-from arena.services.agents.files import blobs_in_use, review_files
+from arena.services.agents.files import blobs_in_use, remove_unused, review_files
 from arena.services.agents.running import remove_unpacked, unpacked_agents
 from arena.services.entries import request_publication, turned_away
 from arena.services.site import Site
-from arena.store import identity
 from arena.store.columns import now
 from arena.store.database import Transaction
 from arena.store.shares import Priority
@@ -26,8 +24,6 @@ from arena.store.tables import (
     Token,
     Usage,
 )
-
-log = logging.getLogger(__name__)
 
 EVERY_SECONDS = 3600.0
 KEEP_KEYS = timedelta(days=1)
@@ -51,7 +47,10 @@ def tidy_arena(site: Site) -> None:
         damaged = db.scalars(select(Agent.id).where(Agent.damaged)).all()
     review_files(site, damaged)
     _shorten_streams(site)
-    _remove_orphans(site)
+    # The blobs of refused uploads, and of attempts that lost their lease.
+    cutoff = now() - KEEP_ORPHANS
+    old = [digest for digest, blob in site.blobs.stored().items() if blob.written_at < cutoff]
+    remove_unused(site, old, written_before=cutoff)
 
 
 def tidy_machine(site: Site) -> None:
@@ -94,18 +93,3 @@ def _shorten_streams(site: Site) -> None:
         some = select(Match.id).where(old, Match.id.in_(match_ids[first : first + MATCHES_AT_ONCE]))
         with site.database.writing() as db:
             db.execute(delete(Event).where(Event.match_id.in_(some), Event.kind != "end"))
-
-
-def _remove_orphans(site: Site) -> None:
-    """Those of refused uploads, and of attempts that lost their lease."""
-    with site.database.reading() as db:
-        own = identity.identity_of(db)
-    # Another arena's blobs would look like orphans.
-    if own is None or identity.arenas_using(site.blobs) != [own.arena_id]:
-        return
-    stored, cutoff = site.blobs.stored(), now() - KEEP_ORPHANS
-    with site.database.reading() as db:
-        orphans = stored.keys() - blobs_in_use(db)
-    for digest in orphans:
-        if stored[digest].written_at < cutoff and site.blobs.remove(digest, written_before=cutoff):
-            log.info("Removed the blob %s, to which nothing refers.", digest)

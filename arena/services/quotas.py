@@ -57,12 +57,10 @@ def require_work_allowance(
     lock_allowance(db, viewer)
     most = site.settings.max_member_seconds_per_day
     if metered_seconds(db).get(viewer.id or "", 0.0) >= most:
-        wait = (start_of_day() + DAY - now()).total_seconds()
         raise TooMany(
-            f"A member's matches and reports get {duration(most)} of the workers' time a day "
-            f"(ARENA_MAX_MEMBER_SECONDS_PER_DAY), and yours have had that. Try again in "
-            f"{duration(wait)}, or ask the operator to raise it.",
-            wait,
+            f"{time_used_up()} A member's matches and reports get {duration(most)} of the "
+            "workers' time a day, unless the operator raises it.",
+            _seconds_until_renewal(),
         )
     matches = select(func.count()).where(Match.requester_id == viewer.id, Match.status.in_(OPEN))
     own_reports = select(func.count(Report.id)).join(Agent, Agent.id == Report.agent_id)
@@ -73,6 +71,18 @@ def require_work_allowance(
             f"A member has at most {site.settings.max_open_work:,} unfinished matches and reports "
             "(ARENA_MAX_OPEN_WORK). Wait for one to end, or cancel one."
         )
+
+
+def time_used_up() -> str:
+    """Why a member's new work is refused, and why their queued work waits."""
+    return (
+        "Whoever asked for it has had today's share (ARENA_MAX_MEMBER_SECONDS_PER_DAY), and gets "
+        f"more of the workers' time in about {duration(_seconds_until_renewal())}."
+    )
+
+
+def _seconds_until_renewal() -> float:
+    return (start_of_day() + DAY - now()).total_seconds()
 
 
 def review_quotas(site: Site) -> None:

@@ -8,12 +8,13 @@ from functools import cached_property
 from sqlalchemy import ColumnElement, case, func, select, tuple_
 
 from arena.reports.numbers import duration
+from arena.services.quotas import time_used_up
 from arena.services.turns import MOST_HELD
 from arena.services.workers import live_workers
 from arena.store.columns import now
 from arena.store.database import Transaction
 from arena.store.jobs import JobKind, is_over_quota, is_ready, order_within
-from arena.store.shares import NOMINAL_JOB_SECONDS, Priority, Share, standings, start_of_day
+from arena.store.shares import NOMINAL_JOB_SECONDS, Priority, Share, standings
 from arena.store.statuses import Status
 from arena.store.tables import Job
 
@@ -25,14 +26,6 @@ def unserved(queue: str) -> str:
     return f"No worker serves the {queue} queue. Start one with `arena worker --queues {queue}`."
 
 
-def over_quota() -> str:
-    wait = duration((start_of_day() + timedelta(days=1) - now()).total_seconds())
-    return (
-        "Whoever asked for it has had today's share of the workers' time "
-        f"(ARENA_MAX_MEMBER_SECONDS_PER_DAY). It goes on in about {wait}."
-    )
-
-
 def hindrance(db: Transaction, job: Job) -> str | None:
     """For operators: a job's own reason can name hosts and paths."""
     if job.status == Status.FAILED:
@@ -40,7 +33,7 @@ def hindrance(db: Transaction, job: Job) -> str | None:
     if job.stranded_at:
         return unserved(job.queue)
     if job.status == Status.QUEUED and db.scalar(select(is_over_quota()).where(Job.id == job.id)):
-        return over_quota()
+        return time_used_up()
     return job.reason and f"It is being tried again. {job.reason}"
 
 
@@ -60,7 +53,7 @@ def why_waiting(db: Transaction, *subjects: str, jobs_left: int = 0) -> str | No
     if job.reason:
         pause = duration((job.run_at - now()).total_seconds())
         return f"Its job met trouble, and will run again in about {pause}."
-    return over_quota()
+    return time_used_up()
 
 
 @dataclass

@@ -4,6 +4,8 @@ import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import count, islice, takewhile
 from pathlib import Path
 
 from arena.agents.base import Agent
@@ -23,6 +25,30 @@ def match_folder(out: Path, fixture: Fixture, plan: MatchPlan) -> Path:
     return out / "matches" / hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16]
 
 
+def records_in(folder: Path) -> Iterator[Record]:
+    """Up to the first that is not whole. Any after it are of a run that was cut differently."""
+    done = 0
+    for shard in count():
+        record = _read(folder, shard)
+        if record is None or record.plan.episodes_of(shard).start != done:
+            return
+        yield record
+        if not record.complete:
+            return
+        done += len(record)
+
+
+def _read(folder: Path, shard: int) -> Record | None:
+    path = folder / f"{shard}.npz"
+    return Record.from_bytes(path.read_bytes()) if path.exists() else None
+
+
+def _fits(plan: MatchPlan, record: Record) -> bool:
+    """A longer one is of a run that asked for more episodes."""
+    same_shards = record.plan.shard_blocks == plan.shard_blocks
+    return same_shards and len(record) <= len(plan.episodes_of(record.shard))
+
+
 @dataclass(eq=False)
 class KeptMatch:
     game: Game
@@ -34,12 +60,8 @@ class KeptMatch:
 
     def records(self) -> Iterator[Record]:
         """As far as it has been played."""
-        for shard in range(self.plan.shards):
-            if (record := self._stored(self.plan, shard)) is None:
-                return
-            yield record
-            if len(record) < len(self.plan.episodes_of(shard)) or not record.complete:
-                return
+        stored = islice(records_in(self.folder), self.plan.shards)
+        return takewhile(partial(_fits, self.plan), stored)
 
     def episodes(self) -> Iterator[tuple[int, Episode]]:
         """Those that count, with their numbers."""
@@ -57,8 +79,9 @@ class KeptMatch:
         droppable: Sequence[int] = (),
     ) -> Record:
         """As the engine's, except that no move in the folder is asked of a slow agent again."""
-        record = self._stored(plan, shard)
-        if record is not None and record.complete and len(record) == len(plan.episodes_of(shard)):
+        record = _read(self.folder, shard)
+        whole = record is not None and len(record) == len(plan.episodes_of(shard))
+        if record is not None and whole and record.complete and _fits(plan, record):
             return record
         self.folder.mkdir(parents=True, exist_ok=True)
         about = {"game": game.key, "names": self.names, "scenario": self.fixture.scenario}
@@ -69,11 +92,3 @@ class KeptMatch:
         )
         write_whole(self.folder / f"{shard}.npz", record.to_bytes())
         return record
-
-    def _stored(self, plan: MatchPlan, shard: int) -> Record | None:
-        if not (path := self.folder / f"{shard}.npz").exists():
-            return None
-        record = Record.from_bytes(path.read_bytes())
-        # A longer one is of a run that asked for more episodes.
-        fits = len(record) <= len(plan.episodes_of(shard))
-        return record if fits and record.plan.shard_blocks == plan.shard_blocks else None

@@ -4,7 +4,6 @@ import json
 import zipfile
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
 from arena.engine.record import Episode, Record
@@ -12,7 +11,7 @@ from arena.errors import BadInput, NotFound
 from arena.games.contract import Game
 from arena.games.registry import load_game
 from arena.local.episode_files import JSON_LINES, episode_from_json
-from arena.local.kept.match import ABOUT
+from arena.local.kept.match import ABOUT, records_in
 
 DAMAGE = (ValueError, LookupError, TypeError, AttributeError, OverflowError, EOFError)
 
@@ -75,27 +74,12 @@ def _from_folder(source: Path, wanted: Wanted) -> Iterator[Played]:
             facts = json.loads((folder / ABOUT).read_bytes())
             if not wanted.admits(facts["game"], folder.name, facts["names"]):
                 continue
-            for record in _records(folder):
+            for record in records_in(folder):
                 yield from played_in(record, folder.name, facts["names"], wanted)
         except (*DAMAGE, OSError, zipfile.BadZipFile) as error:
             raise BadInput(
                 f"{folder} cannot be read: {error}. Restore it, or run its command again."
             ) from None
-
-
-def _records(folder: Path) -> Iterator[Record]:
-    """Up to the first that is not whole. Any after it are of a run that was cut differently."""
-    done = 0
-    for shard in count():
-        if not (path := folder / f"{shard}.npz").exists():
-            return
-        record = Record.from_bytes(path.read_bytes())
-        if record.plan.episodes_of(shard).start != done:
-            return
-        yield record
-        if not record.complete:
-            return
-        done += len(record)
 
 
 def _from_lines(source: Path, wanted: Wanted, to_replay: bool) -> Iterator[Played]:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from arena.engine.recorded_turns import Turn, recorded_turns
 from arena.errors import BadInput, TooLarge
 from arena.games.arrays import Array, Bools, Floats, Ints
-from arena.games.contract import Batch, Game, blank_actions, role_names, truncations
-from arena.games.optional import SeatsTalkers
+from arena.games.contract import Batch, Game, role_names, truncations
 from arena.games.spaces import Discrete, Role
 from arena.local.publishing.sources import Played
 from arena.reports.leaderboard import name_some
@@ -100,128 +100,65 @@ def replay_steps(episodes: Iterable[Played], layout: Layout) -> Iterator[Steps]:
         # Notes are long, and of no use here.
         chunk.append(replace(played, episode=replace(played.episode, notes={})))
         if (numbers := numbers + size) >= CHUNK_NUMBERS:
-            yield from _Replayer(chunk, layout).steps()
+            yield from _steps(chunk, layout)
             chunk, numbers = [], 0
     if chunk:
-        yield from _Replayer(chunk, layout).steps()
+        yield from _steps(chunk, layout)
 
 
-class _Replayer:
-    """What `engine.replay.positions` does for one episode, for a batch of them."""
-
-    def __init__(self, chunk: list[Played], layout: Layout) -> None:
-        self.chunk, self.layout, self.game = chunk, layout, layout.game
-        episodes = [played.episode for played in chunk]
-        self.batch: Batch = self.game.start(np.concatenate([each.deal for each in episodes]))
-        if isinstance(self.batch, SeatsTalkers):
-            talkers = [[agent in each.talkers for agent in each.occupants] for each in episodes]
-            self.batch.seat_talkers(np.array(talkers))
-        # The spare action is what a cursor points to at the very end.
-        spare = blank_actions(self.game, 1)
-        self.log = np.concatenate([*(each.actions for each in episodes), spare]).astype(spare.dtype)
-        lengths = np.array([len(each.actions) for each in episodes])
-        self.end = lengths.cumsum()
-        self.cursor = self.end - lengths
-        self.wanted = np.zeros((len(chunk), self.game.seats), np.bool_)
-        self.offending = np.zeros_like(self.wanted)
-        self.speech: dict[int, dict[tuple[int, int], str]] = {}
-        for index, played in enumerate(chunk):
-            self.wanted[index, played.seats] = True
-            self.offending[index, [seat for _, seat in played.episode.faults]] = True
-            for (turn, seat), words in played.episode.speech.items():
-                self.speech.setdefault(turn, {})[index, seat] = words
-        self.wanted &= np.isin(np.arange(self.game.seats), layout.seats)
-
-    def steps(self) -> Iterator[Steps]:
-        live: Ints = np.arange(len(self.chunk))
-        turn, turns = 0, list[list[Array]]()
-        while len(live):
-            self._deal(live)
-            live, rows = self._take_turn(live, turn)
-            turns += [rows] if rows else []
-            turn += 1
-        if not turns:
-            return
-        columns = [np.concatenate(each) for each in zip(*turns, strict=True)]
-        turns.clear()
-        order = np.lexsort((columns[1], columns[0]))
-        episode, seat, when, seen, mask, action, forfeit, earned = (c[order] for c in columns)
-        last = np.append((np.diff(episode) != 0) | (np.diff(seat) != 0), True)
-        returns = np.array([played.episode.returns for played in self.chunk])
-        # A seat's first move is credited with what came before, so its rewards sum to its return.
-        after = np.where(last, returns[episode, seat], np.roll(earned, -1))
-        reward = after - np.where(np.roll(last, 1), 0.0, earned)
-        final = self._observe(episode[last], seat[last])
-        cut = last & truncations(self.batch, np.arange(len(self.chunk)))[episode, seat]
-        yield Steps(
-            self.chunk, episode, seat, when, seen, mask, action, forfeit, reward, last, cut, final
-        )
-
-    def _deal(self, episodes: Ints) -> None:
-        while self.game.has_chance and len(episodes):
-            episodes, odds = self.batch.chance(episodes)
-            recorded = self.cursor[episodes] < self.end[episodes]
-            if len(episodes := episodes[recorded]):
-                outcomes = self.log[self.cursor[episodes]]
-                self._require(_allowed(odds[recorded] > 0, outcomes))
-                self.batch.deal(episodes, outcomes)
-                self.cursor[episodes] += 1
-
-    def _take_turn(self, live: Ints, turn: int) -> tuple[Ints, list[Array]]:
-        """The episodes that go on, and the columns of this turn's rows."""
-        movers = self.batch.movers(live)
-        place, seats = movers.nonzero()
-        episodes, counts = live[place], movers.sum(axis=1)
-        going = (counts > 0) & (self.cursor[live] + counts <= self.end[live])
-        played = going[place]
-        at = self.cursor[episodes] + movers.cumsum(axis=1)[place, seats] - 1
-        actions = self.log[np.where(played, at, -1)]
-        self._require(bool((self.cursor == self.end)[live[~going]].all()))
-        for seat in () if self.game.continuous else np.unique(seats[played]):
-            own = played & (seats == seat)
-            self._require(_allowed(self.batch.legal(episodes[own], seats[own]), actions[own]))
-        kept = self.wanted[episodes, seats] & (played | self.offending[episodes, seats])
-        rows: list[Array] = []
-        if kept.any():
-            pairs = episodes[kept], seats[kept]
-            nothing = np.empty((len(pairs[0]), 0), np.bool_)
-            rows = [
-                *pairs,
-                np.full(len(nothing), turn),
-                self._observe(*pairs),
-                nothing if self.game.continuous else self.batch.legal(*pairs),
-                actions[kept],
-                ~played[kept],
-                np.asarray(self.batch.returns(live)[place[kept], pairs[1]], np.float64),
-            ]
-        joint = blank_actions(self.game, movers.size).reshape(*movers.shape, *actions.shape[1:])
-        joint[place, seats] = actions
-        if going.any():
-            stepping = set(live[going].tolist()) if turn in self.speech else set()
-            said = {at: text for at, text in self.speech.get(turn, {}).items() if at[0] in stepping}
-            self.batch.step(live[going], joint[going], said)
-        self.cursor[live[going]] += counts[going]
-        return live[going], rows
-
-    def _require(self, sound: bool) -> None:
-        """A file may have been edited, and compiled rules trust their moves."""
-        if not sound:
-            raise BadInput(
-                f"The moves of an episode do not follow the rules of {self.game.key}. Restore the "
-                "file, or install the version of the game's library that played it."
-            )
-
-    def _observe(self, episodes: Ints, seats: Ints) -> Array:
-        """A batch is asked for one role at a time."""
-        view = self.layout.role.views[self.layout.view]
-        seen = np.empty((len(episodes), math.prod(view.shape)), view.dtype)
-        roles = np.array([role.name for role in self.game.roles])[seats]
-        for name in role_names(self.game):
-            if (own := roles == name).any():
-                shown = self.batch.observe(self.layout.view, episodes[own], seats[own])
-                seen[own] = shown.reshape(len(shown), -1)
-        return seen
+def _steps(chunk: list[Played], layout: Layout) -> Iterator[Steps]:
+    """At most one."""
+    game = layout.game
+    wanted, offending = np.zeros((2, len(chunk), game.seats), np.bool_)
+    for index, played in enumerate(chunk):
+        wanted[index, played.seats] = True
+        offending[index, [seat for _, seat in played.episode.faults]] = True
+    wanted &= np.isin(np.arange(game.seats), layout.seats)
+    turns: list[list[Array]] = []
+    for turn in recorded_turns(game, [played.episode for played in chunk], checked=True):
+        acted = turn.played[:, None] | offending[turn.episodes]
+        if (kept := turn.movers & wanted[turn.episodes] & acted).any():
+            turns.append(_columns(turn, kept, layout))
+    if not turns:
+        return
+    columns = [np.concatenate(each) for each in zip(*turns, strict=True)]
+    turns.clear()
+    order = np.lexsort((columns[1], columns[0]))
+    episode, seat, when, seen, mask, action, forfeit, earned = (c[order] for c in columns)
+    last = np.append((np.diff(episode) != 0) | (np.diff(seat) != 0), True)
+    returns = np.array([played.episode.returns for played in chunk])
+    # A seat's first move is credited with what came before, so its rewards sum to its return.
+    after = np.where(last, returns[episode, seat], np.roll(earned, -1))
+    reward = after - np.where(np.roll(last, 1), 0.0, earned)
+    final = _observe(turn.batch, layout, episode[last], seat[last])
+    cut = last & truncations(turn.batch, np.arange(len(chunk)))[episode, seat]
+    yield Steps(chunk, episode, seat, when, seen, mask, action, forfeit, reward, last, cut, final)
 
 
-def _allowed(masks: Bools, actions: Ints) -> bool:
-    return bool((masks & (np.arange(masks.shape[1]) == actions[:, None])).any(axis=1).all())
+def _columns(turn: Turn, kept: Bools, layout: Layout) -> list[Array]:
+    """Of the moves that are `kept`, by the turn's rows and seats."""
+    rows, seats = kept.nonzero()
+    episodes, batch = turn.episodes[rows], turn.batch
+    nothing = np.empty((len(rows), 0), np.bool_)
+    return [
+        episodes,
+        seats,
+        np.full(len(rows), turn.number),
+        _observe(batch, layout, episodes, seats),
+        nothing if layout.game.continuous else batch.legal(episodes, seats),
+        turn.actions[kept],
+        ~turn.played[rows],
+        np.asarray(batch.returns(turn.episodes)[kept], np.float64),
+    ]
+
+
+def _observe(batch: Batch, layout: Layout, episodes: Ints, seats: Ints) -> Array:
+    """A batch is asked for one role at a time."""
+    view = layout.role.views[layout.view]
+    seen = np.empty((len(episodes), math.prod(view.shape)), view.dtype)
+    roles = np.array([role.name for role in layout.game.roles])[seats]
+    for name in role_names(layout.game):
+        if (own := roles == name).any():
+            shown = batch.observe(layout.view, episodes[own], seats[own])
+            seen[own] = shown.reshape(len(shown), -1)
+    return seen

@@ -1,6 +1,8 @@
 """What an upload's files are called, which blobs the arena needs, and which are damaged."""
 
+import logging
 from collections.abc import Collection, Iterable
+from datetime import datetime
 from typing import BinaryIO
 
 from sqlalchemy import select
@@ -10,8 +12,11 @@ from arena.agents.layout import check_names, is_clutter
 from arena.errors import BadInput
 from arena.services.entries import request_publication
 from arena.services.site import Site
+from arena.store import identity
 from arena.store.database import Transaction, fetch
 from arena.store.tables import Agent, Entry, Shard
+
+log = logging.getLogger(__name__)
 
 MOST_FILES = 500
 DAMAGED = (
@@ -40,6 +45,19 @@ def blobs_in_use(db: Transaction) -> set[str]:
     digests = {*db.scalars(select(Shard.blob)), *db.scalars(rebuilt)}
     digests |= {file.blob for files in uploads for file in files}
     return {digest for digest in digests if digest}
+
+
+def remove_unused(site: Site, digests: Collection[str], *, written_before: datetime) -> bool:
+    """Removes those of these blobs to which nothing refers. False if some were too new."""
+    with site.database.reading() as db:
+        own, unused = identity.identity_of(db), digests and set(digests) - blobs_in_use(db)
+    # Another arena that uses the store may need them.
+    if own is None or identity.arenas_using(site.blobs) != [own.arena_id]:
+        return True
+    removed = [each for each in unused if site.blobs.remove(each, written_before=written_before)]
+    for digest in removed:
+        log.info("Removed the blob %s, to which nothing refers.", digest)
+    return len(removed) == len(unused)
 
 
 def blobs_of(agent: Agent) -> set[str]:
