@@ -178,7 +178,8 @@ def _foraging(env: Any) -> Manual:
 def _order_foragers(inner: Any) -> None:
     """It takes those who load from a set, whose order would follow their addresses."""
     for seat, player in enumerate(inner.players):
-        player.__class__ = _hashed_as(type(player), seat)
+        base: Any = type(player)
+        player.__class__ = _hashed_as(base, seat)
 
 
 @cache

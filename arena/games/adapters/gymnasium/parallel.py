@@ -104,7 +104,8 @@ def _rewards_each(spec: Any) -> bool:
         env.reset(seed=0)
         env.action_space.seed(0)
         action = env.action_space.sample()
-        return bool(np.shape(np.asarray(env.step(action)[1]))[:1] == (len(action),))
+        reward = np.asarray(env.step(action)[1])
+    return bool(reward.shape[:1] == (len(action),))
 
 
 def _is_choices(space: Any) -> bool:

@@ -24,11 +24,10 @@ def is_magent(env: Any) -> bool:
 
 def magent_traits(env: Any) -> dict[str, Any]:
     kinds = [agent.rpartition("_")[0] for agent in env.possible_agents]
-    # Agents see the far end of the minimap's range, and rewards beyond the declared ones.
-    traits = {"hidden_information": False, "check_bounds": False, "share_rewards": True}
+    traits: dict[str, Any] = {"hidden_information": False}
     if len(set(kinds)) == 1:
-        return {**traits, "kind": Kind.MIXED_MOTIVE, "share_rewards": False}
-    traits |= {"kind": Kind.COMPETITIVE, "zero_sum": False}
+        return traits | {"kind": Kind.MIXED_MOTIVE}
+    traits |= {"kind": Kind.COMPETITIVE, "zero_sum": False, "share_rewards": True}
     if not all(armies := [ARMY.match(kind) for kind in kinds]):
         return traits
     arms = {None: "soldier", "mele": "melee", "ranged": "ranged"}
@@ -41,7 +40,6 @@ def magent_traits(env: Any) -> dict[str, Any]:
 def paint(env: Any) -> Array:
     """A square of pixels for each cell."""
     inner = env.unwrapped
-    inner = getattr(inner, "env", inner) if not hasattr(inner, "handles") else inner
     world, size = inner.env, inner.map_size
     cells = np.full((size, size, 3), GROUND, np.uint8)
     walls = world._get_walls_info()
