@@ -2,18 +2,22 @@
 
 Games are drawn from known Elo ratings. Precision is the root mean square error of the ratings:
 as the curve draws them, against the anchor; and of its shape, once their mean error is taken off.
+The round robin is rated as a tournament rates it. What smoothing would make of it is given too.
 """
 
+from collections.abc import Callable
 from itertools import combinations
 
 import numpy as np
 from scipy.special import expit
 
+from arena.games.arrays import Array
 from arena.matchmaking.curve import EPISODES, next_round
 from arena.matchmaking.ladder import PlannedMatch
 from arena.ratings.curves import against_anchor, clear_falls
 from arena.ratings.elo import ELO_PER_LOGIT, gap_variances
 from arena.ratings.pairs import Z95, Floats, PairRecord, PairTotals
+from arena.ratings.smoothing import smoothed
 from benchmarks.common import report, use_one_thread
 
 CHECKPOINTS, TRIALS, PAIRING_BLOCKS = 30, 100, 500
@@ -25,6 +29,16 @@ RUNS = {
     "Levels off at 1000": 1000 * (1 - np.exp(-8 * PROGRESS)),
     "Levels off at 2000": 2000 * (1 - np.exp(-8 * PROGRESS)),
     "Rises from 600 to 1000": 600 + 400 * PROGRESS,
+}
+PLACES, FALL = np.arange(CHECKPOINTS), 20
+ROUGH_RUNS: dict[str, Callable[[np.random.Generator], Array]] = {
+    "one checkpoint collapses by 300": lambda _: -300.0 * (PLACES == FALL),
+    "one dips by 50": lambda _: -50.0 * (PLACES == FALL),
+    "one dips by 15": lambda _: -15.0 * (PLACES == FALL),
+    "falls by 400 for good": lambda _: -400.0 * (PLACES >= FALL),
+    "each off by about 5": lambda random: random.normal(0, 5, CHECKPOINTS),
+    "each off by about 40": lambda random: random.normal(0, 40, CHECKPOINTS),
+    "wanders by about 20 a step": lambda random: random.normal(0, 20, CHECKPOINTS).cumsum(),
 }
 
 
@@ -55,14 +69,44 @@ def as_planned(random: np.random.Generator, ratings: Floats) -> PairTotals:
     return totals
 
 
-def measure(trials: list[PairTotals], ratings: Floats) -> tuple[float, float, float]:
+def errors_of(totals: PairTotals, ratings: Floats, *, smooth: bool) -> Floats:
+    """Each checkpoint's error, and the reach of its band."""
+    fit, steps = against_anchor(totals), {n: n for n in range(1, totals.agents)}
+    leads, variances = smoothed(fit.lead, fit.covariance, [steps] if smooth else [])
+    return np.array([leads - ratings, Z95 * np.sqrt(variances.clip(0))])[:, 1:]
+
+
+def measure(
+    trials: list[PairTotals], ratings: Floats, *, smooth: bool
+) -> tuple[float, float, float]:
     """The error against the anchor, that of the shape, and how often the band covers."""
-    fits = [against_anchor(totals) for totals in trials]
-    errors = np.array([fit.lead - ratings for fit in fits])[:, 1:]
-    reaches = Z95 * np.sqrt([np.diag(fit.covariance)[1:] for fit in fits])
+    errors, reaches = np.stack([errors_of(each, ratings, smooth=smooth) for each in trials], 1)
     shape = errors - errors.mean(axis=1, keepdims=True)
-    anchored, centred = (float(np.sqrt(np.square(each).mean())) for each in (errors, shape))
-    return anchored, centred, float((abs(errors) <= reaches).mean())
+    return rms(errors), rms(shape), float((abs(errors) <= reaches).mean())
+
+
+def rms(errors: Floats) -> float:
+    return float(np.sqrt(np.square(errors).mean()))
+
+
+def measure_rough_runs(random: np.random.Generator) -> None:
+    """Smoothing must neither cost these precision nor give them a band that is too narrow."""
+    for name, departure in ROUGH_RUNS.items():
+        trials = []
+        for _ in range(TRIALS):
+            ratings = np.append(0.0, 1000 * PROGRESS + departure(random))
+            totals = as_planned(random, ratings)
+            trials.append([errors_of(totals, ratings, smooth=each) for each in (True, False)])
+        (errors, reaches), (plain, _) = np.moveaxis(np.array(trials), 0, 2)
+        covered = abs(errors) <= reaches
+        report(
+            f"Rises to 1000, {name}",
+            f"error {rms(errors):.1f} Elo, unsmoothed {rms(plain):.1f}; the band covers "
+            f"{covered.mean():.0%}; checkpoint {FALL + 1} is {errors[:, FALL].mean():+.1f} off on "
+            f"average, and covered {covered[:, FALL].mean():.0%}",
+            "the band covers at least 93%",
+            met=bool(covered.mean() >= 0.93),
+        )
 
 
 def falls(totals: PairTotals) -> set[int]:
@@ -82,15 +126,16 @@ def main() -> None:
         curves, full = (
             [way(random, ratings) for _ in range(TRIALS)] for way in (as_planned, round_robin)
         )
-        (error, shape, covered), (its_error, its_shape, _) = (
-            measure(e, ratings) for e in (curves, full)
-        )
+        error, shape, covered = measure(curves, ratings, smooth=True)
+        its_error, its_shape, _ = measure(full, ratings, smooth=False)
+        plain, best = measure(curves, ratings, smooth=False), measure(full, ratings, smooth=True)
         share = curves[0].blocks.sum() / full[0].blocks.sum()
         pairs = np.mean([totals.played.sum() / 2 for totals in curves])
         report(
             f"{name}, with {share:.0%} of the games in {pairs:.0f} of 465 pairings",
             f"error {error:.1f} Elo against {its_error:.1f}; of the shape, {shape:.1f} against "
-            f"{its_shape:.1f}; the band covers {covered:.0%}",
+            f"{its_shape:.1f}; the band covers {covered:.0%}; the curve unsmoothed has "
+            f"{plain[0]:.1f}, and the round robin smoothed {best[0]:.1f}",
             "no more error against the anchor, with at most 20%",
             met=bool(error <= its_error and share <= 0.2),
         )
@@ -100,6 +145,7 @@ def main() -> None:
     level[21] -= 50
     found = np.mean([20 in falls(as_planned(random, level)) for _ in range(TRIALS)])
     print(f"A dip of 50 Elo is found: {found:.0%}")
+    measure_rough_runs(random)
 
 
 if __name__ == "__main__":

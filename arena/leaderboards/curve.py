@@ -12,7 +12,8 @@ from arena.leaderboards.estimates import exam_score
 from arena.matchmaking.fixtures import Fixture, Played, pair_totals
 from arena.ratings.curves import against_anchor, clear_falls
 from arena.ratings.elo import gap_variances
-from arena.ratings.pairs import Z95, Floats, PairTotals
+from arena.ratings.pairs import Z95, Bools, Floats, PairTotals
+from arena.ratings.smoothing import smoothed
 from arena.reports.curve import Curve, Point, Regression
 from arena.reports.leaderboard import name_some
 
@@ -56,14 +57,18 @@ def elo_curve(
     """`anchor` is a key and a name."""
     index, totals = curve_totals(game, anchor[0], checkpoints, results)
     fit, points, placed = against_anchor(totals), [], []
+    runs = _steps_by_run(checkpoints, index, fit.rated & ~fit.placed)
+    leads, variances = smoothed(fit.lead, fit.covariance, runs)
     for each in in_order(checkpoints):
         n = index[each.key]
         points.append(point := _point(each, int(totals.episodes[n].sum())))
         if fit.rated[n]:
-            elo, reach = ANCHOR_ELO + fit.lead[n], Z95 * np.sqrt(max(fit.covariance[n, n], 0))
+            elo, reach = ANCHOR_ELO + leads[n], Z95 * np.sqrt(max(variances[n], 0))
             point.elo, point.elo_interval = float(elo), (float(elo - reach), float(elo + reach))
+            point.unsmoothed_elo = float(ANCHOR_ELO + fit.lead[n])
             placed += [each.name] * bool(fit.placed[n])
     rated = [each for each in checkpoints if fit.rated[index[each.key]]]
+    # Unsmoothed, so that no prior decides what is called a regression.
     tables = {
         "games": (totals.advantage(), totals.advantage_variance()),
         "rating": (fit.lead[:, None] - fit.lead, gap_variances(fit.covariance)),
@@ -72,17 +77,34 @@ def elo_curve(
         f"No finite Elo fits {name_some(placed)}: every game between their group and that of "
         f"{anchor[1]} went one way, so the true gap may be much larger. A nearer anchor would tell."
     ] * bool(placed)
+    basis = f"Elo with {anchor[1]} at {ANCHOR_ELO:g}. The intervals are of each gap to it."
+    if not np.array_equal(leads, fit.lead):
+        basis += " Ratings are smoothed over steps, as far as the games show a smooth run."
     return Curve(
         game=game.name,
         measure="elo",
         label=f"Elo ({anchor[1]} = {ANCHOR_ELO:g})",
-        basis=f"Elo with {anchor[1]} at {ANCHOR_ELO:g}. The intervals are of each gap to it.",
+        basis=basis,
         total_episodes=sum(each.tally.episodes for each in results),
         pairings=int(np.triu(totals.played).sum()),
         points=points,
         regressions=_regressions(rated, index, tables),
         notes=notes,
     )
+
+
+def _steps_by_run(
+    checkpoints: Sequence[Checkpoint], index: dict[str, int], usable: Bools
+) -> list[dict[int, int]]:
+    """Each run's steps by index. A copy of the anchor or of an earlier checkpoint tells no more."""
+    runs, seen = list[dict[int, int]](), {0}
+    for run in by_run(checkpoints):
+        runs.append({})
+        for each in run:
+            if each.step is not None and usable[n := index[each.key]] and n not in seen:
+                runs[-1][n] = each.step
+                seen.add(n)
+    return runs
 
 
 def exam_results(key: str, fixtures: Sequence[Fixture], results: Sequence[Played]) -> list[Played]:

@@ -24,6 +24,8 @@ MOST_FOR_ANCHOR = 0.5
 """Of a round. An anchor that never scores would otherwise take it all."""
 NEW_PAIR = 0.8
 """What a pair that has not met would tell counts for so much: each match takes time to start."""
+SHARED_ERROR = 3.0
+"""The extra weight of the error that all ratings share, since smoothing cannot take that out."""
 SUSPECT_ERRORS, SURE_ERRORS = 2.0, 4.5
 
 
@@ -90,7 +92,8 @@ def _most_informative(
     covariance = np.zeros_like(information)
     known = laplacian(totals.blocks * information)[1:, 1:]
     covariance[1:, 1:] = np.linalg.inv(known + 1e-6 * np.eye(len(known)))
-    squared = (covariance * present) @ covariance
+    loss = np.diag(present * 1.0) + SHARED_ERROR * np.outer(present, present) / present.sum()
+    squared = covariance @ loss @ covariance
     chosen: list[tuple[int, int]] = []
     allowed, weights = allowed.copy(), blocks * information
     worth = np.where(totals.played, 1.0, NEW_PAIR)
@@ -104,7 +107,7 @@ def _most_informative(
         worth[first, second] = 1.0
         # Sherman and Morrison's update, of the covariance and of its square.
         moved = (covariance[first] - covariance[second]) * np.sqrt(shrink[first, second])
-        cross = np.outer(covariance @ (moved * present), moved)
-        squared += (moved @ (moved * present)) * np.outer(moved, moved) - cross - cross.T
+        cross = np.outer(covariance @ (loss @ moved), moved)
+        squared += (moved @ loss @ moved) * np.outer(moved, moved) - cross - cross.T
         covariance -= np.outer(moved, moved)
     return chosen

@@ -28,6 +28,7 @@ class Point(BaseModel):
     episodes: int
     elo: float | None = None
     elo_interval: Interval | None = None
+    unsmoothed_elo: float | None = Field(None, description="From the games, whatever the steps.")
     mean_return: float | None = Field(None, description="Where there is no Elo.")
     interval: Interval | None = None
 

@@ -89,6 +89,18 @@ def test_the_curve_agrees_with_a_round_robin_and_shows_a_collapse():
     assert fall.score < 0.35
 
 
+def test_a_long_run_is_smoothed_and_still_shows_a_collapse():
+    skills = [-0.5 if n == 6 else 0.1 * n for n in range(10)]
+    save_run(*skills)
+    shutil.copy("run/step_500.pt", "run/step_600.pt")
+    found = curve(RUN, "heuristic")
+    assert "smoothed" in found.basis
+    moved = {point.name: abs(point.elo - point.unsmoothed_elo) for point in found.points}
+    assert 1 < max(moved.values()) < 40
+    assert min(found.points, key=lambda point: point.elo).name == "step_3500"
+    assert [each.later for each in found.regressions] == ["step_3500"]
+
+
 def test_only_new_content_plays():
     save_run(0.0, 0.4, 0.8)
     first = curve(RUN)
@@ -146,7 +158,7 @@ def test_a_fifth_of_the_games_in_few_pairings_rate_a_run_that_levels_off():
     curves, full = ([way(random, ratings) for _ in range(8)] for way in (as_planned, round_robin))
     assert all(5 * each.blocks.sum() <= full[0].blocks.sum() for each in curves)
     assert all(each.played.sum() / 2 < 130 for each in curves)
-    assert measure(curves, ratings)[0] < measure(full, ratings)[0]
+    assert measure(curves, ratings, smooth=True)[0] < measure(full, ratings, smooth=False)[0]
 
 
 def test_watching_waits_for_files_to_be_whole(monkeypatch):
