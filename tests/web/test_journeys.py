@@ -172,6 +172,11 @@ def test_a_retried_and_then_cancelled_match_says_so_everywhere(browser, page, se
         match = server.post("/matches", game="tic_tac_toe", agents=lineup, episodes=2)["id"]
         page.goto(f"/agents/{agent}")
         expect(page.locator("#summary")).to_contain_text(re.compile("tried again.*Private trouble"))
+        seat = server.post("/seats", game="tic_tac_toe", agents=[agent], seat=1)["id"]
+        page.goto(f"/play/{seat}")
+        expect(page.locator(".panel [role=status]", has_text="tried again")).to_be_visible()
+        expect(page.locator("#summary")).not_to_contain_text("tried again")
+        server.post(f"/matches/{seat}/cancel", 200)
         spectator.goto(f"/matches/{match}")
         expect(spectator.locator("#summary")).to_contain_text("Its endpoint answered 503")
         assert "Private trouble" not in spectator.content()

@@ -157,7 +157,9 @@ class Client:
             if isinstance(said, dict) and said.get(name):
                 said = said[name]
         words = self.excerpt(said if isinstance(said, str) else reply.body.decode(errors="replace"))
-        return f"{self.name} answered {reply.status}" + (f" ({words})." if words else ".")
+        return f"{self.name} answered {reply.status}" + (
+            f" ({words.removesuffix('.')})." if words else "."
+        )
 
     def close(self) -> None:
         self._pool.close()
