@@ -56,7 +56,7 @@ def test_house_agents_take_no_place_and_no_points_and_no_ladder_moves(arena, mem
     assert all(0 < mark["score"] < 1 for mark in standings["marks"])
     [final] = course.finals()
     board = arena.get(f"/tournaments/{final['id']}")["leaderboard"]
-    assert {row["name"] for row in board["entries"]} == {"policy", "policy (b)", "policy (c)"}
+    assert {row["name"] for row in board["entries"]} == {"policy", "policy (2)", "policy (3)"}
     assert not any(row["episodes"] for row in arena.board("kuhn_poker").values())
     assert "policy" not in arena.board("kuhn_poker")
     assert arena.client.get(f"/tournaments/{final['id']}").status_code == 200
