@@ -84,6 +84,10 @@ class PromptRefused(AgentUnavailable):
         self.ticket, self.note = ticket, note or {}
 
 
+class GameFailed(ArenaError):
+    """The process that runs a game's rules failed, which is never an agent's fault."""
+
+
 class ServerUnavailable(ArenaError):
     """A client could not get an answer from the server, or not in time."""
 

@@ -13,6 +13,9 @@ def import_extra(module: str, extra: str, subject: str) -> Any:
     except ImportError as error:
         missing = (error.name or module).partition(".")[0]
         raise MissingExtra(
-            f"{subject} needs {missing}, which is not installed. In Arena's folder, run: "
-            f"pip install -c constraints.txt '.[{extra}]'"
+            f"{subject} needs {missing}, which is not installed. {how_to_install(extra)}"
         ) from None
+
+
+def how_to_install(extra: str) -> str:
+    return f"In Arena's folder, run: pip install -c constraints.txt '.[{extra}]'"

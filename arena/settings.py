@@ -57,6 +57,14 @@ class Settings(BaseSettings):
     stop_seconds: float = Field(
         5, ge=0, description="How long a worker that is told to stop lets its jobs run on."
     )
+    environments_dir: Path | None = Field(
+        None,
+        description="Holds the environment of each game library that runs in one of its own. "
+        "Unset, it is `~/.local/share/arena/environments`.",
+    )
+    game_seconds: float = Field(
+        120, gt=0, description="How long the process of such a library may take over one request."
+    )
     preload: bool = Field(True, description="An idle worker imports torch before it is needed.")
     log_format: Literal["text", "json"] = Field("text", description="`json` is an object a line.")
     log_level: Literal["debug", "info", "warning", "error"] = Field(

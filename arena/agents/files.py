@@ -36,6 +36,7 @@ from arena.agents.unpacking import unpack
 from arena.errors import ArenaError, BadInput, UnreadableAgent
 from arena.games.arrays import Json
 from arena.games.contract import Game
+from arena.games.free_text import refuse_networks
 from arena.games.options import parse_options
 from arena.games.spaces import Role
 
@@ -132,6 +133,7 @@ class _Loader:
             return self._program(facts), 1
         if kind == "python":
             return self._script(children or self._start(echo=True)[0], name), 1
+        refuse_networks(self.game, name)
         options = parse_options(CheckpointOptions, self.spec.options, subject=name)
         deadline = self._deadline(options.deadline)
         encoder = self._encoder(options, name, deadline)

@@ -43,6 +43,10 @@ class HouseRunner(Agent):
         return np.eye(decisions.legal.shape[1])[choice.actions] if self._deterministic else None
 
 
+def baseline_agent(game: Game) -> HouseRunner:
+    return HouseRunner(AgentSpec("house", game.baseline), game)
+
+
 def house_profile(spec: AgentSpec, game: Game) -> Profile:
     """Checks the name and options without building the policy, which may take a while."""
     houses = game.house_agents()

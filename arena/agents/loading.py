@@ -12,6 +12,7 @@ from arena.agents.spec import AgentSpec
 from arena.agents.teams import Team
 from arena.errors import BadInput
 from arena.games.contract import Game
+from arena.games.free_text import refuse_networks
 
 FILES_ONLY = ("model", "deadline", "time_bank", "device", "module", "encoder")
 
@@ -91,6 +92,7 @@ def load_object(spec: AgentSpec, game: Game) -> Agent:
             "apply. Leave it out, or save the agent as a file."
         )
     if is_module(spec.target):
+        refuse_networks(game, spec.name)
         from arena.agents.checkpoints.module_agent import load_module
 
         return load_module(spec, game)

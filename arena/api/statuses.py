@@ -11,6 +11,7 @@ STATUSES: dict[type[errors.ArenaError], int] = {
     errors.AgentUnavailable: 424,
     errors.TooMany: 429,
     errors.StoreUnavailable: 503,
+    errors.GameFailed: 503,
     errors.ArenaError: 422,
 }
 

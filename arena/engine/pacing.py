@@ -12,11 +12,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from arena.agents.base import Agent
+from arena.agents.house import baseline_agent
 from arena.engine.record import Outage
 from arena.engine.shard_state import ShardState
 from arena.games.arrays import Bools, Floats, Ints
-from arena.games.decisions import Answers
-from arena.games.sampling import sample
 
 MARGIN = 2.0
 """Blocks are played together only while the budget would cover them this many times over."""
@@ -113,10 +112,11 @@ def _decisions_in_random_play(real: ShardState) -> Floats:
     """Each agent's, in a block."""
     plan = real.plan.model_copy(update={"blocks": FEW_BLOCKS, "shard_blocks": FEW_BLOCKS})
     state, counts = ShardState(real.game, plan, 0), np.ones(plan.agent_count)
+    stand_in = baseline_agent(real.game)
     while len(pending := state.take_pending()):
         counts += np.bincount(state.occupants[pending], minlength=len(counts))
         seats = state.split(pending)[1]
         for seat in np.unique(seats):
-            asked = state.decisions(pending[seats == seat], None, {})
-            state.submit(Answers(asked.tickets, sample(asked.legal.astype(np.float32), asked.keys)))
+            asked = state.decisions(pending[seats == seat], stand_in.profile.view, {})
+            state.submit(stand_in.act(asked))
     return counts / FEW_BLOCKS

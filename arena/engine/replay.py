@@ -18,6 +18,7 @@ class PlayedMove(BaseModel):
     action: int | list[float] | None = None
     """Null for a forfeit, and for a move that the viewer may not see."""
     name: str | None = None
+    """A free-text move is its own name."""
     opening: bool = False
     speech: str | None = None
     fault: str | None = None
@@ -78,11 +79,16 @@ def replay(
             note=episode.notes.get(moment) if seat in notes_of else None,
         )
         witnesses = position.batch.witnesses(0, seat)
-        if position.actions is not None and (witnesses is None or set(witnesses) & set(informed)):
-            move.action = action = position.actions[position.movers.index(seat)].tolist()
-            words = episode.speech.get(moment)
-            if words and (seat in informed or _audible(position.batch, seat, words)):
-                move.speech = words
+        if position.actions is None or not (witnesses is None or set(witnesses) & set(informed)):
+            return move
+        action = position.actions[position.movers.index(seat)].tolist()
+        words = episode.speech.get(moment)
+        heard = words and (seat in informed or _audible(position.batch, seat, words))
+        if game.free_text:
+            if heard or not words:
+                move.action, move.name = action, words or "no move"
+        else:
+            move.action, move.speech = action, words if heard else None
             move.name = None if game.continuous else position.batch.move_name(0, seat, action)
         return move
 

@@ -10,7 +10,7 @@ from arena.engine.luck import rounded
 from arena.engine.macro_actions import MacroActions
 from arena.engine.plan import DEAL_STREAM, OPENING_STREAM, SAMPLING_STREAM, MatchPlan
 from arena.engine.record import Moment, Record, sort_by_episode
-from arena.engine.vetting import vet
+from arena.engine.vetting import vet, vet_free_text
 from arena.games.arrays import Array, Bools, Floats, Ints, Json
 from arena.games.contract import Game, blank_actions, forfeit_returns
 from arena.games.decisions import Answers, Decisions
@@ -124,6 +124,8 @@ class ShardState:
             # Before vetting: leaving out the draws that turn out to be faults would be a bias.
             drawn = (episodes, answers.weights, answers.actions)
             self.values_moves.add_move_luck(self._move_luck, *drawn)
+        if self.game.free_text:
+            answers = vet_free_text(self.game, self.batch, answers, episodes, seats)
         actions, faults = vet(self.game, self.batch, answers, episodes, seats)
         self._keep_notes_and_speech(answers)
         if faults is not None:
@@ -148,7 +150,8 @@ class ShardState:
             self._notes[self._moment(ticket)] = self._last_notes[ticket] = note
         for ticket, words in answers.speech.items():
             episode, _, seat = moment = self._moment(ticket)
-            if said := tidy_speech(words, self.batch.speech_limit(episode, seat)):
+            limit = len(words) if self.game.free_text else self.batch.speech_limit(episode, seat)
+            if said := tidy_speech(words, limit):
                 self._speech[moment] = self._held_speech[episode, seat] = said
 
     def _moment(self, ticket: int) -> Moment:

@@ -1,4 +1,8 @@
-"""Checks answers before a game sees them, so that a game only ever gets legal, plain numbers."""
+"""Checks answers before a game sees them, so that a game only ever gets legal, plain moves."""
+
+from dataclasses import replace
+from functools import partial
+from typing import cast
 
 import numpy as np
 from numba import njit
@@ -6,7 +10,8 @@ from numba import njit
 from arena.games.arrays import Array, Bools, Ints
 from arena.games.contract import Batch, Game, blank_actions
 from arena.games.decisions import Answers, Fault
-from arena.games.spaces import Continuous
+from arena.games.free_text import check_move
+from arena.games.spaces import Continuous, FreeText
 
 
 def vet(
@@ -22,6 +27,23 @@ def vet(
         return actions, np.where(wrong, fault, 0) if wrong.any() else None
     faults = np.where(answers.faults > 0, answers.faults, wrong * fault)
     return actions, faults if faults.any() else None
+
+
+def vet_free_text(
+    game: Game, batch: Batch, answers: Answers, episodes: Ints, seats: Ints
+) -> Answers:
+    """The answers with only the texts that the game takes, and a fault for each of the rest."""
+    limit = cast(FreeText, game.roles[seats[0]].actions).max_length
+    faults = np.zeros(len(seats), np.int8) if answers.faults is None else answers.faults.copy()
+    moves, notes = {}, dict(answers.notes)
+    for row in np.flatnonzero(faults == 0).tolist():
+        ticket = int(answers.tickets[row])
+        objection = partial(batch.objection, int(episodes[row]), int(seats[row]))
+        moves[ticket], fault, problem = check_move(answers.speech.get(ticket, ""), limit, objection)
+        if fault:
+            faults[row], notes[ticket] = fault, {**notes.get(ticket, {}), "error": problem}
+    actions = np.zeros(len(seats), np.int64)
+    return replace(answers, actions=actions, faults=faults, speech=moves, notes=notes)
 
 
 def _vet_discrete(legal: Bools, given: Array) -> tuple[Array, Bools, Fault]:

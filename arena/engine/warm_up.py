@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from arena.agents.base import Agent
-from arena.agents.house import HouseRunner
-from arena.agents.spec import AgentSpec
+from arena.agents.house import baseline_agent
 from arena.engine.plan import plan_match
 from arena.engine.shard import play_shard
 from arena.engine.shard_state import ShardState
@@ -17,7 +16,7 @@ class _WarmedUp(Exception):
 
 
 def warm_up(game: Game, agents: Sequence[Agent]) -> None:
-    """Play two throwaway turns. `random` stands in for agents that might notice or charge."""
+    """Play two throwaway turns. The baseline stands in for agents that might notice or charge."""
     players = [agent if agent.profile.forgetful else _stand_in(game, agent) for agent in agents]
 
     def stop_early(state: ShardState) -> None:
@@ -31,6 +30,6 @@ def warm_up(game: Game, agents: Sequence[Agent]) -> None:
 
 
 def _stand_in(game: Game, agent: Agent) -> Agent:
-    stand_in = HouseRunner(AgentSpec("house", "random"), game)
+    stand_in = baseline_agent(game)
     stand_in.profile = agent.profile
     return stand_in

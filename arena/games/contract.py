@@ -22,7 +22,7 @@ from arena.games.house import RANDOM, HouseAgent, Scenario
 from arena.games.names import write_arguments
 from arena.games.optional import Truncates
 from arena.games.options import Options
-from arena.games.spaces import TEXT_VIEW, Continuous, Role
+from arena.games.spaces import TEXT_VIEW, Continuous, FreeText, Role
 
 CHANCE = -1
 ONLY = np.array([0])
@@ -31,7 +31,8 @@ TABLE_SEATS = 12
 """A game with more is crowded."""
 
 Speech = Mapping[tuple[int, int], str]
-"""What was said with a step's moves, by episode and seat."""
+"""What was said with a step's moves, by episode and seat. A free-text move is itself here, and a
+mover without one has faulted."""
 
 
 class Kind(StrEnum):
@@ -104,6 +105,10 @@ class Batch(ABC):
     def speech_limit(self, episode: int, seat: int) -> int:
         """How many characters a mover may say with this move."""
         return 0
+
+    def objection(self, episode: int, seat: int, move: str) -> str | None:
+        """Why a mover's free text is no legal move, or None if it is one. It changes nothing."""
+        return None
 
     def default_actions(self, episodes: Ints, seats: Ints) -> Array:
         """What is played for a seat that faults, in games that play on."""
@@ -190,6 +195,8 @@ class Game(ABC):
     """The module in `web/static/drawings` that draws this game's frames."""
     first_seat: int = 0
     """The seat that moves first, which a person is offered."""
+    baseline: str = "random"
+    """The house agent that anchors Elo, meets newcomers in their trial and stands in for others."""
 
     def __init__(self, parameters: Options) -> None:
         self.parameters = parameters
@@ -232,6 +239,10 @@ class Game(ABC):
     @property
     def continuous(self) -> bool:
         return isinstance(self.roles[0].actions, Continuous)
+
+    @property
+    def free_text(self) -> bool:
+        return isinstance(self.roles[0].actions, FreeText)
 
     @property
     def head_to_head(self) -> bool:

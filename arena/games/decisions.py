@@ -1,6 +1,6 @@
 """All that crosses between the engine and an agent: decisions out, answers back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any, NamedTuple, Self
@@ -50,6 +50,10 @@ class TextTurn:
     speech_limit: int = 0
     """How many characters the seat may say with this move."""
     board: Board | None = None
+    move_limit: int = 0
+    """Where the move is free text, how many characters it may have. `moves` is then empty."""
+    objection: Callable[[str], str | None] = field(default=lambda move: None, compare=False)
+    """Why the game would not take this text now; None if it would. Only for Arena's own code."""
 
     def find(self, name: str) -> int | None:
         """The legal action with this name. Letter case counts only where it tells moves apart."""
@@ -71,8 +75,8 @@ class Decisions:
     observations: Array
     """Each seat's view; a `TextTurn` per row for the text view; empty rows for no view."""
     legal: Bools
-    """Rows by actions. It has no columns where actions are continuous, and goes on to the macro
-    actions where a text view offers those instead."""
+    """Rows by actions. It has no columns where actions are continuous or free text, and goes on to
+    the macro actions where a text view offers those instead."""
     keys: Keys
     """For sampling. Never pass these, or the tickets, to code from outside Arena."""
     memory: dict[str, Any] = field(default_factory=dict)
@@ -106,7 +110,7 @@ class Answers:
     faults: Ints | None = None
     """A `Fault` per row, or 0. The action of a row with a fault is ignored."""
     speech: Mapping[int, str] = field(default_factory=dict)
-    """By ticket."""
+    """By ticket. Where moves are free text, it is the move, and the action is 0."""
     notes: Mapping[int, Json] = field(default_factory=dict)
     """By ticket, kept with the replay. `error` explains a fault; `usage` is summed by key."""
     weights: Floats | None = None

@@ -165,6 +165,8 @@ class Environment(AECEnv):  # type: ignore[misc]
 
 
 def tensor_view(game: Game, role: Role, wanted: str | None) -> str:
+    if game.free_text:
+        raise BadInput(f"A move of {game.name} is free text, so no network can be trained on it.")
     view = wanted or next(iter(role.views), "")
     if view not in role.views:
         raise BadInput(

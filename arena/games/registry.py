@@ -38,6 +38,8 @@ ADAPTERS = {
     "momaland": Adapter("momaland", "NAME", needs="momaland"),
     "openspiel": Adapter("openspiel.loading", "NAME"),
     "pettingzoo": Adapter("pettingzoo.loading"),
+    "rlgym": Adapter("rlgym.game"),
+    "textarena": Adapter("textarena.loading"),
 }
 ENTRY_POINT_GROUP = "arena.games"
 

@@ -9,6 +9,7 @@ VECTOR_VIEW = "vector"
 OPENSPIEL_VIEW = "openspiel"
 PETTINGZOO_VIEW = "pettingzoo"
 GYMNASIUM_VIEW = "gymnasium"
+LONGEST_MOVE = 10_000
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,18 @@ class Discrete:
     """For a MultiDiscrete action: the size of each choice. In an id the last varies fastest."""
     other_orders: tuple[tuple[int, ...], ...] = ()
     """How other implementations of the game number its actions, as `action_order=` lists them."""
+
+
+@dataclass(frozen=True)
+class FreeText(Discrete):
+    """A move is a line of text, and nothing lists the legal ones.
+
+    To the engine it is the one action 0, with the text travelling beside it as speech does.
+    """
+
+    count: int = 1
+    max_length: int = 2000
+    """In characters, up to `LONGEST_MOVE`."""
 
 
 @dataclass(frozen=True)

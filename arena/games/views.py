@@ -28,7 +28,8 @@ def show(
         observations = objects(turns)
     else:
         observations = batch.observe(view, episodes, seats)
-    legal = np.empty((len(seats), 0), np.bool_) if game.continuous else batch.legal(episodes, seats)
+    listed = not (game.continuous or game.free_text)
+    legal = batch.legal(episodes, seats) if listed else np.empty((len(seats), 0), np.bool_)
     if game.goals and view == TEXT_VIEW:
         legal = np.zeros((len(seats), game.goals.stop), np.bool_)
         for offered, turn in zip(legal, turns, strict=True):

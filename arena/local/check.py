@@ -10,6 +10,7 @@ from arena.agents.base import Agent, AgentFault
 from arena.errors import BadInput, PromptRefused, UnreadableAgent
 from arena.games.contract import Game
 from arena.games.decisions import Answers, Decisions
+from arena.games.free_text import check_move
 from arena.games.spaces import TEXT_VIEW
 from arena.local.agents import AgentLike, only_one
 from arena.local.arguments import checked, seated
@@ -89,7 +90,7 @@ def _at_position(game: Game, agent: Agent, name: str, after: Sequence[int]) -> t
         started = clock()
         probabilities = agent.probabilities(decisions)
         first_move = clock() - started
-        action = _one_move(agent, decisions) if probabilities is None else None
+        action = _one_move(game, agent, decisions) if probabilities is None else None
     except AgentFault as failure:
         raise UnreadableAgent(f"{name} failed when asked for a move: {failure}") from None
     if probabilities is not None and not np.isfinite(probabilities).all():
@@ -117,11 +118,12 @@ def _at_position(game: Game, agent: Agent, name: str, after: Sequence[int]) -> t
         probabilities=None if probabilities is None else probabilities[0].tolist(),
         action=action,
         trial=None,
+        baseline=game.baseline,
     )
     return found, first_move
 
 
-def _one_move(agent: Agent, decisions: Decisions) -> int | list[float] | None:
+def _one_move(game: Game, agent: Agent, decisions: Decisions) -> int | list[float] | str | None:
     reply = agent.act(decisions)
     answers: Answers | Future[Answers] = reply if isinstance(reply, Answers) else reply[0]
     if isinstance(answers, Future):
@@ -130,4 +132,8 @@ def _one_move(agent: Agent, decisions: Decisions) -> int | list[float] | None:
         except PromptRefused:
             return None
     faulted = answers.faults is not None and answers.faults.any()
+    if game.free_text and not faulted:
+        turn = decisions.batch.text(0, int(decisions.seats[0]))
+        text = answers.speech.get(int(decisions.tickets[0]), "")
+        return check_move(text, turn.move_limit, turn.objection).move or None
     return None if faulted else answers.actions[0].tolist()

@@ -1,4 +1,4 @@
-"""A short match against `random`, within a time budget. It also tells what the agent costs."""
+"""A short match against the baseline, within a time budget. It also tells what the agent costs."""
 
 import math
 from contextlib import nullcontext
@@ -6,8 +6,8 @@ from contextlib import nullcontext
 import numpy as np
 
 from arena.agents.base import CODE_FORMATS, Agent, Profile
-from arena.agents.house import HouseRunner
-from arena.agents.spec import AgentSpec, distinct_names
+from arena.agents.house import baseline_agent
+from arena.agents.spec import distinct_names
 from arena.engine.plan import MatchPlan, plan_match
 from arena.engine.shard_state import ShardState
 from arena.errors import AgentUnavailable
@@ -99,7 +99,7 @@ def play_trial(game: Game, agent: Agent, name: str, *, first_move: float = 0.0) 
 def _play(
     game: Game, agent: Agent, name: str, episodes: int, watch: _Stopwatch | None
 ) -> Result | None:
-    opponent = HouseRunner(AgentSpec("house", "random"), game)
+    opponent = baseline_agent(game)
     for seed in range(TRIAL_TRIES):
         plan = _plan(game, [agent.profile, opponent.profile], episodes, seed)
         agents = [agent, opponent][: plan.agent_count]
@@ -114,7 +114,7 @@ def _play(
             break
     if outcome.outage:
         raise AgentUnavailable(outcome.outage.reason)
-    names = distinct_names([name, "random"][: len(agents)])
+    names = distinct_names([name, game.baseline][: len(agents)])
     return summarise(game, plan, names, outcome.tally, distinct_episodes=outcome.distinct_episodes)
 
 

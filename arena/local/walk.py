@@ -24,7 +24,7 @@ class Walk:
         self._held: dict[int, int] = {}
 
     def follow(self, moves: Sequence[int]) -> None:
-        if moves and self.game.continuous:
+        if moves and (self.game.continuous or self.game.free_text):
             raise BadInput(f"{self.game.name} has no action ids to follow. Leave out --after.")
         for move in moves:
             self._play(move)

@@ -13,7 +13,7 @@ MOST_MEMBERS = 8
 
 def stand_in(game: Game) -> str:
     """The house agent that plays for an absent member. Not every game lets a seat do nothing."""
-    return "idle" if "idle" in game.house_agents() else "random"
+    return "idle" if "idle" in game.house_agents() else game.baseline
 
 
 def coalition_weight(size: int, members: int) -> float:

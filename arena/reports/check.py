@@ -41,9 +41,11 @@ class Check(Document):
     moves: dict[int, str]
     probabilities: list[float] | None
     """Null for an agent that only gives moves."""
-    action: int | list[float] | None
+    action: int | list[float] | str | None
     """The move of such an agent at the position."""
     trial: Result | None
+    baseline: str = "random"
+    """Whom it met in the trial."""
     readings: list[ReadingScore] = Field([])
     """The ways to read it that were tried, best first. Empty if only one fits."""
 
@@ -69,7 +71,7 @@ class Check(Document):
         yield from (Verbatim(self.position), Heading(f"{self.seat_name} is to move."))
         yield self._answer()
         if self.trial:
-            title = f"Trial {'beside' if self.trial.apart else 'against'} random"
+            title = f"Trial {'beside' if self.trial.apart else 'against'} {self.baseline}"
             title = title if self.trial.agents[1:] else "Trial"
             yield from (Heading(title), *self.trial.sections()[1:])
 

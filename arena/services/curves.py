@@ -44,7 +44,6 @@ from arena.store.jobs import JobKind
 from arena.store.statuses import OPEN, AgentStatus, Origin, Outcome
 from arena.store.tables import Agent, Entry, Job, Match, Participant
 
-ANCHOR = "random"
 MATCHES_AT_ONCE = 20
 
 
@@ -108,7 +107,7 @@ class _Versions:
     def results(self, db: Transaction) -> list[Played]:
         """With their rated matches and the anchor's, which may link them through other agents."""
         own = db.scalars(self.matches().filter_by(outcome=Outcome.PLAYED).order_by(Match.id))
-        rated = rated_results(db, self.game.key, of=[*self.ids, HOUSE_PREFIX + ANCHOR])
+        rated = rated_results(db, self.game.key, of=[*self.ids, HOUSE_PREFIX + self.game.baseline])
         return [*rated, *(played(m.agents, m.plan, m.scenario, m.tally) for m in own)]
 
     def under_way(self, db: Transaction) -> bool:
@@ -126,7 +125,8 @@ def get_curve(db: Transaction, agent_id: str, game: str | None) -> Curve:
     if exam := versions.exam:
         curve = exam_curve(versions.game, exam, describe_exam(exam), checkpoints, results)
     else:
-        curve = elo_curve(versions.game, (HOUSE_PREFIX + ANCHOR, ANCHOR), checkpoints, results)
+        anchor = versions.game.baseline
+        curve = elo_curve(versions.game, (HOUSE_PREFIX + anchor, anchor), checkpoints, results)
     curve.playing = playing
     if not versions.steps():
         curve.step_name = "Version"
@@ -215,7 +215,7 @@ def _wanted(db: Transaction, versions: _Versions) -> Iterator[tuple[Fixture, int
                 if tally.episodes < each and not exact:
                     yield fixture, each - tally.episodes
         return
-    index, totals = curve_totals(game, HOUSE_PREFIX + ANCHOR, playing, results)
+    index, totals = curve_totals(game, HOUSE_PREFIX + game.baseline, playing, results)
     tallies = versions.matches().with_only_columns(Match.tally).filter_by(outcome=Outcome.PLAYED)
     blocks_each, keys = episodes // game.seats, list(index)
     planned = next_round(

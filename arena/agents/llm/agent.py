@@ -46,7 +46,7 @@ def load_llm(spec: AgentSpec, game: Game, hosting: Hosting) -> Agent:
             f"{game.name} has no text view, so an LLM cannot play it. `arena games` lists the "
             "views of each game."
         )
-    if not options.legal_moves and game.move_notation is None:
+    if not (options.legal_moves or game.free_text) and game.move_notation is None:
         raise IncompatibleAgent(
             f"In {game.name}, only the list of legal moves says how a move is written. Leave out "
             "legal_moves=false."

@@ -44,9 +44,10 @@ class Setting(NamedTuple):
 
     @property
     def style(self) -> prompt.Style:
+        listed = self.options.legal_moves and not self.game.free_text
         return prompt.Style(
             tool=self.options.answer == "tool",
-            notation=None if self.options.legal_moves else self.game.move_notation,
+            notation=None if listed else self.game.move_notation or "",
             own_form=self.harness is not None and self.harness.reads,
         )
 
@@ -72,7 +73,7 @@ class Conversation:
         self.crash: Answers | None = None
         """The fault, if the harness gave no messages."""
         if options.sends_schema:
-            moves = list(self.turn.moves.values()) if options.legal_moves else None
+            moves = list(self.turn.moves.values()) if self._style.notation is None else None
             self._asked["schema"] = {"moves": moves, "speech_limit": self.turn.speech_limit}
             self.schema = prompt.answer_schema(moves, self.turn.speech_limit)
         if self._harness:

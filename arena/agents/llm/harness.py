@@ -54,6 +54,7 @@ class Occasion:
             "situation": text.situation,
             "moves": list(text.moves.values()),
             "speech_limit": text.speech_limit,
+            "move_limit": text.move_limit,
             "prompt": prompt,
         }
         balance = balance_of(decisions, row, time_bank) if time_bank else None

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from arena.games.arrays import Json
 from arena.games.decisions import Fault, TextTurn
+from arena.games.free_text import check_move
 
 THINKING = r"(?:think|thinking|thought|reasoning)"
 LANDMARK = re.compile(
@@ -16,6 +17,7 @@ LANDMARK = re.compile(
 )
 BEGUN_ANSWER = re.compile(r'\{\s*"move"', re.IGNORECASE)
 FENCED = re.compile(r"```(?:[\w-]*[ \t]*\r?\n)?(.*)```|`(.*)`", re.DOTALL)
+BRACKETED = re.compile(r"\[[^\[\]\n]+\]")
 # Each costs a pass over the rest of the reply, so a hostile one could otherwise take hours.
 MOST_FALSE_STARTS = 500
 
@@ -26,6 +28,7 @@ _decoder = json.JSONDecoder(strict=False)
 class ParsedReply:
     action: int = 0
     speech: str = ""
+    """Or the move itself, where that is free text."""
     fault: Fault | None = None
     problem: str = ""
     """What was wrong, in words for the model and for the replay."""
@@ -52,8 +55,8 @@ def read_reply(
         return read_object(answer, turn, excerpt)
     if not spoken:
         return EMPTY
-    if (action := _bare_move(spoken, turn)) is not None:
-        return ParsedReply(action)
+    if bare := _bare_reply(spoken, turn, excerpt):
+        return bare
     problem = 'The reply held no JSON object with a "move" field.'
     return ParsedReply(fault=Fault.UNPARSABLE, problem=problem)
 
@@ -65,8 +68,7 @@ def read_reasoning(
     spoken, answer, rest = _scan(reasoning)
     if answer is not None:
         return None if rest.strip().strip("`") else read_object(answer, turn, excerpt)
-    action = _bare_move(spoken, turn) if spoken else None
-    return None if action is None else ParsedReply(action)
+    return _bare_reply(spoken, turn, excerpt) if spoken else None
 
 
 def without_thinking(reply: str) -> str:
@@ -121,11 +123,22 @@ def read_object(answer: Json, turn: TextTurn, excerpt: Callable[[str], str]) -> 
     if type(move) not in (str, int, float):
         problem = 'The "move" field did not name one move.'
         return ParsedReply(fault=Fault.UNPARSABLE, problem=problem)
+    if turn.move_limit:
+        text, fault, problem = check_move(str(move), turn.move_limit, turn.objection)
+        return ParsedReply(0, text, fault, excerpt(problem))
     action = turn.find(str(move))
     if action is None:
         problem = f'"{excerpt(str(move))}" is not a legal move.'
         return ParsedReply(fault=Fault.ILLEGAL, problem=problem)
     return ParsedReply(action, speech if turn.speech_limit and isinstance(speech, str) else "")
+
+
+def _bare_reply(spoken: str, turn: TextTurn, excerpt: Callable[[str], str]) -> ParsedReply | None:
+    """Of free text, only a lone pair of brackets is sure to hold none of the model's reasoning."""
+    if turn.move_limit:
+        return read_object({"move": spoken}, turn, excerpt) if BRACKETED.fullmatch(spoken) else None
+    action = _bare_move(spoken, turn)
+    return None if action is None else ParsedReply(action)
 
 
 def _bare_move(spoken: str, turn: TextTurn) -> int | None:

@@ -85,4 +85,10 @@ def _form(turn: TextTurn, style: Style) -> str:
     move = "one of the legal moves, written exactly as listed"
     if style.notation is not None:
         move = "a legal move, written as described above"
+    if turn.move_limit:
+        move = (
+            "the exact text that you submit to the game, written as it asks, in at most "
+            f"{turn.move_limit} characters. Other players may read it, and they see nothing "
+            "else of your reply"
+        )
     return f"{how} {shape}, where <move> is {move}.{speech}"

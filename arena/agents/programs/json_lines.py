@@ -20,7 +20,7 @@ from arena.games.arrays import Json
 from arena.games.contract import Game, view_names
 from arena.games.decisions import Decisions, TextTurn
 from arena.games.options import Options
-from arena.games.spaces import TEXT_VIEW
+from arena.games.spaces import TEXT_VIEW, FreeText
 
 PROTOCOL = 1
 ADVICE = "Write one JSON object on each line and flush it, and print all else to standard error."
@@ -97,6 +97,8 @@ class ExecAgent(ScriptAgent):
             "legal": np.flatnonzero(decisions.legal[row]).tolist(),
             "time_left": round(self._deadline.seconds_left(), 6),
         }
+        if isinstance(space := self._game.roles[decisions.seats[row]].actions, FreeText):
+            question["max_length"] = space.max_length
         if self.profile.view == TEXT_VIEW:
             assert isinstance(seen, TextTurn)
             question |= {"speech_limit": seen.speech_limit, "moves": dict(seen.moves)}

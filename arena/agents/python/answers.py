@@ -14,7 +14,7 @@ from arena.games.arrays import Array, Floats, Json
 from arena.games.decisions import Answers, Decisions, Fault, TextTurn
 from arena.games.native import Numbering
 from arena.games.sampling import sample
-from arena.games.spaces import Continuous, Discrete
+from arena.games.spaces import Continuous, Discrete, FreeText
 
 MOST_NOTES = 5
 
@@ -68,6 +68,11 @@ class AnswerSheet:
         value = answer.get("value")
         if value is None and "value" in answer:
             raise AgentFault(Fault.EMPTY, "It returned None. Is a `return` missing?")
+        if isinstance(self._space, FreeText):
+            if not isinstance(value, str):
+                raise _unusable(answer, "its move as a string")
+            self._speech[ticket] = value
+            return
         numbering = self._numberings[self._decisions.seats[row]]
         if isinstance(self._space, Continuous):
             numbers = [value] if type(value) in (int, float) else value

@@ -209,7 +209,7 @@ def _action(key: Any) -> int | list[int]:
 def _plain(result: Any) -> Json:
     try:
         if result is None or isinstance(result, str):
-            return {"value": result and result[:1000]}
+            return {"value": result and result[:LONGEST_SPEECH]}
         if isinstance(result, Mapping):
             pairs = [[_action(key), float(weight)] for key, weight in result.items()]
             return {"weights": pairs}

@@ -17,7 +17,7 @@ from arena.games.arrays import Array, Bools, Floats, Json
 from arena.games.contract import Game, unversioned_name, view_names
 from arena.games.decisions import Answers, Decisions, Fault, TextTurn
 from arena.games.sampling import sample
-from arena.games.spaces import TEXT_VIEW, Continuous, Discrete, Role
+from arena.games.spaces import TEXT_VIEW, Continuous, Discrete, FreeText, Role
 
 SUM_TOLERANCE = 0.02
 """Room for half precision and rounding, but not for logits or Q-values."""
@@ -50,18 +50,19 @@ def act_request(game: Game, view: str, decisions: Decisions, *, forced: bool = F
     tickets = decisions.tickets.tolist()
     names.update({ticket: secrets.token_hex(8) for ticket in tickets if ticket not in names})
     # In a game of goals, the text view has more moves than the role has actions.
-    space = role.actions if game.continuous else Discrete(decisions.legal.shape[1])
+    listed = not (game.continuous or game.free_text)
+    space = Discrete(decisions.legal.shape[1]) if listed else role.actions
     request = {
         "protocol": PROTOCOL_VERSION,
         "game": unversioned_name(game),
         "view": view,
         "role": role.name,
-        "action_space": asdict(space),
+        "action_space": _action_space(space),
         "forced": forced,
         "episodes": [names[ticket] for ticket in tickets],
         "seats": decisions.seats.tolist(),
         "observations": _observations(role, view, decisions.observations),
-        "legal": None if game.continuous else _legal_ids(decisions.legal),
+        "legal": _legal_ids(decisions.legal) if listed else None,
     }
     if view == TEXT_VIEW:
         return {**request, "rules": game.rules}
@@ -75,7 +76,11 @@ def _describe(role: Role) -> Json:
         name: {"shape": view.shape, "dtype": view.dtype, "description": view.description}
         for name, view in role.views.items()
     }
-    return {"action_space": asdict(role.actions), "views": views}
+    return {"action_space": _action_space(role.actions), "views": views}
+
+
+def _action_space(space: Discrete | Continuous) -> Json:
+    return {"max_length": space.max_length} if isinstance(space, FreeText) else asdict(space)
 
 
 def _observations(role: Role, view: str, observations: Array) -> list[object]:
@@ -105,11 +110,14 @@ def read_reply(
     kind, rows = _choices(document, len(decisions))
     space = game.roles[decisions.seats[0]].actions
     faults: Faults = {}
-    probabilities = None
+    probabilities, speech = None, _speech(document, len(rows))
+    if isinstance(space, Continuous | FreeText) and kind != "actions":
+        form = "continuous" if game.continuous else "free text"
+        raise AgentFault(Fault.UNPARSABLE, f'Actions are {form} here: send "actions".')
     if isinstance(space, Continuous):
-        if kind != "actions":
-            raise AgentFault(Fault.UNPARSABLE, 'Actions are continuous here: send "actions".')
         actions: Array = _numbers(rows, space.size, "action", faults)
+    elif isinstance(space, FreeText):
+        actions, speech = np.zeros(len(rows), np.int64), _texts(rows, faults)
     elif kind == "actions":
         actions = _action_ids(rows, decisions, faults)
     else:
@@ -122,7 +130,7 @@ def read_reply(
         decisions.tickets,
         actions,
         kinds if faults else None,
-        speech={tickets[row]: scrub(said) for row, said in _speech(document, len(rows)).items()},
+        speech={tickets[row]: scrub(said) for row, said in speech.items()},
         notes={
             tickets[row]: {"error": str(faults[row])} for row in sorted(faults)[:EXPLAINED_FAULTS]
         },
@@ -156,6 +164,15 @@ def _speech(document: dict[str, Any], count: int) -> dict[int, str]:
     if not all(said is None or isinstance(said, str) for said in rows):
         raise AgentFault(Fault.UNPARSABLE, 'Each item of "speech" must be a string or null.')
     return {row: said for row, said in enumerate(rows) if said}
+
+
+def _texts(rows: list[Any], faults: Faults) -> dict[int, str]:
+    for row, given in enumerate(rows):
+        if given is None:
+            faults[row] = AgentFault(Fault.EMPTY, "The action was null.")
+        elif not isinstance(given, str):
+            faults[row] = AgentFault(Fault.UNPARSABLE, "Each action must be a string here.")
+    return {row: given for row, given in enumerate(rows) if row not in faults}
 
 
 def _action_ids(rows: list[Any], decisions: Decisions, faults: Faults) -> Array:

@@ -31,7 +31,7 @@ class Turns:
     observations: Any
     """An array for a tensor view; otherwise a list of strings, or of the text view's objects."""
     legal: NDArray[np.bool_]
-    """Rows by actions. It has no columns where actions are continuous."""
+    """Rows by actions. It has no columns where actions are continuous or free text."""
     action_space: dict[str, Any]
     seats: list[int]
     episodes: list[str]

@@ -63,7 +63,7 @@ class AdaptedGame(Game):
         else:
             return super().scenarios()
         return [
-            Scenario(f"{side}, with random", tuple(None if own else "random" for own in held))
+            Scenario(f"{side}, with {self.baseline}", tuple(None if own else self.baseline for own in held))
             for side, held in sides.items()
         ]
 

@@ -38,7 +38,7 @@ class Layout:
                 f"{name_some(role_names(game), 12)}. Name it with --role."
             )
         views = list(roles[0].views)
-        if not views:
+        if not views or game.free_text:
             raise BadInput(f"{game.name} has only text. Write its LLMs' replies to a .jsonl file.")
         if view is not None and view not in views:
             raise BadInput(f"{game.name} has no tensor {view!r}. Give --view {' or '.join(views)}.")

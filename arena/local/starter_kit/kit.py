@@ -39,6 +39,11 @@ def kit_files(
     competition_id: str | None = None,
 ) -> dict[str, str]:
     """`packages` are those on offer, and `options` those under which an entry will play."""
+    if game.free_text:
+        raise BadInput(
+            f"A move of {game.name} is free text, so it has no starter kit. An agent is a file "
+            "whose act(observation, legal_actions) returns the move as a string."
+        )
     limits, roles = current_limits(), {role.name: role for role in game.roles}
     shared = [name for name in game.roles[0].views if all(name in r.views for r in game.roles)]
     view = shared[0] if shared else "text"

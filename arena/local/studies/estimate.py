@@ -1,4 +1,4 @@
-"""What a study would cost, from playing its matches with `random` in place of each LLM."""
+"""What a study would cost, from playing its matches with the baseline in place of each LLM."""
 
 import math
 from collections import Counter, defaultdict
@@ -36,7 +36,7 @@ class _StandIn(HouseRunner):
     """Sees what the agent would, and counts the prompts."""
 
     def __init__(self, agent: Agent, game: Game) -> None:
-        super().__init__(AgentSpec("house", "random"), game)
+        super().__init__(AgentSpec("house", game.baseline), game)
         self.profile, self._agent = agent.profile, agent
         self.calls = self.tokens = 0
 
@@ -76,10 +76,9 @@ def forecast(
                     llms[name] = agent
                     needs[name][0] += player.calls * left / blocks
                     needs[name][1] += player.tokens * left / blocks
-    rows, notes = (
-        [],
-        ["Each LLM is taken to play as long as `random` does, and never to be asked twice."],
-    )
+    baselines = " or ".join(sorted({f"`{field.game.baseline}`" for field in fields}))
+    rows = []
+    notes = [f"Each LLM is taken to play as long as {baselines} does, and never to be asked twice."]
     if targets:
         notes.append("This is for agents that are all equal. Clear gaps end the study sooner.")
     for name, agent in sorted(llms.items()):

@@ -11,12 +11,13 @@ from sqlalchemy.orm import joinedload
 from arena.agents.base import CODE_FORMATS, Profile
 from arena.agents.spec import AgentSpec
 from arena.errors import (
-    AgentUnavailable,
+    GameFailed, MissingExtra, AgentUnavailable,
     ArenaError,
     MissingOption,
     StoreUnavailable,
     UnreadableAgent,
 )
+from arena.games.contract import Game
 from arena.games.registry import load_game
 from arena.local.author_outputs import OPTIONS as AUTHOR_OPTIONS
 from arena.local.check import check_agent, require_playable
@@ -61,7 +62,7 @@ def admit(attempt: Attempt) -> Commit:
             with _in_time(attempt.site, checked):
                 admitted[entry.game] = _try_out(attempt.site, entry, spec, log)
             spec = admitted[entry.game].spec
-    except StoreUnavailable:
+    except (StoreUnavailable, GameFailed, MissingExtra):
         raise
     except ArenaError as error:
         if isinstance(error, AgentUnavailable) and checked.kind == "file":
@@ -135,7 +136,7 @@ def _try_out(site: Site, entry: Entry, spec: AgentSpec, log: list[str]) -> _Admi
         if profile.format in CODE_FORMATS and found.probabilities is None:
             # It gives only moves, so no exact report can be made of it.
             profile = profile.model_copy(update={"mode": None})
-        log.append(_judge(trial) if trial else "Its trial ran out of time, with no crash so far.")
+        log.append(_judge(game, trial) if trial else "Its trial ran out of time, with no crash so far.")
         rebuilt = player.rebuilt()
     return _Admitted(
         profile=profile,
@@ -145,13 +146,13 @@ def _try_out(site: Site, entry: Entry, spec: AgentSpec, log: list[str]) -> _Admi
     )
 
 
-def _judge(trial: Result) -> str:
+def _judge(game: Game, trial: Result) -> str:
     require_playable(trial)
     own = trial.agents[0]
     faults = ", ".join(f"{count} {kind}" for kind, count in own.faults.items() if count) or "no"
     return (
-        f"Trial against random: mean return {own.mean_return:.3f} in {trial.episodes} episodes, "
-        f"with {faults} faults."
+        f"Trial against {game.baseline}: mean return {own.mean_return:.3f} in {trial.episodes} "
+        f"episodes, with {faults} faults."
     )
 
 

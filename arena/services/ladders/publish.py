@@ -37,7 +37,7 @@ from arena.store.jobs import JobKind
 from arena.store.shares import Priority
 from arena.store.tables import Entry, Ladder
 
-ANCHOR = ("random", 1000.0)
+ANCHOR_ELO = 1000.0
 STALE_CHECK_SECONDS = 0.15
 
 
@@ -70,7 +70,7 @@ class _Snapshot:
             for e in self.entries
         }
         board = build_board(
-            self.game, entrants, self.results, anchor=ANCHOR, resamples=resamples, check=check
+            self.game, entrants, self.results, anchor=(self.game.baseline, ANCHOR_ELO), resamples=resamples, check=check
         )
         for row in board.entries:
             row.exploitability = self.exploitability.get(row.agent_id or "")

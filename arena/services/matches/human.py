@@ -12,8 +12,9 @@ from arena.engine.replay import Frame, last_frame, positions, replay
 from arena.errors import BadInput, Conflict, Forbidden
 from arena.games.contract import Game, role_names
 from arena.games.decisions import TextTurn
+from arena.games.free_text import check_move
 from arena.games.registry import load_game
-from arena.games.spaces import TEXT_VIEW
+from arena.games.spaces import LONGEST_MOVE, TEXT_VIEW
 from arena.reports.endings import cut_short, episode_headline, seat_names_in
 from arena.services.access import Viewer
 from arena.services.agents.reasons import reason_of
@@ -51,7 +52,8 @@ class MoveRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     turn: int = Field(ge=0, description="As given with the moves, so that none is played twice.")
-    action: int
+    action: int | None = None
+    text: str = Field("", max_length=2 * LONGEST_MOVE, description="The move, if it is free text.")
     say: str = Field("", max_length=10_000)
 
 
@@ -60,6 +62,7 @@ class Turn(BaseModel):
     situation: str
     moves: dict[int, str]
     speech_limit: int
+    move_limit: int = Field(description="If not 0, the move is text of at most this length.")
 
 
 class SeatView(BaseModel):
@@ -125,6 +128,7 @@ def view_seat(db: Transaction, site: Site, match_id: str, viewer: Viewer) -> Sea
         situation=pending[1].situation,
         moves=dict(pending[1].moves),
         speech_limit=pending[1].speech_limit,
+        move_limit=pending[1].move_limit,
     )
     names = [match.agents[agent].name for agent in episode.occupants]
     return SeatView(
@@ -145,14 +149,25 @@ def play_move(db: Transaction, match_id: str, request: MoveRequest, viewer: View
     pending = _pending(db, match, game, seat)
     if pending is None or pending[0] != request.turn:
         raise Conflict("That turn is not waiting for you. Look at the position again.")
-    if request.action not in pending[1].moves:
-        legal = ", ".join(f"{action} ({name})" for action, name in pending[1].moves.items())
-        raise BadInput(f"{request.action} is not a legal action here. Choose from: {legal}.")
-    write_moves(
-        db, match.id, 0, [Move(seat, request.turn, request.action, speech=request.say or None)]
-    )
+    action, words = _checked(request, pending[1])
+    write_moves(db, match.id, 0, [Move(seat, request.turn, action, speech=words or None)])
     match.updated_at = now()
     queue_remaining(db, match)
+
+
+def _checked(request: MoveRequest, turn: TextTurn) -> tuple[int, str]:
+    """The action, and the words that go with it."""
+    if turn.move_limit:
+        move, fault, problem = check_move(request.text, turn.move_limit, turn.objection)
+        if fault:
+            raise BadInput(problem if request.text else "Write your move, and give it as `text`.")
+        return 0, move
+    if request.action is None or request.action not in turn.moves:
+        legal = ", ".join(f"{action} ({name})" for action, name in turn.moves.items())
+        if request.action is None:
+            raise BadInput(f"A move here is an `action`. Choose from: {legal}.")
+        raise BadInput(f"{request.action} is not a legal action here. Choose from: {legal}.")
+    return request.action, request.say
 
 
 def has_seat(db: Transaction, match_id: str, viewer: Viewer) -> bool:

@@ -9,7 +9,7 @@ from arena.agents.base import Agent as Player
 from arena.engine.record import Outage
 from arena.engine.shard import BLOCKS_PER_DROP, droppable_blocks, play_shard
 from arena.engine.tally import Tally, tally_record
-from arena.errors import AgentUnavailable, ArenaError, StoreUnavailable
+from arena.errors import GameFailed, AgentUnavailable, ArenaError, StoreUnavailable
 from arena.games.contract import Game
 from arena.games.registry import load_game
 from arena.services.agents.running import borrow, runs_own_code
@@ -116,7 +116,8 @@ def _seat(
                 players.append(stack.enter_context(borrow(attempt.site, entry, game)))
         except ArenaError as error:
             # What Arena alone runs loaded at admission, so its failing now is Arena's.
-            if isinstance(error, StoreUnavailable | AgentUnavailable) or not runs_own_code(entry):
+            arenas = isinstance(error, StoreUnavailable | AgentUnavailable | GameFailed)
+            if arenas or not runs_own_code(entry):
                 raise
             return Outage(index, str(error))
     return players

@@ -44,7 +44,8 @@ class MoveProbabilities(BaseModel):
 def askable_agents(db: Transaction, match_id: str, viewer: Viewer) -> dict[int, Entry]:
     """By index in the match: house agents for anyone, files for their owners, endpoints never."""
     match = fetch(db, Match, match_id)
-    if load_game(match.game).continuous:
+    game = load_game(match.game)
+    if game.continuous or game.free_text:
         return {}
     return {
         index: entry

@@ -15,16 +15,33 @@ const viewer = await Viewer.mount(document.querySelector("[data-viewer]"), given
 const isOpen = (view) => ["queued", "running", "waiting"].includes(view.status) && view.ending === null;
 let byKeyboard = false;
 
+/** Enter plays the move, which is one line. */
+function moveForm(turn, play) {
+  const form = html("form", { class: "written" },
+    html("textarea", { rows: 2, required: true, maxlength: turn.move_limit, placeholder: "Write your move", "aria-label": "Your move" }),
+    html("button", { class: "primary" }, "Play"));
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    play({ text: form.elements[0].value });
+  });
+  form.elements[0].addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.isComposing) return;
+    event.preventDefault();
+    form.requestSubmit();
+  });
+  return form;
+}
+
 function turnPanel(turn, play, refusal) {
   const words = turn.speech_limit > 0 &&
     html("textarea", { rows: 2, maxlength: turn.speech_limit, placeholder: "Say something with your move", "aria-label": "Say" });
-  const choose = (action) => play(action, words ? words.value : "");
+  const choose = (action) => play({ action, say: words ? words.value : "" });
   fill(viewer.aside,
     html("h3", { role: "status" }, "Your move"),
     refusal && html("p", { class: "notice bad", role: "alert" }, refusal),
     html("details", { open: !given.drawing.script }, html("summary", {}, "What you know"), html("pre", { class: "wrapped" }, turn.situation)),
     words,
-    html("div", { class: "offers" }, Object.entries(turn.moves).map(([action, name]) =>
+    turn.move_limit > 0 ? moveForm(turn, play) : html("div", { class: "offers" }, Object.entries(turn.moves).map(([action, name]) =>
       html("button", { type: "button", onclick: () => choose(Number(action)) }, name))));
   viewer.offer({ moves: turn.moves, play: choose });
   // The last move's button has gone, and with it a keyboard's place on the page.
@@ -40,18 +57,18 @@ function takeTurn(turn) {
       if (view && view.your_turn?.turn !== turn.turn) resolve(view);
     }, THINKING_POLL_MILLISECONDS);
 
-    async function play(action, say) {
+    async function play(move) {
       byKeyboard = document.activeElement.matches(":focus-visible");
       viewer.offer(null);
       fill(viewer.aside, waiting());
       try {
-        resolve(await call(`${given.api}/moves`, { turn: turn.turn, action, say }));
+        resolve(await call(`${given.api}/moves`, { turn: turn.turn, ...move }));
       } catch (error) {
         const view = await call(`${given.api}/seat`).catch(() => null);
         if (view && view.your_turn?.turn !== turn.turn) return resolve(view);
         turnPanel(turn, play, error.message);
         const words = viewer.aside.querySelector("textarea");
-        if (words) words.value = say;
+        if (words) words.value = move.text ?? move.say;
       }
     }
     turnPanel(turn, play);
