@@ -18,6 +18,7 @@ import numpy as np
 from arena.errors import BadInput
 from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys
 from arena.games.decisions import TextTurn
+from arena.games.guessing import guesser
 from arena.games.house import RANDOM, HouseAgent, Scenario
 from arena.games.names import write_arguments
 from arena.games.optional import Truncates
@@ -195,8 +196,6 @@ class Game(ABC):
     """The module in `web/static/drawings` that draws this game's frames."""
     first_seat: int = 0
     """The seat that moves first, which a person is offered."""
-    baseline: str = "random"
-    """The house agent that anchors Elo, meets newcomers in their trial and stands in for others."""
 
     def __init__(self, parameters: Options) -> None:
         self.parameters = parameters
@@ -206,7 +205,7 @@ class Game(ABC):
         """One episode per key. Randomness that is no recorded chance event comes from the key."""
 
     def house_agents(self) -> Mapping[str, HouseAgent]:
-        return {"random": RANDOM}
+        return {self.baseline: guesser() if self.free_text else RANDOM}
 
     def scenarios(self) -> list[Scenario]:
         """By default: alone among copies of each house agent, and, unless competing, self-play."""
@@ -243,6 +242,11 @@ class Game(ABC):
     @property
     def free_text(self) -> bool:
         return isinstance(self.roles[0].actions, FreeText)
+
+    @property
+    def baseline(self) -> str:
+        """The house agent that anchors Elo, meets newcomers in a trial and stands in for others."""
+        return "guess" if self.free_text else "random"
 
     @property
     def head_to_head(self) -> bool:

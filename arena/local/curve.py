@@ -61,7 +61,9 @@ def curve(
     store, house = Store(rules, given.seed, folder, keep=cache is not False), rules.house_agents()
     with keeping_torch_settings(), ExitStack() as stack:
         field = stack.enter_context(Field(rules, {}))
-        anchors = expand(f"house/{rules.baseline}" if anchor is None else anchor, stack, house=house)
+        anchors = expand(
+            f"house/{rules.baseline}" if anchor is None else anchor, stack, house=house
+        )
         fixed = [only_one(anchors, "Name one as the anchor.")]
         fixed += stack.enter_context(specs_of(others, house=house))
         for spec, key in zip(

@@ -21,6 +21,8 @@ from arena.reports.result import Result, summarise
 TRIAL_EPISODES = 200
 TRIAL_MOVES = 20_000
 """In a game that Python steps, where the rules cost more than most agents."""
+FREE_TEXT_EPISODES = 4
+"""There the baseline may try many moves for each that it plays, which no stopwatch counts."""
 TRIAL_TRIES = 4
 """On new deals, since a provider may refuse one prompt and answer the rest."""
 THINKING_SECONDS = 5.0
@@ -79,6 +81,7 @@ def play_trial(game: Game, agent: Agent, name: str, *, first_move: float = 0.0) 
     """
     most = 1 if agent.profile.slow else agent.profile.shard_episodes or TRIAL_EPISODES
     most = min(most, TRIAL_EPISODES, max(TRIAL_MOVES // max(game.episode_moves, 1), 1))
+    most = min(most, FREE_TEXT_EPISODES) if game.free_text else most
     whole, block = _Stopwatch(THINKING_SECONDS), _BlockStopwatch(math.inf)
     hopeful = most > 1 and first_move < THINKING_SECONDS / 2
     if hopeful and (result := _play(game, agent, name, most, whole)):

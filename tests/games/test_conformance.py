@@ -34,7 +34,7 @@ from arena.games.keys import root_key
 from arena.games.registry import load_game
 from arena.games.spaces import TEXT_VIEW
 from arena.games.views import show
-from tests.support.games import IllegalMover, all_game_names, record_of
+from tests.support.games import IllegalMover, all_game_names, installed_game, record_of
 from tests.support.manual import blocks
 from tests.support.twins import look, secrets_kept
 
@@ -52,6 +52,13 @@ ADAPTED_GAMES = [
     "pettingzoo:mpe/simple_speaker_listener(max_cycles=4)",
 ]
 """One of each sort: simultaneous, with sampled chance, alone, in turns, and with roles."""
+FREE_TEXT_GAMES = [
+    "pettingzoo:tests.support.free_text:Riddle",
+    "textarena:GuessTheNumber-v0",
+    "textarena:KuhnPoker-v0",
+    "textarena:LiarsDice-v0-small(num_dice=1,players=3)",
+]
+CHILD_GAME = "rlgym:rocket_league(seconds=2)"
 EXAMPLE = "ultimatum"
 
 
@@ -65,23 +72,26 @@ def _manuals_example(tmp_path_factory):
         yield
 
 
-@pytest.fixture(params=list(dict.fromkeys([*all_game_names(), *ADAPTED_GAMES, EXAMPLE])))
+NAMES = [*all_game_names(), *ADAPTED_GAMES, *FREE_TEXT_GAMES, CHILD_GAME, EXAMPLE]
+
+
+@pytest.fixture(params=list(dict.fromkeys(NAMES)))
 def game(request):
-    return load_game(request.param)
+    return installed_game(request.param)
 
 
 class Talker(Agent):
     """Moves at random, and says something wherever the game lets it."""
 
     def __init__(self, game):
-        self.random = load_agent(AgentSpec("house", "random"), game)
+        self.random = load_agent(AgentSpec("house", game.baseline), game)
         self.profile = self.random.profile
         self.talks = game.has_speech
 
     def act(self, decisions):
         answers = self.random.act(decisions)
         words = {int(t): f'I say "{t}"' for t in decisions.tickets} if self.talks else {}
-        return replace(answers, speech=words)
+        return replace(answers, speech=words) if words else answers
 
 
 @cache
@@ -99,7 +109,7 @@ def test_its_names_load_it(game):
     assert game.title
     assert (game.kind == "solo") == (game.seats == 1)
     assert game.rules
-    assert "random" in game.house_agents()
+    assert game.baseline in game.house_agents()
 
 
 def test_a_seed_decides_everything(game):
@@ -107,15 +117,19 @@ def test_a_seed_decides_everything(game):
     other = record_of(game, Talker(game), episodes=6, seed=2)
     assert np.array_equal(again.actions, sample_record(game).actions)
     assert np.array_equal(again.returns, sample_record(game).returns)
-    assert not np.array_equal(other.actions, again.actions)
+    assert again.speech == sample_record(game).speech
+    assert not np.array_equal(other.actions, again.actions) or other.speech != again.speech
 
 
 def test_an_episode_does_not_depend_on_its_batch(game):
-    whole, agent = sample_record(game), load_agent(AgentSpec("house", "random"), game)
+    whole, agent = sample_record(game), load_agent(AgentSpec("house", game.baseline), game)
     last = whole.plan.blocks - 1
     alone = play_shard(game, whole.plan.model_copy(update={"shard_blocks": 1}), last, [agent])
     assert np.array_equal(
         alone.episode(len(alone) - 1).actions, whole.episode(len(whole) - 1).actions
+    )
+    assert not game.free_text or (
+        alone.episode(len(alone) - 1).speech == whole.episode(len(whole) - 1).speech
     )
     assert np.array_equal(alone.returns, whole.returns[-len(alone) :])
 
@@ -153,7 +167,7 @@ def test_every_printed_move_parses_back(game):
         for seat in position.movers:
             turn = position.batch.text(0, seat)
             legal = position.batch.legal(ONLY, np.array([seat]))[0].nonzero()[0].tolist()
-            assert turn.moves
+            assert bool(turn.moves) != bool(turn.move_limit) == game.free_text
             if not game.goals:
                 assert set(turn.moves) <= set(legal)
             else:
@@ -222,7 +236,7 @@ def test_the_manuals_example_plays_a_match():
 
 @pytest.mark.slow
 def test_house_agents_play_without_fault(game):
-    random = load_agent(AgentSpec("house", "random"), game)
+    random = load_agent(AgentSpec("house", game.baseline), game)
     for name, house in game.house_agents().items():
         agent = load_agent(AgentSpec("house", name), game)
         lineup = [int(role.name not in agent.profile.roles) for role in game.roles]
@@ -266,7 +280,7 @@ def test_a_fault_is_handled_by_the_games_rule(game):
 
 
 def test_it_is_a_sound_pettingzoo_environment(game):
-    if not game.roles[0].views:
+    if not game.roles[0].views or game.free_text:
         assert TEXT_VIEW in view_names(game)
         return
     with warnings.catch_warnings(record=True, action="always") as caught:
@@ -302,6 +316,7 @@ def playthrough(game):
     """Each seat's own view in full for the first turns and the last, and as a digest between."""
     episode = sample_record(game).episode(0)
     lines = [game.key, game.rules]
+    quoted = not game.id.startswith("textarena:")  # Its prompts are not Arena's to keep.
     for position in positions(game, episode):
         in_full = position.turn < TURNS_IN_FULL or not position.movers
         digest = hashlib.sha256()
@@ -313,11 +328,13 @@ def playthrough(game):
                 turn = position.batch.text(0, seat)
                 shown = f"{turn.situation}\nMoves: {', '.join(turn.moves.values())}"
                 digest.update(shown.encode())
-                if in_full and seat in position.movers[:2]:
+                if quoted and in_full and seat in position.movers[:2]:
                     lines += ["", f"# Seat {seat} sees", shown]
         played = None if position.actions is None else position.actions.round(3).tolist()
+        if game.free_text:
+            played = [episode.speech.get((position.turn, seat)) for seat in position.movers]
         lines.append(f"turn {position.turn}: {position.movers} {played} {digest.hexdigest()[:8]}")
-    lines += ["", position.batch.frame(0, range(game.seats))["text"]]
+    lines += ["", position.batch.frame(0, range(game.seats))["text"]] if quoted else []
     lines.append(f"returns {np.round(episode.returns, 4).tolist()}")
     return "\n".join(lines) + "\n"
 

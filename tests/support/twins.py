@@ -8,6 +8,7 @@ from arena.games.keys import derive, root_key
 from arena.games.registry import is_adapted
 from arena.games.sampling import sample, sample_continuous
 from arena.games.spaces import TEXT_VIEW
+from tests.support.free_text import textarena_twin
 
 EVENTS_INSPECTED = 60
 MOST_DEALS = 20_000
@@ -107,7 +108,7 @@ def _compare_deals(game):
         batch, event = game.start(root_key(seed)), 0
         while not batch.movers(ONLY).any():
             _apply(game, batch, _draw(game, batch, derive(root_key(seed), event := event + 1)))
-        views = [_librarys_own(game, batch, seat) for seat in range(game.seats)]
+        views = [_librarys_own(game, batch, seat, seed) for seat in range(game.seats)]
         for seat, own in enumerate(views):
             twin, its_views = met.setdefault((seat, *own), (batch, views))
             if its_views != views:
@@ -117,7 +118,9 @@ def _compare_deals(game):
     return 0
 
 
-def _librarys_own(game, batch, seat):
+def _librarys_own(game, batch, seat, seed):
+    if game.id.startswith("textarena:"):
+        return [tuple(textarena_twin(game, root_key(seed)).state.observations[seat])]
     views = [batch.observe(v, ONLY, np.array([seat])).tobytes() for v in game.roles[seat].views]
     if isinstance(game, OpenSpielGame) and game.traits.provides_observation_string:
         views.append(batch.states[0].observation_string(seat))

@@ -63,7 +63,10 @@ class AdaptedGame(Game):
         else:
             return super().scenarios()
         return [
-            Scenario(f"{side}, with {self.baseline}", tuple(None if own else self.baseline for own in held))
+            Scenario(
+                f"{side}, with {self.baseline}",
+                tuple(None if own else self.baseline for own in held),
+            )
             for side, held in sides.items()
         ]
 

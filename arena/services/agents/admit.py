@@ -11,8 +11,10 @@ from sqlalchemy.orm import joinedload
 from arena.agents.base import CODE_FORMATS, Profile
 from arena.agents.spec import AgentSpec
 from arena.errors import (
-    GameFailed, MissingExtra, AgentUnavailable,
+    AgentUnavailable,
     ArenaError,
+    GameFailed,
+    MissingExtra,
     MissingOption,
     StoreUnavailable,
     UnreadableAgent,
@@ -136,7 +138,9 @@ def _try_out(site: Site, entry: Entry, spec: AgentSpec, log: list[str]) -> _Admi
         if profile.format in CODE_FORMATS and found.probabilities is None:
             # It gives only moves, so no exact report can be made of it.
             profile = profile.model_copy(update={"mode": None})
-        log.append(_judge(game, trial) if trial else "Its trial ran out of time, with no crash so far.")
+        log.append(
+            _judge(game, trial) if trial else "Its trial ran out of time, with no crash so far."
+        )
         rebuilt = player.rebuilt()
     return _Admitted(
         profile=profile,

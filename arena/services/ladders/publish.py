@@ -70,7 +70,12 @@ class _Snapshot:
             for e in self.entries
         }
         board = build_board(
-            self.game, entrants, self.results, anchor=(self.game.baseline, ANCHOR_ELO), resamples=resamples, check=check
+            self.game,
+            entrants,
+            self.results,
+            anchor=(self.game.baseline, ANCHOR_ELO),
+            resamples=resamples,
+            check=check,
         )
         for row in board.entries:
             row.exploitability = self.exploitability.get(row.agent_id or "")

@@ -9,7 +9,7 @@ from arena.agents.base import Agent as Player
 from arena.engine.record import Outage
 from arena.engine.shard import BLOCKS_PER_DROP, droppable_blocks, play_shard
 from arena.engine.tally import Tally, tally_record
-from arena.errors import GameFailed, AgentUnavailable, ArenaError, StoreUnavailable
+from arena.errors import AgentUnavailable, ArenaError, GameFailed, StoreUnavailable
 from arena.games.contract import Game
 from arena.games.registry import load_game
 from arena.services.agents.running import borrow, runs_own_code

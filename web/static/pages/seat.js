@@ -19,7 +19,7 @@ let byKeyboard = false;
 function moveForm(turn, play) {
   const form = html("form", { class: "written" },
     html("textarea", { rows: 2, required: true, maxlength: turn.move_limit, placeholder: "Write your move", "aria-label": "Your move" }),
-    html("button", { class: "primary" }, "Play"));
+    html("button", { class: "primary" }, "Send"));
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     play({ text: form.elements[0].value });

@@ -1,5 +1,6 @@
 """PettingZoo environments in lockstep, one for each episode."""
 
+import json
 import re
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
@@ -14,6 +15,7 @@ from arena.games.adapters.pettingzoo.spaces import Translator
 from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys, objects
 from arena.games.contract import Batch, Kind, Speech
 from arena.games.decisions import TextTurn
+from arena.games.free_text import free_turn
 from arena.games.native import NATIVE_VIEW
 from arena.games.spaces import Continuous
 
@@ -21,6 +23,10 @@ from arena.games.spaces import Continuous
 def stem_of(agent: object) -> str:
     """Its name without its number."""
     return re.sub(r"[\W_]*\d+$", "", str(agent)) or "player"
+
+
+def _in_full(observation: Any) -> str:
+    return json.dumps(observation, default=lambda array: array.tolist(), ensure_ascii=False)
 
 
 class EnvironmentGame(AdaptedGame):
@@ -114,9 +120,17 @@ class PettingZooBatch(Batch):
     def step(self, episodes: Ints, actions: Array, speech: Speech) -> None:
         translators = self.game.translators
         with blaming(self.game.id, "playing a move"):
-            for runner, joint in zip(self._runners_of(episodes), actions, strict=True):
+            for episode, joint in zip(episodes.tolist(), actions, strict=True):
+                runner = self.runners[episode]
                 seats = sorted(map(self.game.seat_of.__getitem__, runner.movers))
-                runner.step({self.game.agents[s]: translators[s].action(joint[s]) for s in seats})
+                moves = {
+                    s: translators[s].action(joint[s], speech.get((episode, s))) for s in seats
+                }
+                runner.step({self.game.agents[seat]: move for seat, move in moves.items()})
+
+    def objection(self, episode: int, seat: int, move: str) -> str | None:
+        writes = self.game.translators[seat].writes
+        return writes.objection(move) if writes else None
 
     def default_actions(self, episodes: Ints, seats: Ints) -> Array:
         space = self.game.roles[seats[0]].actions
@@ -158,11 +172,16 @@ class PettingZooBatch(Batch):
         translator = self.game.translators[seat]
         if translator.reads_text:
             seen = translator.content(self.runners[episode].observation(self.game.agents[seat]))
+        elif translator.writes:
+            seen = f"You observe: {_in_full(self._native(self.runners[episode], seat))}"
         else:
             seen = self._render(episode, "ansi")
+        situation = f"You are {self.game.seat_name(seat)}.\n{seen}"
+        if translator.writes:
+            return free_turn(self, episode, seat, situation, translator.writes.actions.max_length)
         legal = self.legal(np.array([episode]), np.array([seat]))[0].nonzero()[0].tolist()
         moves = {action: self.move_name(episode, seat, action) for action in legal}
-        return TextTurn(f"You are {self.game.seat_name(seat)}.\n{seen}", moves)
+        return TextTurn(situation, moves)
 
     def move_name(self, episode: int, seat: int, action: int) -> str:
         return str(self.game.translators[seat].action(np.array(action)))

@@ -70,7 +70,7 @@ class PettingZooGame(EnvironmentGame):
         self.turn_limit = declared.max_turns
         self.render_modes = list(metadata.get("render_modes") or [])
         self._name_roles(declared, alike=False)
-        self.opening_length = 0 if self.continuous else declared.opening_length
+        self.opening_length = 0 if self.continuous or self.free_text else declared.opening_length
         with borrowed():
             self._read_objectives(env, declared)
             self._require_repeatable()
@@ -81,9 +81,10 @@ class PettingZooGame(EnvironmentGame):
         self.string_views = (TEXT_VIEW,) if self._has_words() and not self.continuous else ()
         manner = "at the same time" if self.simultaneous else "in turn"
         players = "You play alone" if self.solo else f"{self.seats} agents act {manner}"
+        move = "a line of text" if self.free_text else "the number of an action"
         self.rules = declared.rules or (
-            f"This is the {self.library} environment {env_name}. {players}. A move is the "
-            "number of an action. Earn as much reward as you can."
+            f"This is the {self.library} environment {env_name}. {players}. A move is {move}. "
+            "Earn as much reward as you can."
         )
         shapes = [view.shape for role in self.roles for view in role.views.values()]
         most = MOST_AT_ONCE * TABLE_SEATS // max(self.seats, TABLE_SEATS)
@@ -106,7 +107,7 @@ class PettingZooGame(EnvironmentGame):
 
     def _has_words(self) -> bool:
         drawn_in_text = "ansi" in self.render_modes and not self.hidden_information
-        return drawn_in_text or all(each.reads_text for each in self.translators)
+        return drawn_in_text or self.free_text or all(each.reads_text for each in self.translators)
 
     def _read_spaces(self, env: Any, declared: Traits) -> None:
         if not isinstance(env, AECEnv | ParallelEnv):
@@ -126,8 +127,8 @@ class PettingZooGame(EnvironmentGame):
         ]
         if len({type(each.actions) for each in self.translators}) > 1:
             raise UnsupportedGame(
-                f"{self.id} gives some agents discrete actions and others continuous ones. "
-                "Wrap it so that all are of one sort."
+                f"{self.id} gives some agents discrete actions and others continuous ones, or "
+                "text. Wrap it so that all are of one sort."
             )
 
     def _name_roles(self, declared: Traits, *, alike: bool) -> None:

@@ -96,14 +96,16 @@ def _start(game: EnvironmentGame, key: Keys) -> PettingZooBatch:
 def _step_at_random(batch: PettingZooBatch, key: Keys) -> Array:
     """Returns the actions played, by seat."""
     game = batch.game
-    joint = blank_actions(game, game.seats)
+    joint, texts = blank_actions(game, game.seats), {}
     movers = np.flatnonzero(batch.movers(ONLY))
     draws = derive(key, batch.runners[0].turns, movers)
     for row, (seat, share) in enumerate(zip(movers.tolist(), uniform(draws), strict=True)):
         if isinstance(space := game.roles[seat].actions, Continuous):
             joint[seat, : space.size] = sample_continuous(space, draws[row : row + 1])[0]
+        elif writes := game.translators[seat].writes:
+            texts[0, seat] = writes.sample(int(draws[row]))
         else:
             legal = batch.legal(ONLY, movers[row : row + 1])[0].nonzero()[0]
             joint[seat] = legal[int(share * len(legal))]
-    batch.step(ONLY, joint[None], {})
+    batch.step(ONLY, joint[None], texts)
     return joint

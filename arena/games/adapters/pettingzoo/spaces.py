@@ -10,6 +10,7 @@ from gymnasium import spaces
 
 from arena.errors import UnsupportedGame
 from arena.games.adapters.pettingzoo.membership import OutsideSpace, conformer
+from arena.games.adapters.pettingzoo.text_actions import TextActions
 from arena.games.arrays import Array, Bools
 from arena.games.native import Numbering
 from arena.games.spaces import Continuous, Discrete, View
@@ -37,7 +38,9 @@ class Translator:
         self._observation_space = observation_space
         self.reads_text = isinstance(observation_space, spaces.Text)
         self.view = None if self.reads_text else self._describe_observations()
-        self.actions = self._describe_actions()
+        written = self._action_space
+        self.writes = TextActions(written, env) if isinstance(written, spaces.Text) else None
+        self.actions = self.writes.actions if self.writes else self._describe_actions()
         self.numbering = self._describe_numbering()
         self._conform = conformer(observation_space, check_bounds=check_bounds)
 
@@ -73,7 +76,7 @@ class Translator:
         assert isinstance(self.actions, Discrete)
         carried = isinstance(observation, Mapping) and MASK in observation
         given = observation[MASK] if carried else info.get(MASK)
-        if given is None:
+        if given is None or self.writes:
             return np.ones(self.actions.count, dtype=np.bool_)
         if isinstance(given, tuple) and isinstance(self._action_space, spaces.MultiDiscrete):
             given = np.prod(np.meshgrid(*given, indexing="ij"), axis=0)
@@ -82,9 +85,11 @@ class Translator:
             raise ValueError("an agent is to move, but its mask allows no action")
         return mask
 
-    def action(self, chosen: Array) -> Any:
+    def action(self, chosen: Array, text: str | None = None) -> Any:
         """A compound of discrete choices has one id, in which the last choice varies fastest."""
         space = self._action_space
+        if self.writes:
+            return text or self.writes.default
         if isinstance(space, spaces.Box):
             return chosen[: space.low.size].astype(space.dtype).reshape(space.shape)
         if isinstance(space, spaces.Discrete):
@@ -105,7 +110,7 @@ class Translator:
 
     def _describe_numbering(self) -> Numbering | None:
         space = self._action_space
-        if isinstance(space, spaces.Box):
+        if isinstance(space, spaces.Box | spaces.Text):
             return None
         starts = np.broadcast_to(getattr(space, "start", 0), space.shape or ()).ravel().tolist()
         return Numbering(self._choice_counts(), starts, not isinstance(space, spaces.Discrete))
@@ -152,7 +157,7 @@ class Translator:
         if isinstance(space, spaces.MultiBinary):
             return [2] * math.prod(space.shape)
         raise self._refusal(
-            f"its actions are {space}, not Discrete, MultiDiscrete, MultiBinary or Box"
+            f"its actions are {space}, not Discrete, MultiDiscrete, MultiBinary, Box or Text"
         )
 
     def _refusal(self, reason: str) -> UnsupportedGame:
