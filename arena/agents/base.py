@@ -41,6 +41,8 @@ class Profile(BaseModel):
     slow: bool = False
     """A move costs real time or money: shards are small, and each move is stored as it comes."""
     queue: Queue = "cpu"
+    needs_gpu: bool = False
+    """It was admitted on one, so nothing shows that it can keep its deadlines without."""
     shard_episodes: int | None = None
     """For an agent that works long on each move: the most episodes to step together."""
 

@@ -2,6 +2,7 @@
 
 import json
 import time
+import traceback
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -11,11 +12,12 @@ from pydantic import TypeAdapter
 
 from arena.agents.checkpoints.bundle import Archive, Folder
 from arena.agents.checkpoints.formats import Found, find_model, read_checkpoint, refusing_damage
-from arena.agents.checkpoints.model_spec import Run
+from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.options import CheckpointOptions
 from arena.agents.layout import top_folder
 from arena.agents.programs.command import read_command
 from arena.agents.sandbox.wire import Message
+from arena.agents.stand_in import insists_on_gpu, prepare_torch
 from arena.games.arrays import Json
 from arena.games.spaces import Role
 from arena.preemption import SLICE_SECONDS
@@ -44,7 +46,7 @@ def describe(found: Found) -> Json:
 
 class Service:
     _found: Found
-    _run: Run
+    _checkpoint: Checkpoint
     _script: "Script"
     _encoder: "EncoderFunction"
 
@@ -90,17 +92,27 @@ class Service:
         roles = ROLES.validate_json(body["roles"])
         checkpoint = read_checkpoint(self._found, body["game"], roles, options)
         if checkpoint.run:
-            self._run = checkpoint.run
+            self._checkpoint = checkpoint
         yield Message({"spec": checkpoint.spec.model_dump(mode="json")}, checkpoint.arrays)
 
     def run(self, request: Message) -> Iterator[Message]:
-        given = request.arrays
-        outputs, states = self._run(given["inputs"], given["legal"], given["states"])
-        yield Message({}, {"outputs": outputs, "states": states})
+        """An empty reply says that the GPU cannot take it, so that less is asked of the CPU."""
+        given, gpu = request.arrays, request.body["gpu"]
+        run, arrays = self._checkpoint.run_on_gpu if gpu else self._checkpoint.run, {}
+        try:
+            if run:
+                outputs, states = run(given["inputs"], given["legal"], given["states"])
+                arrays = {"outputs": outputs, "states": states}
+        except Exception:
+            if not gpu:
+                raise
+            traceback.print_exc(limit=0)
+        yield Message({}, arrays)
 
     def import_encoder(self, request: Message) -> Iterator[Message]:
         from arena.agents.checkpoints.code import EncoderFunction
 
+        prepare_torch(redirect=True)
         self._encoder = EncoderFunction(self._found.bundle, request.body["name"])
         yield Message({"view": self._encoder.view and str(self._encoder.view)})
 
@@ -110,6 +122,7 @@ class Service:
     def import_script(self, request: Message) -> Iterator[Message]:
         from arena.agents.python.opening import open_file
 
+        prepare_torch(redirect=insists_on_gpu(self._found.bundle))
         self._script = open_file(self._found, request.body)
         yield Message(self._script.description())
 

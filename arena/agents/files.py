@@ -59,10 +59,10 @@ def load_file(spec: AgentSpec, game: Game, hosting: Hosting) -> Agent:
         on_cpu = agent.profile.details.get("device") == "cpu"
         # On a server, this process need not be the one that will play.
         if spec.options.get("device") == "cuda" and on_cpu and not hosting.isolated:
-            raise BadInput(
-                "device=cuda needs a GPU and a CUDA build of torch (for ONNX, the `gpu` extra), "
-                "but none was found. Use device=auto to fall back on the CPU."
-            )
+            failure = agent.profile.details.get("gpu_failure")
+            cause = "needs a GPU and a CUDA build of torch (for ONNX, the `gpu` extra), but none "
+            cause = f"failed: {failure}" if failure else f"{cause}was found"
+            raise BadInput(f"device=cuda {cause}. Use device=auto to fall back on the CPU.")
         opened.pop_all()
     return agent
 
@@ -137,7 +137,6 @@ class _Loader:
         options = parse_options(CheckpointOptions, self.spec.options, subject=name)
         deadline = self._deadline(options.deadline)
         encoder = self._encoder(options, name, deadline)
-        self.runs_child = bool(encoder) or format.needs_child
         roles = encoder.roles if encoder else self.game.roles
         if found and not (format.needs_child or format.fragile):
             checkpoint = read_checkpoint(found, self.game.name, roles, options)
@@ -145,7 +144,9 @@ class _Loader:
             children = children or self._start(echo=self.module)[0]
             checkpoint = self._read_in_child(children, name, roles, options)
         model: Model
-        if children and format.needs_child:
+        self.runs_child = bool(encoder)
+        if children and format.needs_child and (format.runs_code or not checkpoint.spec.networks):
+            self.runs_child = True
             checkpoint.spec.format = kind
             checkpoint.spec.repeatable &= not format.runs_code
             model = ChildModel(checkpoint, children, deadline)
@@ -180,9 +181,9 @@ class _Loader:
         self.logs.append(log)
         return log
 
-    def _start(self, *, echo: bool = False) -> tuple[AgentChildren, Json]:
+    def _start(self, *, echo: bool = False, gpu: bool = True) -> tuple[AgentChildren, Json]:
         """A child that has found the model, and what it says of it."""
-        self.started.append(children := AgentChildren(self._launch(), self._log(echo=echo)))
+        self.started.append(children := AgentChildren(self._launch(gpu=gpu), self._log(echo=echo)))
         where = {"source": str(self.source), "model": self.wanted}
         find = {"do": "find", **where, "isolated": self.hosting.isolated, **self.flags}
         facts = children.load(Message(find)).body
@@ -190,7 +191,8 @@ class _Loader:
             children.load(Message({"do": "require", "offered": list(self.hosting.packages)}))
         return children, facts
 
-    def _launch(self, *, program: bool = False) -> Launch:
+    def _launch(self, *, program: bool = False, gpu: bool = True) -> Launch:
+        gpu = gpu and self.hosting.gpu and self.spec.options.get("device") != "cpu"
         launch = plain_launch(SERVICE, self.limits)
         if self.hosting.isolated:
             launch = isolated_launch(
@@ -198,11 +200,11 @@ class _Loader:
                 self.limits,
                 confinement().method,
                 self.source,
-                gpu=not program and self.spec.options.get("device") != "cpu",
+                gpu=gpu and not program,
                 packages=self.hosting.packages_folder,
                 program=program,
             )
-        return replace(launch, files=self.temporary)
+        return replace(launch if gpu else launch.without_gpu(), files=self.temporary)
 
     def _program(self, facts: Json) -> Agent:
         from arena.agents.programs.loading import load_program
@@ -223,7 +225,7 @@ class _Loader:
         if not options.encoder:
             return None
         self._require_confinement(name, "encoders")
-        children = self._start(echo=True)[0]
+        children = self._start(echo=True, gpu=False)[0]
         return Encoder(options.encoder, options.view, self.game, children, deadline)
 
     def _read_in_child(

@@ -75,6 +75,8 @@ class Hosting:
     name neither this machine's files nor its environment."""
     trusted_owner: bool = True
     """Formats that can run code are taken even where children cannot be confined."""
+    gpu: bool = True
+    """Its children may use this process's GPU, if it has one."""
     meter: Meter | None = None
     """None counts within this process."""
     on_retry: Callable[[str, float], None] | None = None

@@ -58,15 +58,12 @@ def seated(game: str | Game, agents: Sequence[AgentLike]) -> Iterator[tuple[Game
 
 @contextmanager
 def keeping_torch_settings() -> Iterator[None]:
-    """Arena fixes these for its own networks, which would slow the caller's training down."""
+    """Arena runs its networks on one thread, which would slow the caller's training down."""
     if (torch := sys.modules.get("torch")) is None:
         yield
         return
-    threads, backends = torch.get_num_threads(), (torch.backends.cudnn, torch.backends.cuda.matmul)
-    precisions = {each: each.allow_tf32 for each in backends if torch.cuda.is_available()}
+    threads = torch.get_num_threads()
     try:
         yield
     finally:
         torch.set_num_threads(threads)
-        for backend, allowed in precisions.items():
-            backend.allow_tf32 = allowed

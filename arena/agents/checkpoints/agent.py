@@ -27,6 +27,7 @@ from arena.agents.checkpoints.model_spec import ModelSpec
 from arena.agents.checkpoints.models import Model, input_feed
 from arena.agents.checkpoints.request import Fit
 from arena.agents.checkpoints.validation import check_statistics, fitting_roles
+from arena.agents.gpus import wants_gpu
 from arena.agents.survey import survey
 from arena.games.arrays import Array, Floats
 from arena.games.contract import Game
@@ -81,7 +82,8 @@ class NetworkAgent(Agent):
         roles = fitting_roles(spec, feed, game.name, seats)
         check_statistics(feed, arrays)
         self._feeder = Feeder(feed, roles[0].views[feed.view], arrays, seats)
-        on_gpu = spec.device == "cuda" or (spec.device == "auto" and model.large)
+        # In half precision, the size of a batch can decide between two close moves.
+        repeatable = spec.repeatable and spec.precision == "single"
         self.profile = Profile(
             format=spec.format,
             view=feed.view,
@@ -96,8 +98,8 @@ class NetworkAgent(Agent):
             details={"output": spec.output, **spec.details, **model.details},
             roles=[role.name for role in roles],
             forgetful=model.rebuilt and not encoder,
-            deterministic=spec.mode == "greedy" and spec.repeatable and not encoder,
-            queue="gpu" if on_gpu else "cpu",
+            deterministic=spec.mode == "greedy" and repeatable and not encoder,
+            queue="gpu" if wants_gpu(spec.device, model.multiply_adds) else "cpu",
         )
 
     @property
@@ -111,7 +113,8 @@ class NetworkAgent(Agent):
 
     def _inputs(self, decisions: Decisions) -> Array:
         inputs = self._feeder(self._encoder(decisions) if self._encoder else decisions)
-        packed = self._feeder.keeps_bits and not self.model.rebuilt
+        travels = not self.model.rebuilt or self.profile.details["device"] == "cuda"
+        packed = self._feeder.keeps_bits and travels
         return inputs.astype(np.uint8) if packed else inputs
 
     def policy_outputs(self, decisions: Decisions) -> Array:
@@ -233,7 +236,8 @@ class NetworkAgent(Agent):
     @cached_property
     def _look_up(self) -> LookUp | None:
         by_tensor = not self.remembers and self.spec.output != "action"
-        if isinstance(self._game, TreeGame) and self.profile.forgetful and by_tensor:
+        pure = self.spec.repeatable and not self._encoder
+        if isinstance(self._game, TreeGame) and pure and by_tensor:
             return LookUp(self.profile, self._game.tree, self._weights)
         return None
 

@@ -99,6 +99,7 @@ def assemble_checkpoint(
         networks=[network.layers] if network else [],
         built_with=_built_with(request),
         device=options.device or "auto",
+        precision=options.precision or "single",
         variants=variants if len(variants) > 1 else [],
         guessed=guessed or hidden_squash,
         may_be_values=may_be_values and not (options.output or options.mode or search),

@@ -7,7 +7,7 @@ channels first, as in torch.
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from arena.games.arrays import Array
 
 GATES = {"gru": 3, "lstm": 4}
 STATES = {"gru": 1, "lstm": 2}
+DENSE_ACTIVATIONS = ("none", "relu", "tanh")
+LARGEST_DENSE = 2**20
+"""In weights. torch is worth its import for more."""
 Shape = tuple[int, ...]
 
 
@@ -81,8 +84,14 @@ class Builder:
         state = {f"state.{part}": each for part, each in _affine(state_weight, state_bias).items()}
         return self._add(operation, [source], _affine(input_weight, input_bias) | state)
 
-    def activate(self, source: str, activation: Activation, slope: float = 0.01) -> str:
-        """`slope` is that of a leaky ReLU."""
+    def activate(
+        self, source: str, activation: Activation, slope: float = 0.01, *, fuse: bool = False
+    ) -> str:
+        """`slope` is that of a leaky ReLU. With `fuse`, the source itself gets the activation."""
+        if fuse:
+            layer = self._layers[int(source.removeprefix(self._prefix))]
+            layer.activation, layer.slope = activation, slope
+            return source
         return self._add("identity", [source], {}, activation=activation, slope=slope)
 
     def apply(
@@ -131,6 +140,31 @@ def sources_of(layers: Sequence[Layer]) -> list[list[str]]:
     """A layer that names no inputs takes the one before it."""
     before = [INPUT, *(layer.name for layer in layers)]
     return [layer.inputs or [previous] for layer, previous in zip(layers, before, strict=False)]
+
+
+class Dense(NamedTuple):
+    weight: Array
+    bias: Array
+    activation: Activation
+
+
+def dense_layers(layers: Sequence[Layer], arrays: Mapping[str, Array]) -> list[Dense] | None:
+    """For a small, plain MLP; None for any other network."""
+    found: list[Dense] = []
+    before = [INPUT, *(layer.name for layer in layers)]
+    for layer, sources, last in zip(layers, sources_of(layers), before, strict=False):
+        weight, activation = arrays.get(f"{layer.name}.weight"), layer.activation
+        if sources != [last] or activation not in DENSE_ACTIVATIONS:
+            return None
+        if layer.operation == "linear" and weight is not None and weight.ndim == 2:
+            found.append(Dense(weight, arrays[f"{layer.name}.bias"], activation))
+        elif layer.operation not in ("identity", "flatten", "reshape"):
+            return None
+        elif activation != "none":
+            if not found or found[-1].activation != "none":
+                return None
+            found[-1] = found[-1]._replace(activation=activation)
+    return found if 0 < sum(each.weight.size for each in found) <= LARGEST_DENSE else None
 
 
 @dataclass(frozen=True)

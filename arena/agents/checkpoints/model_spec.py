@@ -15,6 +15,7 @@ from arena.agents.checkpoints.options import (
     Mode,
     Output,
     Planes,
+    Precision,
     Squash,
     StackAxis,
     StackPadding,
@@ -161,10 +162,13 @@ class ModelSpec(StrictModel):
     """Where the legal mask joins the input of a rebuilt network."""
     state_size: int = Field(0, ge=0, le=2**14)
     parameters: int = Field(0, ge=0)
+    multiply_adds: int = Field(0, ge=0)
+    """For one move, roughly, of a model that stays in a child."""
     repeatable: bool = True
     """Provably gives the same outputs for the same inputs."""
     missing: Literal["uniform", "fault"] | None = None
     device: Device = "auto"
+    precision: Precision = "single"
     members: int = Field(1, ge=1, le=64)
     """How many actors its file holds, of which this is one."""
     variants: list[Variant] = Field([], max_length=MOST_VARIANTS)
@@ -201,3 +205,4 @@ class Checkpoint:
     arrays: Mapping[str, Array] = field(default_factory=dict)
     run: Run | None = None
     """For a model that does not reduce to arrays."""
+    run_on_gpu: Run | None = None

@@ -10,6 +10,7 @@ from arena.agents.base import Agent
 from arena.agents.checkpoints.bundle import Folder
 from arena.agents.checkpoints.graphs.probing import probe_module
 from arena.agents.checkpoints.graphs.reader import read_graph
+from arena.agents.checkpoints.graphs.torch_graph import Placed
 from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.models import ForeignModel
 from arena.agents.checkpoints.options import CheckpointOptions
@@ -27,7 +28,9 @@ class ModuleModel(ForeignModel):
         super().__init__(checkpoint)
         self._borrowed = borrowed
 
-    def _call(self, inputs: Array, states: Array, decisions: Decisions) -> tuple[Array, Array]:
+    def _call(
+        self, inputs: Array, states: Array, decisions: Decisions, *, gpu: bool
+    ) -> tuple[Array, Array]:
         assert self.checkpoint.run is not None
         return self.checkpoint.run(inputs, decisions.legal, states)
 
@@ -44,7 +47,7 @@ def load_module(spec: AgentSpec, game: Game) -> Agent:
     device = next((each.device for each in module.parameters()), torch.device("cpu"))
     with ExitStack() as borrowed:
         borrowed.enter_context(_evaluating(module))
-        graph = probe_module(request, module, "module", device)
+        graph = probe_module(request, Placed(module, device), "module")
         checkpoint = read_graph(request, graph)
         checkpoint.spec.assumptions += request.assumptions
         model = ModuleModel(checkpoint, kept := ExitStack())

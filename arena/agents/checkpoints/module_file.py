@@ -15,10 +15,12 @@ from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from arena.agents.checkpoints.chaining import CRITIC_NAME
 from arena.agents.checkpoints.code import import_named
-from arena.agents.checkpoints.devices import torch_device
+from arena.agents.checkpoints.devices import CPU, Redirect, load_onto_cpu, use_one_thread
 from arena.agents.checkpoints.formats import detect
 from arena.agents.checkpoints.graphs.probing import probe_module
 from arena.agents.checkpoints.graphs.reader import read_graph
+from arena.agents.checkpoints.graphs.relocating import copy_module
+from arena.agents.checkpoints.graphs.torch_graph import Placed
 from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.pickles import Inert, TorchFile
 from arena.agents.checkpoints.rebuilt import read_safetensors
@@ -54,19 +56,20 @@ class Settings(dict[str, Any]):
 
 
 def read_module(request: Request, data: bytes) -> Checkpoint:
-    device = torch_device(request.options.device)
-    module = _build(request, _import(request), device)
+    use_one_thread()
+    load_onto_cpu()
+    with Redirect(CPU):
+        module = _build(request, _import(request))
     saved = open_weights(request.name, data, module)
-    return read_saved(request, saved, partial(_read, module, device, saved))
+    return read_saved(request, saved, partial(_read, module, saved))
 
 
-def _read(
-    module: torch.nn.Module, device: torch.device, whole: Saved, request: Request, saved: Saved
-) -> Checkpoint:
+def _read(module: torch.nn.Module, whole: Saved, request: Request, saved: Saved) -> Checkpoint:
     load_weights(request, module, saved)
     options = request.options.model_copy(update=dict.fromkeys(OWN_OPTIONS))
     request = replace(request, options=options)
-    graph = probe_module(request, module.to(device).eval(), "module", device)
+    placed = Placed(module.eval(), reopen=partial(copy_module, module), redirected=True)
+    graph = probe_module(request, placed, "module")
     if not (options.output or request.continuous) and (sign := _sign_of_q_values(module, whole)):
         graph.first_output = "q_values"
         request.assume(f"Its first output is named 'q_values' if it has no name, since {sign}.")
@@ -95,10 +98,10 @@ def _import(request: Request) -> Any:
         return import_named(request.bundle, "module", request.options.module or "")[1]
 
 
-def _build(request: Request, named: Any, device: torch.device) -> torch.nn.Module:
+def _build(request: Request, named: Any) -> torch.nn.Module:
     name = request.options.module
     if callable(named) and not isinstance(named, torch.nn.Module):
-        arguments = _arguments(request, named, device)
+        arguments = _arguments(request, named)
         try:
             named = named(**arguments)
         except (Exception, SystemExit) as error:
@@ -119,11 +122,11 @@ def _build(request: Request, named: Any, device: torch.device) -> torch.nn.Modul
     return named
 
 
-def _arguments(request: Request, build: Callable[..., Any], device: torch.device) -> dict[str, Any]:
+def _arguments(request: Request, build: Callable[..., Any]) -> dict[str, Any]:
     options = request.options
     parameters = inspect.signature(build).parameters.values()
     named = {p.name: p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
-    known = {"device": device, "member": options.member or 0}
+    known = {"device": CPU, "member": options.member or 0}
     given = {name: known[name] for name in known if name in named}
     given |= _settings(options.module_args or {})
     unknown = [name for name in given if name not in named]

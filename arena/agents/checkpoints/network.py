@@ -6,16 +6,19 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import njit
 from torch.nn import functional
 
+from arena.agents import gpus
+from arena.agents.checkpoints.devices import CPU, arithmetic, tensor_on, use_one_thread
 from arena.agents.checkpoints.layers import STATES, Measure, sources_of
 from arena.agents.checkpoints.model_spec import INPUT, Layer
+from arena.agents.checkpoints.perceptron import tanh_in_place
 from arena.games.arrays import Array
 
 CPU_CHUNK_NUMBERS = 2**18
 """About a core's second-level cache. Smaller chunks lose more to calls than they gain."""
-GPU_CHUNK_NUMBERS = 2**25
+GPU_CHUNK_NUMBERS = 2**29
+"""In all layers together."""
 FEWEST_ROWS = 32
 BLOCK_ROWS = 256
 """oneDNN compiles a kernel for each batch size, so it is given only multiples of this."""
@@ -25,12 +28,6 @@ LARGEST_TRANSPOSED_COPY = 2**17
 """In numbers. A transposed copy speeds up a small layer, but only doubles a large one's memory."""
 
 Step = Callable[..., torch.Tensor]
-# tanh(x) / x as a ratio of quartics in x², highest power first: a minimax fit up to SATURATION.
-NUMERATOR = tuple(map(np.float32, (1.3419458e-08, 2.0660995e-05, 0.0034989798, 0.13383967, 1.0)))
-DENOMINATOR = tuple(map(np.float32, (7.8045787e-07, 0.00032910117, 0.025890145, 0.4671729, 1.0)))
-SATURATION = np.float32(9)
-"""From here on, tanh is 1 to single precision."""
-ONE = np.float32(1)
 
 
 def layer_tensors(arrays: Mapping[str, Array]) -> dict[str, torch.Tensor]:
@@ -44,12 +41,16 @@ class Network:
         layers: Sequence[Layer],
         tensors: Mapping[str, torch.Tensor],
         measure: Measure,
-        device: torch.device,
+        device: torch.device = CPU,
+        *,
+        half: bool = False,
     ) -> None:
-        self._device, self._width = device, measure.widths[-1]
-        numbers = CPU_CHUNK_NUMBERS if device.type == "cpu" else GPU_CHUNK_NUMBERS
-        self._chunk = max(numbers // max(measure.widths), FEWEST_ROWS)
-        if max(measure.widths) <= CPU_CHUNK_NUMBERS // FEWEST_ROWS:
+        use_one_thread()
+        self._device, self._width, self._half = device, measure.widths[-1], half
+        self._chunk = max(CPU_CHUNK_NUMBERS // max(measure.widths), FEWEST_ROWS)
+        if device != CPU:
+            self._chunk = max(GPU_CHUNK_NUMBERS // sum(measure.widths), FEWEST_ROWS)
+        elif max(measure.widths) <= CPU_CHUNK_NUMBERS // FEWEST_ROWS:
             self._chunk = max(self._chunk, BLOCK_ROWS)
         self._steps: list[tuple[str, list[str], Step, Step]] = []
         self._states: dict[str, slice] = {}
@@ -71,21 +72,25 @@ class Network:
     def __call__(self, inputs: Array, states: Array | None = None) -> Array:
         """A recurrent network advances `states` in place."""
         outputs = np.empty((len(inputs), self._width), np.float32)
-        with torch.inference_mode():
+        with torch.inference_mode(), arithmetic(self._device, half=self._half):
             for rows in self._chunks(len(inputs)):
-                given = torch.from_numpy(np.require(inputs[rows], np.float32, ["C", "W"]))
-                results = {INPUT: given.to(self._device)}
-                for name, sources, step, activation in self._steps:
-                    arguments = [results[source] for source in sources]
-                    if name in self._states and states is not None:
-                        state = torch.tensor(states[rows, self._states[name]], device=self._device)
-                        values = step(*arguments, state)
-                        states[rows, self._states[name]] = state.cpu().numpy()
-                    else:
-                        values = step(*arguments)
-                    results[name] = values = activation(values)
-                outputs[rows] = values.flatten(1).cpu().numpy()
+                state = None
+                if self._states and states is not None:
+                    state = torch.tensor(states[rows], device=self._device)
+                values = self.forward(tensor_on(self._device, inputs[rows], torch.float32), state)
+                outputs[rows] = values.cpu().numpy()
+                if state is not None and states is not None:
+                    states[rows] = state.cpu().numpy()
         return outputs
+
+    def forward(self, values: torch.Tensor, state: torch.Tensor | None) -> torch.Tensor:
+        results = {INPUT: values}
+        for name, sources, step, activation in self._steps:
+            arguments = [results[source] for source in sources]
+            if name in self._states and state is not None:
+                arguments.append(state[:, self._states[name]])
+            results[name] = values = activation(step(*arguments))
+        return values.flatten(1)
 
     def _chunks(self, rows: int) -> Iterator[slice]:
         start = 0
@@ -96,16 +101,44 @@ class Network:
             yield slice(start, start := start + size)
 
 
+class GpuNetwork:
+    """The CPU takes a batch for which the GPU has no room, since neighbours can fill it."""
+
+    def __init__(
+        self,
+        layers: Sequence[Layer],
+        tensors: Mapping[str, torch.Tensor],
+        measure: Measure,
+        device: torch.device,
+        *,
+        half: bool = False,
+    ) -> None:
+        self._on = cache(partial(Network, layers, tensors, measure, half=half))
+        self._device = device
+
+    def __call__(self, inputs: Array, states: Array | None = None) -> Array:
+        advanced = None if states is None else states.copy()
+        try:
+            outputs = self._on(self._device)(inputs, advanced)
+        except RuntimeError as error:
+            if not gpus.is_full(error):
+                raise
+            gpus.note_full()
+            return self._on(CPU)(inputs, states)
+        if states is not None:
+            states[:] = advanced
+        return outputs
+
+
 def _step(layer: Layer, own: Mapping[str, torch.Tensor]) -> Step:
     sizes = layer.sizes
     match layer.operation:
         case "linear" if own["weight"].ndim == 4:
             convolve = partial(functional.conv2d, stride=layer.stride, **own)
-            return (
-                (lambda x: convolve(functional.pad(x, layer.padding)))
-                if layer.padding
-                else convolve
-            )
+            left, right, top, bottom = layer.padding or (0, 0, 0, 0)
+            if (left, top) == (right, bottom):
+                return partial(convolve, padding=(top, left))
+            return lambda x: convolve(functional.pad(x, layer.padding))
         case "linear":
             return _Linear(own["weight"], own["bias"])
         case "scale":
@@ -152,7 +185,7 @@ def _gru(weights: list[torch.Tensor], values: torch.Tensor, state: torch.Tensor)
 
 def _lstm(weights: list[torch.Tensor], values: torch.Tensor, state: torch.Tensor) -> torch.Tensor:
     hidden, cell = torch.lstm_cell(values.flatten(1), state.chunk(2, dim=1), *weights)
-    torch.cat([hidden, cell], dim=1, out=state)
+    state.copy_(torch.cat([hidden, cell], dim=1))
     return hidden
 
 
@@ -211,24 +244,3 @@ def _cpu_tanh(values: torch.Tensor) -> torch.Tensor:
     values = values.contiguous()
     tanh_in_place(values.numpy().reshape(-1))
     return values
-
-
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
-def tanh_in_place(values: Array) -> None:
-    """Of a flat float32 array, to within 4e-7. NaN stays NaN, so that it is seen as a fault.
-
-    With only AVX2, NumPy's tanh and torch's take longer than the layer before them.
-    """
-    for index in range(len(values)):
-        x = _clipped(values[index], SATURATION)
-        square, above, below = x * x, NUMERATOR[0], DENOMINATOR[0]
-        for term in range(1, len(NUMERATOR)):
-            above = above * square + NUMERATOR[term]
-            below = below * square + DENOMINATOR[term]
-        values[index] = _clipped(x * above / below, ONE)
-
-
-@njit(inline="always")
-def _clipped(value: np.float32, limit: np.float32) -> np.float32:
-    value = limit if value > limit else value
-    return -limit if value < -limit else value

@@ -34,6 +34,7 @@ USUAL_ACTIVATIONS: tuple[Activation, ...] = ("relu", "tanh", "elu", "leaky_relu"
 """Those that a trial weighs where a library's default is ReLU."""
 AgentId = Literal["one_hot", "one_hot_first", "none"]
 Device = Literal["auto", "cpu", "cuda"]
+Precision = Literal["single", "half"]
 Layout = Literal["channels_first", "channels_last"]
 # Not imported from `base`, which would add Numba to every child's start.
 Mode = Literal["sample", "greedy"]
@@ -193,6 +194,7 @@ class CheckpointOptions(Options):
     stack_padding: StackPadding | None = None
     missing: Literal["uniform", "fault"] | None = None
     device: Device | None = None
+    precision: Precision | None = None
     deadline: float | None = Field(None, gt=0)
     time_bank: float | None = None
     """The loader takes it out, since it is no part of the model."""
@@ -222,5 +224,5 @@ NETWORK_OPTIONS = (
     *("view", "layout", "output", "squash", "normalize", "obs_mean", "obs_var", "obs_clip"),
     *("obs_divisor", "frame_stack", "stack_axis", "stack_padding", "device", "deadline"),
     *("planes", "rows", "cells", "agent_id", "last_action", "encoder", "action_order", "member"),
-    *("search", "simulations", "exploration", "value_side"),
+    *("search", "simulations", "exploration", "value_side", "precision"),
 )

@@ -43,7 +43,8 @@ def read_safetensors(data: bytes) -> tuple[dict[str, Array], dict[str, str]]:
 def read_rebuilt(
     arrays: Mapping[str, Array], metadata: Mapping[str, str], options: CheckpointOptions
 ) -> Checkpoint:
-    options.allow_only(["device", "deadline"], "a file that Arena rebuilt, whose options are fixed")
+    allowed = ["device", "precision", "deadline"]
+    options.allow_only(allowed, "a file that Arena rebuilt, whose options are fixed")
     if metadata[VERSION_KEY] not in READABLE_VERSIONS:
         raise UnreadableAgent(
             f"This checkpoint is in version {metadata[VERSION_KEY][:20]} of Arena's format, but "
@@ -51,6 +52,7 @@ def read_rebuilt(
         )
     spec = ModelSpec.model_validate_json(metadata[READING_KEY])
     spec.mode, spec.device = options.mode or spec.mode, options.device or spec.device
+    spec.precision = options.precision or spec.precision
     return Checkpoint(spec, arrays)
 
 

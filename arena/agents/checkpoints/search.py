@@ -33,6 +33,7 @@ TREE_NUMBERS = 2**24
 """Bounds the memory of the trees that are searched together."""
 SHARD_SIMULATIONS, FEWEST_SHARD_EPISODES = 2**16, 16
 """For one move of each episode of a shard, so that the engine hears back soon."""
+GPU_SHARD_FACTOR = 16
 TRIAL_SIMULATIONS, TRIAL_EPISODES = 8, 128
 CHANCE_STREAM = 1
 NONE = -1
@@ -66,7 +67,8 @@ class SearchAgent(Agent):
         _require_searchable(network, game)
         self.network, self._search, self._game, self._deadline = network, search, game, deadline
         self._sampled = network.spec.model_copy(update={"mode": "sample"})
-        episodes = max(SHARD_SIMULATIONS // search.simulations, FEWEST_SHARD_EPISODES)
+        together = SHARD_SIMULATIONS * (GPU_SHARD_FACTOR if network.profile.queue == "gpu" else 1)
+        episodes = max(together // search.simulations, FEWEST_SHARD_EPISODES)
         self.profile = network.profile.model_copy(
             update={
                 "details": network.profile.details | {"simulations": search.simulations},

@@ -18,7 +18,7 @@ from arena.agents.python.answers import AnswerSheet
 from arena.agents.python.kaggle.submission import ACT_SECONDS, MOST_EPISODES, OVERAGE_SECONDS
 from arena.agents.python.opening import open_script
 from arena.agents.python.script import pack
-from arena.agents.sandbox.child import Deadline, tidy_reason
+from arena.agents.sandbox.child import Deadline, Displaced, tidy_reason
 from arena.agents.sandbox.pool import AgentChildren, GivenUp
 from arena.agents.sandbox.wire import Message
 from arena.agents.spec import AgentSpec
@@ -249,6 +249,8 @@ class PythonAgent(ScriptAgent):
                         self._children.answered(decisions.memory)
                         done += step
                         end = done if reply.body.get("last") else end
+            except Displaced:
+                continue
             except AgentFault as failure:
                 end = len(decisions) if isinstance(failure, GivenUp) else done + step
                 sheet.fail(range(done, end), failure)

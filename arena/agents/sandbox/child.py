@@ -47,6 +47,12 @@ class Stopped(AgentFault):
     """It is likely to happen in other episodes too, unlike the end of one's time bank."""
 
 
+class Displaced(Stopped):
+    """It found the GPU full. Its next child runs on the CPU, and can be asked the same."""
+
+    bodes_ill = False
+
+
 @dataclass(frozen=True)
 class Deadline:
     seconds: float
@@ -129,6 +135,10 @@ class Child:
         return not self._stopped.is_set() and self._process.poll() is None
 
     @property
+    def has_gpu(self) -> bool:
+        return self._launch.gpu
+
+    @property
     def load_deadline(self) -> Deadline:
         return Deadline(self._limits.load_seconds, self._limits.cite("load_seconds"))
 
@@ -136,6 +146,8 @@ class Child:
         """A request to read a file, whose failure refuses the file."""
         try:
             reply = self.ask(request, self.load_deadline, self._limits.max_unpacked_mb * MEGABYTE)
+        except Displaced:
+            raise
         except AgentFault as failure:
             raise UnreadableAgent(f"The file could not be loaded. {failure}") from None
         if "refusal" in reply.body:
@@ -193,6 +205,9 @@ class Child:
             raise
         finally:
             self._call, self._last_active = None, time.monotonic()
+        if "crash" in reply.body and reply.body.get("gpu") and self._launch.gpu:
+            self.close()
+            raise Displaced(Fault.CRASH, tidy_reason(reply.body["crash"]))
         if "crash" in reply.body:
             raise AgentFault(Fault.CRASH, tidy_reason(reply.body["crash"]))
         return reply

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 import arena
+from arena.agents import gpus
 from arena.agents.limits import MEGABYTE, Limits
 
 Method = Literal["bubblewrap", "landlock"]
@@ -48,7 +49,7 @@ LIBRARY_SETTINGS = {
     "ORT_DISABLE_TELEMETRY": "1",
     "PYTHONUNBUFFERED": "1",
 }
-INHERITED = ("LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES", "SYSTEMROOT")
+INHERITED = ("LD_LIBRARY_PATH", gpus.VISIBLE, "SYSTEMROOT")
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,14 @@ class Launch:
     isolated: bool
     files: "TemporaryDirectory[str] | None" = None
     """The agent's, if they were unpacked for it alone. They go when it is closed."""
+
+    @property
+    def gpu(self) -> bool:
+        """Whether the child may use one, if there is one."""
+        return self.environment.get(gpus.VISIBLE) != ""
+
+    def without_gpu(self) -> "Launch":
+        return replace(self, environment=self.environment | {gpus.VISIBLE: ""})
 
     @property
     def needs_scratch(self) -> bool:
@@ -95,7 +104,7 @@ def isolated_launch(
     program: bool = False,
 ) -> Launch:
     """For a stranger's file. Without a method it still gets caps and a clean environment."""
-    devices = [str(node) for node in Path("/dev").glob("nvidia*")] if gpu else []
+    devices = gpus.device_nodes() if gpu else []
     readable = [
         *runtime_paths(gpu=bool(devices)),
         *(str(each) for each in (upload, packages) if each),
@@ -128,7 +137,8 @@ def isolated_launch(
         "address_space": _address_space(limits, gpu=bool(devices)),
         "file_size": SCRATCH_BYTES,
     }
-    return Launch(command, environment, orders, limits, isolated=True)
+    launch = Launch(command, environment, orders, limits, isolated=True)
+    return launch if devices else launch.without_gpu()
 
 
 def _address_space(limits: Limits, *, gpu: bool) -> int | None:

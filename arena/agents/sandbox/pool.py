@@ -9,9 +9,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from arena.agents import gpus
 from arena.agents.base import AgentFault
 from arena.agents.limits import MEGABYTE, Limits
-from arena.agents.sandbox.child import Child, Stopped
+from arena.agents.sandbox.child import Child, Displaced, Stopped
 from arena.agents.sandbox.launch import Launch
 from arena.agents.sandbox.log import Log
 from arena.agents.sandbox.memory import Usage, exchange, is_full, to_evict
@@ -163,12 +164,17 @@ class AgentChildren:
         """The requests that make a new child like the first."""
         self._owner = owner = object()
         self._kills_seen = out_of_memory_kills()
+        self._gpu_from = 0.0
+        """Until then, its new children run on the CPU."""
         self._dismiss = weakref.finalize(self, lambda: _pool.dismiss(owner))
 
     def load(self, request: Message) -> Message:
         """Send a request that every later child will be sent too."""
-        with self.child() as child:
-            reply = child.load(request)
+        try:
+            with self.child() as child:
+                reply = child.load(request)
+        except Displaced:
+            return self.load(request)
         self._setup.append(request)
         return reply
 
@@ -204,7 +210,13 @@ class AgentChildren:
                 place.child = None
                 if place.pinned:
                     self._require_no_kills()
+            elif place.child and self._may_use_gpu and not (place.child.has_gpu or place.pinned):
+                place.child.close()
+                place.child = None
             yield place.child or self._start(place)
+        except Displaced:
+            self._leave_gpu()
+            raise
         except BaseException as error:
             # After anything but a whole reply, more may be waiting in the pipe.
             if place.child and not isinstance(error, AgentFault | BadInput):
@@ -218,13 +230,25 @@ class AgentChildren:
                 place.child = None
             _pool.give_back(place)
 
+    @property
+    def _may_use_gpu(self) -> bool:
+        return self.launch.gpu and time.monotonic() >= self._gpu_from
+
+    def _leave_gpu(self) -> None:
+        self._gpu_from = time.monotonic() + gpus.RETRY_SECONDS
+        gpus.note_full()
+
     def _start(self, place: _Place) -> Child:
         _pool.make_room(self.launch.limits)
         self._kills_seen = out_of_memory_kills()
-        child = place.child = self._kind(self.launch, self.log)
+        launch = self.launch if self._may_use_gpu else self.launch.without_gpu()
+        child = place.child = self._kind(launch, self.log)
         try:
             for request in self._setup:
                 child.load(request)
+        except Displaced:
+            self._leave_gpu()
+            return self._start(place)
         except BadInput as error:
             child.close()
             raise Stopped(Fault.CRASH, f"It could not be restarted. {error}") from None

@@ -4,12 +4,17 @@ import errno
 import traceback
 from typing import IO
 
+from arena.agents import gpus
 from arena.agents.limits import current_limits
 from arena.agents.sandbox import restrictions
 from arena.agents.sandbox.wire import Message, read_message, write_message
 from arena.errors import BadInput, MissingOption
 
 MEMORY_WORDS = ("bad_alloc", "can't allocate memory", "failed to allocate", "failed to map segment")
+
+
+class GpuFull(BaseException):
+    """Passes the handlers that would blame the agent's code, since a neighbour can cause it."""
 
 
 def serve(service: object, requests: IO[bytes], replies: IO[bytes]) -> None:
@@ -27,9 +32,9 @@ def serve(service: object, requests: IO[bytes], replies: IO[bytes]) -> None:
             if isinstance(error, MissingOption):
                 body |= {"option": error.option, "choices": error.choices}
             write_message(replies, Message(body))
-        except (Exception, SystemExit) as error:
+        except (Exception, SystemExit, GpuFull) as error:
             traceback.print_exc()
-            write_message(replies, Message({"crash": explain(error)}))
+            write_message(replies, Message({"crash": explain(error), "gpu": gpus.is_full(error)}))
 
 
 def out_of_memory(error: BaseException) -> bool:
@@ -43,6 +48,8 @@ def out_of_memory(error: BaseException) -> bool:
 def explain(error: BaseException) -> str:
     """One sentence for the owner, with the cap or rule that was met, if any was."""
     sentence = f"It raised {type(error).__name__}: {str(error)[:500]}".rstrip(":. \n") + "."
+    if gpus.is_absent(error):
+        return f"{sentence} It has no GPU here. On a server that has one, set device=cuda."
     if restrictions.capped and out_of_memory(error):
         return f"It used too much memory ({current_limits().cite('child_memory_mb')}). {sentence}"
     if restrictions.capped and "can't start new thread" in str(error):
@@ -59,6 +66,8 @@ def explain(error: BaseException) -> str:
 
 def report(error: BaseException) -> str:
     """Prints the traceback from the agent's own code on, and says where it failed."""
+    if gpus.is_full(error) and not gpus.is_hidden():
+        raise GpuFull(str(error))
     own = error.__traceback__
     while own and own.tb_frame.f_globals.get("__name__", "").startswith("arena."):
         own = own.tb_next

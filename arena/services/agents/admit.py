@@ -8,6 +8,7 @@ from functools import partial
 
 from sqlalchemy.orm import joinedload
 
+from arena.agents import gpus
 from arena.agents.base import CODE_FORMATS, Profile
 from arena.agents.spec import AgentSpec
 from arena.errors import (
@@ -29,7 +30,13 @@ from arena.reports.check import MOST_LISTED, ReadingScore, option_text
 from arena.reports.result import Result
 from arena.services.agents.change import set_status
 from arena.services.agents.names import take_over
-from arena.services.agents.running import load_stored, packages_folder, stored_spec, with_members
+from arena.services.agents.running import (
+    asks_for_gpu,
+    load_stored,
+    packages_folder,
+    stored_spec,
+    with_members,
+)
 from arena.services.attempt import Attempt, Commit, nothing
 from arena.services.site import Site
 from arena.store.database import Transaction, fetch
@@ -56,13 +63,14 @@ def admit(attempt: Attempt) -> Commit:
     admitted: dict[str, _Admitted] = {}
     log: list[str] = []
     refusal: ArenaError | None = None
+    gpu = asks_for_gpu(checked) and bool(gpus.device_nodes())
     try:
         spec = stored_spec(attempt.site, checked)
         packages_folder(attempt.site, checked)  # Building it is not on the agent's time.
         for entry in checked.entries:
             attempt.check()
             with _in_time(attempt.site, checked):
-                admitted[entry.game] = _try_out(attempt.site, entry, spec, log)
+                admitted[entry.game] = _try_out(attempt.site, entry, spec, log, gpu=gpu)
             spec = admitted[entry.game].spec
     except (StoreUnavailable, GameFailed, MissingExtra):
         raise
@@ -114,14 +122,15 @@ def _in_time(site: Site, agent: Agent) -> Iterator[None]:
         raise UnreadableAgent(
             f"Checking it took longer than {seconds:g} s (ARENA_ADMISSION_SECONDS). If it is a "
             "network, give the options that `arena check` finds for it, so that no readings need "
-            "trying. Otherwise make it quicker, or ask the operator for more time."
+            "trying. Otherwise make it quicker, set device=cuda if this arena has a GPU, or ask "
+            "the operator for more time."
         ) from None
 
 
-def _try_out(site: Site, entry: Entry, spec: AgentSpec, log: list[str]) -> _Admitted:
+def _try_out(site: Site, entry: Entry, spec: AgentSpec, log: list[str], *, gpu: bool) -> _Admitted:
     game = load_game(entry.game)
     log.append(f"Loading it for {game.name}.")
-    load = partial(load_stored, site, entry.agent, game=game, admitting=not entry.profile)
+    load = partial(load_stored, site, entry.agent, game=game, admitting=not entry.profile, gpu=gpu)
     with open_agent(spec, game, load) as opened:
         player = opened.agent
         log.append(f"Read as {player.profile.format}, with the {player.profile.view} view.")
@@ -135,6 +144,9 @@ def _try_out(site: Site, entry: Entry, spec: AgentSpec, log: list[str]) -> _Admi
             log.extend(f"Assumed: {assumption}" for assumption in player.profile.assumptions)
             log.extend(filter(None, [player.log()]))
         trial, profile = found.trial, player.profile
+        if gpu:
+            details = {"device": "cuda"} | profile.details
+            profile = profile.model_copy(update={"needs_gpu": True, "details": details})
         if profile.format in CODE_FORMATS and found.probabilities is None:
             # It gives only moves, so no exact report can be made of it.
             profile = profile.model_copy(update={"mode": None})

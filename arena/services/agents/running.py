@@ -45,6 +45,11 @@ def is_trusted(agent: Agent) -> bool:
     return agent.owner is not None and agent.owner.admin and not agent.owner.disabled
 
 
+def asks_for_gpu(agent: Agent) -> bool:
+    """Any other is admitted on a CPU, which shows that it can play on every worker."""
+    return agent.kind == "file" and agent.options.get("device") == "cuda"
+
+
 def hosting_for(site: Site, *, owner_is_admin: bool, agent_id: str | None = None) -> Hosting:
     meter = StoredMeter(site, agent_id) if agent_id else None
     policy = address_policy(site.settings.allowed_endpoints)
@@ -73,7 +78,8 @@ def load_entry(site: Site, entry: Entry, game: Game) -> Player:
         if entry.rebuilt:
             bank = {"time_bank": agent.options.get("time_bank")}
             return load_agent(AgentSpec("file", str(site.blobs.path(entry.rebuilt)), bank), game)
-        return load_stored(site, agent, stored_spec(site, agent), game)
+        gpu = entry.profile is not None and entry.profile.queue == "gpu"
+        return load_stored(site, agent, stored_spec(site, agent), game, gpu=gpu)
     except BlobLost as lost:
         review_files(site, [agent.id], [lost.digest])
         raise BlobLost(lost.digest, f"The file of {agent.name}") from None
@@ -100,7 +106,13 @@ def stored_spec(site: Site, agent: Agent) -> AgentSpec:
 
 
 def load_stored(
-    site: Site, agent: Agent, spec: AgentSpec, game: Game, *, admitting: bool = False
+    site: Site,
+    agent: Agent,
+    spec: AgentSpec,
+    game: Game,
+    *,
+    admitting: bool = False,
+    gpu: bool = False,
 ) -> Player:
     """As a stranger's, on the terms that its owner has."""
     hosting = hosting_for(site, owner_is_admin=is_trusted(agent), agent_id=agent.id)
@@ -109,6 +121,7 @@ def load_stored(
         packages=agent.packages,
         packages_folder=packages_folder(site, agent),
         admitting=admitting,
+        gpu=gpu,
         unpack_in=unpacked_agents(site) / agent.id,
     )
     return load_agent(spec, game, hosting)

@@ -22,12 +22,14 @@ from arena.services.agents.names import (
     vacate,
 )
 from arena.services.agents.options import endpoint_spec, offered_packages, set_options
+from arena.services.agents.running import asks_for_gpu
 from arena.services.entries import open_ladder
 from arena.services.games import game_for
 from arena.services.quotas import lock_allowance, require_upload_allowance
 from arena.services.site import Site
 from arena.services.teams.roster import Roster
 from arena.services.teams.uploads import enter, games_of_upload, imposed_options
+from arena.services.workers import serves
 from arena.store import jobs
 from arena.store.database import Transaction
 from arena.store.jobs import JobKind
@@ -159,6 +161,8 @@ def request_admission(
     agent.status, agent.reason, agent.missing_option = AgentStatus.CHECKING, None, None
     agent.cleared_at = None
     queue = "cpu" if agent.kind == "file" else "llm"
+    if asks_for_gpu(agent) and serves(db, "gpu"):
+        queue = "gpu"
     jobs.enqueue(
         db,
         JobKind.ADMIT,

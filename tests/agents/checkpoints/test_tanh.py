@@ -1,6 +1,6 @@
 import numpy as np
 
-from arena.agents.checkpoints.network import tanh_in_place
+from arena.agents.checkpoints.perceptron import tanh_in_place
 
 
 def tanh(inputs):

@@ -22,7 +22,11 @@ def state_size(wires: Sequence[Wire]) -> int:
 
 
 def trial_inputs(fit: Fit, wires: Sequence[Wire], *, all_legal: bool) -> list[Array]:
-    """Random rows for each input; binary observations are as sparse as boards are."""
+    return _supply(wires, *trial_rows(fit, wires, all_legal=all_legal))
+
+
+def trial_rows(fit: Fit, wires: Sequence[Wire], *, all_legal: bool) -> tuple[Array, Array, Array]:
+    """Random observations, masks and states. Binary observations are as sparse as boards."""
     random, view = np.random.default_rng(0), fit.view
     shape = (TRIAL_ROWS, *fit.feed.shape)
     observations: Array
@@ -39,7 +43,7 @@ def trial_inputs(fit: Fit, wires: Sequence[Wire], *, all_legal: bool) -> list[Ar
     legal[rows, columns - 1] = all_legal
     legal[rows, columns] = True
     states = random.uniform(-0.5, 0.5, (TRIAL_ROWS, state_size(wires)))
-    return _supply(wires, observations, legal, states)
+    return observations, legal, states
 
 
 def _supply(wires: Sequence[Wire], observations: Array, legal: Array, states: Array) -> list[Array]:
@@ -92,7 +96,7 @@ def _one_of(output: Array, copies: int) -> Array:
     return np.asarray(_rows_first(output, copies, 1 if layered else 0)[0])
 
 
-def _in_batches(call: Call, wires: Sequence[Wire]) -> Call:
+def in_batches(call: Call, wires: Sequence[Wire]) -> Call:
     state_axes = [wire.axis for wire in wires if wire.source == "state"]
 
     def batched(inputs: Sequence[Array]) -> list[Array]:
@@ -120,7 +124,7 @@ def fastest_call(
     row_by_row, unchanged = partial(only_outputs, as_saved), partial(only_outputs, graph.call)
     inputs = trial_inputs(fit, wires, all_legal=False)
     expected = row_by_row(inputs)
-    random = not all(_agree(expected, row_by_row(inputs), 0) for _ in range(2))
+    random = not all(agree(expected, row_by_row(inputs), 0) for _ in range(2))
     if random:
         graph.repeatable = False
         request.assume(
@@ -133,9 +137,9 @@ def fastest_call(
     # Of a random model only the shapes can be checked, which is too little to trust a rewrite.
     guesses = islice(graph.batched(wires, outputs), MOST_GUESSES if dynamic or not random else 0)
     for guess in guesses:
-        if _reproduces(call := _in_batches(guess, wires), inputs, expected, tolerance):
+        if reproduces(call := in_batches(guess, wires), inputs, expected, tolerance):
             return call, "batched" if dynamic else "batched, checked against the saved form"
-    if not random and _reproduces(_in_batches(unchanged, wires), inputs, expected, np.inf):
+    if not random and reproduces(in_batches(unchanged, wires), inputs, expected, np.inf):
         request.assume(
             "Its output for one row depends on the other rows, so it is given one at a time. If it "
             "has BatchNorm, it was saved in training mode and plays differently: save it again "
@@ -144,7 +148,7 @@ def fastest_call(
     return row_by_row, "one move a call, which is slow: export it with a dynamic batch axis"
 
 
-def _reproduces(
+def reproduces(
     call: Call, inputs: Sequence[Array], expected: Sequence[Array], tolerance: float
 ) -> bool:
     """At several batch sizes, of which a wrong guess may take some and fail on others."""
@@ -153,12 +157,12 @@ def _reproduces(
             found = call([each[:rows] for each in inputs])
         except Exception:
             return False
-        if not _agree([each[:rows] for each in expected], found, tolerance):
+        if not agree([each[:rows] for each in expected], found, tolerance):
             return False
     return True
 
 
-def _agree(expected: Sequence[Array], found: Sequence[Array], tolerance: float) -> bool:
+def agree(expected: Sequence[Array], found: Sequence[Array], tolerance: float) -> bool:
     """An infinite tolerance compares only the shapes."""
     return all(
         one.shape == other.shape

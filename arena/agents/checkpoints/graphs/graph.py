@@ -11,6 +11,7 @@ import numpy as np
 
 from arena.agents.checkpoints.describing import show_shape
 from arena.agents.checkpoints.fitting import fits_of
+from arena.agents.checkpoints.layers import Layers
 from arena.agents.checkpoints.refusals import misfit
 from arena.agents.checkpoints.request import Fit, Request, action_size
 from arena.errors import BadInput, MissingOption
@@ -52,8 +53,10 @@ class Graph(ABC):
     head_size: int | None = None
     """Of its widest output, if the file declares that."""
     parameters: int
+    kernel_parameters: int
+    """Those of its convolutions, which are used again at each cell."""
     repeatable: bool = False
-    device: str
+    device: str = "cpu"
 
     @abstractmethod
     def call(self, inputs: Sequence[Array]) -> list[Array]:
@@ -65,6 +68,14 @@ class Graph(ABC):
 
         An input without a batch axis gets one in front. The caller checks each guess.
         """
+
+    def as_layers(self, observation: Wire, outputs: Sequence[int]) -> Layers | None:
+        """For a model with that one input, if it is plain enough. The caller checks them."""
+        return None
+
+    @abstractmethod
+    def on_gpu(self, *, half: bool) -> "Graph | None":
+        """A second copy, if there is a GPU. The caller checks that it works."""
 
 
 def position_of(names: list[str], wanted: str, option: str) -> int:

@@ -1,5 +1,6 @@
 """Runs an ONNX file with ONNX Runtime, which is never left to open a file itself."""
 
+import copy
 import math
 import os
 from collections.abc import Iterator, Sequence
@@ -11,8 +12,10 @@ import numpy as np
 
 from arena.agents.checkpoints.graphs.graph import STATE_NAME, Call, Graph, Port, Wire
 from arena.agents.checkpoints.graphs.onnx_batching import batched_models, parts_of
+from arena.agents.checkpoints.graphs.onnx_layers import as_layers, varying_nodes
 from arena.agents.checkpoints.graphs.onnx_messages import messages as onnx
 from arena.agents.checkpoints.graphs.reader import read_graph
+from arena.agents.checkpoints.layers import Layers
 from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.request import Request
 from arena.agents.layout import check_size
@@ -20,6 +23,7 @@ from arena.errors import UnreadableAgent
 from arena.games.arrays import Array
 
 RANDOM_OPERATORS = ("Random", "Multinomial", "Bernoulli", "Dropout")
+CUDA = "CUDAExecutionProvider"
 INPUT_TYPES = {
     "FLOAT": "float32",
     "DOUBLE": "float64",
@@ -40,16 +44,15 @@ class OnnxGraph(Graph):
     def __init__(self, request: Request, data: bytes) -> None:
         self._model = model = onnx.ModelProto.FromString(data)
         self._last_inputs: Sequence[Array] = []
-        self._on_gpu = request.options.device != "cpu"
         tensors = list(parts_of(model, onnx.TensorProto))
         _take_in_side_files(request, tensors)
         self.parameters = sum(math.prod(tensor.dims) for tensor in tensors)
+        self.kernel_parameters = sum(math.prod(t.dims) for t in tensors if len(t.dims) == 4)
         self.repeatable = not any(
             node.op_type.startswith(RANDOM_OPERATORS) or node.domain not in ("", "ai.onnx")
             for node in parts_of(model, onnx.NodeProto)
         )
         self._session = session = self._open(model)
-        self.device = "cuda" if "CUDAExecutionProvider" in session.get_providers() else "cpu"
         self.output_names = [
             output.name for output in session.get_outputs() if output.type.startswith("tensor")
         ]
@@ -78,6 +81,32 @@ class OnnxGraph(Graph):
                 yield partial(self._run, session, names)
         yield partial(self._run, self._session, names)
 
+    def as_layers(self, observation: Wire, outputs: Sequence[int]) -> Layers | None:
+        source, names = observation.port.name, [self.output_names[n] for n in outputs]
+        if not self.repeatable or observation.port.shape[1:] != observation.shape:
+            return None
+        nodes = varying_nodes(self._model.graph, source, names)
+        used = {name for node in nodes for name in (*node.input, node.output[0])} - {"", source}
+        traced = onnx.ModelProto()
+        traced.CopyFrom(self._model)
+        del traced.graph.output[:]
+        for name in used:
+            traced.graph.output.add(name=name)
+        example = np.zeros((1, *observation.shape), observation.port.dtype)
+        values = dict(zip(used, self._run(self._open(traced), list(used), [example]), strict=True))
+        return as_layers(nodes, source, names, values | {source: example})
+
+    def on_gpu(self, *, half: bool) -> Graph | None:
+        """ONNX Runtime computes in the file's own types, so `half` changes nothing."""
+        import onnxruntime
+
+        if CUDA not in onnxruntime.get_available_providers():
+            return None
+        twin = copy.copy(self)
+        twin.device = "cuda"
+        twin._session = twin._open(self._model)
+        return twin if CUDA in twin._session.get_providers() else None
+
     def _run(self, session: Any, names: list[str], inputs: Sequence[Array]) -> list[Array]:
         feed = {port.name: values for port, values in zip(self.inputs, inputs, strict=True)}
         return list(session.run(names, feed))
@@ -91,9 +120,9 @@ class OnnxGraph(Graph):
         # Its errors are raised as well, and failed guesses at a batched form are no news.
         settings.log_severity_level = 4
         providers: list[Any] = ["CPUExecutionProvider"]
-        if self._on_gpu and "CUDAExecutionProvider" in onnxruntime.get_available_providers():
+        if self.device == "cuda":
             onnxruntime.preload_dlls()
-            providers.insert(0, ("CUDAExecutionProvider", {"use_tf32": 0}))
+            providers.insert(0, (CUDA, {"use_tf32": 0}))
         return onnxruntime.InferenceSession(model.SerializeToString(), settings, providers)
 
 

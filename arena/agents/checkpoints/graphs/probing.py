@@ -1,22 +1,23 @@
 """A module records no shapes, so each input that the game could give is tried on it."""
 
-import io
 import math
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 import torch
 
-from arena.agents.checkpoints.devices import torch_device
+from arena.agents.checkpoints.devices import CPU
 from arena.agents.checkpoints.fitting import candidates, channels_first
 from arena.agents.checkpoints.graphs.forward import Arguments, Forward, Shape, Slot, plain
-from arena.agents.checkpoints.graphs.graph import STATE_NAME, Graph, Port
+from arena.agents.checkpoints.graphs.graph import STATE_NAME, Port
 from arena.agents.checkpoints.graphs.reader import read_graph
-from arena.agents.checkpoints.graphs.torch_graph import FLOAT, TorchGraph, leaves
+from arena.agents.checkpoints.graphs.relocating import open_script
+from arena.agents.checkpoints.graphs.torch_graph import FLOAT, Placed, TorchGraph, leaves
 from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.refusals import describe_game, games_that_fit
 from arena.agents.checkpoints.request import Fit, Request, action_size, head_sizes
@@ -51,18 +52,16 @@ class _Form:
         return ROWS if self.batch == (None,) else 1
 
 
-def probe_module(
-    request: Request, module: torch.nn.Module, format: str, device: torch.device
-) -> TorchGraph:
+def probe_module(request: Request, placed: Placed, format: str) -> TorchGraph:
     """Also tells the request what the module shows of its input."""
-    return _Probe(request, module, format, device).graph()
+    return _Probe(request, placed, format).graph()
 
 
 class _Probe:
-    def __init__(
-        self, request: Request, module: torch.nn.Module, format: str, device: torch.device
-    ) -> None:
-        self.request, self.module, self.format, self.device = request, module, format, device
+    def __init__(self, request: Request, placed: Placed, format: str) -> None:
+        self.request, self.placed, self.format = request, placed, format
+        self.module, self.device = placed.module, placed.device
+        module = self.module
         if getattr(module.forward, "__name__", "") == "_forward_unimplemented":
             kind = type(module).__name__
             raise IncompatibleAgent(
@@ -85,7 +84,7 @@ class _Probe:
             self._rule_out_values(form)
         graph = self._graph(form := self._widest(form))
         graph.call(self._inputs(form))
-        graph.parameters = sum(each.numel() for each in self.parameters.values())
+        graph.count(self.parameters.values())
         options = self.request.options
         if any(name.endswith("gaussian") for name in graph.output_names) and not options.output:
             self.request.options = options.model_copy(update={"output": "gaussian"})
@@ -115,12 +114,12 @@ class _Probe:
         slots = form.slots
         choices = getattr(form.fit.role.actions, "choices", ())
 
-        def function(inputs: list[torch.Tensor]) -> Any:
+        def function(module: Any, inputs: list[torch.Tensor]) -> Any:
             seen = inputs[0] if form.step_axis is None else inputs[0].unsqueeze(form.step_axis)
-            return plain(self.module(seen, **_filled(form.arguments, iter(inputs[1:]))), choices)
+            return plain(module(seen, **_filled(form.arguments, iter(inputs[1:]))), choices)
 
         types = [form.dtype, *(form.mask_type if each.is_mask else self.floats for each in slots)]
-        graph = TorchGraph(self.format, function, types, self.device)
+        graph = TorchGraph(self.format, self.placed, function, types)
         graph.inputs = [Port(self.forward.observation, (*form.batch, *form.shape), FLOAT)]
         graph.inputs += [Port(slot.name, slot.shape, FLOAT) for slot in slots]
         return graph
@@ -261,12 +260,12 @@ def _filled(nesting: Any, values: Iterator[torch.Tensor]) -> Any:
 def read_script(request: Request, data: bytes) -> Checkpoint:
     """Loading TorchScript can run code, so only a child does it."""
     with warnings.catch_warnings(action="ignore"):
-        graph = _open_script(request, data, torch_device(request.options.device))
+        graph = probe_script(request, data)
     return read_graph(request, graph)
 
 
-def _open_script(request: Request, data: bytes, device: torch.device) -> Graph:
-    module = torch.jit.load(io.BytesIO(data), map_location=device).eval()
+def probe_script(request: Request, data: bytes) -> TorchGraph:
+    module = open_script(data, CPU)
     if not hasattr(module, "forward"):
         raise UnreadableAgent(
             f"{request.name} has no `forward` method. Trace or script a module whose `forward` "
@@ -279,4 +278,4 @@ def _open_script(request: Request, data: bytes, device: torch.device) -> Graph:
             "TorchScript the observation and the mask as separate tensors. Save it that way, or "
             "with torch.export or ONNX, which may take a dict."
         )
-    return probe_module(request, module, "torchscript", device)
+    return probe_module(request, Placed(module, reopen=partial(open_script, data)), "torchscript")

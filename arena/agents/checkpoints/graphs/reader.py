@@ -1,5 +1,7 @@
 """Reads a model by trying it: wires its inputs and outputs, and checks its mask."""
 
+import math
+
 import numpy as np
 
 from arena.agents.checkpoints.assembly import assemble_checkpoint
@@ -25,6 +27,7 @@ from arena.agents.checkpoints.graphs.outputs import (
     find_value,
     pair_states,
 )
+from arena.agents.checkpoints.graphs.placing import Wired, place
 from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.options import NETWORK_OPTIONS
 from arena.agents.checkpoints.refusals import misfit
@@ -69,7 +72,8 @@ def read_graph(request: Request, graph: Graph) -> Checkpoint:
     _check_mask(request, fit, wires, as_saved, index)
     free = [n for n in range(len(trials)) if n != index and n not in states]
     value = find_value(request, graph.output_names, trials, free) if request.wants_value else []
-    call, batching = fastest_call(request, graph, fit, wires, as_saved, [index, *value, *states])
+    wanted = [index, *value, *states]
+    call, batching = fastest_call(request, graph, fit, wires, as_saved, wanted)
     has_critic = any(trials[n].shape[1] == 1 for n in free)
     is_policy = has_critic or POLICY_NAME.search(graph.output_names[index])
     checkpoint = assemble_checkpoint(
@@ -86,6 +90,9 @@ def read_graph(request: Request, graph: Graph) -> Checkpoint:
     spec.parameters, spec.repeatable = graph.parameters, graph.repeatable
     spec.details = {"batching": batching, "device": graph.device}
     checkpoint.run = runner(call, wires, has_value=bool(value))
+    cells = math.prod(sorted(fit.view.shape)[-2:])
+    spec.multiply_adds = graph.parameters + graph.kernel_parameters * (cells - 1)
+    place(checkpoint, Wired(graph, fit, wires, batch, wanted))
     return checkpoint
 
 

@@ -1,22 +1,44 @@
 """Runs torch modules, and opens torch.export files, which can run code: only a child does it."""
 
-import io
+import copy
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import torch
 
-from arena.agents.checkpoints.devices import torch_device
+from arena.agents.checkpoints.devices import (
+    CPU,
+    Redirect,
+    arithmetic,
+    find_gpu,
+    tensor_on,
+    use_one_thread,
+)
 from arena.agents.checkpoints.graphs.graph import Call, Graph, Port, Wire
 from arena.agents.checkpoints.graphs.reader import read_graph
+from arena.agents.checkpoints.graphs.relocating import open_program
 from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.request import Request
 from arena.games.arrays import Array
 
 FLOAT = np.dtype(np.float32)
 Steps = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A module on a device."""
+
+    module: Any
+    device: torch.device = CPU
+    reopen: Callable[[torch.device], Any] | None = None
+    """Gives a copy on another device. None for a module that has to stay where it is."""
+    redirected: bool = False
+    """It is an author's class, whose code may name another device."""
 
 
 class TorchGraph(Graph):
@@ -26,16 +48,35 @@ class TorchGraph(Graph):
     def __init__(
         self,
         format: str,
-        function: Callable[[list[torch.Tensor]], Any],
+        placed: Placed,
+        function: Callable[[Any, list[torch.Tensor]], Any],
         types: list[torch.dtype],
-        device: torch.device,
     ) -> None:
-        """`types` are those of the inputs, since NumPy lacks some of torch's."""
-        self.format, self.device = format, device.type
-        self._function, self._types, self._device = function, types, device
+        """`function` calls the module. `types` are the inputs', since NumPy lacks some."""
+        use_one_thread()
+        self.format, self.device, self._half = format, placed.device.type, False
+        self._placed, self._function, self._types = placed, function, types
+
+    def count(self, weights: Iterable[torch.Tensor]) -> None:
+        sizes = [(each.numel(), each.ndim) for each in weights]
+        self.parameters = sum(size for size, _ in sizes)
+        self.kernel_parameters = sum(size for size, axes in sizes if axes == 4)
+
+    def on_gpu(self, *, half: bool) -> Graph | None:
+        return self.moved(gpu, half=half) if self._placed.reopen and (gpu := find_gpu()) else None
+
+    def moved(self, device: torch.device, *, half: bool = False) -> "TorchGraph":
+        assert self._placed.reopen is not None
+        twin = copy.copy(self)
+        with warnings.catch_warnings(action="ignore"):
+            twin._placed = replace(self._placed, module=self._placed.reopen(device), device=device)
+        twin.device, twin._half = device.type, half
+        return twin
 
     def _outputs(self, *inputs: torch.Tensor) -> list[torch.Tensor]:
-        found = leaves(self._function(list(inputs)))
+        placed = self._placed
+        with Redirect(placed.device) if placed.redirected else nullcontext():
+            found = leaves(self._function(placed.module, list(inputs)))
         named = [(path, leaf) for path, leaf in found if isinstance(leaf, torch.Tensor)]
         self.output_names = [
             _name(path) or (str(n) if n else self.first_output) for n, (path, _) in enumerate(named)
@@ -43,12 +84,15 @@ class TorchGraph(Graph):
         return [leaf for _, leaf in named]
 
     def _run(self, function: Callable[..., Any], inputs: Sequence[Array]) -> list[Array]:
+        device = self._placed.device
+        # Copies, since a module may write to what it is given.
         tensors = [
-            torch.tensor(values, dtype=dtype, device=self._device)
+            tensor_on(device, values.copy() if device == CPU else values, dtype)
             for values, dtype in zip(inputs, self._types, strict=True)
         ]
         # The optimiser would recompile for each of the many batch sizes, and change the rounding.
-        with torch.no_grad(), torch.jit.optimized_execution(False):  # type: ignore[attr-defined]
+        unoptimised = torch.jit.optimized_execution(False)  # type: ignore[attr-defined]
+        with torch.no_grad(), unoptimised, arithmetic(device, half=self._half):
             outputs = [output.cpu() for output in function(*tensors)]
         return [(each.half() if each.dtype == torch.bfloat16 else each).numpy() for each in outputs]
 
@@ -94,15 +138,13 @@ def _name(path: Steps) -> str:
 
 def read_exported(request: Request, data: bytes) -> Checkpoint:
     with warnings.catch_warnings(action="ignore"):
-        graph = _open_exported(data, torch_device(request.options.device))
+        graph = open_exported(data)
     return read_graph(request, graph)
 
 
-def _open_exported(data: bytes, device: torch.device) -> Graph:
-    from torch.export.passes import move_to_device_pass
-
-    program = move_to_device_pass(torch.export.load(io.BytesIO(data)), device)
-    module = program.module(check_guards=False)
+def open_exported(data: bytes) -> TorchGraph:
+    program = open_program(data, CPU)
+    placed = Placed(_callable(program), reopen=lambda device: _callable(open_program(data, device)))
     examples = {node.name: node.meta.get("val") for node in program.graph.nodes}
     # A constant argument, such as `deterministic=True`, is listed by its value.
     arguments = [
@@ -111,15 +153,15 @@ def _open_exported(data: bytes, device: torch.device) -> Graph:
     ]
     places = [n for n, each in enumerate(arguments) if isinstance(each, torch.Tensor)]
 
-    def function(inputs: list[torch.Tensor]) -> Any:
+    def function(module: Any, inputs: list[torch.Tensor]) -> Any:
         given = dict(zip(places, inputs, strict=True))
         flat = [given.get(n, each) for n, each in enumerate(arguments)]
         positional, keywords = program.call_spec.in_spec.unflatten(flat)
         return module(*positional, **keywords)
 
     tensors = {str(program.graph_signature.user_inputs[n]): arguments[n] for n in places}
-    graph = TorchGraph("torch_export", function, [each.dtype for each in tensors.values()], device)
-    graph.parameters = sum(each.numel() for each in program.state_dict.values())
+    graph = TorchGraph("torch_export", placed, function, [each.dtype for each in tensors.values()])
+    graph.count(program.state_dict.values())
     graph.inputs = [
         Port(
             name,
@@ -129,3 +171,13 @@ def _open_exported(data: bytes, device: torch.device) -> Graph:
         for name, each in tensors.items()
     ]
     return graph
+
+
+def _callable(program: torch.export.ExportedProgram) -> torch.nn.Module:
+    """Without its checks of types and devices, which hold only as it was exported."""
+    module = program.module(check_guards=False)
+    check = torch.ops.aten._assert_tensor_metadata.default
+    for node in module.graph.find_nodes(op="call_function", target=check):
+        module.graph.erase_node(node)
+    module.recompile()
+    return module
