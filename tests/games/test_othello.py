@@ -1,4 +1,5 @@
 import numpy as np
+import pyspiel
 import pytest
 
 from arena.engine.replay import positions
@@ -17,12 +18,19 @@ def outcome(state):
     return min(outcomes) if state.current_player() else max(outcomes)
 
 
+def library_state(position):
+    state = pyspiel.load_game("othello").new_initial_state()
+    for action in position.batch.history[0, : position.turn]:
+        state.apply_action(action)
+    return state
+
+
 def test_the_searcher_knows_the_legal_moves_and_solves_endings():
     game = load_game("othello")
     record, solved = record_of(game, episodes=6), 0
     for index in range(len(record)):
         for position in positions(game, record.episode(index)):
-            state = position.batch.states[0]
+            state = library_state(position)
             empty = "".join(position.batch.frame(0, [])["grid"]).count(".")
             if not position.movers or (empty > 6 and position.turn % 7):
                 continue
@@ -38,14 +46,23 @@ def test_the_searcher_knows_the_legal_moves_and_solves_endings():
     assert solved > 20
 
 
-def test_names_and_discs_are_the_librarys():
+def test_every_position_is_the_librarys():
     game = load_game("othello")
-    record = record_of(game, episodes=20)
+    record = record_of(game, episodes=40)
+    assert PASS in record.actions
     assert np.array_equal(np.sign(record.metrics["discs"] @ [1, -1]), record.returns[:, 0])
-    for position in positions(game, record.episode(0)):
-        for seat in position.movers:
-            moves, state = position.batch.text(0, seat).moves, position.batch.states[0]
-            assert moves == {a: state.action_to_string(a) for a in state.legal_actions()}
+    for index in range(len(record)):
+        for position in positions(game, record.episode(index)):
+            batch, state = position.batch, library_state(position)
+            assert list(position.movers) == [state.current_player()] * (not state.is_terminal())
+            assert batch.returns(ONLY)[0].tolist() == state.returns()
+            for seat in range(2):
+                tensor = batch.observe("openspiel", ONLY, np.array([seat]))
+                assert tensor.ravel().tolist() == state.observation_tensor(seat)
+                (recalled,) = batch.observe("information_state", ONLY, np.array([seat]))
+                assert recalled == state.information_state_string(seat)
+            names = {action: state.action_to_string(action) for action in state.legal_actions()}
+            assert batch.text(0, position.turn % 2).moves == names
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from arena.games.arrays import Ints, Keys
+from arena.games.arrays import Bools, Ints, Keys
 
 PASS = 64
 WIN = 100_000
@@ -51,6 +51,39 @@ def _play(own: int, other: int, disc: int) -> tuple[int, int]:
         if (down >> STRIDES[line]) & own:
             flipped |= down
     return other ^ flipped, own | flipped | disc
+
+
+@njit(cache=True, nogil=True)
+def legal_moves(squares: Keys) -> Bools:
+    legal = np.empty((len(squares), PASS + 1), np.bool_)
+    for row, free in enumerate(squares):
+        for square in range(PASS):
+            legal[row, square] = (free & BITS[square]) != 0
+        legal[row, PASS] = free == 0
+    return legal
+
+
+@njit(cache=True, nogil=True)
+def place(
+    discs: Keys,
+    squares: Keys,
+    history: Ints,
+    plies: Ints,
+    to_move: Bools,
+    episodes: Ints,
+    actions: Ints,
+) -> None:
+    for row, episode in enumerate(episodes):
+        seat = plies[episode] & 1
+        own, other, action = discs[episode, seat], discs[episode, 1 - seat], actions[row, seat]
+        if action != PASS:
+            other, own = _play(own, other, BITS[action])
+        discs[episode, seat], discs[episode, 1 - seat] = own, other
+        history[episode, plies[episode]] = action
+        plies[episode] += 1
+        squares[episode] = _moves(other, own)
+        to_move[episode, seat] = False
+        to_move[episode, 1 - seat] = squares[episode] != 0 or _moves(own, other) != 0
 
 
 @njit("i8(u8)", cache=True, nogil=True)

@@ -14,6 +14,7 @@ import torch
 from torch import nn
 
 from arena.agents.checkpoints.formats import find_model, read_checkpoint
+from arena.agents.checkpoints.graphs.onnx_graph import OnnxGraph
 from arena.agents.checkpoints.options import CheckpointOptions
 from arena.errors import BadInput, IncompatibleAgent, MissingOption, UnreadableAgent
 from arena.games.decisions import Fault
@@ -36,6 +37,12 @@ from tests.support.file_agents import (
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 
 ONE_BOARD = torch.zeros(1, *BOARD)
+
+
+@pytest.fixture(autouse=True)
+def never_rebuilt(monkeypatch):
+    """These small networks stand for those that only their own library can run."""
+    monkeypatch.setattr(OnnxGraph, "as_layers", lambda *_: None)
 
 
 class Wrapped(nn.Module):

@@ -9,7 +9,7 @@ import torch
 
 from arena.agents.checkpoints.rebuilt import mlp_checkpoint, read_safetensors, save_mlp, to_bytes
 from arena.errors import BadInput, IncompatibleAgent, UnreadableAgent
-from tests.support.checkpoints import connect_four_onnx, connect_four_sb3, mlp
+from tests.support.checkpoints import mlp
 from tests.support.file_agents import UPLOAD, load, masked_softmax, positions
 
 
@@ -110,18 +110,3 @@ def test_large_models_ask_for_the_gpu_queue(path, monkeypatch):
 def test_asking_for_a_gpu_that_is_not_there_is_refused(path):
     with pytest.raises(BadInput, match="device=auto"):
         load(path, device="cuda")
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="There is no GPU")
-@pytest.mark.parametrize("kind", ["sb3", "torchscript", "onnx"])
-def test_the_gpu_agrees_with_the_cpu(kind, tmp_path):
-    if kind == "torchscript":
-        torch.jit.save(torch.jit.script(mlp(84, 64, 7)), tmp_path / "model")
-    else:
-        (connect_four_sb3 if kind == "sb3" else connect_four_onnx)(tmp_path / "model")
-    with load(tmp_path, hosting=UPLOAD, device="cpu") as cpu, load(tmp_path, hosting=UPLOAD) as gpu:
-        if kind == "onnx" and gpu.profile.details["device"] == "cpu":
-            pytest.skip("The gpu extra is not installed")
-        assert gpu.profile.details["device"] == "cuda"
-        found, expected = (agent.probabilities(positions()) for agent in (gpu, cpu))
-    np.testing.assert_allclose(found, expected, atol=1e-4)

@@ -90,8 +90,8 @@ def test_it_visits_what_a_plain_search_visits(name, after, tmp_path):
 
 def test_all_episodes_leaves_share_a_batch_and_none_sways_another(tmp_path, monkeypatch):
     path, rows = exported(sharpen(PolicyAndValue(84, 7)), tmp_path, 6, 7, 2), []
-    call = ChildModel._call
-    monkeypatch.setattr(ChildModel, "_call", lambda m, x, *r: rows.append(len(x)) or call(m, x, *r))
+    call = ChildModel._run
+    monkeypatch.setattr(ChildModel, "_run", lambda m, x, *r: rows.append(len(x)) or call(m, x, *r))
     decisions = positions(count=50, moves=4)
     with load(path, search="puct", simulations=10, mode="sample") as agent:
         together = agent.probabilities(decisions)
