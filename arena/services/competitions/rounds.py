@@ -153,6 +153,9 @@ def _load_for(attempt: Attempt, phase: Phase, agent: Agent, game: Game) -> str |
         if isinstance(error, StoreUnavailable) or machines_trouble:
             raise
         return f"{agent.name} could not be loaded for {game.name}: {str(error)[:300]}"
+    with site.database.reading() as db:
+        admitted = db.scalars(select(Entry.profile).filter_by(agent_id=agent.id)).all()
+    profile.needs_gpu = any(each and each.needs_gpu for each in admitted)
     entry = {"agent_id": agent.id, "game": game.key, "on_ladder": False, "profile": profile}
     blob = site.blobs.put(rebuilt) if rebuilt else None
     attempt.persist(partial(_store, phase=phase, game=game, entry={**entry, "rebuilt": blob}))
