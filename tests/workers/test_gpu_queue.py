@@ -41,7 +41,7 @@ def test_only_an_agent_that_asks_is_admitted_on_the_gpu(arena, script):
     asking = arena.upload(script, name="asking", device="cuda")
     assert queues(arena, "admit") == {"gpu"}
     assert arena.admitted(asking)["entries"][0]["details"]["device"] == "cuda"
-    match = arena.post("/matches", game="connect_four", agents=[asking["id"], "random"], episodes=4)
+    match = arena.post("/matches", game="connect_four", agents=[asking["id"], "house-random"], episodes=4)
     assert queues(arena, "play") == {"gpu"}
     arena.work()
     assert not any(arena.get(f"/matches/{match['id']}")["result"]["agents"][0]["faults"].values())
@@ -51,7 +51,7 @@ def test_its_faults_on_a_worker_without_the_gpu_are_not_rated(arena, script, mon
     agent = arena.admitted(arena.upload(script, device="cuda"))
     monkeypatch.setenv(gpus.VISIBLE, "")
     with pytest.raises(AgentUnavailable, match="admitted on a GPU"):
-        arena.played("connect_four", agent["id"], "random", episodes=4)
+        arena.played("connect_four", agent["id"], "house-random", episodes=4)
 
 
 def test_asking_for_a_gpu_that_no_worker_sees_earns_no_excuse(arena, script, monkeypatch):
