@@ -5,6 +5,7 @@ import sys
 
 NAMES = (
     "throughput",
+    "residual",
     "kernels",
     "server",
     "fairness",

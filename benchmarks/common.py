@@ -12,12 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from arena.agents.checkpoints.options import Activation
 from arena.games.arrays import Array
 
 CONNECT_FOUR_WIDTHS = (84, 64, 64, 7)
 ROUNDS = 5
 
-Layers = list[tuple[Array, Array]]
+Layers = Sequence[tuple[Array, Array]]
 
 
 def use_one_thread() -> None:
@@ -42,22 +43,25 @@ def random_layers(widths: Sequence[int], seed: int) -> Layers:
     ]
 
 
-def save_network(path: Path, layers: Layers, view: str) -> Path:
+def save_network(path: Path, layers: Layers, view: str, activation: Activation = "tanh") -> Path:
     from arena.agents.checkpoints.rebuilt import save_mlp
 
     weights, biases = zip(*layers, strict=True)
-    save_mlp(path, weights, biases, activation="tanh", view=view)
+    save_mlp(path, weights, biases, activation=activation, view=view)
     return path
 
 
-def torch_network(layers: Layers) -> Any:
+def torch_network(layers: Layers, activation: Activation = "tanh") -> Any:
     import torch
 
     modules: list[torch.nn.Module] = []
     for weight, bias in layers:
         linear = torch.nn.Linear(weight.shape[1], weight.shape[0])
         linear.load_state_dict({"weight": torch.from_numpy(weight), "bias": torch.from_numpy(bias)})
-        modules += [linear, torch.nn.Tanh()]
+        modules += [
+            linear,
+            {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU, "silu": torch.nn.SiLU}[activation](),
+        ]
     return torch.nn.Sequential(*modules[:-1]).requires_grad_(False)
 
 
@@ -66,7 +70,7 @@ def run_arena(*arguments: object) -> Any:
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 
-def play_rate(game: str, agents: Sequence[Path], episodes: int) -> float:
+def play_rate(game: str, agents: Sequence[Path | str], episodes: int) -> float:
     """The moves a second that `arena play` reports: records, fault checks and seeding are on."""
     result = run_arena("play", game, *agents, "--episodes", episodes, "--seed", 0)
     return float(result["moves"] / result["seconds"])

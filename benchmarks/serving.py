@@ -1,11 +1,12 @@
 """Real arenas for the benchmarks: on one machine, or on PostgreSQL, Redis and Celery."""
 
+import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,14 +34,15 @@ class Arena:
     def get(self, path: str) -> Any:
         return self.client.get(f"/api/v1{path}").raise_for_status().json()
 
-    def submit(self, path: Path) -> str:
+    def submit(self, path: Path, options: Mapping[str, str] | None = None) -> str:
         files = {"file": (path.name, path.read_bytes())}
-        answer = self.client.post("/api/v1/agents", data={"game": GAME}, files=files)
+        data = {"game": GAME, "options": json.dumps(options or {})}
+        answer = self.client.post("/api/v1/agents", data=data, files=files)
         return str(answer.raise_for_status().json()["id"])
 
-    def upload(self, paths: Sequence[Path]) -> list[str]:
+    def upload(self, paths: Sequence[Path], options: Mapping[str, str] | None = None) -> list[str]:
         """The agents' ids, once they are admitted."""
-        agent_ids = [self.submit(path) for path in paths]
+        agent_ids = [self.submit(path, options) for path in paths]
         for agent_id in agent_ids:
             self.wait_for_status(f"/agents/{agent_id}", "active")
         return agent_ids

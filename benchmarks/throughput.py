@@ -1,19 +1,19 @@
 """`arena play` between two small networks on one core, beside the loops that people write.
 
-Run with `python -m benchmarks.throughput`. The Pgx row needs the `benchmarks` extra.
+Run with `python -m benchmarks.throughput`. The Pgx rows need the `benchmarks` extra.
 """
 
-import importlib.util
 import tempfile
 import time
 from collections.abc import Sequence
-from importlib import import_module
+from functools import partial
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 import numpy as np
 
+from arena.agents.checkpoints.options import Activation
+from benchmarks import pgx_peers
 from benchmarks.common import (
     CONNECT_FOUR_WIDTHS,
     Layers,
@@ -25,9 +25,10 @@ from benchmarks.common import (
     torch_network,
     use_one_core,
 )
+from benchmarks.networks import save
 
 LOOP_SECONDS = 2.0
-PGX_BATCH = 4096
+LEDUC_WIDTHS = (30, 64, 64, 3)
 
 
 def sample_move(network: Any, observation: Any, mask: Any, generator: np.random.Generator) -> int:
@@ -76,76 +77,51 @@ def openspiel_loop(name: str, policies: Sequence[Layers]) -> float:
     return moves / (time.perf_counter() - started)
 
 
-def pgx_batches(policies: Sequence[Layers]) -> float:
-    """Episodes in one compiled loop. Only the network to move runs; only live moves count."""
-    jax, pgx = import_module("jax"), import_module("pgx")
-    game, jnp = pgx.make("connect_four"), jax.numpy
-
-    def move(state: Any, layers: Layers, key: Any) -> tuple[Any, Any]:
-        values = state.observation.reshape(PGX_BATCH, -1).astype(jnp.float32)
-        for weight, bias in layers[:-1]:
-            values = jnp.tanh(values @ weight.T + bias)
-        logits = jnp.where(state.legal_action_mask, values @ layers[-1][0].T + layers[-1][1], -1e9)
-        actions = jax.random.categorical(key, logits)
-        return jax.vmap(game.step)(state, actions), (~state.terminated).sum()
-
-    def both_move(carried: tuple[Any, Any, Any]) -> tuple[Any, Any, Any]:
-        state, key, moves = carried
-        for layers in policies:
-            key, own = jax.random.split(key)
-            state, live = move(state, layers, own)
-            moves += live
-        return state, key, moves
-
-    def episodes(key: Any) -> Any:
-        start = (jax.vmap(game.init)(jax.random.split(key, PGX_BATCH)), key, 0)
-        return jax.lax.while_loop(lambda carried: ~carried[0].terminated.all(), both_move, start)[2]
-
-    compiled = jax.jit(episodes)
-    compiled(jax.random.key(0)).block_until_ready()
-    started = time.perf_counter()
-    moves = sum(int(compiled(jax.random.key(seed))) for seed in range(1, 16))
-    return moves / (time.perf_counter() - started)
-
-
-def forward_passes(path: Path) -> float:
-    """Arena's own network alone, on batches of the size that it is given in play."""
-    from arena.agents.loading import load_agent
-    from arena.agents.spec import parse_spec
-    from arena.games.registry import load_game
-
-    network = vars(load_agent(parse_spec(str(path)), load_game("connect_four")))["model"].networks[
-        0
+def saved(
+    folder: str, policies: Sequence[Layers], view: str, activation: Activation = "tanh"
+) -> list[Path]:
+    return [
+        save_network(Path(folder, f"{view}{n}.safetensors"), layers, view, activation)
+        for n, layers in enumerate(policies)
     ]
-    boards = (np.random.default_rng(0).random((4096, 84)) < 0.15).astype(np.float32)
-    network(boards)
-    started = time.perf_counter()
-    for _ in range(500):
-        network(boards)
-    return 500 * len(boards) / (time.perf_counter() - started)
 
 
-def saved(folder: str, policies: Sequence[Layers], view: str) -> list[Path]:
-    paths = [Path(folder, f"{view}{index}.safetensors") for index in range(len(policies))]
-    return [save_network(path, layers, view) for path, layers in zip(paths, policies, strict=True)]
+def exported(folder: str, policies: Sequence[Layers], activation: Activation) -> list[Path]:
+    return [
+        save(torch_network(layers, activation), Path(folder, f"{n}.onnx"), layers[0][0].shape[1:])
+        for n, layers in enumerate(policies)
+    ]
 
 
-def connect_four(folder: str) -> None:
+def connect_four(folder: str, activation: Activation, *, beside_pgx: bool) -> None:
     policies = [random_layers(CONNECT_FOUR_WIDTHS, seed) for seed in range(2)]
-    files = saved(folder, policies, "pettingzoo")
-    ours, loop, bare, *pgx = in_turn(
-        lambda: play_rate("connect_four", files, 250_000),
-        lambda: pettingzoo_loop(policies),
-        lambda: forward_passes(files[0]),
-        *([lambda: pgx_batches(policies)] if importlib.util.find_spec("pgx") else []),
-    )
-    compare("Connect Four, PettingZoo loop", ours, loop, 300)
-    if pgx:
-        compare("Connect Four, Pgx", ours, pgx[0], 2)
-    else:
-        print("Connect Four, Pgx: not run, since Pgx is not installed.")
-    share = median(own / other for own, other in zip(ours, bare, strict=True))
-    print(f"Connect Four: {share:.0%} of the bare forward pass ({median(bare):,.0f} a second)")
+    formats = {
+        "rebuilt": saved(folder, policies, "pettingzoo", activation),
+        "ONNX": exported(folder, policies, activation),
+    }
+    peers = {("PettingZoo loop", 300): lambda: pettingzoo_loop(policies)}
+    if beside_pgx:
+        seats = [pgx_peers.sampling(layers, activation) for layers in policies]
+        peers["Pgx", 3] = pgx_peers.fastest("connect_four", seats)
+    own = [partial(play_rate, "connect_four", files, 150_000) for files in formats.values()]
+    rates = in_turn(*own, *peers.values())
+    for format, ours in zip(formats, rates, strict=False):
+        for (peer, target), theirs in zip(peers, rates[len(own) :], strict=True):
+            compare(f"Connect Four, {activation}, {format}, {peer}", ours, theirs, target)
+
+
+def othello() -> None:
+    peer = pgx_peers.fastest("othello", [pgx_peers.sampling()], pgx_peers.BATCHES[:-1])
+    ours, theirs = in_turn(lambda: play_rate("othello", ["random"], 50_000), peer)
+    compare("Othello, random moves, Pgx", ours, theirs, 2)
+
+
+def leduc_in_a_child(folder: str) -> None:
+    """With SiLU, the ONNX file is not one that Arena rebuilds."""
+    policies = [random_layers(LEDUC_WIDTHS, seed) for seed in range(2)]
+    files = (exported(folder, policies, "silu"), saved(folder, policies, "openspiel"))
+    onnx, rebuilt = in_turn(*(partial(play_rate, "leduc_poker", each, 500_000) for each in files))
+    compare("Leduc, ONNX in a child, beside a rebuilt network", onnx, rebuilt, 0.5)
 
 
 def beside_openspiel(
@@ -163,8 +139,12 @@ def beside_openspiel(
 def main() -> None:
     use_one_core()
     with tempfile.TemporaryDirectory() as folder:
-        connect_four(folder)
-        beside_openspiel(folder, "leduc_poker", (30, 64, 64, 3), 1_000_000, target=200)
+        if beside_pgx := pgx_peers.installed("pgx"):
+            othello()
+        connect_four(folder, "relu", beside_pgx=beside_pgx)
+        connect_four(folder, "tanh", beside_pgx=beside_pgx)
+        leduc_in_a_child(folder)
+        beside_openspiel(folder, "leduc_poker", LEDUC_WIDTHS, 1_000_000, target=200)
         beside_openspiel(folder, "openspiel:connect_four", (126, 64, 64, 7), 30_000, target=20)
 
 

@@ -1,5 +1,7 @@
 """The `arena` command. Commands import what they need when run, so that `--help` is instant."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable
 
@@ -78,6 +80,8 @@ app.add_typer(users.app, name="users", rich_help_panel="Running a server")
 
 
 def main() -> None:
+    # Python would otherwise go through all that the imports made, only to exit.
+    atexit.register(gc.freeze)
     show_notices()
     try:
         app()

@@ -41,7 +41,9 @@ def test_only_an_agent_that_asks_is_admitted_on_the_gpu(arena, script):
     asking = arena.upload(script, name="asking", device="cuda")
     assert queues(arena, "admit") == {"gpu"}
     assert arena.admitted(asking)["entries"][0]["details"]["device"] == "cuda"
-    match = arena.post("/matches", game="connect_four", agents=[asking["id"], "house-random"], episodes=4)
+    match = arena.post(
+        "/matches", game="connect_four", agents=[asking["id"], "house-random"], episodes=4
+    )
     assert queues(arena, "play") == {"gpu"}
     arena.work()
     assert not any(arena.get(f"/matches/{match['id']}")["result"]["agents"][0]["faults"].values())
