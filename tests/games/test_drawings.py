@@ -48,4 +48,4 @@ def test_a_person_moves_on_the_board(browser, name, clicks, move):
         offer_turn(page, game, episode, 0)
         for target in clicks:
             page.locator(f".stage {target}").click()
-        assert page.evaluate("played") == [batch.text(0, int(batch.player[0])).find(move)]
+        assert page.evaluate("played") == [batch.text(0, game.first_seat).find(move)]
