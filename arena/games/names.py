@@ -1,4 +1,4 @@
-"""Reads and writes the names of games."""
+"""Reads and writes the names of games and seats."""
 
 import re
 from collections.abc import Mapping
@@ -42,6 +42,11 @@ def write_arguments(values: Mapping[str, object]) -> str:
         f"{name}={str(value).lower() if isinstance(value, bool) else value}"
         for name, value in sorted(values.items())
     )
+
+
+def stem_of(seat_name: object) -> str:
+    """Without its number, so `red_12` gives `red`."""
+    return re.sub(r"[\W_]*\d+$", "", str(seat_name)) or "player"
 
 
 def _split_outside_brackets(text: str) -> list[str] | None:

@@ -9,11 +9,13 @@ import numpy as np
 from arena.engine.tally import Sums
 from arena.games.contract import Game, Kind
 from arena.games.house import Scenario
+from arena.games.optional import HasObjectives
 from arena.leaderboards.cross_play import CrossPlay
 from arena.leaderboards.estimates import average, of_agent, of_metric, weighted_sum
 from arena.leaderboards.kinds import BoardKind, BoardRequest, Entrant, rated
 from arena.leaderboards.nash import TASK_CAVEAT, rate_tasks
 from arena.leaderboards.paired import neighbours_gaps
+from arena.leaderboards.pareto import add_pareto
 from arena.matchmaking.coalitions import coalition_weights, stand_in
 from arena.matchmaking.fixtures import HOUSE_PREFIX, Fixture, Played
 from arena.ratings.means import mean_interval
@@ -127,6 +129,8 @@ def _build(request: BoardRequest) -> Leaderboard:
         # retaliate that is a defector. Alone, there is nothing to mix.
         if game.kind not in (Kind.MIXED_MOTIVE, Kind.SOLO):
             _add_nash(board, request)
+        if isinstance(game, HasObjectives) and game.objectives:
+            add_pareto(board, game.objectives)
         board.role = role if len(by_role) > 1 else None
         boards.append(board)
     key_of = {(entrant.name, entrant.agent_id): key for key, entrant in entrants.items()}
@@ -177,6 +181,8 @@ def _role_board(
     ]
     if game.solo:
         method = ["Ranked by mean return. Each agent plays alone."]
+    elif len(scenarios) == 1 and game.crowded:
+        method = [f"Ranked by mean return for each seat, in the scenario “{scenarios[0].name}”."]
     if game.kind is Kind.MIXED_MOTIVE:
         method.append("There is no Nash average, which would put a defector level with the best.")
     if weights:

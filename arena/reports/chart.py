@@ -20,6 +20,13 @@ if TYPE_CHECKING:
 ACCENT, GRID = "#1b66b1", "#e6e6e6"
 SERIES = (ACCENT, "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#666666")
 """After the accent, Okabe and Ito's colours, which colour-blind readers can tell apart."""
+Box = tuple[float, float, float, float]
+"""A centre, then half the width and half the height."""
+LONGEST_LABEL = 22
+# For placing labels, as shares of the axes.
+POINT_HALF_SIZE = (0.008, 0.012)
+LETTER_HALF_WIDTH, LABEL_HALF_HEIGHT = 0.008, 0.03
+LABEL_OFFSET = 0.06
 _INCHES_PER_ROW = 0.24
 _LONGEST_NAME = 40
 _MOST_PANELS = 8
@@ -62,6 +69,27 @@ def label_ticks(axis: "Axis") -> None:
     axis.set_major_formatter(
         lambda value, _: typeset(number(value, exact_digits(axis.get_majorticklocs())))
     )
+
+
+def name_points(axes: "Axes", points: Sequence[tuple[str, float, float]], ink: str) -> None:
+    """A name goes above its point or else below, and is left out where it would cover anything."""
+    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
+    spots = [((x - left) / (right - left), (y - bottom) / (top - bottom)) for _, x, y in points]
+    boxes = [(*spot, *POINT_HALF_SIZE) for spot in spots]
+    for (name, x, y), (across, up) in zip(points, spots, strict=True):
+        label = chart_label(name, LONGEST_LABEL)
+        for side in (1, -1):
+            level = up + LABEL_OFFSET * side
+            box = (across, level, LETTER_HALF_WIDTH * len(label), LABEL_HALF_HEIGHT)
+            if not any(_overlap(box, other) for other in boxes):
+                boxes.append(box)
+                offset: dict[str, Any] = {"xytext": (0, 9 * side), "textcoords": "offset points"}
+                axes.annotate(label, (x, y), ha="center", va="center", color=ink, **offset)
+                break
+
+
+def _overlap(first: Box, second: Box) -> bool:
+    return all(abs(first[i] - second[i]) <= first[i + 2] + second[i + 2] for i in (0, 1))
 
 
 def draw_chart(

@@ -9,6 +9,7 @@ from arena.engine.replay import positions
 from arena.games.contract import Game, Kind
 from arena.games.decisions import Fault
 from arena.games.language.dialogue import LanguageGame
+from arena.games.names import stem_of
 from arena.reports.leaderboard import name_some
 from arena.reports.numbers import brief, typeset
 from arena.reports.result import AgentResult, Result
@@ -55,6 +56,7 @@ def episode_ending(
         (turn, seat), fault = max(episode.faults.items())
         return f"{names[seat]} forfeited {FORFEITS[fault]} at move {turn + 1}."
     seat_names = seat_names or [game.seat_name(seat) for seat in range(game.seats)]
+    seat_names = [*map(stem_of, seat_names)] if game.crowded else seat_names
     names = [
         f"{name} ({seat_name})" if names.count(name) > 1 else name
         for name, seat_name in zip(names, seat_names, strict=True)
@@ -84,7 +86,7 @@ def _outcome(game: Game, episode: Episode, names: Sequence[str]) -> str:
 
 
 def _name_seats(seats: Sequence[int], names: Sequence[str]) -> str:
-    return name_some([names[seat] for seat in seats], limit=3)
+    return name_some([*dict.fromkeys(names[seat] for seat in seats)], limit=3)
 
 
 def match_ending(game: Game, result: Result) -> str:

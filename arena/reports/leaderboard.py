@@ -26,9 +26,10 @@ from arena.reports.entries import (
 )
 from arena.reports.exports import csv_table, latex_table, markdown_table
 from arena.reports.groups import Group, group_columns, verdicts
+from arena.reports.pareto import Pareto
 from arena.reports.payoffs import Payoffs
 
-TableName = Literal["ranking", "cross_play", "groups"]
+TableName = Literal["ranking", "cross_play", "groups", "pareto"]
 MOST_PRINTED = 12
 """Columns of a cross-play table."""
 
@@ -70,6 +71,8 @@ class Leaderboard(Document, Finite):
     groups: list[Group] = Field([])
     gaps: list[Gap] = Field([], exclude_if=lambda gaps: not gaps)
     """In a game of one seat: between neighbours, over the deals that both have played."""
+    pareto: Pareto | None = Field(None, exclude_if=lambda pareto: pareto is None)
+    """In a game of several objectives."""
     role: str | None = None
     """Set where the game's roles differ. The first role's board carries the others."""
     other_roles: list["Leaderboard"] = Field([])
@@ -130,6 +133,7 @@ class Leaderboard(Document, Finite):
             for board in variant.by_role():
                 yield Heading(board.title + ", held out" * (variant is not self))
                 yield from (board.columns(), metric_columns(board.entries))
+                yield board.pareto.columns() if board.pareto else []
                 yield from (*board.gap_sections(), *board.cross_play_sections())
                 yield from (*board.group_sections(), *board.notes)
 
@@ -152,6 +156,7 @@ class Leaderboard(Document, Finite):
             "ranking": 1,
             "cross_play": crossed,
             "groups": self.groups,
+            "pareto": self.pareto,
         }
         return [name for name in worth if worth[name]]
 
@@ -179,7 +184,7 @@ class Leaderboard(Document, Finite):
         """`suffix` is one of `MEDIA_TYPES`, with or without its dot."""
         name = _export_format(suffix)
         if name == "json":
-            fields = {"ranking": None, "cross_play": {"payoffs"}, "groups": {"groups"}}[table]
+            fields = {"ranking": None, "cross_play": {"payoffs"}}.get(table, {table})
             return (self.model_dump_json(include=fields) + "\n").encode()
         shown = _TABLES[table](self)
         if name == "csv":
@@ -192,7 +197,7 @@ class Leaderboard(Document, Finite):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a table or a chart, as the suffix says: .csv, .json, .md, .tex, .svg or .png.
 
-        Other roles, held-out variants, cross-play and groups go to files beside it.
+        Other roles, held-out variants, cross-play, groups and a Pareto front go to files beside it.
         """
         path = Path(path).expanduser()
         check_export_paths([path])
@@ -260,7 +265,14 @@ def _groups(board: Leaderboard) -> _Table:
     return _Table([g.to_record() for g in groups], ["group"], columns, verdicts(groups), draw)
 
 
-_TABLES = {"ranking": _ranking, "cross_play": _cross_play, "groups": _groups}
+def _pareto(board: Leaderboard) -> _Table:
+    if not (front := board.pareto):
+        raise NotFound("This board has no Pareto front. Only a game of several objectives has.")
+    columns = front.columns(with_values=True)
+    return _Table(front.to_records(), ["agent"], columns, [], partial(front.draw, board.title))
+
+
+_TABLES = {"ranking": _ranking, "cross_play": _cross_play, "groups": _groups, "pareto": _pareto}
 MEDIA_TYPES = {
     "csv": "text/csv; charset=utf-8",
     "json": "application/json",

@@ -15,7 +15,7 @@ from fastapi import APIRouter, Query, Response
 from arena.api.context import CurrentSite
 from arena.api.pages.rendering import LONGEST_PAGE
 from arena.errors import NotFound
-from arena.reports.chart import chart_label, chart_style, label_ticks
+from arena.reports.chart import LONGEST_LABEL, chart_label, chart_style, label_ticks, name_points
 from arena.reports.curve import plot_curve
 from arena.reports.entries import MEASURE_NAMES
 from arena.reports.exploitability import CurvePoint
@@ -26,13 +26,12 @@ from arena.services.exploits.reports import list_reports
 from arena.services.games import find_game
 from arena.services.ladders.history import HistoryPoint, histories
 from arena.services.ladders.read import get_leaderboard
+from arena.services.tournaments.read import get_tournament
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 router = APIRouter(prefix="/charts")
-Box = tuple[float, float, float, float]
-"""A centre, then half the width and half the height."""
 
 SERIES = ("#3d84dc", "#e0821f", "#27a171", "#d6537f", "#9270dc", "#2aa0b4", "#b3951c", "#7d8ba0")
 INK = "#80868f"
@@ -43,13 +42,8 @@ LEGEND: dict[str, Any] = {
     "labelcolor": INK,
 }
 INCHES = (5.4, 3.0)
-LONGEST_LABEL = 22
 MOST_LABELS = 12
 FEW_EPISODES = 40
-# For placing labels, as shares of the axes.
-POINT_HALF_SIZE = (0.008, 0.012)
-LETTER_HALF_WIDTH, LABEL_HALF_HEIGHT = 0.008, 0.03
-LABEL_OFFSET = 0.06
 
 
 def _svg_image(content: bytes) -> Response:
@@ -103,6 +97,23 @@ def effect_on_others(site: CurrentSite, game: str, role: str | None = None) -> R
     return _svg_image(plot_effect_on_others(board))
 
 
+@router.get("/pareto.svg")
+def pareto(
+    site: CurrentSite, game: str, role: str | None = None, tournament: str | None = None
+) -> Response:
+    with site.database.reading() as db:
+        if tournament:
+            board = get_tournament(db, tournament).leaderboard
+        else:
+            board = get_leaderboard(db, find_game(db, game))
+    if not (front := board and board.for_role(role).pareto):
+        raise NotFound("That board has no Pareto front. Only a game of several objectives has.")
+    output = io.BytesIO()
+    with _axes(output, "", "") as axes:
+        front.plot(axes, SERIES, INK)
+    return _svg_image(_without_styles(output.getvalue()))
+
+
 def plot_history(histories: Mapping[str, Sequence[HistoryPoint]], measure: str) -> bytes:
     """A line for each name, against episodes: time says little, since a settled ladder rests."""
     output = io.BytesIO()
@@ -150,7 +161,8 @@ def plot_exploitability(board: Leaderboard) -> bytes:
             if figure.interval and figure.uncertain:
                 axes.vlines(x, *figure.interval, color=SERIES[figure.lower_bound], alpha=0.35)
         axes.margins(0.1, 0.15)
-        _name_points(axes, [(name, x, figure.value) for name, x, figure in points[:MOST_LABELS]])
+        named = [(name, x, figure.value) for name, x, figure in points[:MOST_LABELS]]
+        name_points(axes, named, INK)
         if points:
             axes.figure.legend(**LEGEND)
     return _without_styles(output.getvalue())
@@ -166,7 +178,7 @@ def plot_effect_on_others(board: Leaderboard) -> bytes:
     with _axes(output, "Own mean return", "The others' mean return") as axes:
         axes.scatter([x for _, x, _ in points], [y for _, _, y in points], s=34, color=SERIES[0])
         axes.margins(0.1, 0.15)
-        _name_points(axes, points[: 2 * MOST_LABELS])
+        name_points(axes, points[: 2 * MOST_LABELS], INK)
     return _without_styles(output.getvalue())
 
 
@@ -213,27 +225,6 @@ def _value_range(points: Sequence[HistoryPoint]) -> tuple[float, float]:
     margin = median(point.interval[1] - point.interval[0] for point in points)
     margin = max(margin, (max(values) - min(values)) / 10) or 1.0
     return min(values) - margin, max(values) + margin
-
-
-def _name_points(axes: "Axes", points: Sequence[tuple[str, float, float]]) -> None:
-    """A name goes above its point or else below, and is left out where it would cover anything."""
-    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
-    spots = [((x - left) / (right - left), (y - bottom) / (top - bottom)) for _, x, y in points]
-    boxes = [(*spot, *POINT_HALF_SIZE) for spot in spots]
-    for (name, x, y), (across, up) in zip(points, spots, strict=True):
-        label = chart_label(name, LONGEST_LABEL)
-        for side in (1, -1):
-            level = up + LABEL_OFFSET * side
-            box = (across, level, LETTER_HALF_WIDTH * len(label), LABEL_HALF_HEIGHT)
-            if not any(_overlap(box, other) for other in boxes):
-                boxes.append(box)
-                offset: dict[str, Any] = {"xytext": (0, 9 * side), "textcoords": "offset points"}
-                axes.annotate(label, (x, y), ha="center", va="center", color=INK, **offset)
-                break
-
-
-def _overlap(first: Box, second: Box) -> bool:
-    return all(abs(first[i] - second[i]) <= first[i + 2] + second[i + 2] for i in (0, 1))
 
 
 def _without_styles(image: bytes) -> bytes:

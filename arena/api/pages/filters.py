@@ -1,8 +1,10 @@
 """Template filters: how pages write numbers, times and addresses."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
+from itertools import zip_longest
+from statistics import fmean
 from urllib.parse import quote, urlencode
 from zoneinfo import ZoneInfo
 
@@ -11,6 +13,7 @@ from markupsafe import Markup, escape
 
 from arena.errors import ArenaError
 from arena.games.contract import Game
+from arena.games.names import stem_of
 from arena.games.registry import load_game
 from arena.matchmaking.formats import FORMATS
 from arena.reports import numbers
@@ -127,6 +130,18 @@ _OTHERS = (
     clock,
     code_spans,
 )
+
+
+def parties(
+    game: Game, names: Sequence[str], returns: Sequence[float] = ()
+) -> list[tuple[str, str, float]]:
+    """A crowd's seats by agent and by sort: each party's agent, its size and its mean return."""
+    found: dict[tuple[str, str], list[float]] = {}
+    for seat, (name, earned) in enumerate(zip_longest(names, returns, fillvalue=0.0)):
+        found.setdefault((str(name), stem_of(game.seat_name(seat))), []).append(float(earned))
+    return [(name, f"{len(own)} × {stem}", fmean(own)) for (name, stem), own in found.items()]
+
+
 FILTERS: dict[str, Callable[..., object]]
 FILTERS = {name: _on_a_page(getattr(numbers, name)) for name in _NUMBERS}
 FILTERS |= {function.__name__: function for function in (*_OTHERS, local_time)}

@@ -36,6 +36,7 @@ templates.globals.update(
     amended=filters.amended,
     sign_in_url=filters.sign_in_url,
     load_game=load_game,
+    parties=filters.parties,
     drawing_files=drawing_files,
     place_bar=boards.place_bar,
     shade=boards.shade,

@@ -145,6 +145,9 @@ class SiteWriter:
             for number, part in enumerate(part for part in parts if part.entries):
                 charts[name := f"{page.stem}-{number}.svg"] = part.title
                 self.file(name, part.export("svg"))
+                if part.pareto:
+                    charts[name := f"{page.stem}-{number}-pareto.svg"] = "The Pareto front"
+                    self.file(name, part.export("svg", "pareto"))
         self.page(f"{page.stem}.html", "board.html", page=page, charts=charts)
 
     def _match(self, match: MatchPage, above: list[BoardPage], wanted: int, left: int) -> None:

@@ -1,6 +1,7 @@
 // The list of moves beside the board, and the talk under it.
 
 import { html, number, seatClass } from "../dom.js";
+import { isCrowded } from "./crowds.js";
 
 const SPELLED_OUT_SEATS = 4;
 
@@ -24,12 +25,14 @@ function entry(move, episode, named) {
 /** A row of the list: the moves that led to this frame. */
 export function moveRow(frame, episode) {
   const named = frame.moves.length <= SPELLED_OUT_SEATS || frame.moves.some((move) => move.speech);
+  const unlisted = (episode.frames[frame.index - 1]?.to_move.length ?? 0) - frame.moves.length;
   const href = episode.link?.(frame.index) ?? "#";
   return html("li", {},
     html("a", { href, "data-index": frame.index, tabindex: -1 },
       html("span", { class: "count" }, frame.index || ""),
       html("span", { class: "played" },
         frame.index ? frame.moves.map((move) => entry(move, episode, named)) : html("span", { class: "muted" }, "Start"),
+        isCrowded(episode) && unlisted > 0 && html("span", { class: "muted" }, `${unlisted} ${frame.moves.length ? "more" : "moves"}`),
       ),
     ),
   );

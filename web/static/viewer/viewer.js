@@ -4,6 +4,7 @@
 import { fill, html, seatClass, signed } from "../dom.js";
 import { frameMilliseconds } from "../timing.js";
 import { Controls } from "./controls.js";
+import { isCrowded, partiesOf } from "./crowds.js";
 import { moveRow, talk } from "./moves.js";
 import { loadDrawing, paint, seatNamesOf } from "./stage.js";
 
@@ -16,6 +17,7 @@ export class Viewer extends EventTarget {
   playing = false;
   #turn = null;
   #timer = null;
+  #parties = null;
 
   static async mount(root, drawing) {
     return new Viewer(root, await loadDrawing(drawing));
@@ -43,7 +45,8 @@ export class Viewer extends EventTarget {
     this.#stopTimer();
     this.episode = episode;
     episode.seatNames = seatNamesOf(episode);
-    this.players.classList.toggle("many", episode.names.length > MANY_SEATS);
+    this.#parties = isCrowded(episode) ? partiesOf(episode) : null;
+    this.players.classList.toggle("many", (this.#parties ?? episode.names).length > MANY_SEATS);
     fill(this.list, episode.frames.map((frame) => moveRow(frame, episode)));
     this.#show(index);
     this.#schedule();
@@ -115,7 +118,8 @@ export class Viewer extends EventTarget {
     if (this.ended) this.playing = false;
     paint(this.stage, this.draw, this.episode, this.index, this.index === this.last ? this.#turn : null);
     fill(this.talk, talk(this.frame, this.episode));
-    fill(this.players, this.episode.names.map((name, seat) => this.#player(name, seat)));
+    const { names } = this.episode;
+    fill(this.players, this.#parties?.map((party) => this.#party(party)) ?? names.map((name, seat) => this.#player(name, seat)));
     this.status.textContent = this.ended ? (this.episode.ending ?? this.episode.cut_short ?? "") : "";
     this.status.dataset.move = this.index ? `Move ${this.index}` : "Start";
     this.list.style.setProperty("--digits", String(this.last).length);
@@ -136,6 +140,18 @@ export class Viewer extends EventTarget {
       html("small", {}, this.episode.seatNames[seat]),
       html("span", { class: "turn" }, moving && "to move"),
       html("span", { class: "number" }, scored && signed(returns[seat])));
+  }
+
+  /** With its mean return, and how many of it are left while others play on. */
+  #party({ name, sort, seats }) {
+    const { to_move: movers, returns, over } = this.frame;
+    const playing = movers.filter((seat) => seats.has(seat)).length;
+    const mean = returns && [...seats].reduce((sum, seat) => sum + returns[seat], 0) / seats.size;
+    return html("li", { title: name },
+      html("strong", {}, name),
+      html("small", {}, `${seats.size} × ${sort}`),
+      html("span", { class: "turn" }, movers.length > 1 && playing < seats.size && `${playing} in play`),
+      html("span", { class: "number" }, returns && (over || mean !== 0) && signed(mean)));
   }
 
   /** Scrolls the list alone: `scrollIntoView` would move the page too. */

@@ -1,7 +1,6 @@
 """PettingZoo environments in lockstep, one for each episode."""
 
 import json
-import re
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -16,13 +15,9 @@ from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys, objects
 from arena.games.contract import Batch, Kind, Speech
 from arena.games.decisions import TextTurn
 from arena.games.free_text import free_turn
+from arena.games.names import stem_of
 from arena.games.native import NATIVE_VIEW
 from arena.games.spaces import Continuous
-
-
-def stem_of(agent: object) -> str:
-    """Its name without its number."""
-    return re.sub(r"[\W_]*\d+$", "", str(agent)) or "player"
 
 
 def _in_full(observation: Any) -> str:

@@ -13,7 +13,7 @@ from pettingzoo import AECEnv, ParallelEnv
 from arena.errors import BadInput, UnsupportedGame
 from arena.games.adapters.common import blaming, require_seats, shard_size
 from arena.games.adapters.pettingzoo import probing
-from arena.games.adapters.pettingzoo.batch import EnvironmentGame, stem_of
+from arena.games.adapters.pettingzoo.batch import EnvironmentGame
 from arena.games.adapters.pettingzoo.generators import Globals, borrowed, call_apart, uses_globals
 from arena.games.adapters.pettingzoo.magent import is_magent, magent_traits, paint
 from arena.games.adapters.pettingzoo.objectives import known_objectives
@@ -21,6 +21,7 @@ from arena.games.adapters.pettingzoo.runners import make_environment, moves_at_o
 from arena.games.adapters.pettingzoo.spaces import Translator
 from arena.games.adapters.pettingzoo.traits import Traits
 from arena.games.contract import TABLE_SEATS, Kind
+from arena.games.names import stem_of
 from arena.games.native import Numbering
 from arena.games.options import Options, parse_options
 from arena.games.particles.world import ORIGINAL_ORDER
