@@ -26,6 +26,7 @@ NAMES = (
     "llm_concurrency",
     "exploitability",
     "training",
+    "seats",
     "gpu",
 )
 

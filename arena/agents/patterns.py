@@ -14,7 +14,10 @@ from arena.errors import BadInput
 MOST_FILES = 2000
 DEEPEST_FOLDER = 3
 WILDCARD = re.compile(r"[*?]|\[.+\]")
-WEIGHTS = (".zip", ".pt", ".pth", ".pt2", ".th", ".ckpt", ".onnx", ".safetensors", ".keras", ".h5")
+WEIGHTS = (
+    *(".zip", ".pt", ".pth", ".pt2", ".th", ".ckpt", ".cleanrl_model"),
+    *(".onnx", ".safetensors", ".keras", ".h5"),
+)
 """These always count, so that a damaged checkpoint is refused rather than passed over."""
 LARGEST_SNIFFED = 2**28
 

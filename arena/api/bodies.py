@@ -7,12 +7,16 @@ from starlette.types import Message, Receive
 from arena.agents.limits import current_limits, parse_json
 from arena.api.context import FORM_TYPES, READING_METHODS
 from arena.errors import BadInput, TooLarge, UnreadableAgent
+from arena.games import files
 from arena.services.access import Viewer
 from arena.services.quotas import require_upload_allowance
 from arena.services.site import Site
 
 AGENT_UPLOADS = ("/api/v1/agents", "/agents/new")
-UPLOADS = (*AGENT_UPLOADS, "/api/v1/ratings", "/rate")
+GAME_UPLOADS = ("/api/v1/game-files", "/game-files")
+FORM_BYTES = 4096
+"""What a form adds to the file in it."""
+UPLOADS = (*AGENT_UPLOADS, *GAME_UPLOADS, "/api/v1/ratings", "/rate")
 LARGEST_VISITORS_BODY = 16 * 1024
 
 
@@ -22,6 +26,8 @@ async def admit_body(request: Request, site: Site, viewer: Viewer) -> Receive:
         return request.receive
     path, kind = request.scope["path"], request.headers.get("content-type", "")
     if request.method == "POST" and path in UPLOADS:
+        if path in GAME_UPLOADS:
+            viewer.require_admin("add a game")
         viewer.require_member("submit an agent" if path in AGENT_UPLOADS else "rate results")
         if kind.startswith("multipart/form-data"):
             return await _admit_upload(request, site, viewer)
@@ -56,6 +62,8 @@ async def _admit_upload(request: Request, site: Site, viewer: Viewer) -> Receive
         else f"A file of results has at most {most:,} bytes here (ARENA_MAX_RESULTS_BYTES). "
         "Use `arena rate` for a larger one."
     )
+    if request.scope["path"] in GAME_UPLOADS:
+        most, refusal = files.MOST_BYTES + FORM_BYTES, files.TOO_LARGE
     if _declared_size(request) > most:
         raise TooLarge(refusal)
 

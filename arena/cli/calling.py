@@ -126,7 +126,11 @@ def leaderboard(
     show_leaderboard(board, as_json, export)
 
 
-def add_game(game: GameName, url: ServerUrl = None) -> None:
-    """Open a ladder for a variant, or for a library's game or your own, in a running arena."""
+def add_game(game: GameName, url: ServerUrl = None, as_json: AsJson = False) -> None:
+    """Open a ladder for a variant, a library's game, your own, or efg:FILE, in a running arena."""
     with connect(url) as client:
-        say(f"{client.add_game(game)} is open for agents.")
+        name = client.add_game(game)
+    if as_json:
+        print(json.dumps({"name": name}))
+    else:
+        say(f"{name} is open for agents.")

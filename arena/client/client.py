@@ -21,6 +21,7 @@ from arena.errors import (
     ServerUnavailable,
     UnreadableAgent,
 )
+from arena.games.files import by_content, file_in, read_file
 from arena.local.agents import Agent, AgentLike, only_one, specs_of
 from arena.local.starter_kit.files import StarterKit, read_kit, write_kit
 from arena.matchmaking.formats import FormatName
@@ -74,7 +75,7 @@ class Client:
         With `on_request`, it plays only the matches and tournaments that name it.
         `competition` is the id of one to upload it to, in place of the ladder.
         """
-        games = [game] if isinstance(game, str) else list(game)
+        games = [*map(by_content, [game] if isinstance(game, str) else game)]
         beside = [files] if isinstance(files, str | os.PathLike) else files
         named = Agent(agent, name=name)
         terms = {"game": games, "description": description, "on_request": on_request}
@@ -87,7 +88,7 @@ class Client:
 
     def submissions(self, *, game: str | None = None, owner: str | None = None) -> list[Submission]:
         """Every version of every submitted agent, newest first."""
-        return self._list(Submission, house=False, game=game or "", owner=owner or "")
+        return self._list(Submission, house=False, game=by_content(game or ""), owner=owner or "")
 
     def change_agent(
         self,
@@ -121,12 +122,18 @@ class Client:
         return self.refresh(found)
 
     def add_game(self, game: str) -> str:
-        """Open the ladder of a variant, or of a library's or your own game. Gives its name."""
+        """Open the ladder of a variant, or of a library's or your own game. Gives its name.
+
+        `efg:FILE` uploads that file.
+        """
+        if path := file_in(game):
+            upload = [("file", (path.name, io.BytesIO(read_file(path))))]
+            return self._fetch(_Game, "POST", "/game-files", files=upload).name
         return self._fetch(_Game, "POST", "/games", json={"game": game}).name
 
     def starter_kit(self, game: str, out: str | os.PathLike[str] | None = None) -> StarterKit:
         """As `arena.starter_kit`, with this arena's limits and packages."""
-        self.download(_path("/games", game) + "/starter-kit", data := io.BytesIO())
+        self.download(_path("/games", by_content(game)) + "/starter-kit", data := io.BytesIO())
         return write_kit(game, read_kit(data.getvalue()), out)
 
     def wait(self, work: WorkT, *, timeout: float | None = None) -> WorkT:
@@ -168,14 +175,15 @@ class Client:
 
     def leaderboard(self, game: str) -> Leaderboard:
         """The game's ladder. A new agent has no rating until its first matches are played."""
-        return self._fetch(Leaderboard, "GET", _path("/leaderboards", game))
+        return self._fetch(Leaderboard, "GET", _path("/leaderboards", by_content(game)))
 
     def curve(
         self, agent: Submission | str, *, game: str | None = None, play: bool = False
     ) -> Curve:
         """Its versions' ratings. `play` has the matches that they lack played, and waits."""
         found = agent if isinstance(agent, Submission) else self._submission(agent)
-        path, which = f"{_path(Submission.route, found)}/curve", {"game": game} if game else {}
+        path = f"{_path(Submission.route, found)}/curve"
+        which = {"game": by_content(game)} if game else {}
         if play:
             self._connection.call("POST", path, json=which)
         while (curve := self._fetch(Curve, "GET", path, params=which)).playing and play:
@@ -186,8 +194,9 @@ class Client:
         self, game: str, *agents: Entrant, episodes: int = 100, seed: int | None = None
     ) -> Match:
         """Queue a match. Too few agents are repeated to fill the seats."""
-        terms = {"game": game, "agents": self._ids(agents), "episodes": episodes, "seed": seed}
-        return self._fetch(Match, "POST", "/matches", json=_plain(terms))
+        named = {"game": by_content(game)}
+        terms = {"agents": self._ids(agents), "episodes": episodes, "seed": seed}
+        return self._fetch(Match, "POST", "/matches", json=_plain(terms) | named)
 
     def episodes(self, match: Match | str) -> list[dict[str, Any]]:
         """The finished episodes of a match, or of its id, with your own LLMs' transcripts."""
@@ -296,8 +305,8 @@ class Client:
                 return found
             query["cursor"] = page.next
 
-    def _terms(self, agents: Sequence[Entrant], **terms: object) -> dict[str, object]:
-        return _plain(terms) | {"agents": self._ids(agents) or None}
+    def _terms(self, agents: Sequence[Entrant], game: str, **terms: object) -> dict[str, object]:
+        return _plain(terms) | {"game": by_content(game), "agents": self._ids(agents) or None}
 
     def _ids(self, agents: Sequence[Entrant]) -> list[str]:
         return [agent.id if isinstance(agent, Submission) else self._id(agent) for agent in agents]

@@ -14,6 +14,7 @@ from arena.client.client import Client
 from arena.client.listing import listed
 from arena.errors import BadInput, Conflict, NotFound
 from arena.games.arrays import Json
+from arena.games.files import by_content
 from arena.games.registry import load_game
 from arena.local.publishing import tables
 from arena.local.publishing.chat import chat_lines, llms_of
@@ -58,6 +59,7 @@ def dataset(
             if source is None or isinstance(source, Client):
                 client = source or stack.enter_context(Client())
                 query = {"view": view, "role": role}
+                game = game and by_content(game)
                 files = _downloads(client, game, agents, matches, query, chat, draft.parent)
                 pieces = (p for file in files for p in (file if chat else tables.read_tables(file)))
             else:

@@ -14,6 +14,7 @@ from arena.client.client import Client
 from arena.client.listing import listed
 from arena.errors import BadInput, Unauthorized
 from arena.games.arrays import Json
+from arena.games.files import by_content
 from arena.local.publishing.site import (
     BoardPage,
     MatchPage,
@@ -88,7 +89,8 @@ class _Reader:
         try:
             if self._private:
                 self._get("account")
-            found = [self._get("games", name) for name in wanted] or self._get("games")["items"]
+            found = [self._get("games", by_content(name)) for name in wanted]
+            found = found or self._get("games")["items"]
         except Unauthorized:
             if self._private:
                 raise

@@ -8,13 +8,14 @@ import importlib
 import logging
 import pkgutil
 import re
+from collections.abc import Callable
 from functools import cache, lru_cache
 from importlib import metadata
 from typing import Any, NamedTuple
 
 from arena.errors import ArenaError, UnknownGame, UnsupportedGame
 from arena.extras import import_extra
-from arena.games import catalog
+from arena.games import catalog, files
 from arena.games.contract import Game
 from arena.games.names import GameName, parse_name, write_arguments
 from arena.games.optional import HasHeldOut
@@ -33,6 +34,7 @@ class Adapter(NamedTuple):
 
 
 ADAPTERS = {
+    "efg": Adapter("efg.game", "FILE"),
     "gymnasium": Adapter("gymnasium.loading"),
     "magent2": Adapter("magent2", "NAME", needs="magent2"),
     "momaland": Adapter("momaland", "NAME", needs="momaland"),
@@ -57,12 +59,27 @@ def is_adapted(name: str) -> bool:
     return bool(colon) and library in ADAPTERS
 
 
-@lru_cache(maxsize=128)
 def load_game(name: str) -> Game:
     """Takes `kuhn_poker(players=3)`, `openspiel:oware` or any game's `name` or `key`.
 
     A name without a version means the newest.
     """
+    if path := files.file_in(name):  # It is read each time, since it may have been edited.
+        return load_file(files.read_file(path), str(path), files.keep)
+    return load_named(name)
+
+
+def load_file(content: bytes, subject: str, keep: Callable[[bytes], object]) -> Game:
+    """`keep` stores it where `files.content_of` looks. A file that is no game is never kept."""
+    from arena.games.adapters.efg.game import EfgGame
+
+    game = EfgGame(content, subject)
+    keep(content)
+    return game
+
+
+@lru_cache(maxsize=128)
+def load_named(name: str) -> Game:
     parts = parse_name(name)
     if is_adapted(name):
         game = _adapt(parts)

@@ -7,6 +7,7 @@ from sqlalchemy import select
 
 from arena.agents.limits import current_limits
 from arena.errors import ArenaError, BadInput, UnknownGame
+from arena.games import files
 from arena.games.contract import Game
 from arena.games.descriptions import GameSummary, describe_game
 from arena.games.names import parse_name
@@ -23,6 +24,11 @@ def find_game(db: Transaction, name: str) -> Game:
     if not is_adapted(name):
         return load_game(name)
     key = _newest_ladder(db, name)
+    if key is None and name.strip().startswith(files.PREFIX):
+        raise UnknownGame(
+            f"{name!r} has not been added to this arena. An administrator uploads its file on the "
+            "page of games, or with arena add-game efg:FILE. It is then named by its content."
+        )
     if key is None:
         raise UnknownGame(
             f"{name!r} has not been added to this arena. An administrator adds a game by "
@@ -38,6 +44,8 @@ def _newest_ladder(db: Transaction, name: str) -> str | None:
 
 def game_for(db: Transaction, name: str, viewer: Viewer) -> Game:
     """For a request that will play it. Members get the built-in games and those already added."""
+    if name.strip().startswith(files.PREFIX):  # A path would be read on the server's own disk.
+        return find_game(db, name)
     _require_modest_parameters(name)
     game = load_game(name) if viewer.admin else find_game(db, name)
     built_in = load_game(game.id) if game.id in game_ids() else game

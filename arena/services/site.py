@@ -8,6 +8,7 @@ from typing import Self
 
 from arena.agents.packages import split_packages, validate_packages
 from arena.errors import BadInput, StoreUnavailable
+from arena.games import files
 from arena.settings import Settings
 from arena.store import identity
 from arena.store.blob_backends import Directory
@@ -27,6 +28,9 @@ class Site:
     database: Database
     blobs: Blobs
     vault: Vault
+
+    def __post_init__(self) -> None:
+        files.stores.add(self.blobs)
 
     @classmethod
     def open(cls, settings: Settings) -> Self:
@@ -54,6 +58,7 @@ class Site:
         return cls(settings, Database(settings), Blobs(settings), vault)
 
     def close(self) -> None:
+        files.stores.discard(self.blobs)
         self.database.close()
 
     def require_blobs(self) -> None:

@@ -30,10 +30,12 @@ from arena.engine.shard import play_shard
 from arena.games import catalog
 from arena.games.contract import ONLY, blank_actions, view_names
 from arena.games.environment import Environment
+from arena.games.files import keep, name_for
 from arena.games.keys import root_key
 from arena.games.registry import load_game
 from arena.games.spaces import TEXT_VIEW
 from arena.games.views import show
+from tests.support.efg import BLUFF
 from tests.support.games import IllegalMover, all_game_names, installed_game, record_of
 from tests.support.manual import blocks
 from tests.support.twins import look, secrets_kept
@@ -42,16 +44,23 @@ PLAYTHROUGHS = Path(__file__).parent / "playthroughs"
 TURNS_INSPECTED = 60
 TURNS_IN_FULL = 6
 LONG_EPISODE = 500
+EFG = name_for(BLUFF.encode())
 ADAPTED_GAMES = [
     "openspiel:goofspiel(num_cards=4)",
     "openspiel:negotiation(enable_utterances=false,num_items=2)",
     "openspiel:goofspiel-v1(num_cards=4)",
     "openspiel:negotiation-v1(enable_utterances=false,num_items=2)",
     "openspiel:blackjack",
+    "gymnasium:CartPole",
+    "gymnasium:Pendulum(max_episode_steps=8)",
+    "gymnasium:lbforaging:Foraging-5x5-2p-1f-v3",
+    "magent2:battle(map_size=16,max_cycles=4)",
+    "momaland:moitem_gathering",
+    EFG,
     "pettingzoo:classic/tictactoe",
     "pettingzoo:mpe/simple_speaker_listener(max_cycles=4)",
 ]
-"""One of each sort: simultaneous, with sampled chance, alone, in turns, and with roles."""
+"""One of each sort: simultaneous, with sampled chance, alone, crowded, in turns, with roles."""
 FREE_TEXT_GAMES = [
     "pettingzoo:tests.support.free_text:Riddle",
     "textarena:GuessTheNumber-v0",
@@ -65,6 +74,7 @@ EXAMPLE = "ultimatum"
 @pytest.fixture(scope="module", autouse=True)
 def _manuals_example(tmp_path_factory):
     """Puts the manual's example into the catalog, as its reader would."""
+    keep(BLUFF.encode())
     folder = tmp_path_factory.mktemp("catalog")
     (folder / f"{EXAMPLE}.py").write_text(blocks("docs/adding-a-game.md", "python")[0])
     with pytest.MonkeyPatch.context() as patch:

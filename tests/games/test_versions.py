@@ -9,7 +9,7 @@ from arena.agents.remote.protocol import hello_request
 from arena.errors import BadInput, UnknownGame
 from arena.games.catalog import chicken, kitchen
 from arena.games.options import Options
-from arena.games.registry import held_out_games, load_game
+from arena.games.registry import held_out_games, load_game, load_named
 from tests.support.games import all_game_names
 
 
@@ -30,10 +30,10 @@ def released(module, rules):
     try:
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(module, "GAME", rules)
-            load_game.cache_clear()
+            load_named.cache_clear()
             yield
     finally:
-        load_game.cache_clear()
+        load_named.cache_clear()
 
 
 def test_a_name_without_a_version_means_the_newest():

@@ -1,5 +1,6 @@
 """A game of one seat on a server."""
 
+import pytest
 from sqlalchemy import select
 
 from arena.store.tables import Match
@@ -13,6 +14,7 @@ def seeds_of(arena, agent):
         return {match.plan.seed for match in matches if match.agents[0].id == agent["id"]}
 
 
+@pytest.mark.slow
 def test_a_ladder_shares_deals_only_with_agents_that_could_not_have_seen_them(make_arena, tmp_path):
     arena = make_arena(ladder=True)
     stayer, twin, catcher = write_agents(tmp_path)

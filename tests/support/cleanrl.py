@@ -1,5 +1,7 @@
 """Networks with the names and shapes of CleanRL's, saved as its scripts save them."""
 
+from itertools import pairwise
+
 import torch
 from torch import nn
 
@@ -7,7 +9,7 @@ from tests.support.checkpoints import sharpen
 
 
 def layers(*widths, activation):
-    inner = [part for a, b in zip(widths, widths[1:], strict=False) for part in (nn.Linear(a, b), activation())]
+    inner = [part for ends in pairwise(widths) for part in (nn.Linear(*ends), activation())]
     return nn.Sequential(*inner[:-1])
 
 

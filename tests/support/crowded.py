@@ -29,6 +29,7 @@ RUDE = """=1+1 "'><script>x()</script> $\\x{{7*7}}$ \\input{a}"""
 KEY = "sk-key-canary"
 PRIVATE = ("prompt-canary", "reply-canary", "address-canary", "complaint-canary", "body-canary")
 STATES = [card + history for card in "012" for history in ("", "p", "b", "pb")]
+EFG = b'EFG 2 R "<script>x()" { "A" } p "" 1 1 "" { "l" "r" } 0 t "" 0 t "" 1 "" { 1 }'
 TABLE = json.dumps({state: [0.5, 0.5] for state in STATES}).encode()
 
 
@@ -42,6 +43,7 @@ class Crowded:
         self.apis["administrator"] = arena
         self.game, self.url = GAME, f"{endpoint.url}/address-canary"
 
+        arena.call("POST", "/game-files", 202, files={"file": ("game.efg", EFG)})
         form = {"game": GAME, "name": RUDE, "description": RUDE + "\r\n\x1b[2J"}
         files = {"file": ("é;x='.json", TABLE)}
         self.agent = self.owner.call("POST", "/agents", 202, data=form, files=files)["id"]

@@ -5,7 +5,8 @@ In a request, `{name}` is filled in from `Crowded`.
 
 from dataclasses import dataclass, field
 
-from tests.support.crowded import TABLE
+from arena.games.files import name_for
+from tests.support.crowded import EFG, TABLE
 from tests.support.people import PASSWORD
 
 ROLES = ("nobody", "other", "owner", "administrator")
@@ -32,6 +33,7 @@ SCHEDULE = {**TOURNAMENT, "cron": "0 3 * * *"}
 MOVE = {"turn": 0, "action": 1}
 UPLOAD = Rule(MEMBERS, body={**GAME, "name": "{name}"}, file=("policy.json", TABLE))
 RESULTS = Rule(MEMBERS, file=("games.csv", b"a,b,winner\n<script>x(),y,y\ny,<script>x(),draw\n"))
+GAME_FILE = Rule(ADMINISTRATORS, file=("game.efg", EFG))
 NEW_PASSWORD = {"password": PASSWORD, "again": PASSWORD}
 NOT_YOURS = {"other": 404, "administrator": 404}
 NO_PASSWORD = {"administrator": 409}
@@ -85,6 +87,8 @@ API = {
     "GET /metrics": Rule(ANYONE),
     "GET /games": Rule(ANYONE),
     "POST /games": Rule(ADMINISTRATORS, body=GAME),
+    "POST /game-files": GAME_FILE,
+    "GET /game-files/{game}": Rule(ANYONE, f"/game-files/{name_for(EFG)}"),
     "GET /games/{game:path}/starter-kit": Rule(ANYONE, "/games/{game}/starter-kit"),
     "GET /games/{game:path}": Rule(ANYONE, "/games/{game}"),
     "POST /agents": UPLOAD,
@@ -196,6 +200,7 @@ PAGES = {
     "GET /overall": Rule(ANYONE),
     "GET /rate": Rule(ANYONE),
     "POST /rate": RESULTS,
+    "GET /charts/pareto.svg": Rule(ANYONE, "/charts/pareto.svg?game={game}"),
     "GET /charts/others.svg": Rule(ANYONE, "/charts/others.svg?game={game}"),
     "GET /charts/curve.svg": Rule(ANYONE, "/charts/curve.svg?game={game}&agent={agent}"),
     "GET /charts/history.svg": Rule(ANYONE, "/charts/history.svg?game={game}&agent={agent}"),
@@ -228,6 +233,7 @@ PAGES = {
     "POST /play/{match_id}": Rule(ONLY_THE_OWNER, "/play/{open_seat}", MOVE),
     "GET /games": Rule(ANYONE),
     "POST /games": Rule(ADMINISTRATORS, body=GAME),
+    "POST /game-files": GAME_FILE,
     "GET /games/{name:path}": Rule(ANYONE, "/games/{game}"),
     "GET /tournaments": Rule(ANYONE),
     "GET /tournaments/new": Rule(ANYONE, "/tournaments/new?game={game}"),

@@ -9,6 +9,7 @@ import numpy as np
 
 from arena.agents.checkpoints import pickles, rebuilt
 from arena.agents.checkpoints.chaining import CRITIC_NAME, natural_order
+from arena.agents.checkpoints.cleanrl import as_its_script_plays
 from arena.agents.checkpoints.layouts import read_layout
 from arena.agents.checkpoints.model_spec import Checkpoint
 from arena.agents.checkpoints.pickles import from_bfloat16
@@ -63,7 +64,7 @@ def read_npz(request: Request, data: bytes) -> Checkpoint:
 
 
 def read_saved(request: Request, saved: Saved, read: Read = read_layout) -> Checkpoint:
-    checkpoint = _read_actor(request, saved, read)
+    checkpoint = _read_actor(request, as_its_script_plays(request, saved), read)
     if (step := training_step(saved)) is not None:
         checkpoint.spec.details["training_steps"] = step
     return checkpoint

@@ -106,11 +106,10 @@ def pareto(
             board = get_tournament(db, tournament).leaderboard
         else:
             board = get_leaderboard(db, find_game(db, game))
-    if not (front := board and board.for_role(role).pareto):
-        raise NotFound("That board has no Pareto front. Only a game of several objectives has.")
-    output = io.BytesIO()
+    front, output = board and board.for_role(role).pareto, io.BytesIO()
     with _axes(output, "", "") as axes:
-        front.plot(axes, SERIES, INK)
+        if front:
+            front.plot(axes, SERIES, INK)
     return _svg_image(_without_styles(output.getvalue()))
 
 

@@ -2,16 +2,18 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Form, Request, Response, UploadFile
 
 from arena.api.context import CurrentSite, CurrentViewer
 from arena.api.pages.boards import LEADERS, lay_out
 from arena.api.pages.filters import url
 from arena.api.pages.forms import every_game
 from arena.api.pages.rendering import redirect, render
+from arena.games.files import digest_in
 from arena.local.starter_kit.files import folder_name
 from arena.services.agents.options import offered_packages
 from arena.services.entries import open_ladder
+from arena.services.game_files import add_game_file
 from arena.services.games import find_game, game_for, open_games
 from arena.services.ladders.read import get_leaderboard
 from arena.services.matches.human import playable_by_people
@@ -40,6 +42,11 @@ def add_game(game: Annotated[str, Form()], site: CurrentSite, viewer: CurrentVie
     return redirect("leaderboards", added.name)
 
 
+@router.post("/game-files")
+def upload_game(file: UploadFile, site: CurrentSite, viewer: CurrentViewer) -> Response:
+    return redirect("leaderboards", add_game_file(site, file.file, file.filename, viewer).name)
+
+
 @router.get("/games/{name:path}")
 def show_game(request: Request, name: str, site: CurrentSite, viewer: CurrentViewer) -> Response:
     with site.database.reading() as db:
@@ -54,6 +61,7 @@ def show_game(request: Request, name: str, site: CurrentSite, viewer: CurrentVie
         roles=list({role.name: role for role in game.roles}.values()),
         parameters=type(game.parameters).model_fields,
         kit_folder=folder_name(game.name),
+        from_file=bool(digest_in(game.key)),
         packages=offered_packages(site),
         table=table,
         sample=sample,

@@ -1,11 +1,11 @@
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Response, UploadFile
 from pydantic import BaseModel
 
 from arena.api.context import CurrentSite, CurrentViewer
 from arena.games.descriptions import GameSummary, describe_game
 from arena.local.starter_kit.files import folder_name, kit_zip
 from arena.local.starter_kit.kit import kit_files
-from arena.services import games
+from arena.services import game_files, games
 from arena.services.agents.options import offered_packages
 from arena.services.entries import open_ladder
 from arena.services.paging import Page
@@ -32,6 +32,24 @@ def add_game(body: GameRequest, site: CurrentSite, viewer: CurrentViewer) -> Gam
         game = games.game_for(db, body.game, viewer)
         open_ladder(db, game)
     return describe_game(game)
+
+
+@router.post("/game-files", status_code=202)
+def add_game_file(file: UploadFile, site: CurrentSite, viewer: CurrentViewer) -> GameSummary:
+    """Add the game of a Gambit .efg file, and open its ladder. It is named by its content."""
+    return describe_game(game_files.add_game_file(site, file.file, file.filename, viewer))
+
+
+@router.get(
+    "/game-files/{game}",
+    response_class=Response,
+    responses={200: {"content": {"application/octet-stream": {}}}},
+)
+def get_game_file(game: str, site: CurrentSite) -> Response:
+    """The file from which a game was added."""
+    headers = {"Content-Disposition": 'attachment; filename="game.efg"'}
+    content = game_files.get_game_file(site, game)
+    return Response(content, media_type="application/octet-stream", headers=headers)
 
 
 @router.get(

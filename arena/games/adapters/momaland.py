@@ -28,3 +28,7 @@ def adapt(name: GameName) -> PettingZooGame:
 
 class _MomalandGame(PettingZooGame):
     library = "MOMAland"
+
+    def _known_traits(self, env: object) -> dict[str, object]:
+        """Only Ingenious deals secrets: each player's rack."""
+        return {"hidden_information": "ingenious" in self.id}

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from arena.games.arrays import Json
 from arena.games.decisions import TextTurn
 from arena.games.options import Options
-from arena.games.trees.game import TreeGame
+from arena.games.trees.game import OpenSpielTreeGame
 
 DICE = 2
 FACES = 6
@@ -13,7 +13,7 @@ WILD = 6
 LIAR = DICE * FACES
 
 
-class LiarsDice(TreeGame):
+class LiarsDice(OpenSpielTreeGame):
     id = "liars_dice"
     version = 1
     title = "Liar's dice"

@@ -34,23 +34,12 @@ class TreeGame(Game):
     has_chance = True
     hidden_information = True
     string_views = (INFORMATION_STATE_VIEW, TEXT_VIEW)
-
-    def __init__(self, parameters: Options, openspiel_name: str) -> None:
-        import pyspiel
-
-        super().__init__(parameters)
-        self.openspiel_name = openspiel_name
-        source = pyspiel.load_game(openspiel_name)
-        self.min_return, self.max_return = source.min_utility(), source.max_utility()
-        shape = (source.information_state_tensor_size(),)
-        view = View(shape, "OpenSpiel's information-state tensor.")
-        role = Role("player", Discrete(source.num_distinct_actions()), {OPENSPIEL_VIEW: view})
-        self.roles = (role,) * source.num_players()
+    tree_name: str
+    """Under which what is worked out from its tree is cached."""
 
     @property
-    def tree(self) -> Tree:
-        """Compiled on first use, so that listing the games walks none of them."""
-        return compile_tree(self.openspiel_name)
+    @abstractmethod
+    def tree(self) -> Tree: ...
 
     @abstractmethod
     def describe(self, history: list[int], seat: int) -> TextTurn:
@@ -64,7 +53,7 @@ class TreeGame(Game):
     def circumstances(self, history: list[int], seat: int) -> str:
         """The mover's position as a phrase, such as "with a Queen, facing a bet"."""
 
-    def start(self, deals: Keys) -> "TreeBatch":
+    def start(self, deals: Keys) -> "PlainTreeBatch":
         return TreeBatch(self, np.zeros(len(deals), dtype=np.int64))
 
     def house_agents(self) -> Mapping[str, HouseAgent]:
@@ -77,7 +66,26 @@ class TreeGame(Game):
         return {"random": RANDOM, "cfr": solver}
 
 
-class TreeBatch(Batch):
+class OpenSpielTreeGame(TreeGame):
+    def __init__(self, parameters: Options, openspiel_name: str) -> None:
+        import pyspiel
+
+        super().__init__(parameters)
+        self.openspiel_name = self.tree_name = openspiel_name
+        source = pyspiel.load_game(openspiel_name)
+        self.min_return, self.max_return = source.min_utility(), source.max_utility()
+        shape = (source.information_state_tensor_size(),)
+        view = View(shape, "OpenSpiel's information-state tensor.")
+        role = Role("player", Discrete(source.num_distinct_actions()), {OPENSPIEL_VIEW: view})
+        self.roles = (role,) * source.num_players()
+
+    @property
+    def tree(self) -> Tree:
+        """Compiled on first use, so that listing the games walks none of them."""
+        return compile_tree(self.openspiel_name)
+
+
+class PlainTreeBatch(Batch):
     def __init__(self, game: TreeGame, nodes: Ints) -> None:
         self.game = game
         self.tree = game.tree
@@ -119,13 +127,6 @@ class TreeBatch(Batch):
     def returns(self, episodes: Ints) -> Floats:
         return self.tree.returns.take(self.nodes[episodes], axis=0)
 
-    def chance_luck(self, histories: Ints, lengths: Ints, deals: Keys) -> Floats:
-        return node_values(self.game.openspiel_name)[1].take(self.nodes, axis=0)
-
-    def add_move_luck(self, luck: Floats, episodes: Ints, weights: Floats, actions: Ints) -> None:
-        values = node_values(self.game.openspiel_name)[0]
-        add_move_luck(luck, episodes, weights, actions, self.nodes, self.tree.children, values)
-
     def text(self, episode: int, seat: int) -> TextTurn:
         return self.game.describe(self.tree.history(self.nodes[episode]), seat)
 
@@ -134,6 +135,17 @@ class TreeBatch(Batch):
 
     def fork(self, episodes: Ints) -> Self:
         return type(self)(self.game, self.nodes[episodes])
+
+
+class TreeBatch(PlainTreeBatch):
+    """It also measures luck."""
+
+    def chance_luck(self, histories: Ints, lengths: Ints, deals: Keys) -> Floats:
+        return node_values(self.tree, self.game.tree_name)[1].take(self.nodes, axis=0)
+
+    def add_move_luck(self, luck: Floats, episodes: Ints, weights: Floats, actions: Ints) -> None:
+        values = node_values(self.tree, self.game.tree_name)[0]
+        add_move_luck(luck, episodes, weights, actions, self.nodes, self.tree.children, values)
 
 
 class CfrOptions(Options):
@@ -146,7 +158,7 @@ def _cfr_policy(game: TreeGame, options: CfrOptions) -> HousePolicy:
 
     # Only the default is kept, so that requests cannot fill the disk.
     usual = options.iterations == CfrOptions().iterations
-    name = f"{game.openspiel_name} cfr {options.iterations}"
+    name = f"{game.tree_name} cfr {options.iterations}"
     policy = (cached_arrays(name, solve) if usual else solve())["policy"]
 
     def weigh(decisions: Decisions) -> Floats:

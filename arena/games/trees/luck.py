@@ -4,7 +4,7 @@ The value is that of self-play by a policy near equilibrium. Any other would lea
 luck at zero too; a better one takes out more variance.
 """
 
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 from numba import njit
@@ -13,19 +13,18 @@ from arena.games.arrays import Array, Floats, Ints
 from arena.games.contract import CHANCE
 from arena.games.trees import cfr
 from arena.games.trees.cache import cached_arrays
-from arena.games.trees.tree import TERMINAL, compile_tree
+from arena.games.trees.tree import TERMINAL, Tree
 
 ITERATIONS = 100
 RANDOM_SHARE = 0.25
 """Of the policy's moves. Weak agents have the most variance, and this suits them better."""
 
 
-@cache
-def node_values(openspiel_name: str) -> tuple[Floats, Floats]:
+@lru_cache(maxsize=32)
+def node_values(tree: Tree, name: str) -> tuple[Floats, Floats]:
     """Nodes by all seats but the last: the value, and what chance added on the way there."""
 
     def evaluate() -> dict[str, Array]:
-        tree = compile_tree(openspiel_name)
         uniform = tree.legal / np.maximum(tree.legal.sum(axis=1, keepdims=True), 1)
         policy = (1 - RANDOM_SHARE) * cfr.solve(tree, ITERATIONS) + RANDOM_SHARE * uniform
         odds, seats = tree.odds.copy(), tree.mover[tree.parent]
@@ -35,7 +34,7 @@ def node_values(openspiel_name: str) -> tuple[Floats, Floats]:
         values = tree.returns[:, :-1] * (tree.mover == TERMINAL)[:, None]
         return {"values": values, "dealt": _back_up(values, tree.parent, odds, seats == CHANCE)}
 
-    arrays = cached_arrays(f"{openspiel_name} values {ITERATIONS} {RANDOM_SHARE}", evaluate)
+    arrays = cached_arrays(f"{name} values {ITERATIONS} {RANDOM_SHARE}", evaluate)
     return arrays["values"], arrays["dealt"]
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from arena.games.arrays import Json
 from arena.games.decisions import TextTurn
-from arena.games.trees.game import TreeGame
+from arena.games.trees.game import OpenSpielTreeGame
 
 ANTE = 1
 
@@ -35,7 +35,7 @@ class Hand:
         self.events.append(f"Player {seat + 1} {move}s.")
 
 
-class Poker(TreeGame):
+class Poker(OpenSpielTreeGame):
     for_chips = True
     unit = "chips"
     drawing = "poker"

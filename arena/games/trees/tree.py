@@ -13,7 +13,7 @@ from arena.games.trees.cache import cached_arrays
 TERMINAL = -2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Tree:
     """Node 0 is the root, and every node comes after its parent."""
 

@@ -10,11 +10,13 @@ from sqlalchemy.orm import selectinload
 
 from arena.agents.layout import check_names, is_clutter
 from arena.errors import BadInput
+from arena.games.files import digest_in
 from arena.services.entries import request_publication
 from arena.services.site import Site
 from arena.store import identity
 from arena.store.database import Transaction, fetch
-from arena.store.tables import Agent, Entry, Shard
+from arena.store.tables import Agent, Entry, Ladder, Shard
+from arena.store.visibility import hiding
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +46,8 @@ def blobs_in_use(db: Transaction) -> set[str]:
     uploads = db.scalars(select(Agent.files).where(~Agent.deleted))
     digests = {*db.scalars(select(Shard.blob)), *db.scalars(rebuilt)}
     digests |= {file.blob for files in uploads for file in files}
+    with hiding(False):
+        digests |= set(map(digest_in, db.scalars(select(Ladder.game))))
     return {digest for digest in digests if digest}
 
 

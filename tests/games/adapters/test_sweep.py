@@ -3,6 +3,7 @@
 from itertools import islice
 from pathlib import Path
 
+import gymnasium
 import mpe2  # noqa: F401
 import numpy as np
 import pettingzoo
@@ -11,11 +12,14 @@ import pytest
 
 from arena.engine.replay import positions
 from arena.errors import ArenaError
+from arena.games.adapters.pettingzoo import probing
 from arena.games.contract import ONLY, view_names
 from arena.games.registry import load_game
 from tests.support.games import record_of
 
 DOCS = Path(__file__).parents[3] / "docs" / "games" / "adapters.md"
+BRIEFLY = "(arena_max_turns=12)"
+LIBRARIES = DOCS.parents[1] / "libraries.md"
 
 
 def play_and_replay(name):
@@ -39,14 +43,14 @@ def play_and_replay(name):
     assert position.batch.frame(0, range(game.seats))["text"] is not None
 
 
-def sweep(names):
+def sweep(names, most_refused=0.05):
     refusals = {}
     for name in names:
         try:
             play_and_replay(name)
         except ArenaError as error:
             refusals[name] = str(error)
-    assert len(refusals) <= 0.05 * len(names), refusals
+    assert len(refusals) <= most_refused * len(names), refusals
     return f"{len(names) - len(refusals)} of {len(names)}", refusals
 
 
@@ -73,3 +77,46 @@ def test_pettingzoo():
     )
     assert not refusals
     assert count in DOCS.read_text()
+
+
+@pytest.fixture
+def _few_probes(monkeypatch):
+    """Short episodes would be made by the dozen, which is what costs in these libraries."""
+    monkeypatch.setattr(probing, "SAMPLED_EPISODES", 2)
+
+
+def documented(label, count):
+    return any(label in row and f"| {count} |" in row for row in LIBRARIES.read_text().splitlines())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("package", "label"),
+    [("classic_control", "classic control"), ("toy_text", "toy text"), ("box2d", "Box2D")],
+)
+@pytest.mark.usefixtures("_few_probes")
+def test_gymnasium(package, label):
+    specs = [s for s in gymnasium.registry.values() if f".envs.{package}." in str(s.entry_point)]
+    count, _ = sweep([f"gymnasium:{spec.id}{BRIEFLY}" for spec in specs])
+    assert documented(label, count)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("_few_probes")
+def test_crowds_at_their_default_sizes():
+    battles = ["adversarial_pursuit", "battle", "battlefield", "combined_arms", "gather"]
+    count, _ = sweep([f"magent2:{name}{BRIEFLY}" for name in [*battles, "tiger_deer"]])
+    assert documented("MAgent2", count)
+    specs = [s for s in pettingzoo.aec_registry.values() if s.namespace in ("sisl", "butterfly")]
+    count, _ = sweep([f"pettingzoo:{spec.id}{BRIEFLY}" for spec in specs])
+    assert documented("butterfly", count)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("_few_probes")
+def test_momaland():
+    from momaland.utils.all_modules import all_environments
+
+    count, refusals = sweep([f"momaland:{name}{BRIEFLY}" for name in all_environments], 0.2)
+    assert documented("MOMAland", count)
+    assert all(name.split(":")[1].partition("_v0")[0] in LIBRARIES.read_text() for name in refusals)

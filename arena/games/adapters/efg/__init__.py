@@ -1,0 +1,1 @@
+"""Games from files in Gambit's extensive-form format."""
