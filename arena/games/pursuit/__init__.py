@@ -1,0 +1,1 @@
+"""What the two pursuits of LLM-Coordination share."""
