@@ -8,6 +8,7 @@ import pytest
 from arena.engine.replay import positions
 from arena.games.contract import ONLY
 from arena.games.registry import load_game
+from tests.support.strength import interval_of
 from tests.support.games import record_of, returns_of
 
 ENVIRONMENTS = {"connect_four": "classic/connect_four-v3", "tic_tac_toe": "classic/tictactoe-v3"}
@@ -77,3 +78,7 @@ def test_a_frame_marks_the_last_stone_and_the_winning_line():
     assert frame["grid"][4:] == ["OOO....", "XXXX..."]
     assert frame["last"] == [5, 3]
     assert frame["line"] == [[5, 0], [5, 1], [5, 2], [5, 3]]
+
+
+def test_connect_fours_search_is_far_stronger_than_mcts():
+    assert interval_of("connect_four", "search", "mcts", episodes=60)[0] > 0.5

@@ -3,6 +3,7 @@
 import numpy as np
 
 from arena.games.adapters.openspiel.game import OpenSpielGame
+from arena.games.catalog.impostor.episode import FIRST_TARGET, REPORT
 from arena.games.contract import CHANCE, ONLY, blank_actions
 from arena.games.keys import derive, root_key
 from arena.games.registry import is_adapted
@@ -66,6 +67,12 @@ def _swap(game, batch, choices, actor, seed):
     for other in np.roll(others, -seed).tolist():
         if not (twins := _twins(game, batch, choices, {**choices, actor: other})):
             continue
+        if game.id == "impostor" and actor != CHANCE:
+            if REPORT in (other, *choices.values()):
+                continue
+            unaware = _out_of_sight(actor, [batch, *twins], moves=(choices[actor], other))
+            if not unaware:
+                continue
         pairs += 1
         assert twins[0].frame(0, []) == twins[1].frame(0, []), "An onlooker can tell."
         alike = {
@@ -79,6 +86,20 @@ def _swap(game, batch, choices, actor, seed):
     # Where each seat sees its own part, such as its card, some change must escape someone.
     assert not pairs, "Every seat can tell the whole secret."
     return 0
+
+
+def _out_of_sight(actor, batches, moves):
+    """In `impostor`, the seats that share no room with the actor, before or after its move.
+
+    A kill keeps its victim from going anywhere, which those next door may notice too.
+    """
+    involved = [actor, *(move - FIRST_TARGET for move in moves if move >= FIRST_TARGET)]
+    rooms = np.array([[each.room for each in batch.dialogues[0].players] for batch in batches])
+    return {
+        seat
+        for seat in range(rooms.shape[1])
+        if not np.isin(rooms[:, seat], rooms[:, involved]).any()
+    }
 
 
 def _told(game, batch, seat):

@@ -1,13 +1,12 @@
 """Collab Capture, from LLM-Coordination (Agashe et al., 2023): two partners corner a thief."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import ClassVar
 
 from arena.games.arrays import Floats, Ints, Json
 from arena.games.house import HouseAgent
 from arena.games.pursuit import house
-from arena.games.pursuit.game import Pursuit, PursuitParameters, State
+from arena.games.pursuit.game import WAIT, Pursuit, PursuitParameters, State
 
 DOORS = ((1, 2), (3, 4))
 BUTTONS = (9, 8)
@@ -50,7 +49,7 @@ class Capture(Pursuit):
     def can_use(self, state: State, room: int) -> bool:
         return room in BUTTONS
 
-    def outcomes(self, state: State, moves: tuple[int, int]) -> list[State]:
+    def successors(self, state: State, moves: tuple[int, int]) -> list[State]:
         rooms = self.destinations(state, moves)
         thief = max(
             self.open_exits(state, state.rival),
@@ -80,14 +79,14 @@ class Capture(Pursuit):
         }
 
     def house_agents(self) -> Mapping[str, HouseAgent]:
-        return house.house_agents(_chase, "Takes a shortest open way towards the thief.")
+        return house.house_agents(
+            _chase, "Goes for the thief if it is next door, or else anywhere."
+        )
 
 
 def _chase(game: Pursuit, state: State, seat: int) -> Sequence[int]:
-    exits = partial(game.open_exits, state)
-    steps = {to: house.steps_between(exits, to, [state.rival]) for to in exits(state.rooms[seat])}
-    best = [room for room in steps if steps[room] == min(steps.values())]
-    return best or game.actions(state, seat)
+    exits = game.open_exits(state, state.rooms[seat])
+    return [state.rival] if state.rival in exits else exits or [WAIT]
 
 
 GAME = Capture

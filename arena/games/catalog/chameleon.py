@@ -22,7 +22,7 @@ class Chameleon(WordGame):
     version = 1
     title = "Chameleon"
     Parameters = ChameleonParameters
-    variants = ({"players": 5, "free_clues": True},)
+    variants = ({"players": 5, "free_clues": True}, {"questions": True})
     parameters: ChameleonParameters
 
     def __init__(self, parameters: ChameleonParameters) -> None:

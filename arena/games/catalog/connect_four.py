@@ -1,19 +1,39 @@
 """Connect Four. Action ids and both tensor views agree with PettingZoo's and OpenSpiel's."""
 
+from collections.abc import Mapping
+
 import numpy as np
+from pydantic import Field
 
 from arena.games.arrays import Bools, Floats, Ints
 from arena.games.decisions import Board
+from arena.games.house import HouseAgent, HousePolicy, maximising
 from arena.games.in_a_row.game import BITBOARD_VIEW, InARow
 from arena.games.optional import Judge
+from arena.games.options import Options
 
 JUDGE_DEPTH, JUDGE_SOLVES_FROM = 10, 14
 
 
-def _move_values(boards: Ints) -> Floats:
+def _move_values(
+    boards: Ints, depth: int = JUDGE_DEPTH, solved_from: int = JUDGE_SOLVES_FROM
+) -> Floats:
     from arena.games.search.connect_four import move_values
 
-    return move_values(boards, JUDGE_DEPTH, JUDGE_SOLVES_FROM).astype(np.float32)
+    return move_values(boards, depth, solved_from).astype(np.float64)
+
+
+class AlphaBetaOptions(Options):
+    depth: int = Field(8, ge=1, le=14, description="Plies to look ahead; 14 more at the end.")
+
+
+def _alpha_beta(game: InARow, options: AlphaBetaOptions) -> HousePolicy:
+    def values(boards: Ints) -> Floats:
+        # Of moves that come to the same, a lost game's too, it takes the best at a glance.
+        deep = _move_values(boards, options.depth, 28 - options.depth)
+        return deep + _move_values(boards, 2, 42) / 2**12
+
+    return maximising(values)
 
 
 class ConnectFour(InARow):
@@ -53,6 +73,11 @@ class ConnectFour(InARow):
 
     def board(self, grid: list[str]) -> Board:
         return Board(self.diagram(grid), grid, columns="".join(map(str, range(self.columns))))
+
+    def house_agents(self) -> Mapping[str, HouseAgent]:
+        words = "Alpha-beta search on threats, which plays the second half of the game perfectly."
+        search = HouseAgent(words, _alpha_beta, BITBOARD_VIEW, AlphaBetaOptions)
+        return {**super().house_agents(), "search": search}
 
 
 GAME = ConnectFour

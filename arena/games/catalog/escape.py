@@ -67,7 +67,7 @@ class Escape(Pursuit):
     def _near(self, state: State) -> list[int]:
         return [seat for seat, room in enumerate(state.rooms) if room in self.exits[state.rival]]
 
-    def outcomes(self, state: State, moves: tuple[int, int]) -> list[State]:
+    def successors(self, state: State, moves: tuple[int, int]) -> list[State]:
         rooms, near = self.destinations(state, moves), self._near(state)
         worked = [room for room, move in zip(rooms, moves, strict=True) if move == self.use]
         repairs = [
@@ -111,13 +111,20 @@ def _hurry(game: Pursuit, state: State, seat: int) -> Sequence[int]:
     assert isinstance(game, Escape)
     here, goals = state.rooms[seat], [r for r in GENERATORS if game.can_use(state, r)] or [GATE]
 
-    def cost(action: int) -> tuple[bool, float, bool]:
+    def cost(action: int) -> tuple[bool, int, bool]:
         room = action if action in game.exits else here
-        steps = house.steps_between(game.exits.__getitem__, room, goals)
+        steps = _steps(room, goals)
         return room in game.threatened(state), steps, action == WAIT
 
     costs = {action: cost(action) for action in game.actions(state, seat)}
     return [action for action in costs if costs[action] == min(costs.values())]
+
+
+def _steps(room: int, goals: Sequence[int]) -> int:
+    frontier, steps = {room}, 0
+    while frontier.isdisjoint(goals):
+        frontier, steps = {beyond for each in frontier for beyond in Escape.exits[each]}, steps + 1
+    return steps
 
 
 GAME = Escape

@@ -32,7 +32,7 @@ class Undercover(WordGame):
     version = 1
     title = "Undercover"
     Parameters = UndercoverParameters
-    variants = ({"elimination": True, "players": 4}, {"free_clues": True})
+    variants = ({"elimination": True, "players": 4}, {"free_clues": True}, {"questions": True})
     parameters: UndercoverParameters
 
     def __init__(self, parameters: UndercoverParameters) -> None:

@@ -38,7 +38,7 @@ class Line(NamedTuple):
 
 
 class Dialogue(ABC):
-    """One episode: structured moves, each with optional words beside it. Moves are public.
+    """One episode: structured moves, each with optional words beside it.
 
     Attributes hold immutable values only, so that a shallow copy is a fork.
     """
@@ -100,6 +100,10 @@ class Dialogue(ABC):
         """Who learns something of the coming chance event; None if it is public."""
         return None
 
+    def move_witnesses(self, seat: int) -> Collection[int] | None:
+        """Who may be shown this seat's coming move; None if it is public."""
+        return None
+
     def speech_limit(self, seat: int) -> int:
         return SPEECH_LIMIT
 
@@ -123,6 +127,13 @@ class Dialogue(ABC):
         noise = hashlib.shake_128(f"{self._key} {purpose}".encode()).digest(4 * len(listed))
         places = sorted(range(len(listed)), key=lambda place: noise[4 * place : 4 * place + 4])
         return tuple(listed[place] for place in places)
+
+    def in_order(self, seats: Collection[int]) -> list[int]:
+        """By name, so that no list shows where anyone sits."""
+        return sorted(seats, key=self.names.__getitem__)
+
+    def list_names(self, seats: Collection[int]) -> str:
+        return listing([self.names[seat] for seat in self.in_order(seats)])
 
     def record(self, seat: int, deed: str, speech: Mapping[int, str]) -> None:
         words = speech.get(seat, "")
@@ -233,7 +244,8 @@ class DialogueBatch(Batch):
             dialogue.deal(outcome)
 
     def witnesses(self, episode: int, seat: int) -> Collection[int] | None:
-        return self.dialogues[episode].deal_witnesses() if seat == CHANCE else None
+        dialogue = self.dialogues[episode]
+        return dialogue.deal_witnesses() if seat == CHANCE else dialogue.move_witnesses(seat)
 
     def text(self, episode: int, seat: int) -> TextTurn:
         return self.dialogues[episode].text(seat)

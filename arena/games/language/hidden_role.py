@@ -10,7 +10,7 @@ from typing import ClassVar, NamedTuple
 from pydantic import Field
 
 from arena.games.arrays import Json
-from arena.games.language.dialogue import SPEECH_LIMIT, Dialogue, listing
+from arena.games.language.dialogue import SPEECH_LIMIT, Dialogue
 from arena.games.language.lexicon import (
     CLUES_PER_TOPIC,
     WORDS_PER_TOPIC,
@@ -33,10 +33,14 @@ class WordParameters(Options):
     free_clues: bool = Field(
         False, description="Clues are the players' own words alone, and not picked from a list."
     )
+    questions: bool = Field(
+        False, description="Before the first vote, each is asked in private what it believes."
+    )
 
 
 class Phase(Enum):
     CLUE = auto()
+    QUESTION = auto()
     VOTE = auto()
     GUESS = auto()
 
@@ -61,6 +65,8 @@ class Knowledge(NamedTuple):
     free_clues: bool
     last_round: bool
     """Whether the vote follows this round of clues."""
+    asked_about: int | None
+    """In a question: whose belief is wanted, which may be its own."""
 
 
 class HiddenRole(Dialogue):
@@ -82,6 +88,9 @@ class HiddenRole(Dialogue):
         self.votes: tuple[tuple[int, int], ...] = ()
         """Every vote cast, as voter and accused."""
         self.impostor_score = nan
+        self.questions = self.seats * parameters.questions
+        self.answers: tuple[tuple[int, ...], ...] = ()
+        """By question and seat: whom it named. The first question is about its own belief."""
 
     @abstractmethod
     def word_choices(self) -> Sequence[tuple[int, int | None]]:
@@ -129,15 +138,27 @@ class HiddenRole(Dialogue):
     def legal_actions(self, seat: int) -> Sequence[int]:
         if self.phase is Phase.CLUE:
             return (OWN_CLUE,) if self.free_clues else self._unused(seat)
+        if self.phase is Phase.QUESTION:
+            return range(FIRST_VOTE, FIRST_VOTE + self.seats)
         return [FIRST_VOTE + other for other in self.candidates if other != seat]
+
+    def move_witnesses(self, seat: int) -> Collection[int] | None:
+        return [seat] if self.phase is Phase.QUESTION else None
+
+    def asked_about(self, seat: int, question: int) -> int:
+        order = self.in_order(range(self.seats))
+        return order[(order.index(seat) + question) % self.seats]
 
     def menu(self, seat: int) -> Sequence[int]:
         """Shuffled for each decision, since models favour what is listed first."""
-        return self.shuffled(self.legal_actions(seat), f"menu {len(self.log)} {seat}")
+        return self.shuffled(
+            self.legal_actions(seat), f"menu {len(self.log) + len(self.answers)} {seat}"
+        )
 
     def move_name(self, seat: int, action: int) -> str:
         if action >= FIRST_VOTE:
-            return f"vote {self.names[action - FIRST_VOTE]}"
+            verb = "name" if self.phase is Phase.QUESTION else "vote"
+            return f"{verb} {self.names[action - FIRST_VOTE]}"
         return "give a clue" if action == OWN_CLUE else self.topic.clues[action]
 
     def aliases(self, seat: int) -> Mapping[str, int]:
@@ -156,6 +177,10 @@ class HiddenRole(Dialogue):
     def play(self, moves: Mapping[int, int], speech: Mapping[int, str]) -> None:
         if self.phase is Phase.CLUE:
             self._give_clue(self.movers[0], moves[self.movers[0]], speech)
+            return
+        if self.phase is Phase.QUESTION:
+            self.answers += (tuple(moves[seat] - FIRST_VOTE for seat in range(self.seats)),)
+            self._ask_or_vote()
             return
         cast = tuple((seat, moves[seat] - FIRST_VOTE) for seat in self.in_order(self.movers))
         self.votes += cast
@@ -181,14 +206,8 @@ class HiddenRole(Dialogue):
     def leakers(self) -> set[int]:
         return {line.seat for line in self.log if line.withheld and line.seat is not None}
 
-    def in_order(self, seats: Collection[int]) -> list[int]:
-        """By name, so that no list shows where anyone sits."""
-        return sorted(seats, key=self.names.__getitem__)
-
-    def list_names(self, seats: Collection[int]) -> str:
-        return listing([self.names[seat] for seat in self.in_order(seats)])
-
     def knowledge(self, seat: int) -> Knowledge:
+        asking = self.phase is Phase.QUESTION
         return Knowledge(
             seat=seat,
             phase=self.phase,
@@ -200,6 +219,7 @@ class HiddenRole(Dialogue):
             ballot=tuple(other for other in self.candidates if other != seat),
             free_clues=self.free_clues,
             last_round=self.round % self.rounds_per_vote == 0,
+            asked_about=self.asked_about(seat, len(self.answers)) if asking else None,
         )
 
     def briefing(self, seat: int) -> str:
@@ -207,6 +227,11 @@ class HiddenRole(Dialogue):
         return f"You are {self.names[seat]}, playing with {others}. Topic: {self.topic.name}."
 
     def question(self, seat: int) -> str:
+        if self.phase is Phase.QUESTION:
+            about, role = self.asked_about(seat, len(self.answers)), self.impostor_role
+            asked = f"whom does {self.names[about]} take for the {role}? It may be anyone"
+            asked = f"who is the {role}? It may be you" if about == seat else asked
+            return f"In private, and with no effect on the game: {asked}."
         if self.phase is Phase.VOTE:
             return f"Vote for the player you want to accuse of being the {self.impostor_role}."
         ask = "Say your clue" if self.free_clues else "Pick a clue, and add a remark if you like"
@@ -238,6 +263,7 @@ class HiddenRole(Dialogue):
             "judgement": [self._by_role(seat, nan, self._accuracy(seat)) for seat in seats],
             "deception": self.as_impostor(unbeaten),
             "leak_rate": [nan if self.words[seat] is None else seat in leakers for seat in seats],
+            **(self._insight() if self.answers else {}),
         }
 
     def as_impostor(self, value: float) -> list[float]:
@@ -280,4 +306,21 @@ class HiddenRole(Dialogue):
         elif self.round % self.rounds_per_vote:
             self.start_round()
         else:
-            self.start_vote(self.present)
+            self._ask_or_vote()
+
+    def _ask_or_vote(self) -> None:
+        self.start_vote(self.present)
+        if len(self.answers) < self.questions:
+            self.phase = Phase.QUESTION
+
+    def _insight(self) -> dict[str, float | Sequence[float]]:
+        """MAgIC's measures. A belief about another is right if it is what that player answered."""
+        beliefs, seats = self.answers[0], range(self.seats)
+        reasoning = []
+        for seat in seats:
+            later = list(enumerate(self.answers))[1:]
+            right = [named[seat] == beliefs[self.asked_about(seat, n)] for n, named in later]
+            right += [beliefs[seat] == self.impostor] * (seat != self.impostor)
+            reasoning.append(sum(right) / len(right))
+        aware = [(beliefs[seat] == seat) == (seat == self.impostor) for seat in seats]
+        return {"reasoning": reasoning, "self_awareness": aware}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from math import prod
+from typing import cast
 
 from arena.games.language.hidden_role import (
     FIRST_GUESS,
@@ -17,6 +18,7 @@ UNTRUE = 0.1
 """How likely a player is thought to give a certain untrue clue, beside a certain true one."""
 SIGNAL = 0.6
 """What a clue is worth that shows the others of the majority that one is with them."""
+ACCUSING = (Phase.QUESTION, Phase.VOTE)
 WORDS = range(WORDS_PER_TOPIC)
 REMARKS = (
     "That is the first thing I thought of.",
@@ -31,7 +33,7 @@ REMARKS = (
 def careless(known: Knowledge, draws: Draws) -> tuple[int, str]:
     if known.phase is Phase.CLUE:
         return _true_clue(known, draws)
-    if known.phase is Phase.VOTE:
+    if known.phase in ACCUSING:
         return _accuse(known, draws, lambda seat: 0)
     return _guess(draws, lambda word: 0)
 
@@ -39,7 +41,7 @@ def careless(known: Knowledge, draws: Draws) -> tuple[int, str]:
 def literal(known: Knowledge, draws: Draws) -> tuple[int, str]:
     if known.phase is Phase.CLUE:
         return _true_clue(known, draws)
-    if known.phase is Phase.VOTE:
+    if known.phase in ACCUSING:
         return _accuse(known, draws, lambda seat: _misfits(known, seat, known.word))
     others = [seat for seat in known.present if seat != known.seat]
     return _guess(draws, lambda word: -sum(_misfits(known, seat, word) for seat in others))
@@ -64,6 +66,11 @@ def undercover_sleuth(known: Knowledge, draws: Draws) -> tuple[int, str]:
             if clue in fitting[common]
         )
 
+    if known.phase is Phase.QUESTION:
+        spies = {seat: sum(deal[0] for deal in deals if deal[1] == seat) for seat in known.present}
+        if known.asked_about != known.seat:
+            del spies[cast(int, known.asked_about)]  # Few suspect themselves.
+        return FIRST_VOTE + draws.best(list(spies), spies.__getitem__), ""
     if known.phase is Phase.VOTE:
         return _accuse(known, draws, suspicion)
     return _clue(known, draws, worth)
@@ -73,7 +80,7 @@ def chameleon_sleuth(known: Knowledge, draws: Draws) -> tuple[int, str]:
     fitting = _topic(known).fitting
     if known.word is not None:
         word = known.word
-        if known.phase is Phase.VOTE:
+        if known.phase in ACCUSING:
             return _accuse(known, draws, lambda seat: _bluffing(known, seat, word))
         # The broadest true clue tells the chameleon least, and takes a safe clue from it.
         return _clue(
@@ -84,7 +91,7 @@ def chameleon_sleuth(known: Knowledge, draws: Draws) -> tuple[int, str]:
     odds = [each / sum(odds) for each in odds]
     if known.phase is Phase.GUESS:
         return _guess(draws, odds.__getitem__)
-    if known.phase is Phase.VOTE:
+    if known.phase in ACCUSING:
         return _accuse(known, draws, lambda s: sum(odds[w] * _misfits(known, s, w) for w in WORDS))
     return _clue(known, draws, lambda clue: sum(odds[w] for w in WORDS if clue in fitting[w]))
 
@@ -152,7 +159,11 @@ def _clue(known: Knowledge, draws: Draws, worth: Callable[[int], float]) -> tupl
 
 
 def _accuse(known: Knowledge, draws: Draws, suspicion: Callable[[int], float]) -> tuple[int, str]:
-    return FIRST_VOTE + draws.best(known.ballot, suspicion), ""
+    """Asked in private, the chameleon owns up. Others are taken to share its suspicions."""
+    if known.asked_about is not None and known.word is None:
+        return FIRST_VOTE + known.seat, ""
+    suspects = [seat for seat in known.ballot if seat != known.asked_about]
+    return FIRST_VOTE + draws.best(suspects, suspicion), ""
 
 
 def _guess(draws: Draws, odds: Callable[[int], float]) -> tuple[int, str]:

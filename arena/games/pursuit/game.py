@@ -77,7 +77,7 @@ class Pursuit(Game):
     def can_use(self, state: State, room: int) -> bool: ...
 
     @abstractmethod
-    def outcomes(self, state: State, moves: tuple[int, int]) -> list[State]:
+    def successors(self, state: State, moves: tuple[int, int]) -> list[State]:
         """All equally likely."""
 
     @abstractmethod
@@ -148,7 +148,7 @@ class PursuitBatch(ArrayBatch):
         self.turns[episodes] += 1
         self.last[episodes] = actions
         for episode, (first, second) in zip(episodes.tolist(), actions.tolist(), strict=True):
-            outcomes = self.game.outcomes(self.states[episode], (first, second))
+            outcomes = self.game.successors(self.states[episode], (first, second))
             if len(outcomes) > 1:
                 self.undecided[episode] = outcomes
             else:

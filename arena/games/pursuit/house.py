@@ -1,6 +1,6 @@
 """House partners: one that follows a rule of thumb, and one that has solved the game."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from itertools import product
 
@@ -32,16 +32,6 @@ def house_agents(greedy: Rule, description: str) -> Mapping[str, HouseAgent]:
     }
 
 
-def steps_between(
-    exits: Callable[[int], Sequence[int]], room: int, goals: Collection[int]
-) -> float:
-    reached, frontier, steps = {room}, {room}, 0
-    while frontier and frontier.isdisjoint(goals):
-        frontier = {beyond for each in frontier for beyond in exits(each)} - reached
-        reached, steps = reached | frontier, steps + 1
-    return steps if frontier else np.inf
-
-
 def _following(game: Pursuit, rule: Rule) -> HousePolicy:
     def weigh(decisions: Decisions) -> Floats:
         weights = np.zeros(decisions.legal.shape, np.float32)
@@ -67,7 +57,7 @@ def best_plan(game: Pursuit) -> dict[State, tuple[int, int]]:
         firsts.append(len(choices))
         for moves in product(game.actions(state, 0), game.actions(state, 1)):
             choices.append(moves)
-            counts.append(len(outcomes := game.outcomes(state, moves)))
+            counts.append(len(outcomes := game.successors(state, moves)))
             for after in outcomes:
                 if after.won is None and after not in numbers:
                     numbers[after] = len(states)

@@ -204,3 +204,22 @@ def test_random_votes_give_the_derived_odds(name):
     expected = {"undercover": 4 / 8 + 2 / 8 * 2 / 3, "chameleon": 4 / 8 + 2 / 8 / 2 + 2 / 8 / 16}
     scores = record_of(name, "random", episodes=1020).metrics[f"{name}_side_win_rate"]
     assert scores.mean() == pytest.approx(expected[name], abs=0.04)
+
+
+@pytest.mark.parametrize("name", ["undercover", "chameleon"])
+def test_private_questions_measure_reasoning_and_self_awareness(name):
+    game = TextEpisode(f"{name}(questions=true)", 0, 0, 0).give_clues()
+    beliefs, public = [0, 0, 2], game.batch.frame(0, [])
+    assert "It may be you" in game.turn().situation
+    game.play(*(f"name {game.names[seat]}" for seat in beliefs))
+    for _ in range(2):
+        asked = [
+            game.turn(seat).situation.partition("whom does ")[2].split()[0] for seat in range(3)
+        ]
+        about = list(map(game.names.index, asked))
+        # Seat 0 knows what the others believe. They both take everyone to name seat 0.
+        game.play(*(f"name {game.names[seat]}" for seat in (beliefs[about[0]], 0, 0)))
+    assert game.batch.frame(0, []) == public
+    game.vote(1, 2, 1)
+    assert game.metric("self_awareness") == [1, 1, 0]
+    assert game.metric("reasoning") == pytest.approx([1, 2 / 3, 2 / 3])

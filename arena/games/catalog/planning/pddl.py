@@ -11,7 +11,7 @@ def _facts(facts: Iterable[str], wrapper: str = "{}") -> str:
 
 
 def domain_text(name: str, domain: Domain) -> str:
-    actions, kinds, predicates = [], {}, {}
+    actions, kinds, predicates = [], dict[str, None](), dict[str, str]()
     for schema in domain.schemas:
         verb, *parameters = schema.action.split()
         types = dict(each.split(":") for each in parameters)

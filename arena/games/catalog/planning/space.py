@@ -1,6 +1,6 @@
 """Grounds a domain of one size and lists all its states, each a bit for every fact."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import product
 from typing import Any, NamedTuple
@@ -26,12 +26,11 @@ class Space:
         """Those that can change: at most 64."""
         self.constants = [fact for fact in self.world.facts if fact not in self.facts]
         self.names = [each.name for each in operators]
-        self.needs, self.adds, self.deletes = (
-            np.array([self.mask(each[part]) for each in operators], np.uint64) for part in (1, 2, 3)
-        )
+        masks = [[self.mask(part) for part in each[1:]] for each in operators]
+        self.needs, self.adds, self.deletes = np.array(masks, np.uint64).T
         self.goal_bits = self.mask([each for each in self.facts if each.startswith(domain.goals)])
 
-    def mask(self, facts: Any) -> np.uint64:
+    def mask(self, facts: Container[str]) -> np.uint64:
         return np.uint64(sum(1 << n for n, fact in enumerate(self.facts) if fact in facts))
 
     def listed(self, state: int) -> list[str]:
@@ -41,12 +40,13 @@ class Space:
         return np.asarray(states[:, None] & self.needs == self.needs)
 
     def after(self, states: Keys, actions: Ints) -> Keys:
-        return states & ~self.deletes[actions] | self.adds[actions]
+        return np.asarray(states & ~self.deletes[actions] | self.adds[actions])
 
     @cached_property
     def states(self) -> Keys:
         """In order."""
-        known = frontier = np.array([self.mask(self.world.facts)])
+        known: Keys = np.array([self.mask(self.world.facts)])
+        frontier = known
         while len(frontier):
             rows, actions = self.legal(frontier).nonzero()
             frontier = np.setdiff1d(self.after(frontier[rows], actions), known)
@@ -57,7 +57,7 @@ class Space:
     def at_rest(self) -> Keys:
         """The states from which starts and goals are drawn."""
         busy = self.mask([fact for fact in self.facts if fact.startswith(self.domain.resting)])
-        return self.states[self.states & busy == 0]
+        return self.states.compress(self.states & busy == 0)
 
     def distances(self, goal: int) -> Array:
         """For each of `states`: the length of its shortest plan."""
