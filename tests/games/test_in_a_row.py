@@ -8,8 +8,8 @@ import pytest
 from arena.engine.replay import positions
 from arena.games.contract import ONLY
 from arena.games.registry import load_game
-from tests.support.strength import interval_of
 from tests.support.games import record_of, returns_of
+from tests.support.strength import interval_of
 
 ENVIRONMENTS = {"connect_four": "classic/connect_four-v3", "tic_tac_toe": "classic/tictactoe-v3"}
 

@@ -68,7 +68,8 @@ def test_every_game_with_a_tensor_view_steps_within_its_spaces(name):
         with pytest.raises(BadInput, match="no tensor view"):
             arena.environment(name, opponents="random")
         return
-    envs = arena.environment(name, opponents="random", num_envs=3, openings=True)
+    others = {} if load_game(name).solo else {"opponents": "random"}
+    envs = arena.environment(name, **others, num_envs=3, openings=True)
     seen, info = envs.reset(seed=0)
     for _ in range(40):
         assert envs.observation_space.contains(seen)

@@ -81,7 +81,9 @@ def test_rows_hold_what_the_agent_was_shown_and_did(name, tmp_path):
         assert game.continuous or np.array_equal(np.stack(rows["mask"]), legal)
         assert rows.reward.sum() == pytest.approx(record.returns[episode, seat])
         last = [False] * (len(rows) - 1) + [True]
-        flag, other = ("truncated", "terminated")[:: 1 if name.startswith(BY_THE_CLOCK) else -1]
+        unsolved = name == "planning" and not record.returns[episode, seat]
+        timed_out = name.startswith(BY_THE_CLOCK) or unsolved
+        flag, other = ("truncated", "terminated")[:: 1 if timed_out else -1]
         assert (rows[flag].tolist(), rows[other].any()) == (last, False)
         assert rows.final_observation.notna().tolist() == last
 

@@ -44,7 +44,8 @@ def test_its_ladder_books_matches_and_its_results_reach_the_pages(make_arena, na
     "name", [name for name in game_ids() if playable_by_people(load_game(name))]
 )
 def test_a_person_can_take_a_seat_and_move(arena, name):
-    path = f"/matches/{arena.post('/seats', game=name, agents=['house/random'])['id']}"
+    others = [] if load_game(name).solo else ["house/random"]
+    path = f"/matches/{arena.post('/seats', game=name, agents=others)['id']}"
     turns = []
     for _ in range(3):
         arena.work()

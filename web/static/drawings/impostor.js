@@ -11,18 +11,28 @@ function player(frame, context, seat) {
   const name = frame.state.names[seat];
   const ghost = alive === false || out;
   const note = impostor ? "impostor" : [ghost && "ghost", work && `${sum(work)} to do`].filter(Boolean).join(", ");
-  const element = html("span", { class: ["player", seatClass(seat), ghost && "ghost", impostor && "guilty"] },
-    html("strong", {}, name), note && html("small", {}, note));
+  const element = html(
+    "span",
+    { class: ["player", seatClass(seat), ghost && "ghost", impostor && "guilty"] },
+    html("strong", {}, name),
+    note && html("small", {}, note),
+  );
   return offered(element, context, `kill ${name}`, `vote ${name}`, `suspect ${name}`);
 }
 
 function room(frame, context, { name, lit }, number) {
   const { cards, bodies, names } = frame.state;
-  return html("div", { class: ["room", !lit && "unlit"] },
+  return html(
+    "div",
+    { class: ["room", !lit && "unlit"] },
     offered(html("span", { class: "room-name" }, name), context, `go to ${name}`),
-    html("div", { class: "players" },
+    html(
+      "div",
+      { class: "players" },
       cards.map((card, seat) => card.room === number && player(frame, context, seat)),
-      bodies.map(([seat, place]) => place === number && html("span", { class: "body" }, `✕ ${names[seat]}`))));
+      bodies.map(([seat, place]) => place === number && html("span", { class: "body" }, `✕ ${names[seat]}`)),
+    ),
+  );
 }
 
 export function draw(frame, context) {
@@ -30,7 +40,15 @@ export function draw(frame, context) {
   return conversation(frame, context, "impostor", [
     html("p", { class: "moment" }, meeting ? `Meeting after turn ${turn}` : `Turn ${turn}`),
     meeting
-      ? html("div", { class: "players" }, cards.map((_, seat) => player(frame, context, seat)))
-      : html("div", { class: "rooms" }, rooms.map((each, number) => room(frame, context, each, number))),
+      ? html(
+          "div",
+          { class: "players" },
+          cards.map((_, seat) => player(frame, context, seat)),
+        )
+      : html(
+          "div",
+          { class: "rooms" },
+          rooms.map((each, number) => room(frame, context, each, number)),
+        ),
   ]);
 }
