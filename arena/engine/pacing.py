@@ -24,6 +24,8 @@ LAST_BLOCK = 0.75
 FEW_BLOCKS = 4
 """The shortest finish first, so until this many have, the length of random play counts too."""
 RECONSIDER_SECONDS = 0.5
+REHEARSED_TURNS = 100
+"""With free text, whose baseline is slow, and may wander for as long as the game allows."""
 
 _lock = threading.Lock()
 _set_aside: WeakKeyDictionary[Agent, WeakKeyDictionary["Pacer", float]] = WeakKeyDictionary()
@@ -113,7 +115,8 @@ def _decisions_in_random_play(real: ShardState) -> Floats:
     plan = real.plan.model_copy(update={"blocks": FEW_BLOCKS, "shard_blocks": FEW_BLOCKS})
     state, counts = ShardState(real.game, plan, 0), np.ones(plan.agent_count)
     stand_in = baseline_agent(real.game)
-    while len(pending := state.take_pending()):
+    most = REHEARSED_TURNS if real.game.free_text else np.inf
+    while len(pending := state.take_pending()) and state.turns.max() < most:
         counts += np.bincount(state.occupants[pending], minlength=len(counts))
         seats = state.split(pending)[1]
         for seat in np.unique(seats):

@@ -9,6 +9,8 @@ import json
 import os
 import runpy
 import sys
+import threading
+import time
 import traceback
 from typing import IO, Any
 
@@ -24,6 +26,7 @@ def main(driver_path: str) -> None:
     os.dup2(2, 1)
     # Python put this folder first, where Arena's modules could hide the library's.
     del sys.path[0]
+    threading.Thread(target=_end_with_parent, args=(os.getppid(),), daemon=True).start()
     sys.addaudithook(_refuse_network)
     try:
         driver = runpy.run_path(driver_path)
@@ -58,6 +61,13 @@ def _call(
 def _send(replies: IO[str], reply: dict[str, Any]) -> None:
     replies.write(json.dumps(reply, default=lambda value: value.tolist(), allow_nan=False) + "\n")
     replies.flush()
+
+
+def _end_with_parent(parent: int) -> None:
+    """A game that hangs would never see its input close."""
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
 
 
 def _refuse_network(event: str, arguments: tuple[Any, ...]) -> None:

@@ -148,6 +148,15 @@ def test_among_more_players_the_game_deals_with_the_offender_and_goes_on():
     assert [(move.name, move.fault) for move in frames[1].moves] == [("no move", "empty")]
 
 
+@pytest.mark.parametrize("name", ["PublicGoodsGame-v0", "MarketEntryGame-v0(players=3)"])
+def test_a_player_who_only_faults_does_not_stall_the_others(name):
+    game = load_game(f"textarena:{name}")
+    record = record_of(game, IllegalMover(game), "guess", episodes=3, lineup=[0, 1, 1])
+    for index in range(3):
+        *_, end = positions(game, record.episode(index))
+        assert not end.batch.truncated(ONLY).any()
+
+
 def test_a_reward_that_is_a_string_is_recovered_from_the_reason():
     game = load_game("textarena:Countdown-v0")
     batch, env = game.start(root_key(0)), textarena_twin(game, root_key(0))

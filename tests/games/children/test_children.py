@@ -140,6 +140,19 @@ def test_a_failure_that_lasts_is_arenas_and_no_agents(program, monkeypatch, trou
     assert "no agent is to blame" in str(failure.value)
 
 
+def test_a_child_that_hangs_ends_with_its_parent(program):
+    parent = f"""
+import os, subprocess
+child = subprocess.Popen({program.command}, stdin=-1, stdout=-1)
+child.stdout.readline()
+child.stdin.write(b'{{"ended": [], "calls": [[null, "evaluate", "time.sleep(600)"]]}}\\n')
+child.stdin.flush()
+os._exit(0)
+"""
+    # The child holds the same pipe for its errors, so this returns once both have ended.
+    subprocess.run([sys.executable, "-c", parent], stderr=subprocess.PIPE, check=True, timeout=120)
+
+
 def test_a_driver_cannot_connect(program):
     with socket.create_server(("127.0.0.1", 0)) as own:
         own.setblocking(False)

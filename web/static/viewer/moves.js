@@ -4,9 +4,11 @@ import { html, number, seatClass } from "../dom.js";
 import { isCrowded } from "./crowds.js";
 
 const SPELLED_OUT_SEATS = 4;
+// A free-text move can run to pages, which the board shows in full.
+const LONGEST_NAME = 200;
 
 function moveName(move) {
-  if (move.name !== null) return move.name;
+  if (move.name !== null) return shorten(move.name, LONGEST_NAME);
   if (Array.isArray(move.action)) return move.action.map((value) => number(value, 1)).join(" ");
   return move.fault ? "forfeit" : "hidden";
 }

@@ -140,6 +140,7 @@ class Episode:
         self.reader = readers[0] if readers else textarena.wrappers.LLMObservationWrapper(env)
         self.lines: list[dict[str, Any]] = []
         self.turns, self.stalls, self.limit = 0, 0, parameters["max_turns"]
+        self.default_move = parameters.get("default_move")
         self._arrive(self.position)
 
     def status(self) -> dict[str, Any]:
@@ -169,7 +170,7 @@ class Episode:
 
     def step(self, moves: list[str | None]) -> None:
         mover, [move] = self.state.current_player_id, moves
-        position = self.position.after("", trying=False) if move is None else self._try(move)
+        position = self._after_fault(mover) if move is None else self._try(move)
         if isinstance(position, str):
             raise ValueError(f"the move {move!r} is not valid: {position}")
         waits = move is None and position.env.state.current_player_id == mover
@@ -212,6 +213,13 @@ class Episode:
         if self._tried is None or self._tried[0] != move:
             self._tried = move, self._outcome(self._formatted(move))
         return self._tried[1]
+
+    def _after_fault(self, mover: int) -> Position:
+        """Some games wait on for a player who says nothing, even one whom they have put out."""
+        silent = self.position.after("", trying=False)
+        if self.default_move and silent.env.state.current_player_id == mover:
+            return self.position.after(self.default_move, trying=False)
+        return silent
 
     def _outcome(self, move: str) -> Position | str:
         # The library takes the players' tags out once, which can join the rest into the game's.

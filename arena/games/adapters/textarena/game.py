@@ -59,7 +59,8 @@ class TextArenaGame(AdaptedGame):
         )
 
     def start(self, deals: Keys) -> "TextArenaBatch":
-        return TextArenaBatch(self, self._program, self.setup, deals)
+        setup = {**self.setup, "default_move": quirks.DEFAULT_MOVES.get(self.package)}
+        return TextArenaBatch(self, self._program, setup, deals)
 
     def house_agents(self) -> Mapping[str, HouseAgent]:
         tries = LIBRARYS_TRIES if self.package in quirks.WRONG_IS_INVALID else MOST_GUESSES

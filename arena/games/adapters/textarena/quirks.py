@@ -21,6 +21,9 @@ EXAMPLES = {
 }
 """For the baseline, where the game's text has no example that it can vary into a legal move."""
 
+DEFAULT_MOVES = {"MarketEntryGame": "[S]", "PublicGoodsGame": "[0]", "SettlersOfCatan": "[0]"}
+"""For a seat that faults, where the game would wait for it for ever. Catan's puts it out."""
+
 IN_HALVES = ("Codenames", "Taboo")
 """The first half of the seats is one team."""
 
