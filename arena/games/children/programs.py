@@ -50,7 +50,7 @@ def python_program(title: str, name: str, driver: Path, requirement: str | None 
         paths = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
         path = "PYTHONPATH", os.pathsep.join(str(Path(each).absolute()) for each in paths)
         return Program(title, command, how_to_install(name), (*_variables(), path))
-    install = shlex.join([str(python), "-m", "pip", "install", requirement or name])
+    install = shlex.join([str(python), "-m", "pip", "install", *(requirement or name).split()])
     if not python.exists():
         raise MissingExtra(
             f"{title} runs in a Python environment of its own, and there is none yet. Run: "

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from arena.errors import BadInput
+from arena.extras import import_extra
 from arena.games.arrays import Array, Bools, Json
 from arena.games.spaces import Discrete
 from arena.local.publishing.sources import Played
@@ -27,13 +27,7 @@ def has_parquet() -> bool:
 
 
 def library(module: str, extra: str = "parquet") -> Any:
-    try:
-        return importlib.import_module(module)
-    except ImportError:
-        raise BadInput(
-            f"{extra.title()} needs {module.partition('.')[0]}, which is not installed. In Arena's "
-            f"folder, run: pip install -c constraints.txt '.[{extra}]'"
-        ) from None
+    return import_extra(module, extra, extra.title())
 
 
 def facts_of(table: Table) -> Json:

@@ -281,6 +281,6 @@ def test_the_sweep():
         assert frames[-1].returns == record.returns[0].tolist(), env_id
         json.dumps([frame.model_dump() for frame in frames], allow_nan=False)
         played.append(env_id)
-    assert len(played) >= 72
+    assert len(played) >= 73
     # A newer Python, or word lists that the machine has, let more play.
     assert refused <= Counter(REFUSALS)

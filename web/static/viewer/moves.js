@@ -1,6 +1,6 @@
 // The list of moves beside the board, and the talk under it.
 
-import { html, number, seatClass } from "../dom.js";
+import { html, number, seatClass, shorten } from "../dom.js";
 import { isCrowded } from "./crowds.js";
 
 const SPELLED_OUT_SEATS = 4;

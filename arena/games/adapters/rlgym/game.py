@@ -22,7 +22,7 @@ from arena.games.options import Options, parse_options
 from arena.games.spaces import Discrete, Role, View
 
 DRIVER = Path(__file__).with_name("driver.py")
-REQUIREMENT = "rlgym[rl-sim]==2.0.1"
+REQUIREMENT = "rlgym[rl-sim]==2.0.1 rocketsim==2.2.1"
 """Another release may move the cars differently, and stored matches would not replay."""
 TICKS_PER_SECOND = 120
 COLOURS = ("Blue", "Orange")

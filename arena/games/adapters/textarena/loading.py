@@ -92,7 +92,7 @@ def _refusal(subject: str, program: Program, facts: Json) -> UnsupportedGame:
         )
     remedy = "Check its parameters, and that it runs by itself."
     if facts["error"] == "SyntaxError" and "f-string" in facts["message"]:
-        remedy = "It needs Python 3.12 or later: see docs/libraries.md."
+        remedy = "It needs Python 3.12 or later, for Arena or in an environment of its own."
     return UnsupportedGame(
         f"{subject} failed while {facts['doing']}: {facts['error']}: "
         f"{one_line(facts['message'])}. {remedy}"
