@@ -7,7 +7,10 @@ from sqlalchemy import select
 
 from arena.agents import gpus
 from arena.errors import AgentUnavailable
-from arena.services import workers
+from arena.services import jobs, workers
+from arena.services.agents.running import unload_idle
+from arena.services.attempt import Attempt
+from arena.services.matches.play import play
 from arena.store.tables import Job
 
 NEEDS_GPU = """
@@ -49,11 +52,22 @@ def test_only_an_agent_that_asks_is_admitted_on_the_gpu(arena, script):
     assert not any(arena.get(f"/matches/{match['id']}")["result"]["agents"][0]["faults"].values())
 
 
-def test_its_faults_on_a_worker_without_the_gpu_are_not_rated(arena, script, monkeypatch):
-    agent = arena.admitted(arena.upload(script, device="cuda"))
+@pytest.mark.parametrize("slow", [False, True])
+def test_its_faults_on_a_worker_without_the_gpu_are_not_kept(arena, script, slow, monkeypatch):
+    agent = arena.admitted(arena.upload(script, device="cuda", slow=slow))
+    agents = [agent["id"], "house-random"]
+    match = arena.post("/matches", game="connect_four", agents=agents, episodes=4)
     monkeypatch.setenv(gpus.VISIBLE, "")
+    attempt = Attempt(arena.site, arena.claim())
     with pytest.raises(AgentUnavailable, match="admitted on a GPU"):
-        arena.played("connect_four", agent["id"], "house-random", episodes=4)
+        play(attempt)
+
+    jobs.hand_back(arena.site, attempt.lease)
+    unload_idle(keep=0)
+    monkeypatch.setenv(gpus.VISIBLE, "0")
+    arena.work()
+    result = arena.get(f"/matches/{match['id']}")["result"]
+    assert (result["episodes"], sum(result["agents"][0]["faults"].values())) == (4, 0)
 
 
 def test_asking_for_a_gpu_that_no_worker_sees_earns_no_excuse(arena, script, monkeypatch):

@@ -14,6 +14,7 @@ from typing import Any
 
 from arena.agents.base import CODE_FORMATS
 from arena.agents.base import Agent as Player
+from arena.agents.gpu_bound import GpuBound
 from arena.agents.hosting import Hosting
 from arena.agents.llm.prompt import is_current
 from arena.agents.loading import load_agent
@@ -65,6 +66,11 @@ def hosting_for(site: Site, *, owner_is_admin: bool, agent_id: str | None = None
 
 def load_entry(site: Site, entry: Entry, game: Game) -> Player:
     """`entry.agent.owner` must be loaded."""
+    player = _load_entry(site, entry, game)
+    return GpuBound(player) if entry.profile and entry.profile.needs_gpu else player
+
+
+def _load_entry(site: Site, entry: Entry, game: Game) -> Player:
     agent = entry.agent
     if agent.kind == "house":
         return load_agent(AgentSpec("house", agent.source, agent.options), game)

@@ -1,12 +1,10 @@
 """The job that plays one shard."""
 
-import time
 from contextlib import ExitStack
 from functools import partial
 
 from sqlalchemy import select
 
-from arena.agents import gpus
 from arena.agents.base import Agent as Player
 from arena.engine.record import Outage
 from arena.engine.shard import BLOCKS_PER_DROP, droppable_blocks, play_shard
@@ -44,7 +42,7 @@ def play(attempt: Attempt) -> Commit:
         entries = entries_of(db, match)
         droppable = _droppable(db, match, entries)
     game, plan = load_game(match.game), match.plan
-    broadcast, started = Broadcast(attempt, game, match), time.monotonic()
+    broadcast = Broadcast(attempt, game, match)
     with ExitStack() as stack:
         players = _seat(attempt, stack, game, match, entries)
         if isinstance(players, Outage):
@@ -67,27 +65,14 @@ def play(attempt: Attempt) -> Commit:
         return _stopping(attempt, match, entries, record.outage, frames)
     if not record.complete:
         return partial(show_frames, match_id=match.id, frames=frames)
-    tally = tally_record(game, record)
-    if gpus.was_lacking(started):
-        _excuse_faults(entries, tally)
     return partial(
         _store,
         match_id=match.id,
         shard=shard,
-        tally=tally,
+        tally=tally_record(game, record),
         blob=site.blobs.put(record.to_bytes()),
         frames=frames,
     )
-
-
-def _excuse_faults(entries: list[Entry], tally: Tally) -> None:
-    """The shard is played again, or else the match fails unrated."""
-    for entry, own in zip(entries, tally.agents, strict=True):
-        overtaxed = own.faults.get("timeout") or own.faults.get("crash")
-        if overtaxed and entry.admitted_profile.needs_gpu:
-            raise AgentUnavailable(
-                f"{entry.agent.name} was admitted on a GPU, and could not play without one."
-            )
 
 
 def _droppable(db: Transaction, match: Match, entries: list[Entry]) -> list[int]:
