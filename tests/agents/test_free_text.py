@@ -194,6 +194,12 @@ def test_numbers_are_shown_to_code_and_to_models_but_networks_are_refused(tmp_pa
         arena.environment(game)
 
 
+def test_a_league_is_refused_before_any_file_is_made(tmp_path):
+    game = f"{ENVIRONMENTS}:NumberedRiddle(arena_zero_sum=true)"
+    assert "free text" in run("league", game, "--out", tmp_path / "league", status=2).err
+    assert not list(tmp_path.iterdir())
+
+
 def test_there_is_no_random():
     with pytest.raises(NotFound, match="Its house agents are: guess"):
         arena.play(NOUGHTS, "random")
