@@ -16,7 +16,7 @@ from arena.engine.shard_state import ShardState
 from arena.engine.tally import Tally
 from arena.errors import AgentUnavailable, BudgetSpent, PromptRefused
 from arena.games.arrays import Ints
-from arena.games.contract import Game
+from arena.games.contract import Game, role_names
 from arena.games.decisions import Answers
 from arena.preemption import checkpoint, clock
 
@@ -116,6 +116,9 @@ class _Exchange:
             # A batch with two seats of one episode would let foreign code read across them.
             if one_role and (agent.profile.forgetful or not game.simultaneous):
                 groups = [tickets]
+            elif game.crowded and agent.profile.forgetful:
+                roles = np.array([role.name for role in game.roles])[self.state.split(tickets)[1]]
+                groups = [tickets[roles == name] for name in role_names(game)]
             else:
                 seats = self.state.split(tickets)[1]
                 groups = [tickets[seats == seat] for seat in range(game.seats)]

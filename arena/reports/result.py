@@ -149,7 +149,7 @@ def summarise(
         apart=game.solo and len(names) > 1,
         metrics={name: sums.mean for name, sums in tally.metrics.items()},
         agents=[
-            _agent_result(game, name, agent, exact=plan.exact)
+            _agent_result(game, name, agent, tally.episodes, exact=plan.exact)
             for name, agent in zip(names, tally.agents, strict=True)
         ],
         notes=[
@@ -203,18 +203,22 @@ def adjusted_interval(game: Game, raw: Sums, adjusted: Sums) -> tuple[float, flo
     return max(low, min(game.min_return, mean)), min(high, max(game.max_return, mean))
 
 
-def _agent_result(game: Game, name: str, tally: AgentTally, *, exact: bool) -> AgentResult:
+def _agent_result(
+    game: Game, name: str, tally: AgentTally, episodes: int, *, exact: bool
+) -> AgentResult:
     # Who outscored whom says nothing good about a dilemma or a team.
     competitive = game.kind is Kind.COMPETITIVE
+    # A crowd's side wins once, and not once for each of its seats.
+    share = episodes / max(tally.seats_held, 1) if game.crowded else 1
     return AgentResult(
         name=name,
         mean_return=tally.returns.mean,
         interval=return_interval(game, tally.returns, exact=exact),
         **adjusted_fields(game, tally),
         raw_mean_return=None if game.zero_sum else tally.raw_returns.mean,
-        wins=tally.wins if competitive else None,
-        draws=tally.draws if competitive else None,
-        losses=tally.losses if competitive else None,
+        wins=round(share * tally.wins) if competitive else None,
+        draws=round(share * tally.draws) if competitive else None,
+        losses=round(share * tally.losses) if competitive else None,
         faults={fault.label: tally.faults.get(fault.label, 0) for fault in Fault},
         dropped_blocks=tally.dropped_blocks,
         first_error=tally.first_error,

@@ -29,7 +29,7 @@ CAVEATS = {
     "It copes with cycles, but misleads about margins: the narrowest win counts as a rout, and "
     "it has no interval.",
     "mean_return": "The mean return is what an agent earned in its episodes. It misleads if you "
-    "expect other company than it was examined in.",
+    "expect other conditions or company than it was examined in.",
 }
 
 

@@ -61,6 +61,7 @@ def test_an_entrant_holds_a_side():
     assert [entry.name for entry in board.entries] == ["stand", "random"]
     assert list(board.entries[0].scenarios) == ["as a team, with random"]
     assert board.payoffs.played
+    assert [each.wins for each in arena.play(BATTLE, stand, "random", episodes=2).agents] == [2, 0]
     assert not board.other_roles
 
 

@@ -47,7 +47,7 @@ class GymnasiumBatch(PettingZooBatch):
 
     def text(self, episode: int, seat: int) -> TextTurn:
         game = self.game
-        if game.translators[seat].reads_text:
+        if game.translators[seat].reads_text or game.free_text:
             return super().text(episode, seat)
         legal = self.legal(np.array([episode]), np.array([seat]))[0].nonzero()[0].tolist()
         drawn = None if game.hidden_information else self._render(episode, "ansi")

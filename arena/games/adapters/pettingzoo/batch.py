@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ class EnvironmentGame(AdaptedGame):
     weights: Floats = np.ones(1)
     """Of the objectives, in a return."""
     paint: Callable[[Any], Array] | None = None
-    """Makes a picture of an environment, in place of its own rendering."""
+    """Draws an environment with a pixel for each cell, in place of its own rendering."""
     _globals: Globals = Globals.UNUSED
     _scored_by_outcome: bool
 
@@ -49,6 +50,12 @@ class EnvironmentGame(AdaptedGame):
             if len({id(runner.env) for runner in runners}) < len(runners):
                 raise ValueError("its factory must make a new environment at every call")
         return PettingZooBatch(self, runners)
+
+    @cached_property
+    def sorts(self) -> dict[str, Bools]:
+        """The seats whose names differ only in their numbers."""
+        stems = np.array([stem_of(agent) for agent in self.agents])
+        return {stem: stems == stem for stem in dict.fromkeys(stems.tolist())}
 
     def shared(self, rewards: Floats) -> Floats:
         """Episodes by seats: a team earns its mean, and so may a side."""
@@ -186,9 +193,11 @@ class PettingZooBatch(Batch):
         game, turn = self.game, f"Turn {self.runners[episode].turns}."
         if game.hidden_information and len(set(informed)) < game.seats:
             return {"text": f"{turn} The position may hold secrets, so it is not shown."}
-        frame = {"text": str(self._render(episode, "ansi") or f"{turn} {self._score(episode)}.")}
+        frame: Json = {
+            "text": str(self._render(episode, "ansi") or f"{turn} {self._score(episode)}.")
+        }
         if game.paint:
-            frame["image"] = data_url(game.paint(self.runners[episode].env))
+            frame |= {"image": data_url(game.paint(self.runners[episode].env)), "cells": True}
         elif picture := self._render(episode, "rgb_array"):
             frame["image"] = picture
         return frame
@@ -200,8 +209,7 @@ class PettingZooBatch(Batch):
         if not game.crowded:
             named = zip(game.agents, rewards, strict=True)
             return f"Rewards: {', '.join(f'{agent} {reward:.4g}' for agent, reward in named)}"
-        stems = np.array([stem_of(agent) for agent in game.agents])
-        means = (f"{stem} {rewards[stems == stem].mean():.4g}" for stem in dict.fromkeys(stems))
+        means = (f"{stem} {rewards[seats].mean():.4g}" for stem, seats in game.sorts.items())
         return f"Mean rewards: {', '.join(means)}"
 
     def _runners_of(self, episodes: Ints) -> list[Runner]:

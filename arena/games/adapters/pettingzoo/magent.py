@@ -15,7 +15,6 @@ COLOURS = {"red": (200, 60, 50), "blue": (40, 100, 200), "redranged": (240, 160,
 COLOURS |= {"blueranged": (90, 190, 220), "redmelee": COLOURS["red"], "bluemele": COLOURS["blue"]}
 OTHER_COLOURS = (COLOURS["blue"], COLOURS["red"])
 FOOD = (60, 160, 90)
-PICTURE_PIXELS = 420
 
 
 def is_magent(env: Any) -> bool:
@@ -38,7 +37,7 @@ def magent_traits(env: Any) -> dict[str, Any]:
 
 
 def paint(env: Any) -> Array:
-    """A square of pixels for each cell."""
+    """A pixel for each cell."""
     inner = env.unwrapped
     world, size = inner.env, inner.map_size
     cells = np.full((size, size, 3), GROUND, np.uint8)
@@ -51,5 +50,4 @@ def paint(env: Any) -> Array:
         colour = COLOURS.get(kind, OTHER_COLOURS[handle.value % 2]) if kind else FOOD
         for down, right in np.ndindex((2, 2) if kind == "predator" else (1, 1)):
             cells[places[:, 1] + down, places[:, 0] + right] = colour
-    scale = max(PICTURE_PIXELS // size, 1)
-    return cells.repeat(scale, axis=0).repeat(scale, axis=1)
+    return cells
