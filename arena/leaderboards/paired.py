@@ -12,21 +12,25 @@ from arena.reports.entries import Estimate, Gap, LeaderboardEntry
 
 
 def neighbours_gaps(
-    entries: Sequence[LeaderboardEntry], tallies: Mapping[tuple[str, str | None], AgentTally]
+    entries: Sequence[LeaderboardEntry],
+    tallies: Mapping[tuple[str, str | None], AgentTally],
+    span: float,
 ) -> list[Gap]:
     """`entries` are best first, and `tallies` is by their names and ids."""
     rated = [entry for entry in entries if entry.mean_return is not None]
     gaps = []
     for pair in pairwise(rated):
-        if lead := paired_lead(*(tallies[entry.name, entry.agent_id] for entry in pair)):
+        first, second = (tallies[entry.name, entry.agent_id] for entry in pair)
+        if lead := paired_lead(first, second, span):
             gaps.append(Gap(ahead=pair[0].name, behind=pair[1].name, role=None, lead=lead))
     return gaps
 
 
-def paired_lead(first: AgentTally, second: AgentTally) -> Estimate | None:
+def paired_lead(first: AgentTally, second: AgentTally, span: float) -> Estimate | None:
     """The difference of their means over the deals that both have had; None without two such.
 
-    As in `mean_interval`, there is room for a difference too rare to have been seen.
+    As in `mean_interval`, there is room for a difference too rare to have been seen: as large
+    as the spread of the returns or, if they have none, as `span`, the game's range.
     """
     shared = sorted(first.by_deal.keys() & second.by_deal.keys())
     if len(shared) < 2:
@@ -35,7 +39,7 @@ def paired_lead(first: AgentTally, second: AgentTally) -> Estimate | None:
     leads, count = returns[0] - returns[1], len(shared)
     margin = max(
         float(stdtrit(count - 1, 1 - TAIL) * leads.std(ddof=1) / count**0.5),
-        float(unseen_share(count) * np.ptp(returns)),
+        float(unseen_share(count) * (np.ptp(returns) or span)),
     )
     lead = float(leads.mean())
     return Estimate(value=lead, interval=(lead - margin, lead + margin))

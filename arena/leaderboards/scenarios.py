@@ -138,7 +138,8 @@ def _build(request: BoardRequest) -> Leaderboard:
     if game.solo:
         sat = {named: exams[key].results.values() for named, key in key_of.items()}
         tallies = {named: each.tally.agents[0] for named, own in sat.items() for each in own}
-        boards[0].gaps = neighbours_gaps(boards[0].entries, tallies)
+        span = game.max_return - game.min_return
+        boards[0].gaps = neighbours_gaps(boards[0].entries, tallies, span)
     else:
         CrossPlay(game, results).add_to(keyed)
     boards[0].other_roles = boards[1:]

@@ -94,7 +94,9 @@ class Pareto(Finite):
 
     def _scatter(self, axes: "Axes", colour: str, ink: str) -> None:
         best = sorted((p.values[0].value, p.values[1].value) for p in self._front_first(only=True))
-        axes.step([x for x, _ in best], [y for _, y in best], where="pre", color=colour, alpha=0.5)
+        axes.step(
+            [x for x, _ in best], [y for _, y in best], where="pre", color=colour, ls="dotted"
+        )
         for point in self.points:
             (x, y), own = point.values, BEHIND if point.dominated_by else colour
             axes.hlines(y.value, *(x.interval or (x.value, x.value)), color=own, alpha=0.5)

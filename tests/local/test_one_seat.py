@@ -44,10 +44,13 @@ def test_a_paired_lead_is_students_over_the_shared_deals():
     lead = paired_lead(
         AgentTally(by_deal=dict(enumerate(first))),
         AgentTally(by_deal=dict(list(enumerate(second))[1000:])),
+        span=10,
     )
     expected = stats.ttest_rel(first[1000:], second[1000:]).confidence_interval()
     assert lead.interval == pytest.approx(tuple(expected))
-    assert paired_lead(AgentTally(by_deal={1: 0, 2: 1}), AgentTally(by_deal={3: 0, 4: 1})) is None
+    level, apart = AgentTally(by_deal={1: 5, 2: 5}), AgentTally(by_deal={3: 0, 4: 1})
+    assert paired_lead(level, level, span=10).interval[1] > 5
+    assert paired_lead(level, apart, span=10) is None
 
 
 def test_compare_pairs_two_agents_and_two_methods(agents):
@@ -81,6 +84,10 @@ def test_overall_and_a_study_mix_it_with_other_games(agents, tmp_path):
     leads = {(gap.ahead, gap.behind): gap.lead.value for gap in study.gaps[CATCH]}
     assert leads["stayer", "twin"] == 0 < leads["catcher", "stayer"]
     assert (tmp_path / "out" / "site" / "index.html").exists()
+
+
+def test_a_lone_player_does_not_see_the_dealers_hidden_card():
+    assert "??" in arena.check("openspiel:blackjack", "random", trial=False).position
 
 
 def test_it_is_a_gymnasium_environment():

@@ -4,6 +4,7 @@ import pytest
 from sqlalchemy import select
 
 from arena.store.tables import Match
+from tests.support.gymnasium_environments import NAME
 from tests.support.one_seat import CATCH, write_agents
 from tests.support.pages import Visitor
 
@@ -44,6 +45,15 @@ def test_a_tournament_and_a_comparison_are_paired(make_arena, tmp_path):
     assert arena.get(f"/matches/{compared['id']}")["comparison"]["decision"] == "better"
     for path in (f"/tournaments/{held['id']}", f"/matches/{compared['id']}"):
         Visitor(arena).get(path)
+
+
+def test_a_lone_person_is_not_shown_the_secrets(make_arena):
+    arena = make_arena(ladder=False)
+    match = f"/matches/{arena.post('/seats', game=f'{NAME}:Safe')['id']}"
+    while turn := (view := arena.get(f"{match}/seat"))["your_turn"]:
+        assert "The digit is" not in str(view)
+        arena.post(f"{match}/moves", turn=turn["turn"], action=max(turn["moves"]))
+    assert "The digit is" in view["frames"][-1]["state"]["text"]
 
 
 def test_a_person_plays_alone(make_arena):

@@ -53,7 +53,7 @@ class Shop(gymnasium.Env):
     """One choice among goods, each with a reward in two objectives."""
 
     GOODS = np.array([[1, 0], [0, 1], [0.4, 0.4], [0.3, 0.1]])
-    metadata = {"arena": {"objectives": ["taste", "health"]}}  # noqa: RUF012
+    metadata = {"render_modes": [], "arena": {"objectives": ["taste", "health"]}}  # noqa: RUF012
     observation_space, action_space = spaces.Discrete(1), spaces.Discrete(4)
 
     def reset(self, *, seed=None, options=None):

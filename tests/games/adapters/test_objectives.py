@@ -8,6 +8,7 @@ from momaland.envs.item_gathering import moitem_gathering_v0
 
 import arena
 from arena.engine.replay import positions
+from arena.games.keys import root_key
 from arena.games.registry import load_game
 from tests.support.games import record_of
 from tests.support.gymnasium_environments import NAME
@@ -82,6 +83,12 @@ def test_episodes_side_by_side_agree_with_a_library_that_seeds_the_global_genera
                 totals += [*rewards.values()]
         assert record.returns[index] == pytest.approx(totals @ [1, 0, 2])
         assert record.metrics["item_2"][index] == pytest.approx(totals[:, 1])
+
+
+def test_a_rendering_that_is_printed_becomes_the_text_view(capsys):
+    turn = load_game("momaland:mobreakthrough").start(root_key(0)).text(0, 0)
+    assert len(turn.situation.splitlines()) > 6
+    assert not capsys.readouterr().out
 
 
 def test_the_factorys_name_takes_weights_too():

@@ -1,6 +1,6 @@
 """Reads Gambit's .efg format, as "The extensive game (.efg) file format" in its manual gives it.
 
-OpenSpiel has a reader too, but it refuses much of Gambit's own collection.
+OpenSpiel has a reader too, but it refuses a quarter of Gambit's own collection.
 """
 
 import math

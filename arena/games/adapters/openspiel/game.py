@@ -334,9 +334,13 @@ class OpenSpielBatch(Batch):
         self.masks[np.repeat(episodes, np.asarray(counts)), slot, np.asarray(actions)] = True
 
     def _seen_by(self, episode: int, seat: int) -> str:
-        """With nothing hidden, the information state is a list of ids; the board reads better."""
+        """With nothing hidden, the information state is a list of ids; the board reads better.
+
+        So it does alone, where there is no other player's history to recall.
+        """
         state, traits = self.states[episode], self.game.traits
-        recall = self.game.hidden_information or not traits.provides_observation_string
+        secrets = self.game.hidden_information and not self.game.solo
+        recall = secrets or not traits.provides_observation_string
         if recall and traits.provides_information_state_string:
             return str(state.information_state_string(seat)).rstrip()
         return str(state.observation_string(seat)).rstrip()

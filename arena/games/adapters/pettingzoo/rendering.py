@@ -9,7 +9,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -22,7 +22,29 @@ MOST_REMEMBERED = 4096
 
 _recent: dict[tuple[object, bytes], str] = {}
 """A person's page replays the whole episode at every move."""
-_lock = threading.Lock()
+_lock, _printing = threading.Lock(), threading.Lock()
+
+
+class _Printed:
+    """Keeps what this thread prints. Some environments print their text, and return nothing."""
+
+    def __enter__(self) -> Self:
+        self.parts: list[str] = []
+        self._thread, self._stream = threading.get_ident(), sys.stdout
+        sys.stdout = self
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        sys.stdout = self._stream
+
+    def write(self, text: str) -> int:
+        if threading.get_ident() != self._thread:
+            return self._stream.write(text)
+        self.parts.append(text)
+        return len(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
 
 
 class Renderer:
@@ -57,16 +79,17 @@ class Renderer:
         if self._broken:
             return None
         try:
-            with warnings.catch_warnings(action="ignore"):
+            with _printing, _Printed() as printed, warnings.catch_warnings(action="ignore"):
                 self._replica = self._replica or self._original.restart_in(self._make_replica())
                 for actions in self._original.history[self._replica.turns :]:
                     self._replica.step(actions)
+                printed.parts.clear()
                 shown = self._replica.env.render()
         except Exception:
             self._broken = True
             return None
         if self._mode == "ansi":
-            return str(shown) if shown else None
+            return str(shown or "".join(printed.parts).rstrip()) or None
         return data_url(shown) if isinstance(shown, np.ndarray) and shown.ndim == 3 else None
 
     def _make_replica(self) -> Any:
