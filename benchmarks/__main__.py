@@ -7,6 +7,7 @@ NAMES = (
     "throughput",
     "residual",
     "kernels",
+    "jaxmarl_rate",
     "server",
     "fairness",
     "cluster",

@@ -36,10 +36,12 @@ class Adapter(NamedTuple):
 ADAPTERS = {
     "efg": Adapter("efg.game", "FILE"),
     "gymnasium": Adapter("gymnasium.loading"),
+    "jaxmarl": Adapter("jaxmarl.loading"),
     "magent2": Adapter("magent2", "NAME", needs="magent2"),
     "momaland": Adapter("momaland", "NAME", needs="momaland"),
     "openspiel": Adapter("openspiel.loading", "NAME"),
     "pettingzoo": Adapter("pettingzoo.loading"),
+    "pgx": Adapter("pgx.loading"),
     "rlgym": Adapter("rlgym.game"),
     "textarena": Adapter("textarena.loading"),
 }

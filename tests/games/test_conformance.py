@@ -37,6 +37,7 @@ from arena.games.spaces import TEXT_VIEW
 from arena.games.views import show
 from tests.support.efg import BLUFF
 from tests.support.games import IllegalMover, all_game_names, installed_game, record_of
+from tests.support.jax_games import SMAX, SPEAKER
 from tests.support.manual import blocks
 from tests.support.twins import look, secrets_kept
 
@@ -67,6 +68,7 @@ FREE_TEXT_GAMES = [
     "textarena:KuhnPoker-v0",
     "textarena:LiarsDice-v0-small(num_dice=1,players=3)",
 ]
+JAX_GAMES = [SMAX, SPEAKER, "pgx:kuhn_poker", "pgx:tic_tac_toe"]
 CHILD_GAME = "rlgym:rocket_league(seconds=2)"
 EXAMPLE = "ultimatum"
 
@@ -85,7 +87,14 @@ def _manuals_example(tmp_path_factory):
 NAMES = [*all_game_names(), *ADAPTED_GAMES, *FREE_TEXT_GAMES, CHILD_GAME, EXAMPLE]
 
 
-@pytest.fixture(params=list(dict.fromkeys(NAMES)))
+# One process imports JAX and traces each game.
+COMPILED = [
+    pytest.param(name, marks=[pytest.mark.slow, pytest.mark.xdist_group(name.partition(":")[0])])
+    for name in JAX_GAMES
+]
+
+
+@pytest.fixture(params=[*dict.fromkeys(NAMES), *COMPILED])
 def game(request):
     return installed_game(request.param)
 

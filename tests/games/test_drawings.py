@@ -2,6 +2,8 @@ import pytest
 
 from arena.games.registry import load_game
 from tests.support.drawings import DRAW_ALL, offer_turn, play_episode, viewing
+from tests.support.games import installed_game
+from tests.support.jax_games import HANABI, OVERCOOKED, SMAX, SPEAKER
 
 pytestmark = pytest.mark.slow
 
@@ -49,3 +51,19 @@ def test_a_person_moves_on_the_board(browser, name, clicks, move):
         for target in clicks:
             page.locator(f".stage {target}").click()
         assert page.evaluate("played") == [batch.text(0, game.first_seat).find(move)]
+
+
+@pytest.mark.xdist_group("jaxmarl")
+@pytest.mark.parametrize(
+    ("name", "mark", "count"),
+    [
+        (SMAX, ".unit", 3),
+        (SPEAKER, ".text-frame", 1),
+        (HANABI, ".face-down", 5),
+        (OVERCOOKED, ".pot", 2),
+        ("pgx:tic_tac_toe", ".cell", 9),
+    ],
+)
+def test_a_jax_game_is_drawn_as_a_seat_sees_it(browser, name, mark, count):
+    installed_game(name)
+    test_every_frame_is_drawn_and_the_first_shows_the_start(browser, name, mark, count)

@@ -10,6 +10,7 @@ from arena.games.registry import is_adapted
 from arena.games.sampling import sample, sample_continuous
 from arena.games.spaces import TEXT_VIEW
 from tests.support.free_text import textarena_twin
+from tests.support.jax_games import smax_secrets_kept
 
 EVENTS_INSPECTED = 60
 MOST_DEALS = 20_000
@@ -36,6 +37,8 @@ def secrets_kept(game):
     """How many times a seat was shown to be unaware of a secret. Fails if one is aware."""
     if game.solo and game.hidden_information:
         return _hidden_from_onlookers(game)
+    if game.drawing == "smax":
+        return smax_secrets_kept(game, look)
     if is_adapted(game.name) and game.hidden_information:
         return _compare_deals(game)
     compared = 0

@@ -17,7 +17,7 @@ const SHAPES = {
   k: ["M32 77q-2-11-9-19-7-9-2-16 8-10 25 0V26h-7v-8h7v-7h8v7h7v8h-7v16q17-10 25 0 5 7-2 16-7 8-9 19z", "M50 48v18M34 67h32"],
 };
 
-function piece(letter) {
+export function piece(letter) {
   const [outline, lines] = SHAPES[letter.toLowerCase()];
   return svg("g", { class: ["piece", letter < "a" ? "white" : "black"] },
     svg("path", { d: outline }), svg("path", { d: FOOT }), lines && svg("path", { d: lines, class: "lines" }));

@@ -1,4 +1,4 @@
-import { seatClass, svg } from "../dom.js";
+import { html, seatClass, svg } from "../dom.js";
 
 const UNIT = 250;
 const TRAIL = 8;
@@ -14,6 +14,8 @@ function shape(kind, radius) {
 
 export function draw(frame, context) {
   const { bodies, velocities, step: [step, steps] } = frame.state;
+  // A library's game may hide the field from a seat.
+  if (!bodies.length) return html("p", { class: "text-frame" }, frame.state.text);
   // The field has no walls. The picture widens to hold whoever has strayed, and stays so.
   const furthest = context.frames.reduce((most, past) =>
     Math.max(most, ...past.state.bodies.map(({ at, radius }) => Math.max(...at.map(Math.abs)) + radius)), 0);
@@ -23,7 +25,7 @@ export function draw(frame, context) {
   const seated = (index) => index < velocities.length;
 
   const trails = velocities.map((_, seat) => svg("polyline", {
-    points: context.frames.slice(-TRAIL).map((past) => point(past.state.bodies[seat].at)).join(" "),
+    points: context.frames.slice(-TRAIL).filter((past) => past.state.bodies.length).map((past) => point(past.state.bodies[seat].at)).join(" "),
     class: ["trail", seatClass(seat)],
   }));
   const marks = bodies.map(({ kind, radius, at }, index) =>

@@ -1,0 +1,1 @@
+"""Pgx's environments as games."""
