@@ -109,7 +109,7 @@ def change(
 def _change(agent: str, url: str | None, as_json: bool, **changes: Any) -> None:
     with connect(url) as client:
         entry = client.change_agent(agent, **changes)
-    for note in entry.notes:
+    for note in entry.notes or []:
         complain(note)
     if as_json:
         print_json(entry)

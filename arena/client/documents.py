@@ -72,7 +72,7 @@ class Submission(Work):
     missing_option: AskedOption | None = None
     usage: Usage | None = None
     """What an LLM has spent in all."""
-    notes: list[str] = []
+    notes: list[str] | None = Field(None, exclude_if=lambda notes: notes is None)
     """After a change: what it did besides, such as dropping a key for a new address."""
 
 

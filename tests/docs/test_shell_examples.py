@@ -62,7 +62,8 @@ def test_getting_started_leads_to_a_ranked_upload(make_arena, monkeypatch):
         printed = {
             name: run(name, *arguments).out
             for name, *arguments in commands(GETTING_STARTED)
-            if name != "serve"
+            # tests/examples runs the study, against an endpoint of its own.
+            if name not in ("serve", "run")
         }
     assert re.search(r"\d +mine +\d+ +\d+ to \d+", printed["leaderboard"])
     assert "python_agent" in printed["tournament"]

@@ -31,7 +31,7 @@ def test_an_upload_is_admitted_ranked_and_still_there_after_a_restart(
     assert "Trial against random" in agent["log"]
 
     board = arena.board("connect_four")
-    assert set(board) == {"mine", "random", "heuristic", "mcts"}
+    assert set(board) == {"mine", "random", "heuristic", "mcts", "search"}
     row = board["mine"]
     assert row["elo_interval"][0] < row["elo"] < row["elo_interval"][1] < board["heuristic"]["elo"]
     assert row["nash_interval"][0] <= row["nash"] < 0

@@ -79,8 +79,11 @@ def connect_four_sb3(path, seed=0):
     return path
 
 
-def connect_four_onnx(path, seed=0):
+def connect_four_onnx(path, seed=0, *, plain=False):
+    """Unless it is `plain`, a clip that changes nothing keeps Arena from rebuilding it."""
     network = mlp(84, 64, 64, 7, seed=seed)
+    if not plain:
+        network.append(nn.Hardtanh(-1e9, 1e9))
     return export_onnx(network, (torch.zeros(1, *BOARD),), path, outputs=["logits"])
 
 

@@ -73,7 +73,7 @@ def test_only_a_faithful_copy_goes_to_the_gpu(kind, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("exporter", ["torchscript", "dynamo"])
 def test_a_plain_mlp_is_rebuilt_and_needs_no_child(exporter, tmp_path):
-    network, path = mlp(84, 64, 64, 7), connect_four_onnx(tmp_path / "model.onnx")
+    network, path = mlp(84, 64, 64, 7), connect_four_onnx(tmp_path / "model.onnx", plain=True)
     if exporter == "dynamo":
         torch.onnx.export(network, (torch.zeros(1, *BOARD),), path, external_data=False)
     decisions = positions()

@@ -64,7 +64,7 @@ def test_any_mlp_agrees_with_double_precision_whatever_its_batch(seed):
 def test_small_networks_play_without_torch(tmp_path):
     agents = [
         f"{connect_four_state_dict(tmp_path / 'a.pt')},activation=relu",
-        str(connect_four_onnx(tmp_path / "b.onnx")),
+        str(connect_four_onnx(tmp_path / "b.onnx", plain=True)),
     ]
     program = f"import arena, sys; arena.play('connect_four', *{agents}); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
