@@ -62,7 +62,7 @@ def test_each_status_comes_back_as_the_error_it_was():
 
     with listening(refuse) as url, Client(url) as client:
         for kind, status in STATUSES.items():
-            seen_as = errors.ServerUnavailable if kind is errors.StoreUnavailable else kind
+            seen_as = errors.ServerUnavailable if status == 503 else kind
             with pytest.raises(seen_as, match=r"^Why\."):
                 client.request("GET", f"/{status}")
 

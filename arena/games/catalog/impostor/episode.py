@@ -263,8 +263,7 @@ class ImpostorEpisode(Dialogue):
         own, others = self.players[seat], self.list_names(set(range(self.seats)) - {seat})
         lines = [f"You are {self.names[seat]}, playing with {others}."]
         if seat == self.impostor:
-            wait = f"in {self.cooldown} turns" if self.cooldown else "now"
-            lines.append(f"You are the impostor, and can kill {wait}.")
+            lines.append(f"You are the impostor. Turns until you can kill: {self.cooldown}.")
         else:
             owed = [f"{turns} in {ROOMS[room]}" for room, turns in enumerate(own.work) if turns]
             state = "one of the crew" if own.alive else "a ghost of the crew"
