@@ -98,8 +98,9 @@ class JaxGame(AdaptedGame):
                 f"An episode of {self.id} holds {numbers:,} numbers, and {LARGEST_EPISODE:,} is "
                 "the most. Choose parameters that make it smaller."
             )
-        self.width = min(max(2 ** int(math.log2(NUMBERS_PER_CALL / numbers)), NARROWEST), WIDEST)
-        self.shard_episodes = max(shard_size(numbers, MOST_AT_ONCE) // self.width, 1) * self.width
+        width = min(max(2 ** int(math.log2(NUMBERS_PER_CALL / numbers)), NARROWEST), WIDEST)
+        self.width, most = (1, NARROWEST) if self.slow_steps else (width, MOST_AT_ONCE)
+        self.shard_episodes = max(shard_size(numbers, most) // self.width, 1) * self.width
         self.state_arrays = len(states)
 
         def reset(deal: Any) -> list[Any]:

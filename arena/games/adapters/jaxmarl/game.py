@@ -18,6 +18,9 @@ from arena.games.names import stem_of
 from arena.games.options import Options
 from arena.games.spaces import TEXT_VIEW, Continuous, Discrete, Role, View
 
+MEETINGS = 10
+"""Storm's scale of returns is what this many of its meetings can pay."""
+
 
 class JaxMarlGame(JaxGame):
     """Every seat is asked at every step, as in JaxMARL's training loops."""
@@ -226,6 +229,13 @@ class CoinGame(JaxMarlGame):
 
 
 class Storm(JaxMarlGame):
+    def read_traits(self) -> None:
+        if self.env_id == "storm":
+            # A step takes 50 ms, in a batch too: none is spent on padding, or on finding a scale.
+            payoffs = np.append(self.parameters.model_dump().get("payoff_matrix", 5), [0, 1])
+            self.known_range = (MEETINGS * float(payoffs.min()), MEETINGS * float(payoffs.max()))
+            self.slow_steps = True
+
     def share(self, values: Any, seat: int) -> Any:
         if isinstance(values, Mapping) and "inventory" in values:
             # Here the agents are the first axis of one array, and the last of the other.
