@@ -19,20 +19,18 @@ from arena.extras import import_extra
 from arena.games.arrays import Array, Ints
 
 CACHE_BYTES = 2**30
-THREADS = "PJRT_NPROC"
-"""XLA reads it once, as it starts. Left alone, it takes a thread for each core."""
 
 _starting = threading.Lock()
 
 
 def import_library(library: str, subject: str) -> Any:
-    """`jaxmarl` or `pgx`. Both make arrays as they are imported, so JAX is set up first.
-
-    A program that has imported JAX itself keeps its own devices, threads and cache.
-    """
+    """`jaxmarl` or `pgx`. Both make arrays as they are imported, so JAX is set up first."""
     with _starting:
-        if not sys.modules.get("jax"):
-            _configure(import_extra("jax", extra=library, subject=subject))
+        alone = not sys.modules.get("jax")
+        jax = import_extra("jax", extra=library, subject=subject)
+        if library not in sys.modules:
+            _keep_compilations(jax)
+            _start(jax, alone=alone)
         with nullcontext() if library in sys.modules else _silenced():
             return import_extra(library, extra=library, subject=subject)
 
@@ -49,26 +47,37 @@ def _silenced() -> Iterator[None]:
         yield
 
 
-def _configure(jax: Any) -> None:
-    jax.config.update("jax_platforms", "cpu")
-    jax.config.update("jax_cpu_enable_async_dispatch", False)
-    if not jax.config.jax_compilation_cache_dir:
-        # A machine with no folder to write to compiles in every process.
-        with suppress(OSError, RuntimeError):
-            home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-            (folder := home / "arena" / "jax").mkdir(mode=0o700, parents=True, exist_ok=True)
-            if os.access(folder, os.W_OK):
-                jax.config.update("jax_compilation_cache_dir", str(folder))
-                jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-                # With a limit, JAX also locks the folder, which workers share.
-                jax.config.update("jax_compilation_cache_max_size", CACHE_BYTES)
-    chosen = THREADS in os.environ
-    os.environ.setdefault(THREADS, "1")
+def _keep_compilations(jax: Any) -> None:
+    if jax.config.jax_compilation_cache_dir:
+        return
+    # A machine with no folder to write to compiles in every process.
+    with suppress(OSError, RuntimeError):
+        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        (folder := home / "arena" / "jax").mkdir(mode=0o700, parents=True, exist_ok=True)
+        if os.access(folder, os.W_OK):
+            jax.config.update("jax_compilation_cache_dir", str(folder))
+            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+            # With a limit, JAX also locks the folder, which workers share.
+            jax.config.update("jax_compilation_cache_max_size", CACHE_BYTES)
+
+
+def _start(jax: Any, *, alone: bool) -> None:
+    """Left to itself, XLA takes most of a GPU's memory and a thread for each core.
+
+    A program that has imported JAX too may mean to train with it, so it keeps devices and threads.
+    """
+    wanted = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    if alone:
+        wanted["PJRT_NPROC"] = "1"
+        jax.config.update("jax_platforms", "cpu")
+        jax.config.update("jax_cpu_enable_async_dispatch", False)
+    unset = {name: value for name, value in wanted.items() if name not in os.environ}
+    os.environ.update(unset)
     try:
-        jax.devices()
+        jax.devices()  # The variables are read now, and child processes should not inherit them.
     finally:
-        if not chosen:
-            del os.environ[THREADS]
+        for name in unset:
+            del os.environ[name]
 
 
 @contextmanager
