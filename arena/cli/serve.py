@@ -61,6 +61,7 @@ def serve(
             enter_demo(site)
         config = uvicorn.Config(
             app := create_app(site),
+            loop="asyncio",  # uvloop, which some extras bring, would pass over `_Listener.accept`.
             log_config=None,
             access_log=False,
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
