@@ -29,6 +29,8 @@ FILES = {"policy.pt": ",activation=relu", "policy.onnx": ""}
 
 def seconds_for(arguments: str, source: Path | None = None) -> float:
     started, environment = time.perf_counter(), {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
+    if source:
+        environment["PYTHONPATH"] = str(source)  # Its children must not find the installed Arena.
     command = [sys.executable, "-m", "arena", *arguments.split()]
     subprocess.run(command, check=True, capture_output=True, cwd=source, env=environment)
     return time.perf_counter() - started
