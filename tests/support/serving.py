@@ -14,7 +14,9 @@ from tests.support.programs import wait_for
 def listening(app):
     """Yields the address of this ASGI application."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off", loop="asyncio"))
+        server = uvicorn.Server(
+            uvicorn.Config(app, log_config=None, lifespan="off", loop="asyncio")
+        )
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
