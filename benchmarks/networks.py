@@ -41,7 +41,7 @@ class ResNet(nn.Module):
 
 def save(network: nn.Module, path: Path, shape: tuple[int, ...] = PLANES) -> Path:
     """As the suffix says: .onnx, .pt2 for torch.export, .ts for a trace, or else a state dict."""
-    example = (torch.zeros(2, *shape),)
+    example = (torch.zeros(2, *shape, device=next(network.parameters()).device),)
     with warnings.catch_warnings(action="ignore"):
         if path.suffix == ".onnx":
             axes = {"observation": {0: "batch"}}

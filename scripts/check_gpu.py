@@ -41,7 +41,8 @@ def act(observation, legal_actions):
 
 
 def files() -> list[str]:
-    network = networks.ResNet(3, 64)
+    """They are saved while on the GPU."""
+    network = networks.ResNet(3, 64).cuda()
     network.get_parameter("policy.3.weight").mul_(30)  # Or it would be too even to tell by.
     for name in ("net.onnx", "net.pt2", "net.ts", "net.pt"):
         networks.save(network, Path(name))

@@ -1,7 +1,9 @@
 """Where models run, without a GPU. torch's meta device stands in for one: it has no numbers, but
 refuses to mix its tensors with the CPU's. `scripts/check_gpu.py` is for a real one."""
 
+import json
 import threading
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -103,6 +105,52 @@ def test_a_convolution_counts_for_each_cell(tmp_path):
 def test_a_class_that_names_a_gpu_is_admitted_without_one(tmp_path):
     with load(tmp_path, hosting=UPLOAD, **saved(tmp_path, "pt")[1]) as agent:
         assert_plays_as(agent, policy())
+
+
+def as_if_saved_on_a_gpu(path):
+    """torch names a device in JSON, in TorchScript's code, and in pickles after its length."""
+
+    def on_gpu(value):
+        return {"type": "cuda", "index": 0} if value.get("type") == "cpu" else value
+
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in members.items():
+            if name.endswith(".json"):
+                content = json.dumps(json.loads(content, object_hook=on_gpu))
+            elif name.endswith(".py"):
+                content = content.replace(b'"cpu"', b'"cuda:0"')
+            elif name.endswith(".pkl") and "debug" not in name:
+                content = content.replace(b"\3\0\0\0cpu", b"\6\0\0\0cuda:0")
+            archive.writestr(name, content)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="There is a GPU")
+@pytest.mark.parametrize(("kind", "library"), [("ts", torch.jit), ("pt2", torch.export)])
+def test_a_file_that_was_saved_on_a_gpu_opens_without_one(kind, library, tmp_path):
+    path, boards = saved(tmp_path, kind)[0], positions(count=20).observations.reshape(-1, 84)
+    as_if_saved_on_a_gpu(path)
+    with pytest.raises((RuntimeError, AssertionError), match=r"(?i)cuda|deserializing"):
+        library.load(path)(torch.tensor(boards))
+    found = read(path).run(boards, np.ones((len(boards), 7), bool), np.zeros((len(boards), 0)))[0]
+    np.testing.assert_allclose(found, policy()(torch.tensor(boards)).detach(), atol=1e-5)
+
+
+class Scripted(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.network, self.place = mlp(84, 7), "cuda"
+
+    def forward(self, board):
+        return self.network(board.cuda()).cpu() + torch.zeros(7, device=torch.device(self.place))
+
+
+def test_a_script_that_moves_its_tensors_runs_where_it_is(tmp_path):
+    torch.jit.save(torch.jit.script(module := Scripted()), path := tmp_path / "model")
+    boards = positions(count=20).observations.reshape(-1, 84)
+    found = read(path).run(boards, np.ones((len(boards), 7), bool), np.zeros((len(boards), 0)))[0]
+    np.testing.assert_allclose(found, module.network(torch.tensor(boards)).detach(), atol=1e-5)
 
 
 def test_a_batch_that_the_gpu_declines_goes_to_the_cpu_in_small_calls(tmp_path, monkeypatch):
