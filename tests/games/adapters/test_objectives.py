@@ -1,6 +1,7 @@
 """Games whose rewards are vectors."""
 
 import random
+import re
 
 import numpy as np
 import pytest
@@ -107,5 +108,6 @@ def test_a_server_shows_the_front(make_arena, tmp_path):
     visitor = Visitor(server)
     page = visitor.get(f"/leaderboards/{SHOP}")
     (chart,) = (image for image in page.all("img") if "pareto" in image["src"])
-    assert "Dominated by soup" in page.text
+    # `random` lies close to soup, so on some deals it is on the front too.
+    assert re.search(r"gruel [\d. ]+Dominated by (random, )?soup", page.text), page.text
     assert "gruel" in visitor.client.get(chart["src"]).text

@@ -24,6 +24,11 @@ class Impostor(LanguageGame):
     kind = Kind.COMPETITIVE
     min_return, max_return = 0.0, 1.0
     hidden_information = simultaneous = True
+    move_notation = (
+        'In the rooms, a move is "wait", "work", "report", or like "go to hold" or "kill Oak". In '
+        'a meeting, it is "pass", or like "suspect Oak" or "testify against Oak". In a vote, it is '
+        '"skip", or like "vote Oak".'
+    )
     shard_episodes = 256
     drawing = "impostor"
     Parameters = ImpostorParameters
