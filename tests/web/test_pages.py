@@ -323,7 +323,8 @@ def test_each_game_has_its_pages_and_its_snippet_runs(stranger):
         assert "random" in page.text
         for snippet in page.all(data_snippet=True):
             exec(snippet.raw_text, scope := {})
-            assert not scope["env"].agents
+            alone = "agent_iter" not in snippet.raw_text
+            assert scope["ended"] or scope["truncated"] if alone else not scope["env"].agents
         for link in page.one(class_="heading").all("a"):
             stranger.get(link["href"])
         stranger.get(f"/leaderboards/{game}")
