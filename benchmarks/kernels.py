@@ -17,7 +17,7 @@ from unittest.mock import patch
 
 import torch
 
-from arena.agents.checkpoints.network import Network
+from arena.agents.checkpoints.perceptron import Perceptron
 from arena.agents.spec import parse_spec
 from arena.engine.plan import plan_match
 from arena.engine.warm_up import warm_up
@@ -51,15 +51,15 @@ def save_network(game: Game, activation: str, path: Path) -> str:
 @contextmanager
 def timed_forward_passes() -> Iterator[list[float]]:
     seconds: list[float] = []
-    forward = Network.__call__
+    forward = Perceptron.__call__
 
-    def timed(network: Network, inputs: Array, states: Array | None = None) -> Array:
+    def timed(network: Perceptron, inputs: Array, states: Array | None = None) -> Array:
         started = time.thread_time()
         outputs = forward(network, inputs, states)
         seconds.append(time.thread_time() - started)
         return outputs
 
-    with patch.object(Network, "__call__", timed):
+    with patch.object(Perceptron, "__call__", timed):
         yield seconds
 
 
