@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from arena.client.dataset import dataset
     from arena.client.site import site
     from arena.errors import ArenaError
+    from arena.games.descriptions import Catalog, list_games
     from arena.local.agents import Agent, expand
     from arena.local.check import check
     from arena.local.compare import compare
@@ -40,6 +41,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Agent",
     "ArenaError",
+    "Catalog",
     "Check",
     "Comparison",
     "Curve",
@@ -57,6 +59,7 @@ __all__ = [
     "environment",
     "expand",
     "exploit",
+    "list_games",
     "overall",
     "play",
     "rate",
@@ -71,6 +74,8 @@ __all__ = [
 _HOMES = {
     "ArenaError": "errors",
     "Agent": "local.agents",
+    "Catalog": "games.descriptions",
+    "list_games": "games.descriptions",
     "Curve": "reports.curve",
     "curve": "local.curve",
     "expand": "local.agents",

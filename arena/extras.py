@@ -18,4 +18,8 @@ def import_extra(module: str, extra: str, subject: str) -> Any:
 
 
 def how_to_install(extra: str) -> str:
-    return f"In Arena's folder, run: pip install -c constraints.txt '.[{extra}]'"
+    return f"In Arena's folder, run: {install_command(extra)}"
+
+
+def install_command(extra: str) -> str:
+    return f"pip install -c constraints.txt '.[{extra}]'"

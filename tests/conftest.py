@@ -1,9 +1,12 @@
 import gc
 import os
+import re
 from pathlib import Path
 
 import pytest
 from anyio.from_thread import start_blocking_portal
+
+CATALOG = {path.stem for path in (Path(__file__).parents[1] / "arena/games/catalog").glob("[a-z]*")}
 
 
 def pytest_configure():
@@ -14,6 +17,17 @@ def pytest_configure():
 def pytest_collection_finish():
     """Every full collection of garbage would otherwise walk all the imported libraries."""
     gc.freeze()
+
+
+def pytest_runtest_setup(item):
+    """A test with a parameter that names a catalog game needs that game to be ready."""
+    values = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    for value in values:
+        named = isinstance(value, str) and re.fullmatch(r"(\w{1,40})(-v\d+)?(\(.*\))?", value)
+        if named and named[1] in CATALOG:
+            from tests.support.games import installed_game
+
+            installed_game(named[1])
 
 
 @pytest.fixture(scope="session")

@@ -35,9 +35,10 @@ def league(
     as_json: AsJson = False,
 ) -> None:
     """Train ever stronger agents against each other, and write them as checkpoints."""
+    from arena.games.readiness import require_ready
     from arena.games.registry import load_game
 
-    rules = load_game(game)
+    rules = require_ready(load_game(game))
     # It imports torch, for which a mistyped game need not wait.
     from arena.exploitability.league.run import run_league
 

@@ -36,6 +36,31 @@ class Notation:
     """
 
 
+@dataclass(frozen=True)
+class Missing:
+    """What a game needs that this machine lacks."""
+
+    what: str
+    """Such as `minigrid` or `Node.js`."""
+    command: str
+    """A line for the shell that installs it."""
+    folder: str | None = None
+    """Where to run the command, in words, if that matters."""
+
+    def explain(self, subject: str) -> str:
+        run = f"In {self.folder}, run" if self.folder else "Run"
+        return f"{subject} is not ready: it needs {self.what}. {run}: {self.command}"
+
+
+@runtime_checkable
+class NeedsInstalling(Protocol):
+    def missing(self) -> Missing | None:
+        """None if all is installed. It is asked often, so it imports nothing and starts nothing.
+
+        Ask through `readiness.missing`.
+        """
+
+
 @runtime_checkable
 class HasJudge(Protocol):
     @property

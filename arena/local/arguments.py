@@ -12,6 +12,7 @@ from arena.agents.spec import AgentSpec
 from arena.errors import BadInput
 from arena.games.contract import Game
 from arena.games.options import Options, parse_options
+from arena.games.readiness import require_ready
 from arena.games.registry import load_game
 from arena.local.agents import AgentLike, specs_of
 from arena.reports.exploitability import Method
@@ -38,13 +39,13 @@ def checked(subject: str, **arguments: object) -> _Arguments:
 
 def find_game(name: object) -> Game:
     if isinstance(name, Game):
-        return name
+        return require_ready(name)
     if not isinstance(name, str):
         raise BadInput(
             f"The first argument is a game's name, not a {type(name).__name__}. Give one such as "
             "'connect_four', or 'pettingzoo:ID' for an environment of your own."
         )
-    return load_game(name)
+    return require_ready(load_game(name))
 
 
 @contextmanager

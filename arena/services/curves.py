@@ -17,6 +17,7 @@ from arena.agents.steps import STEP_DETAIL, choose_steps
 from arena.engine.plan import plan_match
 from arena.errors import Conflict, IncompatibleAgent, NotFound
 from arena.games.contract import Game, role_names
+from arena.games.readiness import require_ready
 from arena.games.registry import load_game
 from arena.leaderboards.curve import (
     Checkpoint,
@@ -62,6 +63,7 @@ class _Versions:
     @classmethod
     def read(cls, db: Transaction, agent: Agent, game_name: str | None) -> Self:
         game = find_game(db, game_name) if game_name else load_game(agent.entries[0].game)
+        require_ready(game)
         own = [e for e in ladder_entries(db, game, name=agent.name) if e.agent.version > 0]
         if not own:
             raise NotFound(

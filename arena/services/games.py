@@ -11,6 +11,7 @@ from arena.games import files
 from arena.games.contract import Game
 from arena.games.descriptions import GameSummary, describe_game
 from arena.games.names import parse_name
+from arena.games.readiness import require_ready
 from arena.games.registry import game_ids, held_out_games, is_adapted, load_game
 from arena.services.access import Viewer
 from arena.store.database import Transaction
@@ -52,7 +53,7 @@ def game_for(db: Transaction, name: str, viewer: Viewer) -> Game:
     offered = [built_in.id, *(variant.name for variant in held_out_games(built_in))]
     if game.name not in offered and db.get(Ladder, game.key) is None:
         viewer.require_admin(f"add a game, such as {game.name}")
-    return game
+    return require_ready(game)
 
 
 def _require_modest_parameters(name: str) -> None:

@@ -1,10 +1,14 @@
 """Removes what would otherwise grow without bound. Results and records stay for ever."""
 
 import tempfile
+from contextlib import suppress
 from datetime import timedelta
 
 from sqlalchemy import delete, select, update
 
+from arena.errors import ArenaError
+from arena.games.optional import NeedsInstalling
+from arena.games.registry import is_adapted, load_game
 from arena.services.agents.files import blobs_in_use, remove_unused, review_files
 from arena.services.agents.running import remove_unpacked, unpacked_agents
 from arena.services.entries import request_publication, turned_away
@@ -44,6 +48,7 @@ def tidy_arena(site: Site) -> None:
         db.execute(delete(Job).where(long_failed))
         _clear_rejected(db)
         _republish_outdated(db)
+        _wake_ladders(db)
         damaged = db.scalars(select(Agent.id).where(Agent.damaged)).all()
     review_files(site, damaged)
     _shorten_streams(site)
@@ -81,6 +86,15 @@ def _republish_outdated(db: Transaction) -> None:
     outdated = Ladder.board.contains('"rank":') & ~Ladder.board.contains('"rank_range":')
     for game_key in db.scalars(select(Ladder.game).where(outdated)).all():
         request_publication(db, game_key, Priority.BACKGROUND)
+
+
+def _wake_ladders(db: Transaction) -> None:
+    """One books nothing while its game is not ready, and nobody tells it of an installation."""
+    for key in db.scalars(select(Ladder.game)).all():
+        with suppress(ArenaError):
+            game = None if is_adapted(key) else load_game(key)
+            if isinstance(game, NeedsInstalling) and not game.missing():
+                request_publication(db, key, Priority.BACKGROUND)
 
 
 def _shorten_streams(site: Site) -> None:

@@ -13,6 +13,7 @@ from arena.engine.shard import play_shard
 from arena.errors import MissingExtra
 from arena.games.decisions import Answers
 from arena.games.names import write_arguments
+from arena.games.readiness import missing, require_ready
 from arena.games.registry import game_ids, load_game
 
 
@@ -34,9 +35,20 @@ def as_agent(game, agent):
 def installed_game(name):
     """A missing library skips the test; in CI, which installs them all, it fails it."""
     try:
-        return load_game(name)
-    except MissingExtra as missing:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(missing))
+        return require_ready(load_game(name))
+    except MissingExtra as refusal:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(refusal))
+
+
+def ready_game_ids():
+    """For a test with a loop of its own. It prints why it leaves a game out; in CI it fails."""
+    ready = []
+    for game in map(load_game, game_ids()):
+        if lack := missing(game):
+            (pytest.fail if os.environ.get("CI") else print)(lack.explain(game.id))
+        else:
+            ready.append(game.id)
+    return ready
 
 
 def all_game_names():

@@ -22,7 +22,7 @@ from sqlalchemy import select, update
 
 from arena import __version__
 from arena.exploitability.league.run import run_league
-from arena.games.registry import game_ids, load_game
+from arena.games.registry import load_game
 from arena.services import jobs
 from arena.services.agents.running import unload_idle
 from arena.services.attempt import Attempt
@@ -40,6 +40,7 @@ from tests.support.arenas import ADMIN_TOKEN, Api, LocalArena
 from tests.support.checkpoints import BOARD, export_onnx, mlp
 from tests.support.crowded import TABLE
 from tests.support.endpoint import Endpoint, first_legal, refusal
+from tests.support.games import ready_game_ids
 from tests.support.people import PASSWORD, join
 
 RELEASES = Path(__file__).parents[1] / "releases"
@@ -112,7 +113,7 @@ def _fill(arena, endpoint):
     players = _enter_agents(arena, member, endpoint)
     for agent, game in players.items():
         arena.played(game, agent, "house/random", episodes=4, seed=1)
-    for game in game_ids():
+    for game in ready_game_ids():
         arena.played(SHORTENED.get(game, game), "house/random", episodes=1, seed=1)
     rebuilt, onnx, script, table, llm = players
     arena.played("prisoners_dilemma", "house/grudger", "house/random", episodes=2, seed=1)

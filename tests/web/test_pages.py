@@ -6,10 +6,10 @@ from xml.etree import ElementTree
 import pytest
 from sqlalchemy import select, update
 
-from arena.games.registry import game_ids
 from arena.store.columns import now
 from arena.store.tables import Ladder, Report
 from tests.support.endpoint import Endpoint
+from tests.support.games import ready_game_ids
 from tests.support.pages import Visitor, board_of
 
 HOSTILE = """<img src=x onerror=alert(1)>'"</script>$x$"""
@@ -318,7 +318,7 @@ def test_a_file_of_results_is_rated(admin):
 
 @pytest.mark.slow
 def test_each_game_has_its_pages_and_its_snippet_runs(stranger):
-    for game in game_ids():
+    for game in ready_game_ids():
         page = stranger.get(f"/games/{game}")
         assert "random" in page.text
         for snippet in page.all(data_snippet=True):

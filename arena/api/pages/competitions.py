@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from arena.api.context import CurrentSite, CurrentViewer
 from arena.api.pages.filters import url
-from arena.api.pages.forms import Posted, Queried, every_game
+from arena.api.pages.forms import Posted, Queried, ready_games
 from arena.api.pages.rendering import LONGEST_PAGE, redirect, render
 from arena.api.routes.competitions import ONE, PHASE, TEAM
 from arena.matchmaking.formats import FORMATS
@@ -67,7 +67,7 @@ def list_competitions(
 @router.get("/competitions/new")
 def competition_form(request: Request, site: CurrentSite) -> Response:
     with site.database.reading() as db:
-        games = every_game(db)
+        games = ready_games(db)
     return render(request, "competitions/new.html", games=games, phases=PHASES_ON_FORM)
 
 

@@ -11,6 +11,7 @@ from starlette.datastructures import ImmutableMultiDict
 
 from arena.errors import BadInput
 from arena.games.contract import Game
+from arena.games.readiness import missing, require_ready
 from arena.games.registry import load_game
 from arena.services.access import Viewer
 from arena.services.agents.read import available_agents
@@ -78,14 +79,18 @@ def every_game(db: Transaction) -> list[Game]:
     return _by_title(load_game(summary.name) for summary in list_games(db))
 
 
+def ready_games(db: Transaction) -> list[Game]:
+    return [game for game in every_game(db) if not missing(game)]
+
+
 def choices_for(
     site: Site, viewer: Viewer, name: str, suits: Callable[[Game], bool] = lambda game: True
 ) -> Choices:
     with site.database.reading() as db:
-        game = find_game(db, name or DEFAULT_GAME)
+        game = require_ready(find_game(db, name or DEFAULT_GAME))
         if not suits(game):
             raise BadInput(f"{game.title} cannot be played that way. Choose another game.")
-        others = [each for each in every_game(db) if suits(each) and each.name != game.name]
+        others = [each for each in ready_games(db) if suits(each) and each.name != game.name]
         return Choices(_by_title([*others, game]), game, available_agents(db, game, viewer))
 
 

@@ -8,6 +8,7 @@ from arena import __version__
 from arena.api.context import CSRF_FIELD, csrf_token
 from arena.api.pages import boards, filters
 from arena.api.pages.filters import drawing_files
+from arena.games.readiness import missing
 from arena.games.registry import load_game
 from arena.reports.entries import MEASURE_NAMES, estimate_digits, side_measure_name
 from arena.services.access import NOBODY
@@ -36,6 +37,7 @@ templates.globals.update(
     amended=filters.amended,
     sign_in_url=filters.sign_in_url,
     load_game=load_game,
+    not_installed=missing,
     parties=filters.parties,
     drawing_files=drawing_files,
     place_bar=boards.place_bar,

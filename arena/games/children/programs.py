@@ -8,6 +8,7 @@ from pathlib import Path
 
 from arena.errors import MissingExtra
 from arena.extras import how_to_install
+from arena.games.optional import Missing
 from arena.settings import Settings
 
 SERVE = Path(__file__).with_name("serve.py")
@@ -37,6 +38,17 @@ def environment_folder(name: str) -> Path:
     return (chosen or Path("~/.local/share/arena/environments")).expanduser().absolute() / name
 
 
+def missing_environment(name: str, module: str, requirement: str) -> Missing | None:
+    """For a game's `missing`: whether the environment of this name has this top-level module."""
+    folder = environment_folder(name)
+    python = _python_in(folder)
+    places = ("lib*/*/site-packages", "Lib/site-packages")
+    found = (any(folder.glob(f"{place}/{module}{end}")) for place in places for end in ("", ".py"))
+    if python.exists() and any(found):
+        return None
+    return Missing(f"{module} in a Python environment of its own", _install(folder, requirement))
+
+
 def python_program(title: str, name: str, driver: Path, requirement: str | None = None) -> Program:
     """A driver under the interpreter of the environment of this name.
 
@@ -44,16 +56,28 @@ def python_program(title: str, name: str, driver: Path, requirement: str | None 
     Arena's own interpreter serves unless there is such an environment.
     """
     folder = environment_folder(name)
-    python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+    python = _python_in(folder)
     if requirement is None and not folder.exists():
         command = (sys.executable, str(SERVE), str(driver))
         paths = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
         path = "PYTHONPATH", os.pathsep.join(str(Path(each).absolute()) for each in paths)
         return Program(title, command, how_to_install(name), (*_variables(), path))
-    install = shlex.join([str(python), "-m", "pip", "install", *(requirement or name).split()])
+    install = _install(folder, requirement or name)
     if not python.exists():
         raise MissingExtra(
-            f"{title} runs in a Python environment of its own, and there is none yet. Run: "
-            f"python3 -m venv {shlex.quote(str(folder))} && {install}"
+            f"{title} runs in a Python environment of its own, and there is none yet. "
+            f"Run: {install}"
         )
     return Program(title, (str(python), str(SERVE), str(driver)), f"Run: {install}")
+
+
+def _python_in(folder: Path) -> Path:
+    return folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+
+
+def _install(folder: Path, requirement: str) -> str:
+    python = _python_in(folder)
+    install = shlex.join([str(python), "-m", "pip", "install", *requirement.split()])
+    return (
+        install if python.exists() else f"python3 -m venv {shlex.quote(str(folder))} && {install}"
+    )

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, overload
 
 from arena.errors import BadInput
+from arena.games.readiness import require_ready
 from arena.games.registry import load_game
 from arena.leaderboards.gaps import widened
 from arena.leaderboards.overall import overall_board
@@ -60,7 +61,7 @@ def run(
         raise BadInput("A study keeps its work in a folder. Name one with --out.")
     # Paths in the file are relative to the file.
     with ExitStack() as stack, chdir(path.parent), keeping_torch_settings():
-        games = {game.key: game for game in map(load_game, terms.games)}.values()
+        games = {game.key: require_ready(game) for game in map(load_game, terms.games)}.values()
         keeper = stack.enter_context(
             keeping(
                 "run",

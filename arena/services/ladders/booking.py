@@ -8,6 +8,7 @@ from sqlalchemy import select
 
 from arena.engine.plan import plan_match
 from arena.games.contract import Game
+from arena.games.readiness import missing
 from arena.matchmaking.fixtures import Played
 from arena.matchmaking.ladder import LadderPolicy
 from arena.matchmaking.next_matches import Booking, Contender, next_matches
@@ -60,7 +61,7 @@ def choose_bookings(
     limits: dict[str, int],
 ) -> tuple[list[Booking], list[str]]:
     """With the LLMs whose ratings are now settled. `limits` has the blocks left to each."""
-    if not site.settings.ladder:
+    if not site.settings.ladder or missing(game):
         return [], []
     active = {entry.agent_id for entry in listed(entries) if entry.agent.plays_unasked}
     active -= {key for key, blocks in limits.items() if not blocks}

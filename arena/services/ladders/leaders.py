@@ -9,6 +9,7 @@ from sqlalchemy import func, select
 from arena.errors import BadInput, NotFound
 from arena.exploitability.report import fitting_seats
 from arena.games.contract import Game
+from arena.games.readiness import require_ready
 from arena.games.registry import load_game
 from arena.local.exploit import choose_method
 from arena.reports.exploitability import Exploitability
@@ -65,7 +66,7 @@ def _unmeasured_leaders(db: Transaction, site: Site) -> Iterator[tuple[int, Game
     for key in db.scalars(ladders.order_by(Ladder.game)).all():
         # A game's package may have been uninstalled.
         with suppress(BadInput, NotFound):
-            game = load_game(key)
+            game = require_ready(load_game(key))
             rated = [row for row in get_leaderboard(db, game).entries if row.episodes]
             for place, row in enumerate(rated[: site.settings.idle_reports]):
                 entry = db.get(Entry, (row.agent_id, key))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from arena.games.contract import Game
+from arena.games.readiness import missing
 from arena.games.registry import load_game
 from arena.leaderboards.boards import build_board
 from arena.leaderboards.kinds import Entrant
@@ -92,7 +93,8 @@ def publish(attempt: Attempt) -> Commit:
         standing = _Snapshot.read(db, game_key)
         shown = listed(standing.entries)
         wanted = [entry for entry in shown if site.settings.ladder or entry.agent.kind != "house"]
-        unmeasured = lacking_exact_reports(db, standing.game, wanted)
+        ready = not missing(standing.game)
+        unmeasured = lacking_exact_reports(db, standing.game, wanted) if ready else []
         room = room_for_matches(db, standing.game, entries=len(shown))
         limits = affordable_blocks(db, shown, standing.results, under_way)
     board = standing.board()
@@ -106,7 +108,8 @@ def publish(attempt: Attempt) -> Commit:
         ladder.board, ladder.revision, ladder.published_at = text, ladder.revision + 1, now()
         record_ratings(db, game_key, board)
         rate_versions(db, standing.entries, board)
-        compare_versions(db, site, standing.entries)
+        if ready:
+            compare_versions(db, site, standing.entries)
         for entry in unmeasured:
             queue_exact_report(db, entry)
         booked = [book(db, standing.game, booking) for booking in bookings]

@@ -11,12 +11,13 @@ from arena.engine.shard import BLOCKS_PER_DROP, droppable_blocks, play_shard
 from arena.engine.tally import Tally, tally_record
 from arena.errors import AgentUnavailable, ArenaError, GameFailed, StoreUnavailable
 from arena.games.contract import Game
+from arena.games.readiness import missing
 from arena.games.registry import load_game
 from arena.services.agents.running import borrow, runs_own_code
 from arena.services.attempt import Attempt, Commit, nothing
 from arena.services.matches import events
 from arena.services.matches.broadcast import Broadcast, show_frames
-from arena.services.matches.conclude import is_played_out, sum_up
+from arena.services.matches.conclude import end_match, is_played_out, sum_up
 from arena.services.matches.create import (
     entries_of,
     goes_in_order,
@@ -29,7 +30,7 @@ from arena.services.matches.create import (
 from arena.services.matches.journal import DownSeat, OpenSeat, ShardJournal, clear_journal
 from arena.services.matches.stoppages import has_withdrawn, provider_is_down, stop
 from arena.store.database import Transaction, fetch
-from arena.store.statuses import UNDER_WAY, AgentStatus, Origin
+from arena.store.statuses import UNDER_WAY, AgentStatus, Origin, Outcome, Status
 from arena.store.tables import Entry, Json, Match, Participant, Shard
 
 
@@ -42,6 +43,8 @@ def play(attempt: Attempt) -> Commit:
         entries = entries_of(db, match)
         droppable = _droppable(db, match, entries)
     game, plan = load_game(match.game), match.plan
+    if match.origin == Origin.LADDER and not match.slow and (lack := missing(game)):
+        return partial(_call_off, match_id=match.id, reason=lack.explain(game.id))
     broadcast = Broadcast(attempt, game, match)
     with ExitStack() as stack:
         players = _seat(attempt, stack, game, match, entries)
@@ -73,6 +76,13 @@ def play(attempt: Attempt) -> Commit:
         blob=site.blobs.put(record.to_bytes()),
         frames=frames,
     )
+
+
+def _call_off(db: Transaction, *, match_id: str, reason: str) -> None:
+    """It was booked before its game's library went. The ladder books another when that is back."""
+    match = fetch(db, Match, match_id, lock=True)
+    if match.status in UNDER_WAY:
+        end_match(db, match, Status.CANCELLED, reason, Outcome.CANCELLED)
 
 
 def _droppable(db: Transaction, match: Match, entries: list[Entry]) -> list[int]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from arena.errors import BadInput, Conflict, Forbidden, TooMany
 from arena.games.contract import Game
+from arena.games.readiness import require_ready
 from arena.games.registry import load_game
 from arena.reports.numbers import duration
 from arena.services import audit
@@ -38,7 +39,7 @@ def games_of_upload(
             f"{roster.competition.name} takes only files, since an endpoint can change after the "
             "deadline. Upload your agent."
         )
-    games = [load_game(key) for key in keys]
+    games = [require_ready(load_game(key)) for key in keys]
     for name in [] if phase else named:
         if find_game(roster.db, name).key not in keys:
             names = ", ".join(game.name for game in games)
