@@ -1,7 +1,7 @@
 """A curve of 30 checkpoints against their full round robin with the anchor, in simulation.
 
 Games are drawn from known Elo ratings. Precision is the root mean square error of the ratings:
-as the curve draws them, against the anchor; and of its shape, once their mean error is taken off.
+as the curve's line draws them, against the anchor; and of its shape, without their mean error.
 The round robin is rated as a tournament rates it. What smoothing would make of it is given too.
 """
 
@@ -20,7 +20,8 @@ from arena.ratings.pairs import Z95, Floats, PairRecord, PairTotals
 from arena.ratings.smoothing import smoothed
 from benchmarks.common import report, use_one_thread
 
-CHECKPOINTS, TRIALS, PAIRING_BLOCKS = 30, 100, 500
+CHECKPOINTS, TRIALS, PAIRING_BLOCKS = 30, 400, 500
+"""A run's errors are mostly one shared error, so 100 trials would leave theirs 7% uncertain."""
 PROGRESS = np.arange(1, CHECKPOINTS + 1) / CHECKPOINTS
 RUNS = {
     "Rises steadily to 300 Elo": 300 * PROGRESS,
@@ -70,10 +71,10 @@ def as_planned(random: np.random.Generator, ratings: Floats) -> PairTotals:
 
 
 def errors_of(totals: PairTotals, ratings: Floats, *, smooth: bool) -> Floats:
-    """Each checkpoint's error, and the reach of its band."""
+    """Each checkpoint's error, and the reach of its band, which is never smoothed."""
     fit, steps = against_anchor(totals), {n: n for n in range(1, totals.agents)}
-    leads, variances = smoothed(fit.lead, fit.covariance, [steps] if smooth else [])
-    return np.array([leads - ratings, Z95 * np.sqrt(variances.clip(0))])[:, 1:]
+    leads = smoothed(fit.lead, fit.covariance, [steps] if smooth else [])
+    return np.array([leads - ratings, Z95 * np.sqrt(fit.covariance.diagonal().clip(0))])[:, 1:]
 
 
 def measure(
@@ -90,7 +91,7 @@ def rms(errors: Floats) -> float:
 
 
 def measure_rough_runs(random: np.random.Generator) -> None:
-    """Smoothing must neither cost these precision nor give them a band that is too narrow."""
+    """Smoothing must not cost these precision, and the band must hold at a fall too."""
     for name, departure in ROUGH_RUNS.items():
         trials = []
         for _ in range(TRIALS):
@@ -98,12 +99,13 @@ def measure_rough_runs(random: np.random.Generator) -> None:
             totals = as_planned(random, ratings)
             trials.append([errors_of(totals, ratings, smooth=each) for each in (True, False)])
         (errors, reaches), (plain, _) = np.moveaxis(np.array(trials), 0, 2)
-        covered = abs(errors) <= reaches
+        covered = abs(plain) <= reaches
         report(
             f"Rises to 1000, {name}",
             f"error {rms(errors):.1f} Elo, unsmoothed {rms(plain):.1f}; the band covers "
-            f"{covered.mean():.0%}; checkpoint {FALL + 1} is {errors[:, FALL].mean():+.1f} off on "
-            f"average, and covered {covered[:, FALL].mean():.0%}",
+            f"{covered.mean():.0%}; at checkpoint {FALL + 1} the line is "
+            f"{errors[:, FALL].mean():+.1f} off on average, and the band covers "
+            f"{covered[:, FALL].mean():.0%}",
             "the band covers at least 93%",
             met=bool(covered.mean() >= 0.93),
         )
@@ -126,7 +128,7 @@ def main() -> None:
         curves, full = (
             [way(random, ratings) for _ in range(TRIALS)] for way in (as_planned, round_robin)
         )
-        error, shape, covered = measure(curves, ratings, smooth=True)
+        error, shape, _ = measure(curves, ratings, smooth=True)
         its_error, its_shape, _ = measure(full, ratings, smooth=False)
         plain, best = measure(curves, ratings, smooth=False), measure(full, ratings, smooth=True)
         share = curves[0].blocks.sum() / full[0].blocks.sum()
@@ -134,13 +136,13 @@ def main() -> None:
         report(
             f"{name}, with {share:.0%} of the games in {pairs:.0f} of 465 pairings",
             f"error {error:.1f} Elo against {its_error:.1f}; of the shape, {shape:.1f} against "
-            f"{its_shape:.1f}; the band covers {covered:.0%}; the curve unsmoothed has "
+            f"{its_shape:.1f}; the band covers {plain[2]:.0%}; the curve unsmoothed has "
             f"{plain[0]:.1f}, and the round robin smoothed {best[0]:.1f}",
             "no more error against the anchor, with at most 20%",
             met=bool(error <= its_error and share <= 0.2),
         )
     level = np.append(0.0, np.full(CHECKPOINTS, 200.0))
-    false = np.mean([bool(falls(as_planned(random, level))) for _ in range(2 * TRIALS)])
+    false = np.mean([bool(falls(as_planned(random, level))) for _ in range(TRIALS)])
     report("Level runs with a regression", f"{false:.1%}", "at most 5%", met=bool(false <= 0.05))
     level[21] -= 50
     found = np.mean([20 in falls(as_planned(random, level)) for _ in range(TRIALS)])

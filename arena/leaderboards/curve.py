@@ -58,17 +58,16 @@ def elo_curve(
     index, totals = curve_totals(game, anchor[0], checkpoints, results)
     fit, points, placed = against_anchor(totals), [], []
     runs = _steps_by_run(checkpoints, index, fit.rated & ~fit.placed)
-    leads, variances = smoothed(fit.lead, fit.covariance, runs)
+    trend = smoothed(fit.lead, fit.covariance, runs)
     for each in in_order(checkpoints):
         n = index[each.key]
         points.append(point := _point(each, int(totals.episodes[n].sum())))
         if fit.rated[n]:
-            elo, reach = ANCHOR_ELO + leads[n], Z95 * np.sqrt(max(variances[n], 0))
+            elo, reach = ANCHOR_ELO + fit.lead[n], Z95 * np.sqrt(max(fit.covariance[n, n], 0))
             point.elo, point.elo_interval = float(elo), (float(elo - reach), float(elo + reach))
-            point.unsmoothed_elo = float(ANCHOR_ELO + fit.lead[n])
+            point.smoothed_elo = float(ANCHOR_ELO + trend[n])
             placed += [each.name] * bool(fit.placed[n])
     rated = [each for each in checkpoints if fit.rated[index[each.key]]]
-    # Unsmoothed, so that no prior decides what is called a regression.
     tables = {
         "games": (totals.advantage(), totals.advantage_variance()),
         "rating": (fit.lead[:, None] - fit.lead, gap_variances(fit.covariance)),
@@ -78,8 +77,8 @@ def elo_curve(
         f"{anchor[1]} went one way, so the true gap may be much larger. A nearer anchor would tell."
     ] * bool(placed)
     basis = f"Elo with {anchor[1]} at {ANCHOR_ELO:g}. The intervals are of each gap to it."
-    if not np.array_equal(leads, fit.lead):
-        basis += " Ratings are smoothed over steps, as far as the games show a smooth run."
+    if not np.array_equal(trend, fit.lead):
+        basis += " The figure's dots are these ratings, and its line smooths them over steps."
     return Curve(
         game=game.name,
         measure="elo",

@@ -3,7 +3,7 @@
 The prior is a Gaussian process over steps: any straight line, plus a bend (the integrated Wiener
 process behind a cubic spline), a random walk, and each checkpoint's own jitter. One checkpoint may
 also stand apart, or a run may jump at one. The sizes of all these are averaged over by their
-evidence, not fixed, so a rough run keeps its plain ratings and their intervals.
+evidence, not fixed, so a rough run keeps its plain ratings.
 """
 
 from collections.abc import Mapping, Sequence
@@ -23,7 +23,7 @@ BREAK_CHANCE = 0.5
 # Sizes are in standard errors of the gap between two neighbours.
 _BREAK_SIZES = (4.0, 40.0)
 _SIZES = np.geomspace(0.3, 1e4, 31)
-"""Of the jitter. With less allowed, a run that is a little rough would get too narrow a band."""
+"""Of the jitter. With less allowed, a run that is a little rough would be flattened."""
 _MIXES = (
     *((bend, 0) for bend in (0, 1e2, 1e4, 1e6, 1e8)),
     (0, 30),
@@ -35,10 +35,8 @@ _MIXES = (
 _NEGLIGIBLE = 1e-4
 
 
-def smoothed(
-    values: Floats, covariance: Floats, runs: Sequence[Mapping[int, float]]
-) -> tuple[Floats, Floats]:
-    """The posterior mean and variance of each value. A run maps its indices, in order, to steps.
+def smoothed(values: Floats, covariance: Floats, runs: Sequence[Mapping[int, float]]) -> Floats:
+    """The posterior mean of each value. A run maps its indices, in order, to steps.
 
     A value in no run has a flat prior, and moves only as far as it shares the others' errors.
     """
@@ -46,7 +44,7 @@ def smoothed(
     members = [index for run in runs for index in run]
     noise = covariance[np.ix_(members, members)]
     if not runs or not (unit := np.sqrt(np.median(gap_variances(noise).diagonal(1)))):
-        return values, covariance.diagonal()
+        return values
     steps = [np.array([*run.values()], np.float64) for run in runs]
     times = [(each - each.min()) / np.ptp(each) for each in steps]
     # Departures from each run's best line are all that the prior says anything about.
@@ -63,12 +61,10 @@ def smoothed(
     weights = softmax([model.log_evidence + np.log(chances) for model in models])
     weights *= weights.sum(axis=2, keepdims=True) > _NEGLIGIBLE
     weights /= weights.sum()
-    mean, square = np.zeros((2, len(values)))
+    shift = np.zeros(len(values))
     for index, size in np.argwhere(weights.any(axis=2)):
-        shifts, changes = models[index].posterior(size)
-        mean += shifts @ weights[index, size]
-        square += (shifts**2 + changes) @ weights[index, size]
-    return values + mean, covariance.diagonal() + square - mean**2
+        shift += models[index].shifts(size) @ weights[index, size]
+    return values + shift
 
 
 class _Model:
@@ -87,12 +83,11 @@ class _Model:
         self.log_evidence: Floats = (unbroken + broken) / 2
         """Sizes by breaks."""
 
-    def posterior(self, size: int) -> tuple[Floats, Floats]:
-        """Values by breaks: how far each value moves, and how its variance changes."""
-        gain, precision = self._gain * self._noise_share[size], self._precision[size]
-        restored = gain @ self._breaks
-        shifts = restored * self._pull[size] / precision - (gain @ self._seen)[:, None]
-        return shifts, restored**2 / precision - (gain * self._gain).sum(axis=1, keepdims=True)
+    def shifts(self, size: int) -> Floats:
+        """Values by breaks: how far each value moves."""
+        gain = self._gain * self._noise_share[size]
+        restored = gain @ self._breaks * self._pull[size] / self._precision[size]
+        return np.asarray(restored - (gain @ self._seen)[:, None])
 
 
 def _breaks(times: Sequence[Floats]) -> tuple[Floats, Floats]:

@@ -28,7 +28,7 @@ class Point(BaseModel):
     episodes: int
     elo: float | None = None
     elo_interval: Interval | None = None
-    unsmoothed_elo: float | None = Field(None, description="From the games, whatever the steps.")
+    smoothed_elo: float | None = Field(None, description="Its neighbours inform this one too.")
     mean_return: float | None = Field(None, description="Where there is no Elo.")
     interval: Interval | None = None
 
@@ -71,6 +71,7 @@ class Curve(Exportable):
         return [
             point.model_dump(include={"name", "step", "episodes", *["run"] * several})
             | {self.measure: point.estimate[0], **interval_cells(self.measure, point.estimate[1])}
+            | ({"smoothed_elo": point.smoothed_elo} if self.measure == "elo" else {})
             | {"worse_than": worse.get(point.name)}
             for point in self.points
         ]
@@ -161,8 +162,9 @@ def plot_curve(
         values = [point.estimate[0] or 0.0 for point in points]
         low, high = zip(*(point.estimate[1] or (0, 0) for point in points), strict=True)
         axes.fill_between(steps, low, high, color=colour, alpha=0.22 / len(runs) ** 0.3, lw=0)
-        style: dict[str, Any] = {"marker": "o", "markersize": 2.5, "linewidth": 1.2}
-        [line] = axes.plot(steps, values, color=colour, linestyle=dashes, **style)
+        trend = [point.smoothed_elo or value for point, value in zip(points, values, strict=True)]
+        axes.plot(steps, values, "o", color=colour, markersize=2.5)
+        [line] = axes.plot(steps, trend, color=colour, linestyle=dashes, linewidth=1.2)
         if name:
             legend[chart_label(name, 24)] = line
     spots = {p.name: (p.step or 0, p.estimate[0] or 0.0) for own in runs.values() for p in own}

@@ -94,10 +94,10 @@ def test_a_long_run_is_smoothed_and_still_shows_a_collapse():
     save_run(*skills)
     shutil.copy("run/step_500.pt", "run/step_600.pt")
     found = curve(RUN, "heuristic")
-    assert "smoothed" in found.basis
-    moved = {point.name: abs(point.elo - point.unsmoothed_elo) for point in found.points}
+    assert "smooths" in found.basis
+    moved = {point.name: abs(point.elo - point.smoothed_elo) for point in found.points}
     assert 1 < max(moved.values()) < 40
-    assert min(found.points, key=lambda point: point.elo).name == "step_3500"
+    assert min(found.points, key=lambda point: point.smoothed_elo).name == "step_3500"
     assert [each.later for each in found.regressions] == ["step_3500"]
 
 

@@ -121,3 +121,48 @@ def train_ippo(env, *, updates, episodes):
         steps, _ = rollout(params, jax.random.PRNGKey(number))
         params, moments = update(params, moments, steps)
     return params, lambda seed: rollout(params, jax.random.PRNGKey(updates + seed))[1]
+
+
+def _normalised(norm, x):
+    if norm == "batch":
+        return nn.BatchNorm(use_running_average=True)(x)
+    return nn.LayerNorm()(x) if norm else x
+
+
+class CNN(nn.Module):
+    """The encoder of the Overcooked baselines. PQN's, with a `norm`, has no dense layer."""
+
+    activation: object
+    norm: str = ""
+
+    @nn.compact
+    def __call__(self, x):
+        for window in ((5, 5), (3, 3), (2, 3)):
+            x = self.activation(_normalised(self.norm, nn.Conv(6, window)(x)))
+        x = x.reshape(len(x), -1)
+        return x if self.norm else self.activation(_dense(WIDTH)(x))
+
+
+class Convolutional(nn.Module):
+    """One step of an Overcooked baseline. It returns the memory, and the scores with any value."""
+
+    algorithm: str
+
+    @nn.compact
+    def __call__(self, memory, seen):
+        family, _, variant = self.algorithm.partition("_")
+        if family == "pqn":
+            normalised = _normalised("batch", seen)
+            x = CNN(nn.relu, variant)(normalised if variant == "batch" else seen)
+            x = nn.relu(_normalised(variant, _dense(WIDTH)(x)))
+            return memory, _dense(6)(x)
+        if family != "ippo":
+            x = _dense(WIDTH)(CNN(nn.relu)(seen))
+            return memory, _dense(6)(nn.relu(x) if family == "vdn" else x)
+        x, heads = CNN(nn.tanh)(seen), []
+        if variant:
+            memory, x = ScannedRNN()(memory, nn.LayerNorm()(x))
+        for size in (6, 1):
+            hidden = (nn.relu if variant else nn.tanh)(_dense(WIDTH)(x))
+            heads.append(_dense(size)(hidden))
+        return memory, jnp.concatenate(heads, axis=1)

@@ -183,7 +183,7 @@ def test_a_part_that_could_change_the_outputs_is_never_ignored(tree, words, tmp_
 
 def test_refusals_name_the_cause(saved):
     with pytest.raises(UnreadableAgent, match=r"(?s)Conv_0.*strides.*to_onnx"):
-        load(saved / "convolutional.msgpack", GAME, **TANH)
+        load(saved / "convolutional.msgpack", GAME, layers="Conv_0,Dense_0", **TANH)
     with pytest.raises(UnreadableAgent, match=r"BatchNorm_0.*batch_stats"):
         load(saved / "no_statistics.safetensors", GAME)
     with pytest.raises(IncompatibleAgent, match=r"shape \(6,?\) and has 3 actions"):

@@ -12,13 +12,15 @@ from arena.agents.checkpoints.layers import Builder
 from arena.agents.checkpoints.options import Activation
 from arena.games.arrays import Array
 
-Kind = Literal["dense", "layer_norm", "batch_norm", "gru", "lstm"]
+Kind = Literal["dense", "convolution", "layer_norm", "batch_norm", "gru", "lstm"]
 COLLECTIONS = ("params", "batch_stats")
 """Flax keeps one module's arrays under the same path in each of these."""
 NNX_WRAPPER = re.compile(r"(?<=\.)(kernel|bias|scale|mean|var|log_?std)\._?(?:raw_)?value$")
 GATES: dict[Kind, str] = {"gru": "rzn", "lstm": "ifgo"}
 """Flax's letters for them, in torch's order."""
 GATE = re.compile(r"(.+)\.([ih][rznifgo]\.(?:kernel|bias))")
+CONVOLUTION = re.compile(r"conv(?!.*(transpose|local))")
+"""Those two kinds have kernels of four axes too."""
 FLAX_EPSILON, HAIKU_EPSILON, BATCH_EPSILON = 1e-6, 1e-5, 1e-5
 
 
@@ -29,6 +31,7 @@ class Module:
     arrays: Mapping[str, Array]
     inputs: int
     outputs: int
+    """Channels, for a module that works on an image."""
 
     @property
     def is_norm(self) -> bool:
@@ -38,11 +41,24 @@ class Module:
     def lacks_statistics(self) -> bool:
         return self.kind == "batch_norm" and not self.arrays.keys() >= {"mean", "var"}
 
-    def build(self, builder: Builder, source: str, activation: Activation) -> str:
+    def build(self, builder: Builder, source: str, activation: Activation, *, image: bool) -> str:
+        """An `image` has its channels last, on the way in and on the way out."""
+        if image and self.kind in ("convolution", "batch_norm"):
+            last = self._build(
+                builder, builder.apply("permute", source, sizes=[2, 0, 1]), activation
+            )
+            return builder.apply("permute", last, sizes=[1, 2, 0])
+        return self._build(builder, source, activation)
+
+    def _build(self, builder: Builder, source: str, activation: Activation) -> str:
         own = self.arrays
-        if self.kind == "dense":
-            kernel = own["kernel"] if "kernel" in own else own["w"]
-            return builder.linear(source, kernel.T, own.get("bias", own.get("b")), activation)
+        if self.kind in ("dense", "convolution"):
+            kernel, bias = own["kernel" if "kernel" in own else "w"], own.get("bias", own.get("b"))
+            if self.kind == "dense":
+                return builder.linear(source, kernel.T, bias, activation)
+            same = [side for k in kernel.shape[1::-1] for side in ((k - 1) // 2, k // 2)]
+            weight = kernel.transpose(3, 2, 0, 1)
+            return builder.convolution(source, weight, bias, activation, padding=same)
         if self.is_norm:
             last = self._normalise(builder, source)
         else:
@@ -102,19 +118,22 @@ def _creation_order(name: str) -> list[list[tuple[str, int]]]:
 
 
 def _module(name: str, arrays: Mapping[str, Array]) -> Module | None:
-    parts = set(arrays)
+    parts, last = set(arrays), name.rpartition(".")[2].lower()
+    kinds: dict[int, Kind] = (
+        {2: "dense", 4: "convolution"} if CONVOLUTION.match(last) else {2: "dense"}
+    )
     for kernel, bias in (("kernel", "bias"), ("w", "b")):
-        if parts - {bias} == {kernel} and arrays[kernel].ndim == 2:
-            inputs, outputs = arrays[kernel].shape
+        if parts - {bias} == {kernel} and (kind := kinds.get(arrays[kernel].ndim)):
+            inputs, outputs = arrays[kernel].shape[-2:]
             sound = bias not in parts or arrays[bias].shape == (outputs,)
-            return Module(name, "dense", arrays, inputs, outputs) if sound else None
+            return Module(name, kind, arrays, inputs, outputs) if sound else None
     for kind, gates in GATES.items():
         kernels = {f"{side}{gate}.kernel" for side in "ih" for gate in gates}
         if {part.replace("bias", "kernel") for part in parts} == kernels <= parts:
             shape = arrays[f"i{gates[0]}.kernel"].shape
             return Module(name, kind, arrays, shape[0], shape[1]) if len(shape) == 2 else None
     # Other kinds of normalisation have the same arrays, so only the name tells.
-    shapes, last = {each.shape for each in arrays.values()}, name.rpartition(".")[2].lower()
+    shapes = {each.shape for each in arrays.values()}
     if len(shapes) == 1 and len(shape := shapes.pop()) == 1:
         if parts <= {"scale", "bias", "offset"} and re.search(r"layer_?norm|^ln(\b|_|\d)", last):
             return Module(name, "layer_norm", arrays, shape[0], shape[0])

@@ -3,7 +3,6 @@
 Modules of one class are numbered as they were made, which is taken to be the order of their use.
 """
 
-import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,8 +11,7 @@ from itertools import islice, pairwise
 from arena.agents.checkpoints.chaining import CRITIC_NAME
 from arena.agents.checkpoints.fitting import fits_of
 from arena.agents.checkpoints.jax.modules import Module
-from arena.agents.checkpoints.jax.selecting import Config
-from arena.agents.checkpoints.options import Output
+from arena.agents.checkpoints.options import Activation, Output
 from arena.agents.checkpoints.request import Request
 from arena.errors import BadInput, MissingOption
 
@@ -21,8 +19,6 @@ MOST_STEPS = 5_000
 MOST_CHOICES = 8
 
 Chain = list[Module]
-CELLS = ("ScannedRNN_0.GRUCell_0", "ScannedRNN_0.GRUCell_1")
-"""In the PPO scripts, a cell that only makes the initial state takes the first name."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +29,10 @@ class Plan:
     known: bool = False
     """It is a JaxMARL baseline."""
     output: Output | None = None
+    activations: list[Activation | None] | None = None
+    """After each layer, where a baseline has them in unusual places. None is the chosen one."""
+    configured: bool = False
+    """This baseline takes its activation from its config; the others use ReLU."""
 
     @property
     def shares_trunk(self) -> bool:
@@ -44,7 +44,20 @@ def names_of(chain: Sequence[Module]) -> str:
 
 
 def joins(chain: Sequence[Module]) -> bool:
-    return all(first.outputs == second.inputs for first, second in pairwise(chain))
+    """A dense layer takes all the cells of an image, which only the game can count."""
+    return all(
+        second.inputs % first.outputs == 0 if flattens else first.outputs == second.inputs
+        for (first, second), flattens in zip(
+            pairwise(chain), (a and not b for a, b in pairwise(on_image(chain))), strict=True
+        )
+    )
+
+
+def on_image(chain: Sequence[Module]) -> list[bool]:
+    """Whether each module gives an image."""
+    kinds = [module.kind for module in chain]
+    flat = kinds.index("dense") if "dense" in kinds else len(kinds)
+    return ["convolution" in kinds[:flat] and n < flat for n in range(len(chain))]
 
 
 def listed_chain(request: Request, option: str, names: list[str], modules: Chain) -> Chain:
@@ -143,78 +156,3 @@ def ask_for_layers(request: Request, chains: list[Chain], note: str = "") -> Mis
         "layers",
         choices,
     )
-
-
-def known_plan(
-    request: Request, modules: Chain, config: Config, listed: Chain | None = None
-) -> Plan | None:
-    """That of a JaxMARL baseline whose order and activation are fixed in its code.
-
-    Recurrent IPPO's configs name an activation that its code ignores, so none is read here.
-    None if it is no baseline, or not the layers that the user `listed`.
-    """
-    first = next((m.name for m in modules if m.name.rpartition(".")[2] == "Dense_0"), "")
-    own = {m.name.removeprefix(first.removesuffix("Dense_0")): m for m in modules}
-    cell = [own.pop(name) for name in CELLS if name in own]
-    dense, layer_norms, batch_norms = (
-        _numbered(own, name) for name in ("Dense", "LayerNorm", "BatchNorm")
-    )
-    if own or len(cell) > 1 or len(dense) < 2:
-        return None
-    algorithm = config.settings.get("alg_name") or posixpath.basename(request.name).lower()
-    plan, title = None, "PQN"
-    if batch_norms:
-        if _is_untouched(batch_norms[0]) or cell or algorithm.startswith("pqn"):
-            plan = _pqn(dense, cell, batch_norms[0], layer_norms + batch_norms[1:])
-    elif cell and not layer_norms:
-        plan, title = _recurrent(dense, cell)
-    elif algorithm.startswith("vdn_ff") and not layer_norms:
-        plan, title = Plan(dense, known=True, output="q_values"), "VDN"
-    if plan is None or not all(map(joins, [plan.policy, *plan.critics])):
-        return None
-    if listed not in (None, plan.policy):
-        return None
-    request.assume(
-        f"It is read as JaxMARL's {title}: the layers {names_of(plan.policy)}, "
-        f"giving {'Q-values' if plan.output else 'a policy'}. Set layers= or "
-        "output= if you changed that network."
-    )
-    return plan
-
-
-def _numbered(modules: dict[str, Module], name: str) -> Chain:
-    """Takes them out."""
-    found: Chain = []
-    while module := modules.pop(f"{name}_{len(found)}", None):
-        found.append(module)
-    return found
-
-
-def _recurrent(dense: Chain, cell: Chain) -> tuple[Plan | None, str]:
-    trunk = [dense[0], *cell]
-    if len(dense) == 2:
-        return Plan([*trunk, dense[1]], known=True, output="q_values"), "IQL, VDN or QMIX"
-    if len(dense) == 3:
-        return Plan(trunk + dense[1:], known=True), "recurrent MAPPO"
-    if len(dense) == 5 and dense[4].outputs == 1:
-        return Plan(trunk + dense[1:3], [trunk + dense[3:]], known=True), "recurrent IPPO"
-    return None, ""
-
-
-def _pqn(dense: Chain, cell: Chain, input_norm: Module, norms: Chain) -> Plan | None:
-    """It always makes a batch norm for its input, but may throw that one's output away."""
-    heads = 2 if dense[-1].outputs == 1 else 1
-    hidden, (advantage, *value) = dense[:-heads], dense[-heads:]
-    if len(norms) not in (0, len(hidden)) or input_norm.inputs != dense[0].inputs:
-        return None
-    trunk = [] if _is_untouched(input_norm) else [input_norm]
-    for n, layer in enumerate(hidden):
-        trunk += [layer, *norms[n : n + 1]]
-    critics = [trunk + cell + value] if value else []
-    return Plan([*trunk, *cell, advantage], critics, known=True, output="q_values")
-
-
-def _is_untouched(norm: Module) -> bool:
-    """No gradient reaches a layer whose output is not used."""
-    own = norm.arrays
-    return own.keys() >= {"scale", "bias"} and (own["scale"] == 1).all() and not own["bias"].any()

@@ -11,8 +11,9 @@ from arena.agents.checkpoints.chaining import CRITIC_NAME, DEVIATION_NAME
 from arena.agents.checkpoints.fitting import fits_of
 from arena.agents.checkpoints.graphs.outputs import POLICY_NAME, Q_NAME
 from arena.agents.checkpoints.jax import ordering, selecting
-from arena.agents.checkpoints.jax.modules import dotted, find_modules, without_collections
-from arena.agents.checkpoints.jax.ordering import Chain, Plan, known_plan, names_of
+from arena.agents.checkpoints.jax.baselines import known_plan
+from arena.agents.checkpoints.jax.modules import GATES, dotted, find_modules, without_collections
+from arena.agents.checkpoints.jax.ordering import Chain, Plan, names_of, on_image
 from arena.agents.checkpoints.jax.selecting import Config, read_config
 from arena.agents.checkpoints.layers import Builder
 from arena.agents.checkpoints.model_spec import INPUT, Checkpoint
@@ -69,11 +70,11 @@ def read(request: Request, saved: Saved) -> Checkpoint:
     width = plan.policy[-1].outputs
     doubled = request.options.output == "gaussian" and width not in request.action_sizes
     actions = width // 2 if doubled else width
-    fit = choose_fit(request, [plan.policy[0].inputs], actions)
+    fit = choose_fit(request, _input_shape(request, plan.policy), actions)
     activations = _activations(request, plan, config, saved.metadata)
     builder, built = Builder(), [INPUT]
-    for module, activation in zip(plan.policy, activations, strict=True):
-        built.append(module.build(builder, built[-1], activation))
+    for module, after, image in zip(plan.policy, activations, on_image(plan.policy), strict=True):
+        built.append(module.build(builder, built[-1], after, image=image))
     last, value, told = built[-1], None, True
     output: Output
     if request.continuous:
@@ -128,6 +129,23 @@ def _plan(request: Request, modules: Chain, unknown: list[str], config: Config) 
     return known_plan(request, modules, config) or _inferred_plan(request, modules)
 
 
+def _input_shape(request: Request, chain: Chain) -> list[int]:
+    """Parameters record no strides, but convolutions that keep every cell can have none."""
+    if not (flat := sum(on_image(chain))):
+        return [chain[0].inputs]
+    cells = chain[flat].inputs // chain[flat - 1].outputs if flat < len(chain) else 0
+    images = [fit.feed.shape for fit in fits_of(request, [None, None, chain[0].inputs])]
+    if not (shapes := [shape for shape in images if shape[0] * shape[1] == cells]):
+        raise selecting.export_advice(
+            request,
+            f"has {names_of(chain[:flat])}, from {chain[0].inputs} channels to {cells} cells, and "
+            f"{request.game} has no such image. It was made for another game or layout, or it has "
+            "strides, padding or pooling that parameters do not record",
+        )
+    request.assume("Its convolutions pad with zeros and are not dilated, as by default.")
+    return shapes[0]
+
+
 def _inferred_plan(request: Request, modules: Chain) -> Plan:
     acting = [module for module in modules if not CRITIC_NAME.search(module.name)] or modules
     if blocks := [module.name for module in acting if SKIP_NAME.search(module.name)]:
@@ -136,6 +154,10 @@ def _inferred_plan(request: Request, modules: Chain) -> Plan:
             f"has {blocks[0]}, which suggests skip connections, and parameters do not record "
             "them (if there are none, list its layers with layers=)",
         )
+    if convolutions := [module for module in acting if module.kind == "convolution"]:
+        rest = [m for m in ordering.others(convolutions, acting) if m.outputs > 1 and not m.is_norm]
+        chain = ordering.with_norms(convolutions + rest, acting)
+        raise ordering.ask_for_layers(request, [chain], NORMS_NOTE)
     whole, found = ordering.policies(request, modules)
     if not whole and all(len(chain) == 1 for chain in found):
         raise _no_chain(request, [module for module in acting if not module.is_norm] or acting)
@@ -170,11 +192,11 @@ def _activations(
 ) -> list[Activation]:
     """One after each layer."""
     chain, chosen = plan.policy, request.options.activation
-    # A dense layer's activation waits for the normalisation that follows it.
+    # A layer's activation waits for the normalisation that follows it.
     weighted = [n for n, module in enumerate(chain) if not module.is_norm]
-    hidden = [after - 1 for n, after in pairwise(weighted) if chain[n].kind == "dense"]
+    hidden = [after - 1 for n, after in pairwise(weighted) if chain[n].kind not in GATES]
     recorded = activation_name(config.settings.get("activation") or metadata.get("activation", ""))
-    if plan.known:
+    if plan.known and not plan.configured:
         chosen = relu_unless_given(request, "JaxMARL")
     elif not chosen and recorded in ACTIVATIONS:
         chosen = [recorded]
@@ -185,6 +207,8 @@ def _activations(
     if "gelu" in (chosen := chosen or ["none"]):
         request.assume("Its gelu is JAX's, which is the tanh approximation.")
         chosen = ["gelu_tanh" if each == "gelu" else each for each in chosen]
+    if len(chosen) == 1 and plan.activations:
+        return [each or chosen[0] for each in plan.activations]
     if len(chosen) == 1:
         return [chosen[0] if n in hidden else "none" for n in range(len(chain))]
     if len(chosen) not in (len(chain) - 1, len(chain)):
@@ -261,16 +285,16 @@ def _value(
     if request.wants_value and not listed:
         request.assume(f"Its value is the layers {names_of(critic)}. Set value_output= otherwise.")
     shared = next(n for n, m in enumerate(critic) if plan.policy[n : n + 1] != [m])
-    usual: Activation = next((each for each in activations if each != "none"), "none")
-    last = built[shared]
-    for module, after in pairwise(critic[shared:]):
-        plain = after.is_norm or module.kind in ("gru", "lstm")
-        last = module.build(builder, last, "none" if plain else usual)
+    usual: Activation = next((each for each in activations[::-1] if each != "none"), "none")
+    last, images = built[shared], on_image(critic)[shared:]
+    for (module, after), image in zip(pairwise(critic[shared:]), images, strict=False):
+        plain = after.is_norm or module.kind in GATES
+        last = module.build(builder, last, "none" if plain else usual, image=image)
     # Neither a duelling network nor JaxMARL's critic squashes its value.
     end = request.options.value_activation or "none"
     if not (duelling or plan.known):
         end = value_activation(request, critic[-1].name)
-    return critic[-1].build(builder, last, end)
+    return critic[-1].build(builder, last, end, image=False)
 
 
 def _continuous_head(
