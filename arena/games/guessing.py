@@ -3,7 +3,7 @@
 import random
 import re
 import string
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -21,23 +21,32 @@ EXAMPLE = re.compile(r"(?!^\[[\w ]+\]\s+\S)\[[^\[\]\n]{1,60}\]", re.MULTILINE)
 PART = re.compile(r"\d+|[A-Za-z]+")
 WORD = re.compile(r"\w+")
 
+Candidates = Callable[[str], Iterable[str]]
+"""From a mover's text to moves among which a legal one is sure to be."""
 
-def guesser(tries: int = MOST_GUESSES, examples: Sequence[str] = ()) -> HouseAgent:
-    """Give few `tries` where an objection tells a secret, as when a wrong answer is illegal; and
-    `examples` of moves where the game's own text has none that serve."""
+
+def guesser(examples: Sequence[str] = (), candidates: Candidates | None = None) -> HouseAgent:
+    """Give `examples` of moves where the game's own text has none that serve, or `candidates`
+    where legal moves are too rare to be hit on."""
     return HouseAgent(
         "Varies the example moves in its text at random, until the game takes one.",
-        partial(_guessing, tries, examples),
+        partial(_guessing, examples, candidates),
         gives_moves=True,
     )
 
 
-def _guessing(tries: int, examples: Sequence[str], game: Any, options: Any) -> HousePolicy:
+def _guessing(
+    examples: Sequence[str], candidates: Candidates | None, game: Any, options: Any
+) -> HousePolicy:
     def guess(turn: TextTurn, key: int) -> str:
+        if candidates and (moves := sorted(set(candidates(turn.situation)))):
+            random.Random(key).shuffle(moves)
+            return next((move for move in moves if turn.objection(move) is None), moves[0])
         tried = set[str]()
         guesses = _guesses(f"{game.rules}\n{turn.situation}", key, examples)
         for move in islice(guesses, 4 * MOST_GUESSES):
-            if move not in tried and (len(tried) + 1 == tries or turn.objection(move) is None):
+            last = len(tried) + 1 == MOST_GUESSES
+            if move not in tried and (last or turn.objection(move) is None):
                 break
             tried.add(move)
         return move

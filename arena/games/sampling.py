@@ -28,6 +28,12 @@ def sample(weights: Floats, keys: Keys) -> Ints:
     return choices
 
 
+def even_chances(episodes: Ints, counts: Ints) -> tuple[Ints, Floats]:
+    """What `Batch.chance` gives, where each episode waits for one of so many equal outcomes."""
+    waiting = counts[counts > 0, None]
+    return episodes[counts > 0], (np.arange(counts.max(initial=0)) < waiting) / waiting
+
+
 def sample_continuous(space: Continuous, keys: Keys) -> Floats:
     """A row per key, uniform within the bounds."""
     low, high = np.array(space.low), np.array(space.high)

@@ -115,6 +115,16 @@ class GlobalDice(Race):
         return np.random.random() + random.random()  # noqa: NPY002
 
 
+class SeedsGlobalDice(GlobalDice):
+    def reset(self, seed=None, options=None):
+        random.seed(seed)
+        np.random.seed(seed)  # noqa: NPY002
+        return super().reset(seed, options)
+
+    def reward(self, strides):
+        return {agent: self.noise() for agent in strides}
+
+
 class Unseeded(Race):
     def noise(self):
         return np.random.default_rng().random()

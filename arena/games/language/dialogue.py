@@ -12,6 +12,7 @@ from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys, objects
 from arena.games.contract import CHANCE, Batch, Game, Speech
 from arena.games.decisions import TextTurn
 from arena.games.history import first_told
+from arena.games.sampling import even_chances
 from arena.games.spaces import Discrete
 from arena.games.speech import quote
 
@@ -236,8 +237,7 @@ class DialogueBatch(Batch):
         counts = np.array(
             [each.outcome_count for each in self._dialogues_of(episodes)], dtype=np.int64
         )
-        waiting = counts[counts > 0, None]
-        return episodes[counts > 0], (np.arange(counts.max(initial=0)) < waiting) / waiting
+        return even_chances(episodes, counts)
 
     def deal(self, episodes: Ints, outcomes: Ints) -> None:
         for dialogue, outcome in self._pairs(episodes, outcomes):

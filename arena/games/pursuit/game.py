@@ -13,6 +13,7 @@ from arena.games.arrays import Array, Bools, Floats, Ints, Json, Keys, objects
 from arena.games.contract import ArrayBatch, Game, Kind, Speech
 from arena.games.decisions import TextTurn
 from arena.games.options import Options
+from arena.games.sampling import even_chances
 from arena.games.spaces import VECTOR_VIEW, Discrete, Role, View
 
 WAIT = 0
@@ -156,8 +157,7 @@ class PursuitBatch(ArrayBatch):
 
     def chance(self, episodes: Ints) -> tuple[Ints, Floats]:
         counts = np.array([len(each) for each in self.undecided[episodes]], np.int64)
-        waiting = counts[counts > 0, None]
-        return episodes[counts > 0], (np.arange(counts.max(initial=0)) < waiting) / waiting
+        return even_chances(episodes, counts)
 
     def deal(self, episodes: Ints, outcomes: Ints) -> None:
         for episode, outcome in zip(episodes.tolist(), outcomes.tolist(), strict=True):

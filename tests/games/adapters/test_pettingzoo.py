@@ -163,6 +163,14 @@ def test_global_generators_are_seeded_by_episode_and_left_as_they_were():
     assert np.array_equal(np.random.get_state()[1], before)  # noqa: NPY002
 
 
+def test_an_environment_that_seeds_the_global_generators_replays_as_in_the_first_release():
+    """The returns are those of release 0.1.0, for this episode alone."""
+    batch = own("SeedsGlobalDice").start(np.concatenate([root_key(3), root_key(4)]))
+    for _ in range(3):
+        batch.step(np.arange(2), np.zeros((2, 3), dtype=int), {})
+    assert batch.returns(ONLY)[0] == pytest.approx([2.23184433, 2.40952548, 3.38584264])
+
+
 def test_compound_spaces_are_flattened():
     game = own("Compound")
     batch = game.start(root_key(0))

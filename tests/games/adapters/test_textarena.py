@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -14,6 +15,7 @@ import arena
 from arena.engine.record import Record
 from arena.engine.replay import positions, replay
 from arena.errors import ArenaError, BadInput, MissingExtra
+from arena.games.adapters.textarena.candidates import CANDIDATES
 from arena.games.adapters.textarena.loading import DRIVER, registered, textarena_program
 from arena.games.contract import ONLY
 from arena.games.decisions import Fault
@@ -284,3 +286,54 @@ def test_the_sweep():
     assert len(played) >= 73
     # A newer Python, or word lists that the machine has, let more play.
     assert refused <= Counter(REFUSALS)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("package", CANDIDATES)
+def test_the_baseline_finds_a_legal_move_where_those_are_rare(package):
+    name = package.replace("Santorini", "SantoriniBaseFixed")
+    record = record_of(f"textarena:{name}-v0(arena_max_turns=30)", episodes=2)
+    assert record.lengths.min() > 3
+    assert not len(record.faults)
+
+
+def test_a_quantum_board_without_a_move_is_a_draw():
+    record = record_of("textarena:QuantumTicTacToe-v0", episodes=40)
+    assert not len(record.faults)
+    assert set(record.returns[:, 0]) == {-1, 0, 1}
+
+
+@pytest.mark.parametrize("name", ["Sudoku", "Minesweeper"])
+def test_wrong_answers_are_no_faults_and_earn_the_librarys_partial_credit(name):
+    game = load_game(f"textarena:{name}-v0")
+    record = record_of(game, episodes=8)
+    assert not len(record.faults)
+    assert 0 < record.returns.max() < 1
+    for number in range(8):
+        episode = record.episode(number)
+        env = textarena_twin(game, episode.deal)
+        ended = [env.step(move)[0] for _, move in sorted(episode.speech.items())]
+        assert ended == [*[False] * (len(ended) - 1), True]
+        assert env.close()[0][0] == pytest.approx(record.returns[number, 0])
+
+
+@pytest.mark.parametrize("name", ["Tak-v0", "Briscola-v0(players=3)", "Golf-v0(players=3)"])
+def test_games_that_crash_in_the_library_as_they_end_have_a_winner(name):
+    game = load_game(f"textarena:{name}")
+    episode = record_of(game, episodes=2).episode(0)
+    [*_, last] = replay(game, episode, informed=range(game.seats))
+    winner = re.search(r"Player (\d) (wins with|has connected)", last.state["text"])[1]
+    assert not episode.faults
+    assert last.returns[int(winner)] == 1 == -min(last.returns)
+
+
+def test_a_solved_fifteen_puzzle_earns_everything():
+    script = f"""
+import runpy
+setup = dict(id="FifteenPuzzle-v0", players=1, options={{}}, max_turns=9)
+episode = runpy.run_path({str(DRIVER)!r})["Episode"](setup, 0)
+episode.position.env.board = [[1, 2, 3, 4], [5, 6, 7, 8], [9, 10, 11, 12], [13, 14, None, 15]]
+episode.step(["[left]"])
+print(episode.status()["movers"], episode.status()["returns"])
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[] [1.0]\n"

@@ -182,3 +182,8 @@ def runner(call: Call, wires: Sequence[Wire], *, has_value: bool) -> Run:
         return policy.astype(np.float32, copy=False), states.astype(np.float32, copy=False)
 
     return run
+
+
+def last_line(error: Exception) -> str:
+    """Where torch and ONNX Runtime put the cause."""
+    return str(error).strip().rpartition("\n")[2][:300]

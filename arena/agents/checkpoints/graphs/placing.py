@@ -1,8 +1,9 @@
 """A model is always read on the CPU. This finds a quicker way to run it, that gives the same."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -12,6 +13,7 @@ from arena.agents.checkpoints.graphs.calling import (
     agree,
     call_as_saved,
     in_batches,
+    last_line,
     reproduces,
     runner,
     trial_inputs,
@@ -39,6 +41,14 @@ class Wired:
     outputs: Sequence[int]
     """The policy's, the value's if it is wanted, and those of the states."""
 
+    @cached_property
+    def as_layers(self) -> tuple[Layers, Measure] | None:
+        if len(self.wires) == 1 and self.batch in (0, 1):
+            with suppress(Exception):
+                if found := self.graph.as_layers(self.wires[0], self.outputs):
+                    return found, measure(found.layers, found.arrays, self.fit.feed.shape)
+        return None
+
 
 def place(checkpoint: Checkpoint, wired: Wired) -> None:
     """A plain MLP becomes layers, which need no child. A large model gets a copy on the GPU."""
@@ -48,27 +58,19 @@ def place(checkpoint: Checkpoint, wired: Wired) -> None:
     if not wants_gpu(spec.device, spec.multiply_adds):
         return
     try:
+        passes = _trial(checkpoint, wired, TOLERANCES[spec.precision])
         for run in _runs_on_gpu(checkpoint, wired):
             spec.details["gpu_failure"] = "its outputs there differ from those on the CPU"
-            if _reproduces(run, checkpoint, wired, TOLERANCES[spec.precision]):
+            if passes(run):
                 checkpoint.run_on_gpu, spec.details["device"] = run, "cuda"
                 del spec.details["gpu_failure"]
                 return
     except Exception as error:
-        cause = str(error).strip().rpartition("\n")[2][:300].rstrip(".")
-        spec.details["gpu_failure"] = cause or type(error).__name__
-
-
-def _layers(wired: Wired) -> tuple[Layers, Measure] | None:
-    if len(wired.wires) == 1 and wired.batch in (0, 1):
-        with suppress(Exception):
-            if found := wired.graph.as_layers(wired.wires[0], wired.outputs):
-                return found, measure(found.layers, found.arrays, wired.fit.feed.shape)
-    return None
+        spec.details["gpu_failure"] = last_line(error).rstrip(".") or type(error).__name__
 
 
 def _rebuild(checkpoint: Checkpoint, wired: Wired) -> bool:
-    found, spec = _layers(wired), checkpoint.spec
+    found, spec = wired.as_layers, checkpoint.spec
     if not found or not (dense := dense_layers((layers := found[0]).layers, layers.arrays)):
         return False
 
@@ -80,7 +82,7 @@ def _rebuild(checkpoint: Checkpoint, wired: Wired) -> bool:
             values = values.clip(min=0) if activation == "relu" else values
         return values, states
 
-    if not _reproduces(run, checkpoint, wired, REBUILT_TOLERANCE):
+    if not _trial(checkpoint, wired, REBUILT_TOLERANCE)(run):
         return False
     rebuilt = spec.model_copy(update={"networks": [layers.layers], "details": {}})
     with suppress(Exception):
@@ -92,7 +94,7 @@ def _rebuild(checkpoint: Checkpoint, wired: Wired) -> bool:
 
 def _runs_on_gpu(checkpoint: Checkpoint, wired: Wired) -> Iterator[Run]:
     half, has_value = checkpoint.spec.precision == "half", checkpoint.spec.has_value
-    if may_have_gpu() and (found := _layers(wired)):
+    if may_have_gpu() and (found := wired.as_layers):
         from arena.agents.checkpoints.devices import find_gpu
         from arena.agents.checkpoints.network import Network, layer_tensors
 
@@ -108,10 +110,10 @@ def _runs_on_gpu(checkpoint: Checkpoint, wired: Wired) -> Iterator[Run]:
             yield runner(in_batches(guess, wires), wires, has_value=has_value)
 
 
-def _reproduces(run: Run, checkpoint: Checkpoint, wired: Wired, tolerance: float) -> bool:
-    """Of a model that draws random numbers, only the shapes can be checked."""
+def _trial(checkpoint: Checkpoint, wired: Wired, tolerance: float) -> Callable[[Run], bool]:
+    """Whether a run gives the CPU's outputs. Of a random model, only the shapes can be checked."""
     assert checkpoint.run is not None
     given = trial_rows(wired.fit, wired.wires, all_legal=False)
     expected = checkpoint.run(*given)
     tolerance = tolerance if agree(expected, checkpoint.run(*given), 0) else np.inf
-    return reproduces(lambda rows: list(run(*rows)), given, expected, tolerance)
+    return lambda run: reproduces(lambda rows: list(run(*rows)), given, expected, tolerance)

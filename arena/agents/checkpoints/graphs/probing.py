@@ -13,6 +13,7 @@ import torch
 
 from arena.agents.checkpoints.devices import CPU
 from arena.agents.checkpoints.fitting import candidates, channels_first
+from arena.agents.checkpoints.graphs.calling import last_line
 from arena.agents.checkpoints.graphs.forward import Arguments, Forward, Shape, Slot, plain
 from arena.agents.checkpoints.graphs.graph import STATE_NAME, Port
 from arena.agents.checkpoints.graphs.reader import read_graph
@@ -136,7 +137,7 @@ class _Probe:
         try:
             return self._graph(form).call(self._inputs(form, high))
         except Exception as error:
-            self.failure = self.failure or str(error).strip().rpartition("\n")[2][:300]
+            self.failure = self.failure or last_line(error)
             return None
 
     def _answers(self, form: _Form) -> bool:

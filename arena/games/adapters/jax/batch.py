@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -55,10 +55,17 @@ class JaxGame(AdaptedGame):
     """A library gives `begin` and `advance`, for one episode, and describes its positions."""
 
     view_name: str
-    turn_limit: int
     known_range: tuple[float, float] | None = None
     good_return: float = 0.0
     """Where the range is not known: a return of good play, which random play would not show."""
+    action_names: Sequence[str] = ()
+    has_words = False
+    """Whether `situation` is the family's own, and not a list of numbers."""
+
+    def __init__(self, parameters: Options, game_id: str, env: Any, turn_limit: int) -> None:
+        super().__init__(parameters)
+        self.id, self.env, self.turn_limit = game_id, env, turn_limit
+        self.env_id = game_id.partition(":")[2]
 
     def begin(self, key: Any) -> Snapshot:
         raise NotImplementedError

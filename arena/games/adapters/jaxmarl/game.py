@@ -1,7 +1,7 @@
 """Any JaxMARL environment as a game, and the families that need only a few traits."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import jax
@@ -31,14 +31,9 @@ class JaxMarlGame(JaxGame):
     has_chance = simultaneous = hidden_information = frames_show_secrets = True
     forkable = bounded = False
     summary = "Earn as much reward as you can."
-    action_names: Sequence[str] = ()
-    has_words = False
-    """Whether `situation` is the family's own, and not a list of numbers."""
 
     def __init__(self, parameters: Options, game_id: str, env: Any, turn_limit: int) -> None:
-        super().__init__(parameters)
-        self.id, self.env, self.turn_limit = game_id, env, turn_limit
-        self.env_id = game_id.partition(":")[2]
+        super().__init__(parameters, game_id, env, turn_limit)
         self.title = f"{self.env_id} (JaxMARL)"
         self.agents = list(env.agents)
         """Those with a seat, which come first among the environment's."""

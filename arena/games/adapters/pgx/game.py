@@ -39,14 +39,9 @@ class PgxGame(JaxGame):
     stake = 1.0
     """The most that a player wins or loses."""
     summary = ""
-    action_names: Sequence[str] = ()
-    has_words = False
-    """Whether `situation` is the family's own, and not a list of numbers."""
 
     def __init__(self, parameters: Options, game_id: str, env: Any, turn_limit: int) -> None:
-        super().__init__(parameters)
-        self.id, self.env, self.turn_limit = game_id, env, turn_limit
-        self.env_id = game_id.partition(":")[2]
+        super().__init__(parameters, game_id, env, turn_limit)
         self.version = int(env.version.removeprefix("v"))
         self.title = f"{self.env_id.replace('_', ' ').capitalize()} (Pgx)"
         example = jax.eval_shape(env.init, np.zeros(2, np.uint32))

@@ -11,10 +11,12 @@ import json
 import pickle
 import random
 import re
+import runpy
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import accumulate
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import textarena
@@ -30,6 +32,7 @@ DIED_OF_IT = "died due to invalid move"
 """How Snake and Surround, which do not call `set_invalid_move`, report one."""
 SEAT_COUNTS = (2, 1, *range(3, 16))
 PROBED_TURNS = 40
+MENDS = runpy.run_path(str(Path(__file__).with_name("mends.py")))["MENDS"]
 
 
 class Line(NamedTuple):
@@ -94,13 +97,14 @@ class Position:
         self.lines: list[Line] = []
         """The messages of the last call."""
 
-    def after(self, move: str, *, trying: bool) -> Position:
-        """Raises `Invalid` if `trying`. Otherwise an invalid move gets the full penalty at once."""
+    def after(self, move: str, *, trying: bool, lenient: bool = False) -> Position:
+        """Raises `Invalid` if `trying`. Otherwise an invalid move gets the full penalty at once,
+        or if `lenient`, the library's second chance."""
         global _trying
         position = Position(_copy(self.env), self.generators)
         state = position.env.state
         allowance, _trying = state.error_allowance, trying
-        state.error_allowance = allowance if trying else 0
+        state.error_allowance = allowance if trying or lenient else 0
         try:
             with position.drawing():
                 done, _ = position.env.step(move)
@@ -141,6 +145,7 @@ class Episode:
         self.lines: list[dict[str, Any]] = []
         self.turns, self.stalls, self.limit = 0, 0, parameters["max_turns"]
         self.default_move = parameters.get("default_move")
+        self.wrong_answer = parameters.get("wrong_answer")
         self._arrive(self.position)
 
     def status(self) -> dict[str, Any]:
@@ -230,6 +235,8 @@ class Episode:
         try:
             return self.position.after(move, trying=True)
         except Invalid as invalid:
+            if self.wrong_answer and self.wrong_answer in str(invalid):
+                return self.position.after(move, trying=False, lenient=True)
             return str(invalid)
 
     def _arrive(self, position: Position) -> None:
@@ -326,22 +333,10 @@ def _import(module_name: str) -> Any:
 
         nltk.download = lambda *arguments, **named: True
         __import__(module_name)
-        if hasattr(sys.modules[module_name], "StrategoEnv"):
-            _mend_stratego(sys.modules[module_name].StrategoEnv)
+        for name, mend in MENDS.items():
+            if rules := getattr(sys.modules[module_name], name, None):
+                mend(rules)
     return sys.modules[module_name]
-
-
-def _mend_stratego(rules: Any) -> None:
-    """It keeps a defused bomb among its owner's pieces, and later fails on the empty square."""
-    check_winner = rules._check_winner
-
-    def check_standing_pieces(env: Any) -> Any:
-        for player, squares in env.player_pieces.items():
-            owners = [(env.board[row][column] or {}).get("player") for row, column in squares]
-            squares[:] = [at for at, owner in zip(squares, owners, strict=True) if owner == player]
-        return check_winner(env)
-
-    rules._check_winner = check_standing_pieces
 
 
 def registered() -> dict[str, str]:

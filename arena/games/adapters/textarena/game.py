@@ -7,16 +7,15 @@ import numpy as np
 
 from arena.games.adapters.common import AdaptedGame
 from arena.games.adapters.textarena import quirks
+from arena.games.adapters.textarena.candidates import CANDIDATES
 from arena.games.arrays import Floats, Ints, Json, Keys
 from arena.games.children.batch import ChildBatch
 from arena.games.children.programs import Program
 from arena.games.contract import Kind
-from arena.games.guessing import MOST_GUESSES, guesser
+from arena.games.guessing import guesser
 from arena.games.house import HouseAgent
 from arena.games.options import Options
 from arena.games.spaces import FreeText, Role
-
-LIBRARYS_TRIES = 2
 
 
 class TextArenaGame(AdaptedGame):
@@ -59,12 +58,15 @@ class TextArenaGame(AdaptedGame):
         )
 
     def start(self, deals: Keys) -> "TextArenaBatch":
-        setup = {**self.setup, "default_move": quirks.DEFAULT_MOVES.get(self.package)}
+        setup = self.setup | {
+            "default_move": quirks.DEFAULT_MOVES.get(self.package),
+            "wrong_answer": quirks.WRONG_ANSWERS.get(self.package),
+        }
         return TextArenaBatch(self, self._program, setup, deals)
 
     def house_agents(self) -> Mapping[str, HouseAgent]:
-        tries = LIBRARYS_TRIES if self.package in quirks.WRONG_IS_INVALID else MOST_GUESSES
-        return {self.baseline: guesser(tries, quirks.EXAMPLES.get(self.package, ()))}
+        examples = quirks.EXAMPLES.get(self.package, ())
+        return {self.baseline: guesser(examples, CANDIDATES.get(self.package))}
 
     def seat_name(self, seat: int) -> str:
         """As the games' own messages count them."""

@@ -3,12 +3,14 @@
 JUDGED = ("Debate", "GuessWho", "ScenarioPlanning", "TwentyQuestions")
 """A model judges them or answers in them."""
 
-WRONG_IS_INVALID = ("Crosswords", "Minesweeper", "Sudoku")
-"""A wrong answer is an invalid move, so a baseline that could try many would solve them."""
+WRONG_ANSWERS = {
+    "Crosswords": "letter is incorrect",
+    "Minesweeper": "You hit a mine",
+    "Sudoku": "violates Sudoku rules",
+}
+"""Words of the reason with which a game calls a wrong answer invalid. That is play, not a fault."""
 
 EXAMPLES = {
-    "Alquerque": ("[a1 a2]",),
-    "Breakthrough": ("[a1a2]",),
     "Checkers": ("[2 1 3 2]",),
     "ColonelBlotto": ("[A1 B1 C1]",),
     "Countdown": ("[0 1 +]", "[0 1 -]", "[0 1 *]", "[0 1 /]"),
