@@ -40,7 +40,11 @@ class HouseRunner(Agent):
         choice = self._policy(decisions)
         if not isinstance(choice, Answers):
             return np.asarray(choice / choice.sum(axis=1, keepdims=True, dtype=np.float64))
-        return np.eye(decisions.legal.shape[1])[choice.actions] if self._deterministic else None
+        if not self._deterministic:
+            return None
+        # A free-text move is the one action 0, and has no column in the mask.
+        actions = np.arange(max(decisions.legal.shape[1], 1))
+        return np.asarray(actions == choice.actions[:, None], np.float64)
 
 
 def baseline_agent(game: Game) -> HouseRunner:

@@ -27,6 +27,7 @@ from tests.support.pages import Visitor
 QUICK = ["kuhn_poker(players=3)", "prisoners_dilemma(rounds=3)", "openspiel:goofspiel(num_cards=4)"]
 QUICK += ["pettingzoo:mpe/simple_speaker_listener(max_cycles=4,continuous_actions=true)"]
 SHORT = {"cleanup": "(steps=40,overtime=false)", "harvest": "(steps=40,overtime=false)"}
+SHORT |= {"diplomacy": "(years=2)"}
 OTHERS = [pytest.param(name + SHORT.get(name, ""), marks=pytest.mark.slow) for name in game_ids()]
 BY_THE_CLOCK = ("simple_", "kitchen", "harvest", "cleanup", "rock_", "pettingzoo:mpe")
 HOUSE = ("house/random", "house/perfect")

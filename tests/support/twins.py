@@ -39,6 +39,8 @@ def secrets_kept(game):
         return _hidden_from_onlookers(game)
     if game.drawing == "smax":
         return smax_secrets_kept(game, look)
+    if game.id == "diplomacy" and game.free_text and game.hidden_information:
+        return _compare_messages(game)
     if is_adapted(game.name) and game.hidden_information:
         return _compare_deals(game)
     compared = 0
@@ -89,6 +91,17 @@ def _swap(game, batch, choices, actor, seed):
     # Where each seat sees its own part, such as its card, some change must escape someone.
     assert not pairs, "Every seat can tell the whole secret."
     return 0
+
+
+def _compare_messages(game):
+    """In `diplomacy`, Austria writes one thing to England, or another to France."""
+    twins = [game.start(root_key(0)) for _ in range(2)]
+    for twin, message in zip(twins, ["to England: Peace?", "to France: War!"], strict=True):
+        twin.step(ONLY, blank_actions(game, game.seats)[None], {(0, 0): message})
+    assert twins[0].frame(0, []) == twins[1].frame(0, []), "An onlooker can tell."
+    alike = [s for s in range(game.seats) if _told(game, twins[0], s) == _told(game, twins[1], s)]
+    assert alike == [3, 4, 5, 6]
+    return len(alike)
 
 
 def _out_of_sight(actor, batches, moves):

@@ -201,7 +201,7 @@ class LanguageGame(Game):
 
 
 class DialogueBatch(Batch):
-    def __init__(self, game: LanguageGame, dialogues: list[Dialogue]) -> None:
+    def __init__(self, game: Game, dialogues: list[Dialogue]) -> None:
         self.game, self.dialogues = game, dialogues
         [self._action_count] = {cast(Discrete, role.actions).count for role in game.roles}
 

@@ -38,7 +38,7 @@ def served(policy, *, games=None, key=None, **declaration):
 
 def uniform(turns):
     if not turns.legal.shape[1]:
-        return [turns.action_space["low"]] * len(turns)
+        return [turns.action_space.get("low", "pass")] * len(turns)
     return turns.legal / turns.legal.sum(axis=1, keepdims=True)
 
 

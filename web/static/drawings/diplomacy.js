@@ -1,6 +1,8 @@
 import { group, html, seatClass, svg } from "../dom.js";
 import { HEIGHT, IMPASSABLE, NEUTRAL_AT_FIRST, PROVINCES, SEAS, WIDTH } from "./diplomacy/map.js";
 
+const KEY =
+  "Discs are armies and hulls are fleets, with their coast after the name. Bold names are centres. A cross marks a failed order.";
 const UNIT_DROP = 13;
 const [HULL, ARROWHEAD, CROSS] = ["M-22 -13H22L12 14H-12Z", "M0 0-15-8-15 8Z", "M-14-7 0 7M-14 7 0-7"];
 
@@ -17,14 +19,14 @@ function province(code, owner, context) {
   return svg("polygon", { class: classes, points: PROVINCES[code].points, "data-province": code }, whose);
 }
 
-function label(code, owner) {
+function label(code, owner, coast) {
   const { x, y } = PROVINCES[code];
   const centre = owner >= 0 || NEUTRAL_AT_FIRST.includes(code);
   return group(
     x,
     y,
     ["name", centre && "centre", owner >= 0 && seatClass(owner), SEAS.includes(code) && "afloat"],
-    svg("text", { y: -6 }, code),
+    svg("text", { y: -6 }, code, coast),
     centre && svg("circle", { cy: UNIT_DROP, r: 7 }),
   );
 }
@@ -54,10 +56,15 @@ function stroke([seat, order, failure]) {
   const whole = Math.hypot(to.x - from.x, to.y - from.y);
   const length = moving && failure ? 0.62 * whole + 7 : whole - (moving || rest.length === 2 ? 17 : 0);
   const angle = (Math.atan2(to.y - from.y, to.x - from.x) * 180) / Math.PI;
-  const tip = failure ? svg("path", { class: "cross", d: CROSS }) : svg(...(moving ? ["path", { d: ARROWHEAD }] : ["circle", { r: 5 }]));
+  const tip = failure
+    ? svg("path", { class: "cross", d: CROSS })
+    : svg(...(moving ? ["path", { d: ARROWHEAD }] : ["circle", { r: 5 }]));
   return svg(
     "g",
-    { class: ["order", seatClass(seat), !moving && "help"], transform: `translate(${from.x} ${from.y}) rotate(${angle})` },
+    {
+      class: ["order", seatClass(seat), !moving && "help"],
+      transform: `translate(${from.x} ${from.y}) rotate(${angle})`,
+    },
     svg("line", { x2: Math.max(length - 7, 0) }),
     group(length, 0, null, tip),
   );
@@ -75,6 +82,11 @@ function destinations(context) {
 function chart(state, context) {
   const codes = Object.keys(PROVINCES);
   const owner = (code) => state.centres.findIndex((own) => own.includes(code));
+  const coast = (code) =>
+    state.units
+      .flat()
+      .find((name) => name.startsWith(`F ${code}/`))?.[6]
+      .toLowerCase();
   const offered = destinations(context);
   const orders = state.given.length ? state.given : state.reports.flatMap((report) => report.orders);
   return svg(
@@ -83,7 +95,7 @@ function chart(state, context) {
     codes.filter((code) => !offered.has(code)).map((code) => province(code, owner(code), context)),
     [...offered].map(([code, action]) => context.offer(province(code, owner(code), context), action)),
     orders.map(stroke),
-    codes.filter((code) => code !== IMPASSABLE).map((code) => label(code, owner(code))),
+    codes.filter((code) => code !== IMPASSABLE).map((code) => label(code, owner(code), coast(code))),
     state.units.map((own, seat) => own.map((name) => unit(name, seat, context))),
     state.dislodged.map((own, seat) => own.map((name) => unit(name, seat, context, true))),
   );
@@ -100,7 +112,14 @@ function orderList(title, orders, context) {
 
 function letter([season, round, sender, recipient, words], context) {
   const address = `${context.seatNames[sender]} to ${context.seatNames[recipient]}`;
-  return html("p", { class: seatClass(sender) }, html("b", {}, address), html("small", {}, ` ${season}, round ${round}`), html("br"), words);
+  return html(
+    "p",
+    { class: seatClass(sender) },
+    html("b", {}, address),
+    html("small", {}, ` ${season}, round ${round}`),
+    html("br"),
+    words,
+  );
 }
 
 export function draw({ state }, context) {
@@ -110,11 +129,17 @@ export function draw({ state }, context) {
   return html(
     "div",
     { class: "diplomacy" },
-    html("div", {}, html("p", { class: "phase" }, state.title), chart(state, context), html("ul", { "aria-label": "Centres" }, powers)),
+    html(
+      "div",
+      {},
+      html("p", { class: "phase" }, state.title),
+      chart(state, context),
+      html("ul", { "aria-label": "Centres" }, powers),
+    ),
     html(
       "div",
       { class: "notes", tabindex: 0, role: "group", "aria-label": "Messages and orders" },
-      html("p", { class: "key" }, "Discs are armies, hulls are fleets, and bold names are centres. A cross ends an order that failed."),
+      html("p", { class: "key" }, KEY),
       state.messages.length > 0 && html("p", { class: "caption" }, "Messages, the newest first"),
       state.messages.toReversed().map((message) => letter(message, context)),
       orderList("Orders so far", state.given, context),

@@ -16,7 +16,7 @@ from arena.games.children.programs import missing_environment
 from arena.games.contract import Game, Kind
 from arena.games.decisions import TextTurn
 from arena.games.free_text import free_turn
-from arena.games.house import HouseAgent
+from arena.games.house import HouseAgent, Scenario
 from arena.games.language.dialogue import DialogueBatch
 from arena.games.optional import Missing
 from arena.games.spaces import VECTOR_VIEW, Discrete, FreeText, Role
@@ -68,6 +68,10 @@ class Diplomacy(Game):
 
     def house_agents(self) -> Mapping[str, HouseAgent]:
         return house.HOUSE_AGENTS | ({"random": house.RANDOM_WRITER} if self.free_text else {})
+
+    def scenarios(self) -> list[Scenario]:
+        """Among `idle` powers, it is SPIN-Bench's test of basic skill."""
+        return [Scenario.alone_among(name, self.seats) for name in ("idle", "greedy", "tactician")]
 
     def seat_name(self, seat: int) -> str:
         return POWERS[seat]

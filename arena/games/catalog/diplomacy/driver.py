@@ -40,11 +40,11 @@ def _position(game: Any) -> dict[str, Any]:
     """Everything is sorted, since the engine takes its lists from sets."""
     powers = [game.powers[name] for name in sorted(game.powers)]
     possible = game.get_all_possible_orders()
-    places = [[] if game.is_game_done else game.get_orderable_locations(p.name) for p in powers]
+    places = [game.get_orderable_locations(power.name) for power in powers]
     return {
         "phase": game.get_current_phase(),
         "units": [sorted(power.units) for power in powers],
         "centres": [sorted(power.centers) for power in powers],
         "retreats": [{u: sorted(to) for u, to in sorted(p.retreats.items())} for p in powers],
-        "options": [{place: sorted(possible[place]) for place in each} for each in places],
+        "options": [{at: sorted(possible[at]) for at in each if possible[at]} for each in places],
     }

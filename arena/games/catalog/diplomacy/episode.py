@@ -37,6 +37,10 @@ class DiplomacyParameters(Options):
 class Episode(Dialogue):
     """Orders are given unit by unit, and a message is a move's speech."""
 
+    position: Position
+    _round: int
+    _given: tuple[tuple[Order, ...], ...]
+
     def __init__(self, parameters: DiplomacyParameters, program: Program, start: Position) -> None:
         super().__init__(0, len(POWERS))
         self.names, self._program = POWERS, program
@@ -131,7 +135,7 @@ class Episode(Dialogue):
 
     def _enter(self, position: Position) -> None:
         self.position, self._holders = position, measures.holders_after(self._holders, position)
-        self._given: tuple[tuple[Order, ...], ...] = ((),) * self.seats
+        self._given = ((),) * self.seats
         self._round = int(self._rounds > 0 and position.stage == MOVEMENT)
         # The last winter is left out, since it changes no centre's owner.
         if position.phase == WON or (

@@ -61,12 +61,18 @@ def _agent(
             if not game.free_text:
                 return Answers(decisions.tickets, np.array([action(*each) for each in asked]))
             texts = zip(decisions.tickets.tolist(), [reply(*each) for each in asked], strict=True)
-            return Answers(decisions.tickets, np.zeros(len(decisions), np.int64), speech=dict(texts))
+            return Answers(
+                decisions.tickets, np.zeros(len(decisions), np.int64), speech=dict(texts)
+            )
 
         return answer
 
     return HouseAgent(
-        description, build, KNOWLEDGE_VIEW, deterministic=deterministic, gives_moves=not deterministic
+        description,
+        build,
+        KNOWLEDGE_VIEW,
+        deterministic=deterministic,
+        gives_moves=not deterministic,
     )
 
 

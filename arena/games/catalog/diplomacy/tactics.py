@@ -86,7 +86,9 @@ class Appraisal:
         """Of having this unit after the phase."""
         if unit not in self._worths:
             place, steps = province_of(unit), distances(unit)
-            pull = sum(w * DECAY ** steps.get(c, FAR) for c, w in self._wanted.items() if c != place)
+            pull = sum(
+                w * DECAY ** steps.get(c, FAR) for c, w in self._wanted.items() if c != place
+            )
             at_risk = min(0.5 * self.threats[place], 0.9) if place in CENTRES else 0
             prize = CENTRE_WORTH * self._wanted.get(place, at_risk)
             season = 1 if self.position.phase[0] == "F" else SPRING_SHARE

@@ -114,7 +114,7 @@ def frame(known: Knowledge) -> Json:
         ],
         "given": list(map(_order_row, given)),
         "messages": [
-            [phase_in_words(message.phase).partition(",")[0], *message[2:]]
+            [phase_in_words(message.phase).partition(",")[0], *message[1:]]
             for message in known.messages
         ],
         "text": "\n".join([f"{_title(known)}.", *_forces(known)]),

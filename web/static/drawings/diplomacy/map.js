@@ -51,7 +51,9 @@ function outline(code, tiles) {
 
 /** Of the points with the province's tiles on all four sides, the most central. */
 function middle(code, tiles) {
-  const inner = tiles.filter(([x, y]) => [tileAt(x - 1, y), tileAt(x, y - 1), tileAt(x - 1, y - 1)].every((each) => each === code));
+  const inner = tiles.filter(([x, y]) =>
+    [tileAt(x - 1, y), tileAt(x, y - 1), tileAt(x - 1, y - 1)].every((each) => each === code),
+  );
   const spread = ([x, y]) => tiles.reduce((total, [u, v]) => total + (u + 0.5 - x) ** 2 + (v + 0.5 - y) ** 2, 0);
   const [x, y] = inner.toSorted((one, other) => spread(one) - spread(other))[0] ?? tiles[0];
   return { x: x * TILE, y: y * TILE };
