@@ -19,7 +19,7 @@ class TextEpisode:
         self.batch = self.game.start(root_key(seed))
         for outcome in deal:
             self.batch.deal(ONLY, np.array([outcome]))
-        self.names = self.batch.frame(0, [])["names"]
+        self.names = self.batch.frame(0, []).get("names")
 
     @property
     def movers(self):

@@ -115,7 +115,8 @@ def frame(known: Knowledge) -> Json:
         "given": list(map(_order_row, given)),
         "messages": [
             [phase_in_words(message.phase).partition(",")[0], *message[1:]]
-            for message in known.messages
+            # Live spectators get the last frame with every secret in it.
+            for message in (() if known.over else known.messages)
         ],
         "text": "\n".join([f"{_title(known)}.", *_forces(known)]),
     }
