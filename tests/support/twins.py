@@ -11,6 +11,7 @@ from arena.games.sampling import sample, sample_continuous
 from arena.games.spaces import TEXT_VIEW
 from tests.support.free_text import textarena_twin
 from tests.support.jax_games import smax_secrets_kept
+from tests.support.pokemon import pokemon_secrets_kept
 
 EVENTS_INSPECTED = 60
 MOST_DEALS = 20_000
@@ -41,6 +42,8 @@ def secrets_kept(game):
         return smax_secrets_kept(game, look)
     if game.id == "diplomacy" and game.free_text and game.hidden_information:
         return _compare_messages(game)
+    if game.id == "pokemon":
+        return pokemon_secrets_kept(game, look)
     if is_adapted(game.name) and game.hidden_information:
         return _compare_deals(game)
     compared = 0
