@@ -13,7 +13,9 @@ def play(
     agents: AgentNames,
     episodes: Annotated[
         int | None,
-        typer.Option(min=1, help="Rounded up to whole blocks. By default 1000, or 20 with an LLM."),
+        typer.Option(
+            min=1, help="Rounded up to whole blocks. By default up to 1000, or 20 with an LLM."
+        ),
     ] = None,
     seed: Seed = None,
     openings: Annotated[

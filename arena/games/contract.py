@@ -177,8 +177,9 @@ class Game(ABC):
     move_notation: str | None = None
     """How a move is written, for an LLM that is not told the legal ones. It is empty if the rules
     say so, and None if only the list can. It is versioned, as the rules are."""
-    board_style: Literal["marks", "discs", "chess", "terrain"] | None = None
-    """How the `board` of its text view is drawn for an LLM with `view=image`."""
+    board_style: Literal["marks", "discs", "chess", "terrain", "picture"] | None = None
+    """How the `board` of its text view is drawn for an LLM with `view=image`. With `picture`, the
+    text view has one of its own instead."""
     goals: range = range(0)
     """The ids of the macro actions that the text view offers in place of primitive actions. They
     follow the actions' ids, and the first is played after a fault."""
@@ -190,6 +191,8 @@ class Game(ABC):
     """Python steps its episodes one by one, so a trial of readings plays fewer."""
     episode_moves: int = 0
     """About how many moves an episode of such a game has, if that is known."""
+    usual_episodes: int = 1000
+    """How many a command plays unless it is told. Fewer where each takes a second."""
     large_views: ClassVar[Mapping[str, int]] = {}
     """Views that are costly to show and to read, each with a lower `shard_episodes`."""
     drawing: str | None = None

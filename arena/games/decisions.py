@@ -54,6 +54,8 @@ class TextTurn:
     """Where the move is free text, how many characters it may have. `moves` is then empty."""
     objection: Callable[[str], str | None] = field(default=lambda move: None, compare=False)
     """Why the game would not take this text now; None if it would. Only for Arena's own code."""
+    picture: Callable[[], Array] | None = field(default=None, compare=False)
+    """Draws what the seat sees, as rows by columns by RGB. It is valid until the seat has moved."""
 
     def find(self, name: str) -> int | None:
         """The legal action with this name. Letter case counts only where it tells moves apart."""

@@ -33,7 +33,7 @@ from arena.local.readings import open_agent
 from arena.matchmaking.fixtures import Fixture
 from arena.reports.result import Result, summarise
 
-DEFAULT_EPISODES, SLOW_DEFAULT_EPISODES = 1000, 20
+SLOW_DEFAULT_EPISODES = 20
 CROWD_MOVES, LEAST_CROWD_EPISODES = 100_000, 10
 """By default, a crowded game that Python steps is played for about so many moves."""
 
@@ -67,7 +67,7 @@ def default_episodes(game: Game, agents: Iterable[Agent]) -> int:
 
 
 def usual_episodes(game: Game, *, slow: bool) -> int:
-    episodes = SLOW_DEFAULT_EPISODES if slow else DEFAULT_EPISODES
+    episodes = min(SLOW_DEFAULT_EPISODES, game.usual_episodes) if slow else game.usual_episodes
     affordable = max(CROWD_MOVES // max(game.episode_moves, 1), LEAST_CROWD_EPISODES)
     return min(episodes, affordable) if game.crowded else episodes
 

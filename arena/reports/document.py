@@ -36,6 +36,13 @@ class Column:
     """A narrow terminal leaves out the highest first, and never those at 0."""
 
 
+def turned(names: Column, columns: Sequence[Column]) -> list[Column]:
+    """The same table with a row for each of its columns, for when they are too many."""
+    first = Column("", [column.heading for column in columns], numeric=False)
+    rows = zip(*(column.cells for column in columns), strict=True)
+    return [first, *(Column(name, [*row]) for name, row in zip(names.cells, rows, strict=True))]
+
+
 class Heading(str):
     """Opens a part of a document."""
 

@@ -8,9 +8,10 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from arena.reports import numbers
-from arena.reports.document import Column, interval_cells
+from arena.reports.document import Column, interval_cells, turned
 from arena.reports.numbers import Interval, number
 
+MOST_METRIC_COLUMNS = 16
 RankedBy = Literal["elo", "nash", "mean_return", "alpha_rank"]
 # Only boards that release 0.1.0 stored have "filled": a Nash average took an unplayed pair as even.
 Flag = Literal[
@@ -230,6 +231,8 @@ def entry_columns(entries: Sequence[LeaderboardEntry], ranked_by: RankedBy) -> l
 def metric_columns(entries: Sequence[LeaderboardEntry]) -> list[Column]:
     """The game's own metrics, which would make the main table too wide; empty if it has none."""
     columns = _side_columns(entries, "metrics")
+    if len(columns) > max(MOST_METRIC_COLUMNS, len(entries)):
+        return turned(_names(entries), columns)
     return [_names(entries), *columns] if columns else []
 
 

@@ -11,8 +11,8 @@ from arena.engine.tally import AgentTally, Sums, Tally
 from arena.games.contract import Game, Kind
 from arena.games.decisions import Fault
 from arena.ratings.means import mean_interval, unseen_share
-from arena.reports.document import Column, Document, Heading, Section, interval_cells
-from arena.reports.entries import side_measure_name
+from arena.reports.document import Column, Document, Heading, Section, interval_cells, turned
+from arena.reports.entries import MOST_METRIC_COLUMNS, side_measure_name
 from arena.reports.numbers import digits_for, interval, number, whole
 
 NESTED = {"interval", "adjusted_interval", "faults", "usage", "metrics"}
@@ -84,12 +84,16 @@ class Result(Document):
             Column(heading, [row.get(heading, "") for row in rows], numeric=heading != "Agent")
             for heading in dict.fromkeys(heading for row in rows for heading in row)
         ]
+        own = {side_measure_name(name) for agent in self.agents for name in agent.metrics}
+        tables = [columns]
+        if len(apart := [each for each in columns if each.heading in own]) > MOST_METRIC_COLUMNS:
+            tables = [[each for each in columns if each not in apart], turned(columns[0], apart)]
         metrics = {name: value for name, value in self.metrics.items() if value is not None}
         seed = "" if self.seed is None else f" Seed {self.seed}."
         void = f", {self.void_episodes:,} more not counted" if self.void_episodes else ""
         return [
             Heading(self.game),
-            columns,
+            *tables,
             f"{self.episodes:,} episodes ({self.distinct_episodes:,} distinct{void}), "
             f"{self.moves:,} moves in {number(self.seconds, 2)} s.{seed}",
             *[f"Each agent played the same {self.own_episodes:,} deals, alone."] * self.apart,

@@ -23,6 +23,8 @@ def short_episode(game):
         ("rock_paper_scissors(rounds=20)", ".unplayed", 32),
         ("simple_tag", ".player", 4),
         ("simple_spread(continuous_actions=true)", ".landmark", 3),
+        ("babyai", ".agent", 1),
+        ("crafter(steps=40)", ".tile", 63),
         ("pettingzoo:classic/tictactoe", "img", 1),
     ],
 )
@@ -40,6 +42,8 @@ def test_every_frame_is_drawn_and_the_first_shows_the_start(browser, name, mark,
     [
         ("chess", ["[data-square=g1]", "[aria-label='Play Nf3']"], "Nf3"),
         ("othello", ["[aria-label='Play d3']"], "d3"),
+        ("babyai", [".target >> nth=1"], "turn right"),
+        ("crafter(steps=40)", [".target >> nth=2"], "go north"),
     ],
 )
 def test_a_person_moves_on_the_board(browser, name, clicks, move):

@@ -82,7 +82,7 @@ def test_rows_hold_what_the_agent_was_shown_and_did(name, tmp_path):
         assert game.continuous or np.array_equal(np.stack(rows["mask"]), legal)
         assert rows.reward.sum() == pytest.approx(record.returns[episode, seat])
         last = [False] * (len(rows) - 1) + [True]
-        unsolved = name == "planning" and not record.returns[episode, seat]
+        unsolved = name in ("planning", "babyai") and not record.returns[episode, seat]
         timed_out = name.startswith(BY_THE_CLOCK) or unsolved
         flag, other = ("truncated", "terminated")[:: 1 if timed_out else -1]
         assert (rows[flag].tolist(), rows[other].any()) == (last, False)

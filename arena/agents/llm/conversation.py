@@ -58,9 +58,12 @@ class Conversation:
         self.ticket, self._style = int(decisions.tickets[row]), setting.style
         self.turn: TextTurn = decisions.observations[row]
         board = self.turn.board if options.view == "image" else None
+        picture = self.turn.picture if options.view == "image" else None
         if board:
             situation = self.turn.situation.replace(board.text, prompt.SEE_IMAGE)
             self.turn = replace(self.turn, situation=situation)
+        elif picture:
+            self.turn = replace(self.turn, situation=f"{self.turn.situation}\n{prompt.SEE_IMAGE}")
         question = prompt.ask(self.turn, self._style)
         whole = prompt.full_prompt(game, question)
         self.messages: list[Json] = [{"role": "user", "content": whole}]
@@ -81,10 +84,10 @@ class Conversation:
             self._occasion = Occasion.of(game, decisions, row, self.turn, whole, options.time_bank)
             if self._harness.builds:
                 self._build(self._harness)
-        if board and game.board_style:
-            from arena.agents.llm.images import draw_board
+        if game.board_style and (board or picture):
+            from arena.agents.llm.images import draw_turn
 
-            image = self._asked["image"] = draw_board(board, game.board_style)
+            image = self._asked["image"] = draw_turn(self.turn, game.board_style)
             self.messages[-1] = self.messages[-1] | {"image": image}
 
     def _build(self, harness: Harness) -> None:

@@ -7,12 +7,12 @@ from pathlib import Path
 import matplotlib
 from PIL import Image, ImageDraw, ImageFont
 
-from arena.games.decisions import Board
+from arena.games.decisions import Board, TextTurn
 
 FONT = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
 """It has the chess pieces."""
 CELL, MARGIN = 48, 24
-COLOURS = 32
+COLOURS, PICTURE_COLOURS = 32, 128
 """Few, since each image is kept in its move's note."""
 PIECES = dict(zip("kqrbnp", "♚♛♜♝♞♟", strict=True))
 MARKS = {"X": "#c62828", "O": "#1565c0"}
@@ -26,6 +26,14 @@ TILES = {
     "@": "#ff8a80",
     **dict.fromkeys("^>v<!", "#ce93d8"),
 }
+
+
+def draw_turn(turn: TextTurn, style: str) -> str:
+    """A PNG file in base 64: the game's own picture, or else its board."""
+    if turn.picture:
+        return _encoded(Image.fromarray(turn.picture()), PICTURE_COLOURS)
+    assert turn.board is not None
+    return draw_board(turn.board, style)
 
 
 def draw_board(board: Board, style: str) -> str:
@@ -54,8 +62,12 @@ def draw_board(board: Board, style: str) -> str:
         pen.text((MARGIN // 2, MARGIN + (row + 0.5) * CELL), label, "black", small, "mm")
     for column, label in enumerate(board.columns):
         pen.text((MARGIN + (column + 0.5) * CELL, MARGIN // 2), label, "black", small, "mm")
+    return _encoded(image, COLOURS)
+
+
+def _encoded(image: Image.Image, colours: int) -> str:
     file = io.BytesIO()
-    image.quantize(COLOURS, Image.Quantize.FASTOCTREE).save(file, "PNG")
+    image.quantize(colours, Image.Quantize.FASTOCTREE).save(file, "PNG")
     return base64.b64encode(file.getvalue()).decode()
 
 

@@ -4,6 +4,7 @@ import base64
 import io
 from itertools import product
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -39,6 +40,18 @@ def test_the_image_is_sent_in_place_of_the_diagram_and_is_rebuilt(endpoint, api)
     assert "Moves so far: none.\nThe image shows what you see.\n\nLegal moves" in text["text"]
     assert len(endpoint.requests) == 4
     assert rebuilt("tic_tac_toe", spec, record) == received(endpoint)
+
+
+@pytest.mark.parametrize("name", ["babyai(task=goto)", "crafter(steps=2)"])
+def test_a_games_own_picture_is_sent_beside_the_words(endpoint, name):
+    game, spec = load_game(name), endpoint.spec(view="image", concurrency=1)
+    record = hosted_record(spec, game=name)
+    turn = game.start(record.episode(0).deal).text(0, 0)
+    text, image = endpoint.requests[0].prompt
+    assert f"{turn.situation}\nThe image shows what you see." in text["text"]
+    png = base64.b64decode(image["image_url"]["url"].partition(",")[2])
+    sent = np.asarray(Image.open(io.BytesIO(png)).convert("RGB"), int)
+    assert np.abs(sent - turn.picture()).mean() < 4
 
 
 def test_a_game_without_a_board_is_refused(endpoint):
