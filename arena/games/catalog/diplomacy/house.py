@@ -40,7 +40,12 @@ def _chatter(known: Knowledge, draws: Random) -> str:
 
 
 def _agent(
-    description: str, script: Script, write: Writer = _silent, *, deterministic: bool = False
+    description: str,
+    script: Script,
+    *,
+    write: Writer = _silent,
+    view: str | None = KNOWLEDGE_VIEW,
+    deterministic: bool = False,
 ) -> HouseAgent:
     def action(known: Knowledge, draws: Random) -> int:
         if known.round:
@@ -57,7 +62,11 @@ def _agent(
 
     def build(game: Any, options: Any) -> HousePolicy:
         def answer(decisions: Decisions) -> Answers:
-            asked = zip(decisions.observations, map(Random, decisions.keys.tolist()), strict=True)
+            pairs = divmod(decisions.tickets, game.seats)
+            known = (
+                decisions.observations if view else decisions.batch.observe(KNOWLEDGE_VIEW, *pairs)
+            )
+            asked = zip(known, map(Random, decisions.keys.tolist()), strict=True)
             if not game.free_text:
                 return Answers(decisions.tickets, np.array([action(*each) for each in asked]))
             texts = zip(decisions.tickets.tolist(), [reply(*each) for each in asked], strict=True)
@@ -68,11 +77,7 @@ def _agent(
         return answer
 
     return HouseAgent(
-        description,
-        build,
-        KNOWLEDGE_VIEW,
-        deterministic=deterministic,
-        gives_moves=not deterministic,
+        description, build, view, deterministic=deterministic, gives_moves=not deterministic
     )
 
 
@@ -90,5 +95,6 @@ HOUSE_AGENTS = {
 RANDOM_WRITER = _agent(
     "Gives each unit any legal order, and tells any power of an order that it may give.",
     _random,
-    _chatter,
+    write=_chatter,
+    view=None,  # A baseline also stands in for agents that have another view.
 )
