@@ -10,7 +10,7 @@ from tests.support.manual import ROOT
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["balrog", "coordination", "dilemmas"])
+@pytest.mark.parametrize("name", ["balrog", "coordination", "dilemmas", "spin"])
 def test_it_says_how_it_differs_and_its_cap_covers_it(name):
     path = ROOT / "examples" / f"{name}.toml"
     assert "How it differs from the paper" in path.read_text()

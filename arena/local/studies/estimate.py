@@ -28,7 +28,7 @@ from arena.matchmaking.fixtures import Played
 from arena.reports.study import Forecast
 from arena.reports.usage import Usage, totals
 
-SAMPLE_BLOCKS, SAMPLE_CALLS = 64, 1000
+SAMPLE_BLOCKS, SAMPLE_CALLS, SAMPLE_MOVES = 64, 1000, 10_000
 PLAIN_REPLY_TOKENS, CONSTRAINED_REPLY_TOKENS, THINKING_REPLY_TOKENS = 300, 20, 2000
 
 
@@ -123,7 +123,9 @@ def _rehearse(match: StudyMatch) -> _Rehearsal:
     ]
     tally, returns, size = Tally.empty(len(players)), [], 2
     while (
-        tally.blocks < SAMPLE_BLOCKS and sum(getattr(p, "calls", 0) for p in players) < SAMPLE_CALLS
+        tally.blocks < SAMPLE_BLOCKS
+        and sum(getattr(player, "calls", 0) for player in players) < SAMPLE_CALLS
+        and tally.episodes * match.game.episode_moves < SAMPLE_MOVES
     ):
         sample = {"blocks": size, "shard_blocks": size, "seed": size}
         record = play_shard(match.game, match.plan.model_copy(update=sample), 0, players)

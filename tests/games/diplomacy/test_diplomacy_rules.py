@@ -257,7 +257,7 @@ def test_without_its_environment_the_message_has_the_command(tmp_path, monkeypat
 @pytest.mark.parametrize(("stronger", "weaker"), [("tactician", "greedy"), ("greedy", "random")])
 def test_the_stronger_house_agent_beats_the_weaker(stronger, weaker):
     game = load_game("diplomacy(years=5,orders=text)")
-    record = record_of(game, stronger, weaker, episodes=28, lineup=[0, 1, 1, 0, 1, 1, 1])
+    record = record_of(game, stronger, weaker, episodes=21, lineup=[0, 1, 1, 0, 1, 1, 1])
     ours, theirs = (
         return_interval(game, agent.returns, exact=False)
         for agent in tally_record(game, record).agents

@@ -34,7 +34,7 @@ class Diplomacy(Game):
     min_return, max_return = 0.0, 1.0
     simultaneous = slow_steps = True
     move_notation = ""
-    shard_episodes = 28
+    shard_episodes = usual_episodes = 28
     drawing = "diplomacy"
     Parameters = DiplomacyParameters
     parameters: DiplomacyParameters
