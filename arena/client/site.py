@@ -84,6 +84,7 @@ class _Reader:
         self._client, self._most, self._private = client, most_matches, private_prompts
         self._matches: dict[str, MatchPage] = {}
         self._system_prompts: dict[str, str | None] = {}
+        self._not_ready: set[str] = set()
 
     def game_names(self, wanted: Sequence[str]) -> list[str]:
         try:
@@ -98,6 +99,7 @@ class _Reader:
                 f"{self._client.url} is private: a signed-out visitor sees nothing of it. To "
                 "publish what you see, your LLMs' transcripts included, add --private-prompts."
             ) from None
+        self._not_ready = {game["name"] for game in found if game.get("missing")}
         return list(dict.fromkeys(game["name"] for game in found))
 
     def game(self, name: str) -> BoardPage | None:
@@ -148,7 +150,7 @@ class _Reader:
                 result=result,
                 ending=found["ending"],
                 slow=bool(llms),
-                replays=partial(self._replays, key),
+                replays=partial(self._replays, key, found["game"]),
                 system_prompts={name: text for name, text in prompts.items() if text},
             )
         return self._matches[key]
@@ -159,7 +161,9 @@ class _Reader:
             self._system_prompts[agent] = found["editable"] and found["options"].get("system")
         return self._system_prompts.get(agent)
 
-    def _replays(self, match: str, most: int) -> Iterator[Replay]:
+    def _replays(self, match: str, game: str, most: int) -> Iterator[Replay]:
+        if game in self._not_ready:
+            return
         for each in listed(self._client, f"/matches/{quote(match, safe='')}/episodes", limit=most):
             found = self._get("matches", match, "episodes", each["episode"])
             names = [tag["name"] for tag in found["seats"]]

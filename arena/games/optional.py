@@ -41,7 +41,7 @@ class Missing:
     """What a game needs that this machine lacks."""
 
     what: str
-    """Such as `minigrid` or `Node.js`."""
+    """Such as `the package minigrid` or `Node.js`."""
     command: str
     """A line for the shell that installs it."""
     folder: str | None = None

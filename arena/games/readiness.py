@@ -22,6 +22,5 @@ def require_ready(game: Game) -> Game:
 def missing_extra(extra: str, *modules: str) -> Missing | None:
     """For a game on an extra of Arena's. It looks for these top-level modules, and imports none."""
     absent = [module for module in modules if find_spec(module) is None]
-    return (
-        Missing(" and ".join(absent), install_command(extra), "Arena's folder") if absent else None
-    )
+    what = f"the package{'s' * (len(absent) > 1)} {' and '.join(absent)}"
+    return Missing(what, install_command(extra), "Arena's folder") if absent else None

@@ -10,6 +10,7 @@ from arena.games.contract import Game, Kind
 from arena.games.decisions import Fault
 from arena.games.language.dialogue import LanguageGame
 from arena.games.names import stem_of
+from arena.games.readiness import missing
 from arena.reports.leaderboard import name_some
 from arena.reports.numbers import brief, typeset
 from arena.reports.result import AgentResult, Result
@@ -31,7 +32,7 @@ SIGN_TEST_RISK = 0.01
 
 def seat_names_in(game: Game, episode: Episode) -> list[str]:
     """A talking game deals its players names, and they call each other by those."""
-    if isinstance(game, LanguageGame):
+    if isinstance(game, LanguageGame) and not missing(game):
         return list(next(positions(game, episode)).batch.frame(0, [])["names"])
     return [game.seat_name(seat) for seat in range(game.seats)]
 

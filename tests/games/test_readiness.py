@@ -9,11 +9,12 @@ from arena.errors import MissingExtra
 from arena.games.catalog.chicken import GAME as CHICKEN
 from arena.games.children.programs import missing_environment
 from arena.games.optional import Missing
-from arena.games.readiness import missing_extra
+from arena.games.readiness import missing_extra, require_ready
 from arena.games.registry import load_named
 from arena.services.housekeeping import tidy_arena
 from tests.support.commands import run
 from tests.support.games import installed_game, ready_game_ids
+from tests.support.serving import serving
 
 COMMAND = "install '<wings>' && flap"
 
@@ -27,6 +28,9 @@ def lacks(monkeypatch):
         def missing(self):
             return next(iter(lacking), None)
 
+        def start(self, deals):
+            return super(Needy, require_ready(self)).start(deals)
+
     monkeypatch.setattr("arena.games.catalog.chicken.GAME", Needy)
     load_named.cache_clear()
     yield lacking
@@ -37,7 +41,7 @@ def test_an_extra_is_looked_for_and_not_imported():
     assert missing_extra("poem", "this") is None
     assert "this" not in sys.modules
     assert missing_extra("poem", "this", "no_such_library").explain("ode") == (
-        "ode is not ready: it needs no_such_library. "
+        "ode is not ready: it needs the package no_such_library. "
         "In Arena's folder, run: pip install -c constraints.txt '.[poem]'"
     )
 
@@ -138,3 +142,15 @@ def test_a_ladder_rests_while_its_game_is_not_ready(lacks, make_arena):
     tidy_arena(arena.site)
     arena.work(most=1)
     assert "queued" in statuses("chicken")
+
+
+def test_its_results_are_still_shown_and_published(lacks, arena, tmp_path, monkeypatch):
+    lack = lacks.pop()
+    match = arena.played("chicken", "house/random", "house/grudger", episodes=2)
+    lacks.append(lack)
+    page = arena.client.get(f"/matches/{match['id']}")
+    assert (page.status_code, "there is no replay" in page.text) == (200, True)
+    assert COMMAND in arena.get(f"/matches/{match['id']}/episodes/0", 422)["detail"]
+    with serving(arena, monkeypatch):
+        copied = package.site(tmp_path / "site")
+    assert (copied.matches, copied.replays) == (1, 0)

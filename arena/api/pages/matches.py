@@ -9,6 +9,7 @@ from arena.api.pages.filters import url
 from arena.api.pages.forms import Posted, Queried, choices_for, query_of
 from arena.api.pages.rendering import is_refresh, redirect, render
 from arena.games.decisions import Fault
+from arena.games.readiness import missing
 from arena.services.exploits.demonstrations import report_shown_by, telling_episode
 from arena.services.games import open_games
 from arena.services.matches import conclude, episodes, read, requests, stoppages
@@ -116,13 +117,14 @@ def show_match(
             first = listing.items or episodes.list_episodes(db, site, match_id, FIRST_EPISODE).items
             # A slow match that stopped in its first episode can show that as far as it got.
             number = first[0].episode if first else 0 if has_begun(db, match_id) else None
-        replay = None
-        if not is_refresh(request) and (number is not None or has_begun(db, match_id)):
+        replay, game = None, read.game_of(db, match_id)
+        if missing(game):
+            live, number = False, None
+        elif not is_refresh(request) and (number is not None or has_begun(db, match_id)):
             replay = get_replay(db, site, match_id, number or 0, viewer, seat=showing.seat)
         nearby = () if number is None else episodes.neighbours(db, site, match_id, showing, number)
         seat_names = [] if number is None else episode_seat_names(db, site, match_id, number)
         askable = bool(askable_agents(db, match_id, viewer))
-        game = read.game_of(db, match_id)
         datasets = offered_datasets(db, match_id, game, viewer) if match.episodes_done else []
     return render(
         request,
