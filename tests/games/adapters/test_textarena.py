@@ -297,8 +297,10 @@ def test_the_baseline_finds_a_legal_move_where_those_are_rare(package):
     assert not len(record.faults)
 
 
-def test_a_quantum_board_without_a_move_is_a_draw():
-    record = record_of("textarena:QuantumTicTacToe-v0", episodes=40)
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "episodes"), [("Quantum", 40), ("Ultimate", 6)])
+def test_a_board_without_a_move_is_a_draw(name, episodes):
+    record = record_of(f"textarena:{name}TicTacToe-v0", episodes=episodes)
     assert not len(record.faults)
     assert set(record.returns[:, 0]) == {-1, 0, 1}
 

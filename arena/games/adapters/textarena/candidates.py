@@ -56,4 +56,5 @@ CANDIDATES: dict[str, Candidates] = {
     "QuantumTicTacToe": partial(_pairs, range(9), ","),
     "Santorini": _santorini_moves,
     "Tak": _tak_moves,
+    "UltimateTicTacToe": partial(_pairs, range(9), " "),
 }

@@ -34,6 +34,11 @@ def _mend_quantum_tic_tac_toe(rules: Any) -> None:
     rules._resolve_cycles = resolve_or_draw
 
 
+def _mend_ultimate_tic_tac_toe(rules: Any) -> None:
+    """It sees a draw only once every small board is won, and waits for ever if one is drawn."""
+    rules._is_draw = lambda env: all(map(env._board_is_full, env.state.game_state["board"]))
+
+
 def _mend_tak(rules: Any) -> None:
     """It names the winner by a keyword that its state does not take."""
     set_winner = textarena.TwoPlayerState.set_winner
@@ -93,5 +98,6 @@ MENDS: dict[str, Callable[[Any], None]] = {
     "QuantumTicTacToeEnv": _mend_quantum_tic_tac_toe,
     "StrategoEnv": _mend_stratego,
     "TakEnv": _mend_tak,
+    "UltimateTicTacToeEnv": _mend_ultimate_tic_tac_toe,
 }
 """By the class of the rules, which each is given once."""
