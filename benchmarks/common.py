@@ -94,5 +94,15 @@ def compare(what: str, ours: list[float], theirs: list[float], target: float) ->
     report(what, figure, f"{target:g} times", met=median(ratios) >= target)
 
 
+def unpack_release(folder: Path) -> bool:
+    """The source of 0.1.0, if this is a clone of the repository."""
+    archive = subprocess.run(["git", "archive", "3335f31"], capture_output=True, check=False)
+    if archive.returncode:
+        print("The rows beside the release are not run: they need the repository's history.")
+        return False
+    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
+    return True
+
+
 def report(what: str, figure: str, target: str, *, met: bool) -> None:
     print(f"{what}: {figure} (target: {target}{'' if met else '; NOT MET'})", flush=True)

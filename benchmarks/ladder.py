@@ -18,6 +18,8 @@ from benchmarks.common import report
 
 MARGIN = 50.0
 MATCHES_AT_ONCE = 8
+UNIFORM_RUNS = 5
+"""For each field. One run's count varies by a fifth, as it waits for the luck of the widest."""
 
 Matches = Sequence[tuple[int, int, int]]
 
@@ -82,7 +84,8 @@ def compare(agents: int, spread: float, seed: int) -> tuple[int, int, int, float
     to_rest = guided.run(ladder, to_rest=True)
     fit = fit_elo(guided.totals())
     covered = float((np.abs(fit.rating - strengths + strengths.mean()) <= fit.margin).mean())
-    return Simulation(strengths, rng).run(uniform), to_precision, to_rest, covered
+    plain = [Simulation(strengths, rng).run(uniform) for _ in range(UNIFORM_RUNS)]
+    return round(median(plain)), to_precision, to_rest, covered
 
 
 def main() -> None:
@@ -98,8 +101,9 @@ def main() -> None:
         runs.append(compare(options.agents, options.spread, seed))
         uniform, ladder, rest, _ = runs[-1]
         print(f"{seed:4} {uniform:8,} {ladder:8,} {uniform / ladder:6.1f}x {rest:15,}")
-    saving = median(run[0] / run[1] for run in runs)
-    report("Median saving", f"{saving:.1f} times", "3 times", met=saving >= 3)
+    for name, pick, target in (("Least", min, 3), ("Median", median, 5)):
+        saving = pick([run[0] / run[1] for run in runs])
+        report(f"{name} saving", f"{saving:.2f} times", f"{target} times", met=saving >= target)
     print(
         f"Median saving, counting up to rest: {median(run[0] / run[2] for run in runs):.1f} times"
     )

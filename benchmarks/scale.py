@@ -1,23 +1,29 @@
-"""An arena of 50 agents and a million episodes, then of 500 and ten million.
+"""An arena of 50 agents and a million episodes, beside one of 500 and ten million."""
 
-Run with `python -m benchmarks.scale`. Every agent is uploaded and every episode played, which
-takes up to half an hour on two cores.
-"""
-
+import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 import numpy as np
+from sqlalchemy import func, select
 
-from benchmarks.common import report
+from arena.games.registry import load_game
+from arena.services.attempt import Attempt
+from arena.services.ladders.publish import publish
+from arena.services.site import Site
+from arena.store.jobs import JobKind, Lease
+from arena.store.shares import Priority, Share
+from arena.store.tables import Match
+from benchmarks.common import in_turn, report, unpack_release, use_one_thread
+from benchmarks.large_arena import EPISODES, add_match, grown, seed_arena
 from benchmarks.serving import GAME, Arena, networks, serving
 
-SIZES = (50, 500)
-MATCHES_PER_AGENT, MATCH_EPISODES = 10, 2000
-REQUESTS = 41
+SIZES, REQUESTS, STORED_MATCHES = (50, 500), 9, 100
 PATHS = (
     "/",
     f"/leaderboards/{GAME}",
@@ -32,52 +38,90 @@ PATHS = (
     "/api/v1/matches",
     "/api/v1/matches/{match}/episodes/0",
 )
+RESAMPLING = """
+import time, numpy as np
+from arena.ratings.nash import bootstrap_intervals
+noise = np.triu(np.random.default_rng(0).normal(0, 0.011, (500, 500)), 1)
+met, started = ~np.eye(500, dtype=bool), time.perf_counter()
+bootstrap_intervals(noise - noise.T, met * 0.011**2, met, resamples=4)
+print(50 * (time.perf_counter() - started))
+"""
+"""The hardest pool: equals who have all met, of whom half are in the mixture."""
 
 
-def grow(arena: Arena, agents: list[str], files: Sequence[Path]) -> str:
-    """Add agents, who each play rated matches against some of the field. Returns the last match."""
-    newcomers = arena.upload(files)
-    agents += newcomers
-    generator = np.random.default_rng(len(agents))
-    for agent in newcomers:
-        others = [other for other in agents if other != agent]
-        for other in generator.choice(others, MATCHES_PER_AGENT, replace=False).tolist():
-            match = arena.start_match([agent, other], MATCH_EPISODES, rated=True)
-    arena.wait_for_rest()
-    return match
+def report_growth(what: str, seconds: list[list[float]], target: float) -> None:
+    ratio = median(large / small for small, large in zip(*seconds, strict=True))
+    small, large = (f"{1000 * median(each):.1f} ms" for each in seconds)
+    figure = f"{small}, then {large}, {ratio:.2f} times"
+    report(what, figure, f"within {target:g} times", met=ratio <= target)
 
 
-def latencies(arena: Arena, **subjects: str) -> dict[str, float]:
-    """Medians, in seconds, until the whole body has come."""
+def publication(site: Site) -> float:
+    """The seconds of a worker after one more match, with the choice of the ladder's next ones."""
+    with site.database.writing() as db:
+        model = db.scalars(select(Match).filter_by(status="finished").limit(1)).one()
+        others = db.scalars(select(Match.agents).order_by(func.random()).limit(1)).one()
+        add_match(db, model, [model.agents[1], others[0]], np.full(EPISODES // 2, 0.5))
+    lease = Lease("", 1, JobKind.PUBLISH, load_game(GAME).key, 0, Share("", Priority.LADDER, "cpu"))
+    started = time.perf_counter()
+    commit = publish(Attempt(site, lease))
+    with site.database.writing() as db:
+        commit(db)
+    return time.perf_counter() - started
 
-    def seconds_for(path: str) -> float:
+
+def latency(arena: Arena, path: str) -> float:
+    """Until the whole body has come."""
+    [match] = arena.get("/matches?status=finished&limit=1")["items"]
+    address, seconds = path.format(match=match["id"], agent=match["agents"][0]["id"]), []
+    for _ in range(REQUESTS):
         started = time.perf_counter()
-        arena.client.get(path.format(**subjects)).raise_for_status()
-        return time.perf_counter() - started
+        arena.client.get(address).raise_for_status()
+        seconds.append(time.perf_counter() - started)
+    return median(seconds)
 
-    return {path: median(seconds_for(path) for _ in range(REQUESTS)) for path in PATHS}
+
+def nash_intervals(folder: Path) -> None:
+    def seconds(source: Path | None) -> float:
+        return float(subprocess.check_output([sys.executable, "-c", RESAMPLING], cwd=source))
+
+    if unpack_release(folder):
+        now, then = in_turn(partial(seconds, None), partial(seconds, folder))
+        ratio = median(other / own for own, other in zip(now, then, strict=True))
+        figure = f"{median(now):.0f} s against {median(then):.0f} s, {ratio:.1f} times sooner"
+        report("Nash intervals of 500 agents, beside 0.1.0", figure, "10 times", met=ratio >= 10)
 
 
-def stored_bytes(arena: Arena) -> int:
-    return sum(file.stat().st_size for file in arena.data_dir.rglob("*") if file.is_file())
+def storage(folder: Path) -> None:
+    def stored() -> int:
+        return sum(file.stat().st_size for file in arena.data_dir.rglob("*") if file.is_file())
+
+    with serving(folder, 2) as arena:
+        agents, before = arena.upload(networks(folder, 2)), stored()
+        for _ in range(STORED_MATCHES):
+            arena.start_match(agents, EPISODES, rated=True)
+        arena.wait_for_rest()
+    each = (stored() - before) / (STORED_MATCHES * EPISODES)
+    report("The data directory", f"{each:.0f} bytes an episode", "under 100", met=each < 100)
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch, serving(Path(scratch), 2) as arena:
-        files, timings = networks(Path(scratch), SIZES[-1]), []
-        agents: list[str] = []
-        for size in SIZES:
-            started = time.perf_counter()
-            match = grow(arena, agents, files[len(agents) : size])
-            print(f"Grown to {size} agents in {time.perf_counter() - started:.0f} s.", flush=True)
-            timings.append(latencies(arena, agent=agents[-1], match=match))
-        each = stored_bytes(arena) / (SIZES[-1] * MATCHES_PER_AGENT * MATCH_EPISODES)
-    for path in PATHS:
-        small, large = (timing[path] for timing in timings)
-        figure = f"{1000 * small:.1f} ms, then {1000 * large:.1f} ms, {large / small:.2f} times"
-        report(path, figure, "within 2 times", met=large <= 2 * small)
-    figure = f"{each:.0f} bytes an episode"
-    report("The whole data directory", figure, "under 100 bytes", met=each < 100)
+    use_one_thread()
+    with tempfile.TemporaryDirectory() as scratch:
+        seed = seed_arena(folder := Path(scratch))
+        with ExitStack() as stack:
+            sites = [stack.enter_context(closing(grown(seed, folder / str(n), n))) for n in SIZES]
+            # One after the other, since a process keeps one board's results between publications.
+            seconds = [in_turn(partial(publication, site))[0] for site in sites]
+            report_growth("Publishing one more match", seconds, 3)
+        with ExitStack() as stack:
+            arenas = [
+                stack.enter_context(serving(folder, 0, data_dir=folder / str(n))) for n in SIZES
+            ]
+            for path in PATHS:
+                report_growth(path, in_turn(*(partial(latency, each, path) for each in arenas)), 2)
+        nash_intervals(folder)
+        storage(folder)
 
 
 if __name__ == "__main__":

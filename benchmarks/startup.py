@@ -19,11 +19,11 @@ from benchmarks.common import (
     report,
     torch_network,
     typical,
+    unpack_release,
 )
 from benchmarks.networks import save
 
 COMMANDS = {"--help": 0.5, "play connect_four mcts heuristic --episodes 100": 2.0}
-RELEASE = "3335f31"
 FILES = {"policy.pt": ",activation=relu", "policy.onnx": ""}
 
 
@@ -37,11 +37,8 @@ def seconds_for(arguments: str, source: Path | None = None) -> float:
 
 
 def beside_the_release(folder: Path) -> None:
-    archive = subprocess.run(["git", "archive", RELEASE], capture_output=True, check=False)
-    if archive.returncode:
-        print("The rows beside the release are not run: they need the repository's history.")
+    if not unpack_release(folder):
         return
-    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
     network = torch_network(random_layers(CONNECT_FOUR_WIDTHS, 0), "relu")
     for name, options in FILES.items():
         path = save(network, folder / name, CONNECT_FOUR_WIDTHS[:1])

@@ -1,19 +1,19 @@
 """The lineups that a game's leaderboard needs played."""
 
 import hashlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations, combinations_with_replacement, permutations, product
 from typing import NamedTuple
 
 import numpy as np
 
-from arena.engine.tally import Tally
+from arena.engine.tally import Sums, Tally
 from arena.games.contract import Game, role_names
 from arena.matchmaking.coalitions import coalition_weights, stand_in
 from arena.matchmaking.company import COMPANY_PREFIX
 from arena.matchmaking.sides import two_sides
-from arena.ratings.pairs import PairRecord, PairTotals
+from arena.ratings.pairs import PairTotals
 
 HOUSE_PREFIX = "house-"
 """With its name, a house agent's id: on a server, and as a fixture's key anywhere."""
@@ -99,20 +99,28 @@ def pair_totals(game: Game, entrants: Sequence[str], results: Sequence[Played]) 
     Elo needs that, and a clean sweep should stay one.
     """
     index = {key: position for position, key in enumerate(entrants)}
-    raw: list[PairRecord] = []
-    adjusted: list[PairRecord] = []
-    for fixture, tally, exact in results:
-        if len(fixture.agents) == 2 and all(agent in index for agent in fixture.agents):
-            first, second = (index[agent] for agent in fixture.agents)
-            own = tally.agents[0]
-            for records, returns in ((raw, own.returns), (adjusted, own.rated_returns)):
-                scores = returns.scaled(game.min_return, game.max_return)
-                sums = (tally.blocks, tally.episodes, scores.total, scores.squares)
-                records.append(PairRecord(first, second, *sums, exact))
-    totals = PairTotals.from_records(len(entrants), raw)
-    if adjusted == raw:
+    pairs = [
+        each
+        for each in results
+        if len(keys := each.fixture.agents) == 2 and keys[0] in index and keys[1] in index
+    ]
+    low, span = game.min_return, game.max_return - game.min_return
+
+    def totals_of(returns: Iterable[Sums]) -> PairTotals:
+        records = []
+        for ((keys, _, _), tally, exact), own in zip(pairs, returns, strict=True):
+            # As `Sums.scaled`, which would take most of a large board's time.
+            total = (own.total - own.count * low) / span
+            squares = (own.squares - 2 * low * own.total + own.count * low**2) / span**2
+            sums = tally.blocks, tally.episodes, total, squares
+            records.append((index[keys[0]], index[keys[1]], *sums, exact))
+        return PairTotals.from_records(len(entrants), records)
+
+    firsts = [each.tally.agents[0] for each in pairs]
+    totals = totals_of(own.returns for own in firsts)
+    if not any(own.adjusted_returns for own in firsts):
         return totals
-    steadier = PairTotals.from_records(len(entrants), adjusted)
+    steadier = totals_of(own.rated_returns for own in firsts)
     inside = np.maximum(abs(totals.advantage()), abs(steadier.advantage())) < 0.5 - 1e-9
     return replace(
         totals,

@@ -103,7 +103,7 @@ class _Planner:
         self, totals: PairTotals, active: Bools, seconds: Floats, queued: Ints, policy: LadderPolicy
     ) -> None:
         self.totals, self.active, self.queued, self.policy = totals, active, queued, policy
-        self.seconds = seconds
+        self.seconds, self.booked = seconds, totals.blocks + queued
         self.cost = np.maximum(seconds[:, None] + seconds, 1e-9)
         self.pairable = np.outer(active, active) & ~np.eye(totals.agents, dtype=np.bool_)
         self.slow = seconds * policy.least_blocks > policy.match_seconds
@@ -111,23 +111,19 @@ class _Planner:
         limits = policy.least_blocks, policy.most_blocks
         self.longest = np.clip(policy.match_seconds / self.cost, *limits).astype(np.int64)
         # Blocks that cost less than starting the match are as good as free.
-        free = np.clip(policy.overhead_seconds / self.cost, *limits).astype(np.int64)
-        self.shortest = np.minimum(free, self.longest)
+        self.free = policy.overhead_seconds / self.cost
+        self.shortest = np.minimum(np.clip(self.free, *limits).astype(np.int64), self.longest)
 
         self.fit = fit_elo(totals, centre_on=active)
         self.target_variance = (policy.elo_margin / Z95) ** 2
         # The blocks after which a gap between equals is known to the target.
         self.even_blocks = math.ceil(4 * ELO_PER_LOGIT**2 / self.target_variance)
 
-    @property
-    def booked(self) -> Ints:
-        return self.totals.blocks + self.queued
-
     def book(self, first: int, second: int, blocks: float = 0) -> PlannedMatch:
         pair = first, second
         size = int(np.clip(math.ceil(blocks), self.shortest[pair], self.longest[pair]))
-        self.queued[first, second] += size
-        self.queued[second, first] += size
+        for counts in (self.queued, self.booked):
+            counts[pair, pair[::-1]] += size
         return PlannedMatch(int(first), int(second), size)
 
     def overspent(self) -> Bools:
@@ -137,7 +133,7 @@ class _Planner:
     def worth_replaying(self) -> Bools:
         """The pairs of which more blocks would tell something, and may still be paid for."""
         affordable = ~(self.slow & self.overspent())
-        in_budget = self.booked * self.cost < self.policy.agent_seconds
+        in_budget: Bools = self.booked * self.cost < self.policy.agent_seconds
         return self.pairable & ~self.totals.exact & np.outer(affordable, affordable) & in_budget
 
     def not_backlogged(self) -> Bools:
@@ -241,7 +237,7 @@ class _Planner:
             reach = (covariance[agent][:, None] - covariance[agent]) ** 2
             allowed = self.worth_replaying() & (self.booked < _PATIENCE * self.even_blocks)
             help_per_block = reach * information * allowed
-            helpful = (help_per_block > help_per_block.max() / 4) & self.not_backlogged()
+            helpful = (help_per_block > help_per_block.max() / 2) & self.not_backlogged()
             if not helpful.any():
                 passed_over[agent] = True
                 continue
@@ -259,7 +255,10 @@ class _Planner:
             aim = (1 - _OVERSHOOT) * self.target_variance
             drop = min(variance[agent] - aim, variance[agent] / 3)
             room = max(reach[pair] - drop * gap_variance[pair], reach[pair] / 2)
-            match = self.book(*pair, drop / room / information[pair])
+            useful = drop / room / information[pair]
+            # Short matches waste fewer games, and long ones less overhead. As with any lot size,
+            # the least total cost grows with the root of both (Harris 1913).
+            match = self.book(*pair, min(useful, math.sqrt(2 * useful * self.free[pair])))
             _add_measurement(covariance, *pair, match.blocks * information[pair])
             yield match
 

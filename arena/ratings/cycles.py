@@ -6,9 +6,9 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components, shortest_path
 from scipy.special import ndtri
 
-from arena.ratings.elo import laplacian
+from arena.ratings.elo import as_graph, laplacian
 from arena.ratings.means import TAIL
-from arena.ratings.pairs import Bools, Floats, PairTotals
+from arena.ratings.pairs import Bools, Floats, Ints, PairTotals
 
 
 def cyclicity(results: PairTotals, expected_scores: Floats) -> float:
@@ -55,16 +55,18 @@ def strongest_cycle(payoffs: Floats) -> list[int]:
     """
     levels = np.unique(payoffs[payoffs > 1e-12])
 
-    def acyclic(level: float) -> bool:
-        return connected_components(payoffs >= level, connection="strong")[0] == len(payoffs)
+    def on_cycles(level: float) -> Ints:
+        labels = connected_components(as_graph(payoffs >= level), connection="strong")[1]
+        return np.flatnonzero(np.bincount(labels)[labels] > 1)
 
-    cyclic_levels = bisect_left(levels, True, key=acyclic)
+    cyclic_levels = bisect_left(levels, True, key=lambda level: not len(on_cycles(level)))
     if not cyclic_levels:
         return []
-    wins = payoffs >= levels[cyclic_levels - 1]
+    inside = on_cycles(levels[cyclic_levels - 1])
+    wins = payoffs[np.ix_(inside, inside)] >= levels[cyclic_levels - 1]
     steps, before = shortest_path(wins, unweighted=True, return_predecessors=True)
-    first, last = divmod(int(np.argmin(np.where(wins.T, steps, np.inf))), len(payoffs))
+    first, last = divmod(int(np.argmin(np.where(wins.T, steps, np.inf))), len(inside))
     cycle = [last]
     while cycle[-1] != first:
         cycle.append(int(before[first, cycle[-1]]))
-    return cycle[::-1]
+    return [int(inside[place]) for place in cycle[::-1]]

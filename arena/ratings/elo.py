@@ -7,9 +7,11 @@ core, is fitted with no penalty. The rest of the pool is then placed against the
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import linalg
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
@@ -70,7 +72,7 @@ def fit_elo(totals: PairTotals, *, centre_on: Bools | None = None) -> EloFit:
     placed = np.zeros(count, dtype=np.bool_)
     pool = find_pools(totals.played)
     took_points = totals.score_sum > 1e-12 * totals.blocks
-    component = connected_components(took_points, connection="strong")[1]
+    component = connected_components(as_graph(took_points), connection="strong")[1]
 
     for number in range(pool.max(initial=-1) + 1):
         members = np.flatnonzero(pool == number)
@@ -90,10 +92,15 @@ def fit_elo(totals: PairTotals, *, centre_on: Bools | None = None) -> EloFit:
 
 def find_pools(played: Bools) -> Ints:
     """Number the groups that games connect, largest first; -1 for an agent with no games."""
-    labels = connected_components(played, directed=False)[1]
+    labels = connected_components(as_graph(played), directed=False)[1]
     sizes = np.bincount(labels)
     numbers = np.argsort(np.argsort(-sizes, kind="stable"))
     return np.where(sizes[labels] > 1, numbers[labels], -1).astype(np.int64)
+
+
+def as_graph(links: Bools) -> Any:
+    """SciPy's own conversion of a dense table takes far longer than its search."""
+    return csr_array(links)
 
 
 def recentred(covariance: Floats, centre: Bools) -> Floats:
@@ -189,12 +196,18 @@ def _maximise(blocks: Floats, scores: Floats, start: Floats, free: Bools) -> Flo
     """
     logits, step = start.copy(), np.zeros_like(start)
     rows, columns = np.nonzero(blocks)
+    met, won, lost = blocks[rows, columns], scores[rows, columns], scores[columns, rows]
+    among_free, places = free[rows] & free[columns], np.cumsum(free) - 1
     for _ in range(_MAX_STEPS):
-        chances = _win_chances(logits)
-        # Written without `blocks * chances`, which loses the digits of a lopsided pair.
-        gradient = (scores * chances.T - scores.T * chances).sum(axis=1)
-        curvature = laplacian(blocks * chances * chances.T)[np.ix_(free, free)]
-        step[free] = linalg.lu_solve(linalg.lu_factor(curvature), gradient[free])
+        gaps = logits[rows] - logits[columns]
+        wins, losses = expit(gaps), expit(-gaps)
+        # Written without `met * wins`, which loses the digits of a lopsided pair.
+        gradient = np.bincount(rows, won * losses - lost * wins, len(free))
+        weights = met * wins * losses
+        curvature = np.diag(np.bincount(rows, weights, len(free))[free])
+        curvature[places[rows[among_free]], places[columns[among_free]]] = -weights[among_free]
+        factors = linalg.lu_factor(curvature.T, overwrite_a=True)
+        step[free] = linalg.lu_solve(factors, gradient[free])
         change = np.abs(step[rows] - step[columns]).max()
         if change < _TOLERANCE:
             break

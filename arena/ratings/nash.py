@@ -7,6 +7,7 @@ copies of a weak or a favourable opponent changes nothing.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -21,6 +22,7 @@ from arena.ratings.pairs import Z95, Bools, Floats
 _NEGLIGIBLE = 1e-9
 _TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 _FIRST_CANDIDATES = 16
+_MOST_PATH_STEPS = 50
 # Fixed, so that the same results always give the same intervals.
 _SEED = 0
 _PERCENTILES = (TAIL, 1 - TAIL)
@@ -149,14 +151,18 @@ def bootstrap_intervals(
         noisy = advantage + deviation * rng.standard_normal(advantage.shape)
         upper = np.triu(np.clip(noisy, -0.5, 0.5), 1)
         game = upper - upper.T
-        draw[:] = game @ _equilibrium(game) if unique else nash_averages(game).averages
+        draw[:] = (
+            game @ _equilibrium(game, _follow_central_path)
+            if unique
+            else nash_averages(game).averages
+        )
     return np.minimum(np.quantile(draws, _PERCENTILES, axis=0).T, 0.0)
 
 
 def _max_entropy_equilibrium(game: Floats) -> Floats:
-    weights = _equilibrium(game)
+    weights = _equilibrium(game, _solve)
     if np.min(weights - game @ weights) < 100 * _NEGLIGIBLE:
-        weights = _equilibrium(game, widest=True)
+        weights = _equilibrium(game, partial(_solve, widest=True))
     support = weights > np.maximum(-game @ weights, 0.0)
 
     # Every equilibrium lies in this support and leaves those agents indifferent.
@@ -170,7 +176,7 @@ def _max_entropy_equilibrium(game: Floats) -> Floats:
     return weights
 
 
-def _equilibrium(game: Floats, *, widest: bool = False) -> Floats:
+def _equilibrium(game: Floats, solve: Callable[[Floats], Floats]) -> Floats:
     """An equilibrium, found among a growing set of candidates: real pools need only a few."""
     count = len(game)
     # An agent that beats every other is the only equilibrium, and most pools have one.
@@ -179,9 +185,9 @@ def _equilibrium(game: Floats, *, widest: bool = False) -> Floats:
     candidates = np.argsort(-game.sum(axis=1), kind="stable")[:_FIRST_CANDIDATES]
     while True:
         if 3 * len(candidates) > count:
-            return _solve(game, widest)
+            return solve(game)
         weights = np.zeros(count)
-        weights[candidates] = _solve(game[np.ix_(candidates, candidates)], widest)
+        weights[candidates] = solve(game[np.ix_(candidates, candidates)])
         gains = game @ weights
         gains[candidates] = -np.inf
         best = np.argsort(-gains, kind="stable")[: len(candidates)]
@@ -191,7 +197,35 @@ def _equilibrium(game: Floats, *, widest: bool = False) -> Floats:
         candidates = np.concatenate([candidates, threats])
 
 
-def _solve(game: Floats, widest: bool) -> Floats:
+def _follow_central_path(game: Floats) -> Floats:
+    """An equilibrium to within rounding, by Mehrotra's (1992) predictor and corrector.
+
+    The game is its own dual, so a step is one dense factorisation. HiGHS, which is made for sparse
+    programs, takes over ten times as long for a large one.
+    """
+    count, scaled = len(game), game / (np.abs(game).max() or 1.0)
+    weights = np.full(count, 1 / count)
+    bound = (scaled @ weights).max() + 0.1
+    slack = bound - scaled @ weights
+    for _ in range(_MOST_PATH_STEPS):
+        if bound < _NEGLIGIBLE:
+            return weights
+        factors = linalg.lu_factor(np.diag(slack / weights) - scaled, check_finite=False)
+        per_bound, aim = linalg.lu_solve(factors, np.ones(count)), -weights * slack
+        for _ in ("predictor", "corrector"):
+            free = linalg.lu_solve(factors, aim / weights)
+            to_bound = free.sum() / per_bound.sum()
+            to_weights = free - to_bound * per_bound
+            to_slack = to_bound - scaled @ to_weights
+            reach = 1 / max(np.max(-to_weights / weights), np.max(-to_slack / slack), 1.0)
+            aim = aim + (1 - reach) ** 3 * bound / count - to_weights * to_slack
+        step = 0.99 * reach
+        weights, slack = weights + step * to_weights, slack + step * to_slack
+        bound += step * to_bound
+    return _solve(game)
+
+
+def _solve(game: Floats, *, widest: bool = False) -> Floats:
     """Find p with game @ p <= 0 by linear programming.
 
     With `widest`, every agent either has weight or strictly loses to p. Tucker (1956) showed

@@ -112,6 +112,8 @@ class PairTotals:
     def select(self, agents: Sequence[int] | Ints) -> "PairTotals":
         """The results among these agents, in this order."""
         chosen = np.asarray(agents, dtype=np.int64)
+        if np.array_equal(chosen, np.arange(self.agents)):
+            return self
         grid = np.ix_(chosen, chosen)
         return PairTotals(
             self.blocks[grid],

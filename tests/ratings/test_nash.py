@@ -116,3 +116,14 @@ def test_bootstrap_intervals_cover_the_true_averages():
         averages = nash_averages(truth).averages
         covered.append((low - 1e-9 <= averages) & (averages <= high + 1e-9))
     assert np.mean(covered) >= 0.9
+
+
+@pytest.mark.parametrize("agents", [2, 3, 17, 120])
+def test_resamples_are_solved_as_linear_programming_solves_them(agents):
+    rng = np.random.default_rng(agents)
+    for spread in (0, 0.01, 0.2):
+        strength = rng.normal(0, spread, agents)
+        game = antisymmetric(strength[:, None] - strength + rng.normal(0, 0.02, (agents, agents)))
+        game, everyone = game.clip(-0.5, 0.5), ~np.eye(agents, dtype=bool)
+        ends = bootstrap_intervals(game, np.full_like(game, 1e-24), everyone, resamples=2)
+        assert pytest.approx(np.tile(nash_averages(game).averages, (2, 1)), abs=1e-6) == ends.T

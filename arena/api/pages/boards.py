@@ -97,7 +97,7 @@ def lay_out(
         or any(getattr(entry, measure) is not None for entry in board.entries)
     ]
     measure = by if by in measures else board.ranked_by
-    ranked = rank_entries(board.entries, measure)
+    ranked = board.entries if measure == board.ranked_by else rank_entries(board.entries, measure)
     found = [each for each in ranked if search.casefold() in each.name.casefold()]
     size = size or max(len(found), 1)
     pages = max(math.ceil(len(found) / size), 1)

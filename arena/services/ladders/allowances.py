@@ -54,6 +54,8 @@ def newly_settled(
     all_planned: bool,
 ) -> list[str]:
     """The ids of the LLMs whose own ratings need no more. `planned` includes what is under way."""
+    if not limits:
+        return []
     busy = {key for fixture, _ in planned for key in fixture.agents}
     met: Counter[str] = Counter()
     for fixture, tally, _ in results:

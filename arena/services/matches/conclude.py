@@ -24,9 +24,9 @@ from arena.store.shares import Priority
 from arena.store.statuses import OPEN, UNDER_WAY, Origin, Outcome, Status
 from arena.store.tables import Job, Match, Shard
 
-# A publication reads every result. Waiting a few times as long as that takes lets a burst of
+# A publication fits every result. Waiting a few times as long as that takes lets a burst of
 # matches share one, and leaves the workers most of their time to play.
-PUBLICATION_SECONDS_PER_MATCH = 0.001
+PUBLICATION_SECONDS_PER_MATCH = 0.0003
 LADDER_PUBLICATION_SECONDS = 2.0
 
 
