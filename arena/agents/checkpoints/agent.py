@@ -3,6 +3,7 @@
 `search.py` is the optional fourth step.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -22,6 +23,7 @@ from arena.agents.base import (
 )
 from arena.agents.checkpoints import choosing
 from arena.agents.checkpoints.describing import describe
+from arena.agents.checkpoints.evaluations import FEWEST_MULTIPLY_ADDS, Evaluations
 from arena.agents.checkpoints.feeding import Encoder, Feeder
 from arena.agents.checkpoints.model_spec import ModelSpec
 from arena.agents.checkpoints.models import Model, input_feed
@@ -109,7 +111,20 @@ class NetworkAgent(Agent):
 
     def outputs(self, decisions: Decisions) -> Array:
         """As the model gives them."""
-        return self.model(self._inputs(decisions), decisions)
+        if not self._keeps_outputs:
+            return self.model(self._inputs(decisions), decisions)
+        if (name := f"evaluations {id(self.model)}") not in decisions.memory:
+            decisions.memory[name] = Evaluations(self.model)
+        return np.asarray(decisions.memory[name](self._inputs(decisions), decisions))
+
+    @cached_property
+    def _keeps_outputs(self) -> bool:
+        """Positions recur where all is in view and seats take turns. A GPU is quicker still."""
+        game, model = self._game, self.model
+        costly = model.multiply_adds >= FEWEST_MULTIPLY_ADDS * math.prod(input_feed(self.spec).shape)
+        pure = self.spec.repeatable and not model.state_size
+        on_cpu = self.profile.details.get("device") != "cuda"
+        return costly and pure and on_cpu and not (game.hidden_information or game.simultaneous)
 
     def _inputs(self, decisions: Decisions) -> Array:
         inputs = self._feeder(self._encoder(decisions) if self._encoder else decisions)
