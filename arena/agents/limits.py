@@ -1,7 +1,9 @@
 """Limits on what is uploaded or asked for. Each is set by ARENA_ and its name in capitals."""
 
 import json
+import os
 import re
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any, Literal
 
@@ -51,6 +53,13 @@ class Limits(BaseSettings):
 
 
 def current_limits() -> Limits:
+    ours = (name for name in os.environ if name.upper().startswith("ARENA_"))
+    return _limits_under(frozenset((name, os.environ[name]) for name in ours))
+
+
+@lru_cache(1)
+def _limits_under(variables: frozenset[tuple[str, str]]) -> Limits:
+    """Reading them takes milliseconds, and each reading of a checkpoint asks."""
     try:
         return Limits()
     except ValidationError as error:

@@ -82,6 +82,8 @@ app.add_typer(users.app, name="users", rich_help_panel="Running a server")
 def main() -> None:
     # Python would otherwise go through all that the imports made, only to exit.
     atexit.register(gc.freeze)
+    # It would also go through them again and again as they are made.
+    gc.set_threshold(50_000)
     show_notices()
     try:
         app()

@@ -1,9 +1,13 @@
-"""A way to compile the inner loops of kernels."""
+"""How kernels are compiled and loaded."""
 
+import threading
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar, cast
 
 from numba import njit
+
+from arena.games.keys import root_key
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,3 +20,9 @@ def without_allocation(function: Function) -> Function:
     """
     no_runtime: dict[str, Any] = {"_nrt": False}
     return cast(Function, njit(cache=True, nogil=True, forceinline=True, **no_runtime)(function))
+
+
+@cache
+def start_runtime() -> None:
+    """Numba takes a third of a second over its first kernel. Call this before a wait as long."""
+    threading.Thread(target=root_key, args=[0], name="numba").start()

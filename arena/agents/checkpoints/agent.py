@@ -121,7 +121,9 @@ class NetworkAgent(Agent):
     def _keeps_outputs(self) -> bool:
         """Positions recur where all is in view and seats take turns. A GPU is quicker still."""
         game, model = self._game, self.model
-        costly = model.multiply_adds >= FEWEST_MULTIPLY_ADDS * math.prod(input_feed(self.spec).shape)
+        costly = model.multiply_adds >= FEWEST_MULTIPLY_ADDS * math.prod(
+            input_feed(self.spec).shape
+        )
         pure = self.spec.repeatable and not model.state_size
         on_cpu = self.profile.details.get("device") != "cuda"
         return costly and pure and on_cpu and not (game.hidden_information or game.simultaneous)

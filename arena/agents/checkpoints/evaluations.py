@@ -24,7 +24,9 @@ class Evaluations:
 
     def __call__(self, inputs: Array, decisions: Decisions) -> Array:
         columns = inputs, decisions.legal, decisions.seats.astype(np.uint16)
-        rows = np.hstack([np.ascontiguousarray(c).reshape(len(c), -1).view(np.uint8) for c in columns])
+        rows = np.hstack(
+            [np.ascontiguousarray(c).reshape(len(c), -1).view(np.uint8) for c in columns]
+        )
         known, width = self._places, self._outputs.shape[1]
         if len(known) * (ENTRY_BYTES + rows.shape[1] + 8 * width) > MOST_BYTES:
             known.clear()
