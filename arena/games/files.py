@@ -56,6 +56,15 @@ def read_file(path: Path) -> bytes:
     return content
 
 
+def text_of(content: bytes) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        from charset_normalizer import from_bytes
+
+        return str(from_bytes(content).best() or "")
+
+
 def name_for(content: bytes) -> str:
     return PREFIX + hashlib.sha256(content).hexdigest()
 

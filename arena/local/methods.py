@@ -78,8 +78,15 @@ def compare_methods(
     else:
         fixtures = [pairing(game, *pair) for pair in combinations(keys, 2)]
     margin, unit, least_gain = _margin(game, terms, exam)
-    # Alone, the two sides have the same deals, seed for seed. Within a side they stay independent.
-    deals = [n for side in sides for n in range(len(side))] if game.solo else range(len(fixtures))
+    # By place, so that a further seed changes no other match. Alone, the two sides have the same
+    # deals, seed for seed.
+    places = {
+        key: (0 if game.solo else side, n) for side in (0, 1) for n, key in enumerate(sides[side])
+    }
+    deals = [
+        (places[each.agents[0]], n % len(exam.fixtures) if exam else places[each.agents[1]])
+        for n, each in enumerate(fixtures)
+    ]
     results = _play(field, fixtures, deals, episodes, max_episodes, seed, progress)
     scores = _scores(game, keys, len(sides[0]), results, exam)
     fixed = not any(len(side) == 1 and side[0].named_by_path for side in specs)
@@ -127,7 +134,7 @@ def _margin(game: Game, terms: Terms, exam: Exam | None) -> tuple[float, str, fl
 def _play(
     field: Field,
     fixtures: Sequence[Fixture],
-    deals: Sequence[int],
+    deals: Sequence[object],
     episodes: int | None,
     max_episodes: int | None,
     seed: int,
@@ -136,8 +143,8 @@ def _play(
     slow = field.is_slow({key for fixture in fixtures for key in fixture.agents})
     episodes = episodes or usual_episodes(field.game, slow=slow)
     plans = [
-        field.plan(fixture, episodes=episodes, seed=match_seed(seed, number))
-        for number, fixture in zip(deals, fixtures, strict=True)
+        field.plan(fixture, episodes=episodes, seed=match_seed(seed, deal))
+        for deal, fixture in zip(deals, fixtures, strict=True)
     ]
     if max_episodes and sum(plan.episodes for plan in plans) > max_episodes:
         least = sum(plan.block_size for plan in plans)

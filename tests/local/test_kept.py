@@ -87,6 +87,18 @@ def test_methods_go_on_after_an_outage_and_never_mix_their_results(endpoint, out
     assert arena.dataset(out, out / "moves.parquet", agents=["one"]).rows
 
 
+def test_a_further_seed_pays_only_for_its_own_matches(endpoint, out):
+    old = [endpoint.spec("one"), endpoint.spec("two")]
+    arena.compare(GAMES[0], ["random", "perfect"], old, episodes=2, opponents="random", out=out)
+    endpoint.requests.clear()
+    new = ["random", "perfect", "heuristic"]
+    assert arena.compare(GAMES[0], new, old, episodes=2, opponents="random", out=out).seeds == (
+        3,
+        2,
+    )
+    assert not endpoint.requests
+
+
 def test_a_budget_holds_over_all_the_games_of_a_command(endpoint):
     board = arena.overall(GAMES, endpoint.spec(budget_calls=30), "random", episodes=10, seed=0)
     assert board.calls == len(endpoint.requests) <= 30

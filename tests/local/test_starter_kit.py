@@ -11,6 +11,7 @@ from arena.errors import UnreadableAgent
 from arena.games.registry import game_ids, load_game
 from arena.local.starter_kit.kit import kit_files
 from tests.support.commands import run
+from tests.support.crowded import EFG
 from tests.support.entries import lay_out
 
 CONTINUOUS = "simple_spread(continuous_actions=true)"
@@ -89,3 +90,13 @@ def test_the_command_writes_over_nothing(tmp_path, monkeypatch):
     (mine := tmp_path / "kuhn_poker_agent" / "agent.py").write_text("mine")
     assert "--out" in run("starter-kit", "kuhn_poker", status=2).err
     assert mine.read_text() == "mine"
+
+
+@pytest.mark.slow
+def test_a_kit_for_a_game_file_works_on_a_machine_that_lacks_the_file(tmp_path, monkeypatch):
+    (tmp_path / "own.efg").write_bytes(EFG)
+    folder = arena.starter_kit(f"efg:{tmp_path / 'own.efg'}", tmp_path / "kit").folder
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "elsewhere"))
+    for words in (["train.py", "--steps", "1"], ["check.py"]):
+        status, output = python(folder, *words)
+        assert status == 0, output

@@ -11,11 +11,13 @@ from string import Template
 from arena.agents.limits import current_limits
 from arena.errors import BadInput
 from arena.games.contract import Game
+from arena.games.files import content_of, digest_in, text_of
 from arena.games.registry import load_game
 from arena.games.spaces import Continuous, Role
 from arena.local.starter_kit.files import StarterKit, write_kit
 
 TEMPLATES = Path(__file__).with_name("templates")
+GAME_FILE = "game.efg"
 ENTRY_LIMITS = (
     *("move_seconds", "max_time_bank_seconds", "load_seconds", "child_memory_mb", "child_threads"),
     *("child_output_mb", "max_unpacked_mb", "max_archive_members"),
@@ -53,8 +55,10 @@ def kit_files(
     environment = {
         k: v for k, v in limits.as_environment().items() if k[6:].lower() in ENTRY_LIMITS
     }
+    digest = digest_in(game.key)
+    local_name = f"efg:{GAME_FILE}" if digest else game.name
     values = {
-        "game": repr(game.name),
+        "game": repr(local_name),
         "view": repr(view),
         "roles": _literal([role.name for role in game.roles]),
         "actions": _literal({name: _actions(role) for name, role in roles.items()}),
@@ -64,7 +68,7 @@ def kit_files(
         "options": _literal(dict(options or {})),
         "title": game.title,
         "rules": game.rules,
-        "quoted_game": shlex.quote(game.name),
+        "quoted_game": shlex.quote(local_name),
         "submit": f"arena competition submit {competition_id}"
         if competition_id
         else f"arena submit {shlex.quote(game.name)}",
@@ -81,7 +85,8 @@ def kit_files(
         "check.py": "check.py",
     }
     texts = {name: (TEMPLATES / f"{each}.in").read_text("utf-8") for name, each in chosen.items()}
-    return {name: Template(text).substitute(values) for name, text in texts.items()}
+    files = {name: Template(text).substitute(values) for name, text in texts.items()}
+    return files | {GAME_FILE: text_of(content_of(digest))} if digest else files
 
 
 def _literal(value: object) -> str:

@@ -11,6 +11,7 @@ from typing import NamedTuple, NoReturn
 
 from arena.errors import BadInput
 from arena.games.contract import CHANCE, TABLE_SEATS
+from arena.games.files import text_of
 from arena.games.trees.tree import TERMINAL
 
 MOST_NODES, DEEPEST = 250_000, 1000
@@ -56,13 +57,7 @@ class ExtensiveForm(NamedTuple):
 
 
 def parse(content: bytes, subject: str) -> ExtensiveForm:
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        from charset_normalizer import from_bytes
-
-        text = str(from_bytes(content).best() or "")
-    return _Parser(text, subject).game()
+    return _Parser(text_of(content), subject).game()
 
 
 class _Parser:
