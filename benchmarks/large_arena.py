@@ -19,6 +19,7 @@ from arena.ratings.elo import ELO_PER_LOGIT, fit_elo
 from arena.ratings.incomplete import LEAST_WEIGHT
 from arena.ratings.nash import nash_averages
 from arena.ratings.pairs import PairRecord, PairTotals
+from arena.services.housekeeping import tidy_arena
 from arena.services.site import Site
 from arena.settings import Settings
 from arena.store.columns import new_id
@@ -54,6 +55,7 @@ def grown(seed: Path, folder: Path, size: int) -> Site:
             _copy(db, entry, agent_id=tag.id)
         for first, second, scores in _results(size):
             add_match(db, match, [tags[first], tags[second]], scores)
+    tidy_arena(site)
     return site
 
 

@@ -4,7 +4,7 @@ import tempfile
 from contextlib import suppress
 from datetime import timedelta
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, select, text, update
 
 from arena.errors import ArenaError
 from arena.games.optional import NeedsInstalling
@@ -49,6 +49,8 @@ def tidy_arena(site: Site) -> None:
         _clear_rejected(db)
         _republish_outdated(db)
         _wake_ladders(db)
+        if site.database.is_sqlite:
+            _gather_statistics(db)
         damaged = db.scalars(select(Agent.id).where(Agent.damaged)).all()
     review_files(site, damaged)
     _shorten_streams(site)
@@ -95,6 +97,12 @@ def _wake_ladders(db: Transaction) -> None:
             game = None if is_adapted(key) else load_game(key)
             if isinstance(game, NeedsInstalling) and not game.missing():
                 request_publication(db, key, Priority.BACKGROUND)
+
+
+def _gather_statistics(db: Transaction) -> None:
+    """PostgreSQL does this itself. Without them, SQLite reads all matches to find one agent's."""
+    for statement in ("PRAGMA analysis_limit=1000", "ANALYZE matches", "ANALYZE participants"):
+        db.execute(text(statement))
 
 
 def _shorten_streams(site: Site) -> None:
