@@ -212,3 +212,12 @@ def test_the_command_writes_tables_a_figure_and_events():
     assert [each.step for each in events.Scalars("arena/elo")] == [500, 1000, 5 * 10**9]
     highs = [each.value for each in events.Scalars("arena/elo_high")]
     assert highs == pytest.approx([each["elo_interval"][1] for each in points])
+
+
+def test_a_chosen_folder_outlasts_an_upgrade_and_the_default_cache_does_not(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
+    save_run(0.3)
+    assert all(curve(RUN, episodes=40, cache=cache).episodes for cache in ("kept", True))
+    monkeypatch.setattr("arena.local.curves.store.__version__", "99.0.0")
+    assert curve(RUN, episodes=40).episodes == 0
+    assert curve(RUN, episodes=40, cache=True).episodes > 0

@@ -17,6 +17,7 @@ from arena.games.contract import Game
 from arena.local.kept.identity import identity
 from arena.matchmaking.fixtures import HOUSE_PREFIX, Fixture, Played
 
+CURVE_FORMAT = 1
 PASSING = "passing-"
 """Starts the key of an agent that may have changed unseen by the next call."""
 SIDE_FILES = ("normalize", "module", "encoder")
@@ -60,7 +61,9 @@ class Store:
 
     def __init__(self, game: Game, seed: int | None, folder: Path | None, *, keep: bool) -> None:
         home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "arena" / "curves"
-        self.folder = (folder or home) / _digest([__version__, game.key, seed])
+        # A folder that the user chose may hold results that were paid for, so it outlasts upgrades.
+        version = CURVE_FORMAT if folder else __version__
+        self.folder = (folder or home) / _digest([version, game.key, seed])
         self.keep, self.trouble = keep, ""
         # An endpoint may serve other weights tomorrow, so keeping its results is the user's choice.
         self._passing = ("object",) if folder else ("object", "llm", "remote")
