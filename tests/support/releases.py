@@ -3,60 +3,72 @@
 tests/releases/VERSION/data/            a data directory, whose secrets guard nothing
 tests/releases/VERSION/backup.zip       the same arena, from `arena backup`
 tests/releases/VERSION/league/          a league of one generation
-tests/releases/VERSION/answers.json.xz  what the release answered about that arena
+tests/releases/VERSION/files/           what commands wrote with no server
+tests/releases/VERSION/answers.json.xz  what the release answered about that arena and those files
 """
 
 import argparse
 import hashlib
+import io
 import json
 import lzma
 import os
+import re
 import shutil
+import socket
 import sqlite3
 import tempfile
+import zipfile
 from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 
-import torch
+import pytest
 from sqlalchemy import select, update
 
 from arena import __version__
 from arena.exploitability.league.run import run_league
-from arena.games.registry import load_game
-from arena.services import jobs
+from arena.games.readiness import missing
+from arena.games.registry import game_ids, load_game
 from arena.services.agents.running import unload_idle
-from arena.services.attempt import Attempt
 from arena.services.backups import back_up
 from arena.services.housekeeping import KEEP_EVENTS, tidy_arena
 from arena.services.site import Site
 from arena.settings import Settings
 from arena.store.columns import now
 from arena.store.engines import SQLITE_FILE
-from arena.store.jobs import release
 from arena.store.statuses import OPEN
-from arena.store.tables import Job, Match
+from arena.store.tables import Match, Table, Worker
 from arena.store.vault import ADMIN_TOKEN_FILE
 from tests.support.arenas import ADMIN_TOKEN, Api, LocalArena
-from tests.support.checkpoints import BOARD, export_onnx, mlp
-from tests.support.crowded import TABLE
-from tests.support.endpoint import Endpoint, first_legal, refusal
-from tests.support.games import ready_game_ids
-from tests.support.people import PASSWORD, join
+from tests.support.endpoint import Endpoint
+from tests.support.kept_agents import remote_agent
+from tests.support.kept_arena import fill
+from tests.support.kept_files import write_files
 
 RELEASES = Path(__file__).parents[1] / "releases"
 ANSWERS = "answers.json.xz"
-API_KEY = "sk-kept-with-a-release"
-SCRIPT = "def act(observation, legal_actions):\n    return legal_actions[-1]\n"
-SHORTENED = {
-    "cleanup": "cleanup(steps=20,overtime=false)",
-    "harvest": "harvest(steps=20,overtime=false)",
-    "duel": "duel(seconds=5)",
-    "kitchen": "kitchen(steps=40)",
-    "donor_game": "donor_game(players=4)",
-}
+KEPT = sorted(path.parent.name for path in RELEASES.glob(f"*/{ANSWERS}"))
+LOCAL_PATH = re.compile(rb"/(?:home|root|tmp|work|Users|usr|var|opt)/\w")
 STREAMED_GAME = "kuhn_poker"
 MOST_FRAMES = 12
-JOURNALLED_CALLS = 2
+# Replays of physics and networks' probabilities differ in their last digits between processors.
+TOLERANCE = 1e-4
+
+
+@cache
+def _answers_of(version):
+    return lzma.decompress((RELEASES / version / ANSWERS).read_bytes())
+
+
+def notes_of(version):
+    """What that release answered, and what the tests need to know of what it stored."""
+    return json.loads(_answers_of(version))
+
+
+def keeping(part):
+    """The releases whose notes have this part. Earlier ones could not store it."""
+    return [version for version in KEPT if part in notes_of(version)]
 
 
 def answer(arena, token, path):
@@ -66,7 +78,7 @@ def answer(arena, token, path):
         return [list(event) for event in api.events(path.split("/")[2])]
     response = api.request("GET", path)
     assert response.status_code == 200, f"{path}: {response.text}"
-    if "/files/" in path:
+    if "/files/" in path or path.startswith("/game-files/"):
         return hashlib.sha256(response.content).hexdigest()
     document = response.json()
     document.pop("next_runs", None)
@@ -74,6 +86,36 @@ def answer(arena, token, path):
         document["frame_count"] = len(frames)
         document["frames"] = [*frames[: -1 : len(frames) // MOST_FRAMES + 1], frames[-1]]
     return document
+
+
+def losses(before, after, where=""):
+    """What `after` lacks or has changed. It may have further fields."""
+    if isinstance(before, dict) and isinstance(after, dict):
+        for name, value in before.items():
+            if name in after:
+                yield from losses(value, after[name], f"{where}.{name}")
+            else:
+                yield f"{where}.{name} is gone"
+    elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
+        for index, pair in enumerate(zip(before, after, strict=True)):
+            yield from losses(*pair, f"{where}[{index}]")
+    elif isinstance(before, float):
+        if after != pytest.approx(before, abs=TOLERANCE):
+            yield f"{where} was {before}, and is {after}"
+    elif before != after and not (is_superseded_name(before, after) or is_reworded(before, after)):
+        yield f"{where} was {before!r:.200}, and is {after!r:.200}"
+
+
+def is_superseded_name(before, after):
+    """A game's name gains its version once there is a newer one."""
+    versioned = isinstance(after, str) and re.fullmatch(r"(\w+)-v\d+(\(.*\))?", after)
+    return bool(versioned) and before == "".join(versioned.groups(""))
+
+
+def is_reworded(before, after):
+    """0.1.0 called a short clean sweep "within the margin of error". The changelog says so."""
+    sweep = re.fullmatch(r"(.+ beat .+ \d–0), within the margin of error\.", str(before))
+    return bool(sweep) and after == f"{sweep[1]}, in too few different games to be sure."
 
 
 @contextmanager
@@ -86,16 +128,41 @@ def opened(data_dir, **settings):
         site.close()
 
 
-def write_release(folder):
+def traces(folder, pattern):
+    """The files, also inside archives, that hold this pattern."""
+
+    def search(name, data):
+        if name.endswith(".xz"):
+            data = lzma.decompress(data)
+        if zipfile.is_zipfile(io.BytesIO(data)):
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                for member in archive.namelist():
+                    yield from search(f"{name}/{member}", archive.read(member))
+        elif found := pattern.search(data):
+            yield f"{name}: {data[found.start() : found.end() + 40]}"
+
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    return [
+        each for path in files for each in search(str(path.relative_to(folder)), path.read_bytes())
+    ]
+
+
+def write_release(folder, scratch):
     data = folder / "data"
     data.mkdir(parents=True)
     (data / ADMIN_TOKEN_FILE).write_text(ADMIN_TOKEN)
-    with Endpoint() as endpoint, opened(data, allowed_endpoints="127.0.0.1") as arena:
-        kept = _fill(arena, endpoint)
+    kept = write_files(folder / "files")
+    with (
+        Endpoint() as endpoint,
+        remote_agent() as remote,
+        opened(data, allowed_endpoints="127.0.0.1") as arena,
+    ):
+        kept |= fill(arena, scratch, endpoint, remote)
         _drop_most_streams(arena)
+        _require_rows(arena)
         kept["answers"] = [
-            {"token": token, "path": path, "answer": answer(arena, token, path)}
-            for token, path in _questions(arena, kept)
+            question | {"answer": answer(arena, question["token"], question["path"])}
+            for question in _questions(arena, kept)
         ]
         back_up(arena.site, folder / "backup.zip", with_secret_key=True)
     (folder / ANSWERS).write_bytes(lzma.compress(json.dumps(kept, indent=1).encode()))
@@ -106,73 +173,11 @@ def write_release(folder):
     run_league(
         load_game("kuhn_poker"), folder / "league", method="self-play", generations=1, steps=1
     )
-
-
-def _fill(arena, endpoint):
-    member = join(arena, "member")
-    players = _enter_agents(arena, member, endpoint)
-    for agent, game in players.items():
-        arena.played(game, agent, "house/random", episodes=4, seed=1)
-    for game in ready_game_ids():
-        arena.played(SHORTENED.get(game, game), "house/random", episodes=1, seed=1)
-    rebuilt, onnx, script, table, llm = players
-    arena.played("prisoners_dilemma", "house/grudger", "house/random", episodes=2, seed=1)
-    arena.post("/comparisons", game="connect_four", new=rebuilt, old=onnx, max_episodes=8, seed=1)
-    terms = {"game": players[onnx], "agents": [rebuilt, onnx, script], "episodes": 4, "seed": 1}
-    arena.post("/tournaments", name="Cup ü", **terms)
-    arena.post("/schedules", name="Nightly", cron="0 3 * * *", timezone="Europe/Paris", **terms)
-    member.post(f"/agents/{table}/exploitability")
-    seat = member.post("/seats", game="connect_four", agents=["house/random"])["id"]
-    arena.work()
-    member.post(f"/matches/{seat}/moves", turn=0, action=3)
-    arena.work()
-    return {
-        "member": {
-            "name": "member",
-            "password": PASSWORD,
-            "token": member.headers["Authorization"].removeprefix("Bearer "),
-        },
-        "players": players,
-        "llm": {"id": llm, "key": API_KEY, "journalled_calls": JOURNALLED_CALLS},
-        "seat": seat,
-        "interrupted": _interrupt_a_match(arena, endpoint, llm),
-    }
-
-
-def _enter_agents(arena, member, endpoint):
-    """By each agent's id, its game's key: a bare name passes to the game's next version."""
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        torch.save(mlp(84, 4, 7).state_dict(), folder / "rebuilt.pt")
-        example = (torch.zeros(1, *BOARD),)
-        export_onnx(mlp(84, 4, 7, seed=1), example, folder / "graph.onnx", outputs=["logits"])
-        (folder / "script.py").write_text(SCRIPT)
-        (folder / "table.json").write_bytes(TABLE)
-        reach = {"base_url": endpoint.url, "api_key": API_KEY, "retry_seconds": 0, "concurrency": 1}
-        submitted = [
-            member.upload(folder / "rebuilt.pt", game="connect_four", activation="tanh"),
-            member.upload(folder / "graph.onnx", game="connect_four"),
-            arena.upload(folder / "script.py", game="connect_four"),
-            member.upload(folder / "table.json", game="kuhn_poker"),
-            member.register("llm:scripted", name="talker", system="Play well.", **reach),
-        ]
-    agents = [arena.admitted(each) for each in submitted]
-    assert all(agent["status"] == "active" for agent in agents), agents
-    return {agent["id"]: load_game(agent["games"][0]).key for agent in agents}
-
-
-def _interrupt_a_match(arena, endpoint, llm):
-    """As when a worker dies: some moves are in the journal, and the job is back in the queue."""
-    last = len(endpoint.requests) + JOURNALLED_CALLS
-    endpoint.behaviour = lambda request: (
-        first_legal(request) if len(endpoint.requests) <= last else refusal(401)
-    )
-    match = arena.post("/matches", game="tic_tac_toe", agents=[llm, "house/random"], episodes=2)
-    lease = arena.claim()
-    jobs.HANDLERS[lease.kind].run(Attempt(arena.site, lease))
-    with arena.site.database.writing() as db:
-        release(db, db.scalars(select(Job).filter_by(subject=match["id"])).one())
-    return match["id"]
+    found = traces(folder, LOCAL_PATH)
+    # A host's name that is a plain word would be found anywhere.
+    if not (host := socket.gethostname()).isalpha():
+        found += traces(folder, re.compile(re.escape(host.encode())))
+    assert not found, f"These name this machine, or a path on it: {found}"
 
 
 def _drop_most_streams(arena):
@@ -183,14 +188,24 @@ def _drop_most_streams(arena):
     tidy_arena(arena.site)
 
 
+def _require_rows(arena):
+    """So that a new table is not forgotten. A worker's row lasts only while it runs."""
+    tables = set(Table.metadata.tables.values()) - {Worker.__table__}
+    with arena.site.database.reading() as db:
+        empty = [table.name for table in tables if not db.execute(select(table)).first()]
+    assert not empty, f"Store something in these tables, in kept_arena.py: {empty}"
+
+
 def _questions(arena, kept):
+    """One that replays an episode names its `game`, which must be installed to answer it."""
+
     def listed(path, **filters):
         page = arena.get(path, limit=100, **filters)
         assert page["items"], path
-        assert page["next"] is None, path
-        return page["items"]
+        rest = listed(path, **filters | {"cursor": page["next"]}) if page["next"] else []
+        return page["items"] + rest
 
-    paths = ["/users", "/agents/house-random/history"]
+    paths, replays = ["/users", "/log", "/agents/house-random/history"], {}
     for agent in listed("/agents", house=False):
         own = f"/agents/{agent['id']}"
         paths += [own, f"{own}/history", f"{own}/exploitability"]
@@ -198,17 +213,30 @@ def _questions(arena, kept):
     matches = listed("/matches")
     for match in matches:
         own = f"/matches/{match['id']}"
-        paths += [own, f"{own}/episodes/0"]
+        paths.append(own)
+        replays[f"{own}/episodes/0"] = load_game(match["game"]).id
         if match["status"] == "finished":
             paths += [f"{own}/episodes", f"{own}/events"]
             if match["agents"][0]["id"] in kept["players"]:
                 paths.append(f"{own}/episodes/0/probabilities")
-    paths += sorted({f"/leaderboards/{load_game(match['game']).key}" for match in matches})
-    for kind in ("tournaments", "schedules"):
-        paths += [f"/{kind}/{each['id']}" for each in listed(f"/{kind}")]
+    games = sorted({load_game(match["game"]).key for match in matches})
+    paths += [f"/leaderboards/{game}" for game in games]
+    paths += [f"/game-files/{game}" for game in games if game.startswith("efg:")]
+    for each in listed("/tournaments"):
+        paths += [f"/tournaments/{each['id']}", f"/tournaments/{each['id']}/standings"]
+    paths += [f"/schedules/{each['id']}" for each in listed("/schedules")]
+    competition = f"/competitions/{kept['competition']['id']}"
+    paths += [competition, f"{competition}/record", f"{competition}/duplicates"]
+    phases = arena.get(competition)["phases"]
+    paths += [f"{competition}/standings?phase={phase['name']}" for phase in phases]
     private = ["/account", "/account/tokens", f"/matches/{kept['seat']}/seat"]
-    member = kept["member"]["token"]
-    return [(ADMIN_TOKEN, path) for path in paths] + [(member, path) for path in private]
+    # A member's lists lack whatever is hidden.
+    private += [competition, "/tournaments"]
+    return [
+        *({"token": ADMIN_TOKEN, "path": path} for path in paths),
+        *({"token": ADMIN_TOKEN, "path": path, "game": game} for path, game in replays.items()),
+        *({"token": kept["member"]["token"], "path": path} for path in private),
+    ]
 
 
 def main():
@@ -221,9 +249,13 @@ def main():
             "released, pass --replace."
         )
     for name in [name for name in os.environ if name.startswith("ARENA_")]:
-        del os.environ[name]
+        if name != "ARENA_ENVIRONMENTS_DIR":
+            del os.environ[name]
+    lacks = [lack.explain(game) for game in game_ids() if (lack := missing(load_game(game)))]
+    if lacks:
+        parser.error("\n".join(["A release keeps a replay of every game.", *lacks]))
     with tempfile.TemporaryDirectory() as scratch:
-        write_release(draft := Path(scratch, "release"))
+        write_release(draft := Path(scratch, "release"), Path(scratch))
         shutil.rmtree(target, ignore_errors=True)
         shutil.copytree(draft, target)
     print(f"Wrote {target}. Commit all of it.")
