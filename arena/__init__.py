@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from arena.reports.result import Result
     from arena.reports.study import Study
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Agent",
