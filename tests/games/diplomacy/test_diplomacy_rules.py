@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from arena.engine.record import Record
+from arena.engine.record import Record, outcomes_of
 from arena.engine.replay import positions, replay
 from arena.engine.tally import tally_record
 from arena.games.catalog.diplomacy import board, position, tensor
@@ -125,6 +125,12 @@ def test_a_year_worked_out_by_hand():
     assert table.metric("attack_success") == [0, *[None] * 6]
     assert table.metric("own_support_success") == [None, None, 1, None, 1, None, None]
     assert table.metric("foreign_support_success") == [None] * 4 + [0, None, None]
+
+
+def test_only_the_most_centres_win():
+    returns = np.array([[4, 3, 3, 0, 0, 0, 0], [4, 4, 2, 0, 0, 0, 0]]) / 10
+    outcomes = outcomes_of(load_game("diplomacy"), returns)
+    assert outcomes.tolist() == [[1, *[-1] * 6], [0, 0, *[-1] * 5]]
 
 
 def test_retreats_builds_and_disbands():

@@ -7,7 +7,9 @@ every view are Arena's own.
 from collections.abc import Mapping
 from typing import cast
 
-from arena.games.arrays import Keys
+import numpy as np
+
+from arena.games.arrays import Floats, Keys
 from arena.games.catalog.diplomacy import house, position, telling, tensor
 from arena.games.catalog.diplomacy.board import POWERS
 from arena.games.catalog.diplomacy.episode import DiplomacyParameters, Episode, WrittenEpisode
@@ -72,6 +74,11 @@ class Diplomacy(Game):
     def scenarios(self) -> list[Scenario]:
         """Among `idle` powers, it is SPIN-Bench's test of basic skill."""
         return [Scenario.alone_among(name, self.seats) for name in ("idle", "greedy", "tactician")]
+
+    def outcomes(self, returns: Floats) -> Floats:
+        """The power with the most centres wins, and those that share the lead draw."""
+        leading = returns == returns.max(axis=1, keepdims=True)
+        return np.where(leading, leading.sum(axis=1, keepdims=True) == 1, -1.0)
 
     def seat_name(self, seat: int) -> str:
         return POWERS[seat]
