@@ -339,3 +339,8 @@ episode.step(["[left]"])
 print(episode.status()["movers"], episode.status()["returns"])
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[] [1.0]\n"
+
+
+def test_players_that_a_game_would_never_ask_are_refused():
+    with pytest.raises(BadInput, match="it has 2 players, not 4"):
+        load_game("textarena:QuantumTicTacToe-v0(players=4)")

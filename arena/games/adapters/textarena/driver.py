@@ -137,6 +137,8 @@ class Episode:
         self.position = Position(env, _generators(numpy=uses_numpy))
         with self.position.drawing():
             env.reset(num_players=self.seats, seed=seed)
+        if env.state.num_players != self.seats:  # Some games pass over what they are given.
+            raise ValueError(f"it has {env.state.num_players} players, not {self.seats}")
         # The wrappers are kept apart, so that a trial does not copy the whole conversation.
         wrappers = [wrapper(env) for wrapper in spec.default_wrappers or ()]
         self.formatters = [w for w in wrappers if isinstance(w, textarena.ActionWrapper)]
