@@ -139,7 +139,8 @@ def test_its_agents_play_on(old, kept, endpoint):
     for agent, game in kept["players"].items():
         match = old.played(game, *against_the_baseline(game, agent), episodes=2)
         assert match["status"] == "finished", match
-        assert len(old.get(f"/matches/{match['id']}/episodes")["items"]) == 2
+        whole_blocks = max(2, load_game(game).seats)
+        assert len(old.get(f"/matches/{match['id']}/episodes")["items"]) == whole_blocks
         assert old.get(f"/matches/{match['id']}/episodes", fault="any")["items"] == []
     assert keys_sent(endpoint) == {f"Bearer {kept['llm']['key']}"}
 
@@ -240,7 +241,7 @@ def test_its_competition_goes_on(old, kept):
     course.close(notes["open"])
     standings = course.standings(notes["open"])
     assert standings["final"]
-    assert entry in [row["id"] for row in standings["items"] if row["place"]]
+    assert entry in [row["agent_id"] for row in standings["items"] if row["place"]]
 
 
 @pytest.mark.parametrize("folder", ["0.1.0"], indirect=True)
