@@ -135,8 +135,23 @@ def test_the_last_reserve_replaces_one_of_two_and_the_fainted_can_be_revived():
     named(batch, "use Revival Blessing", "use Splash")
     named(batch, None, "use Splash")
     assert list(batch.text(0, 0).moves.values()) == ["revive Mew", "revive Ditto", "revive Pichu"]
-    named(batch, "revive Mew", None)
-    assert batch.frame(0, [])["sides"][0]["left"] == 2
+    # Ditto was never replaced, so it gets up where it fell.
+    named(batch, "revive Ditto", None)
+    side = batch.frame(0, [])["sides"][0]
+    assert (side["left"], [member["slot"] for member in side["team"]]) == (2, [None, 0, 1, None])
+    named(batch, "use Memento on Mew", "use Splash")
+    assert "Choose for Ditto" in batch.text(0, 0).situation
+
+
+def test_a_commanding_pokemon_is_not_asked():
+    game = installed_game("pokemon")
+    sets = [plain(name, "Splash") for name in ("Tatsugiri", "Dondozo", "Mew", "Eevee")]
+    commanding = [plain("Tatsugiri", "Splash", ability="Commander"), *sets[1:]]
+    batch = battle(game, [commanding, sets], [[pick, pick] for pick in range(4)])
+    assert "Choose for Dondozo, which cannot switch" in batch.text(0, 0).situation
+    named(batch, "use Splash", "use Splash")
+    named(batch, None, "use Splash")
+    assert batch.frame(0, [])["turn"] == 2
 
 
 @pytest.mark.parametrize(("move", "returns"), [("Splash", [0, 0]), ("Seismic Toss", [1, -1])])

@@ -2,7 +2,7 @@
 
 import { ALLY } from "./choices.mjs";
 import { present } from "./position.mjs";
-import { Dex, LEVEL } from "./showdown.mjs";
+import { Dex, LEVEL, moveNamed } from "./showdown.mjs";
 
 const MEAN_ROLL = 0.925;
 const SPREAD = 0.75;
@@ -55,10 +55,18 @@ function typeOf(move, user) {
   return (move.type === "Normal" && CONVERTING[user.ability]) || move.type;
 }
 
+// Showdown's own lookups of types are slow, and a tensor view makes hundreds.
+const CHART = Object.fromEntries(
+  Dex.types.names().map((attack) => {
+    const factor = (defence) => (Dex.getImmunity(attack, defence) ? 2 ** Dex.getEffectiveness(attack, defence) : 0);
+    return [attack, Object.fromEntries(Dex.types.names().map((defence) => [defence, factor(defence)]))];
+  }),
+);
+
 function effectiveness(type, target) {
   const floats = type === "Ground" && target.item === "Air Balloon";
-  if (floats || ABSORBED[target.ability] === type || !Dex.getImmunity(type, target.types)) return 0;
-  return 2 ** Dex.getEffectiveness(type, target.types);
+  if (floats || ABSORBED[target.ability] === type) return 0;
+  return target.types.reduce((product, defence) => product * (CHART[type]?.[defence] ?? 1), 1);
 }
 
 function sameTypeBonus(type, user) {
@@ -96,7 +104,8 @@ function modifiers(position, user, target, move, type) {
     [!physical && target.item === "Assault Vest", 2 / 3],
     [screened, position.rules.slots > 1 ? 2 / 3 : 0.5],
     [isSpread(move) && present(position.sides[1 - user.seat].active).length > 1, SPREAD],
-    ...Object.entries(WEATHER).map(([name, by]) => [name in position.field, by[type] ?? 1]),
+    ["Sun" in position.field, WEATHER.Sun[type] ?? 1],
+    ["Rain" in position.field, WEATHER.Rain[type] ?? 1],
   ];
   return factors.reduce((product, [applies, factor]) => (applies ? product * factor : product), 1);
 }
@@ -123,7 +132,7 @@ export function damage(position, user, target, move) {
 function likelyMoves(member) {
   const category = member.stats.atk > member.stats.spa ? "Physical" : "Special";
   const guesses = member.ownTypes.map((type) => ({ type, category }));
-  return [...member.moves.map((name) => Dex.moves.get(name)), ...(member.moves.length < 4 ? guesses : [])];
+  return [...member.moves.map(moveNamed), ...(member.moves.length < 4 ? guesses : [])];
 }
 
 /** The most that one can expect to take from the other in a turn. */

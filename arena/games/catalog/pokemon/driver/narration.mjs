@@ -1,6 +1,6 @@
 // Puts the public log into English.
 
-import { bare, identify, WEATHERS } from "./tracker.mjs";
+import { bare, effectName, identify, WEATHERS } from "./tracker.mjs";
 
 export const STATUS_NAMES = {
   brn: "burned",
@@ -63,8 +63,8 @@ const ABOUT_A_POKEMON = {
   "-activate": (who, [effect]) => `${bare(effect)} took effect for ${who}`,
   "-block": (who, [effect]) => `${bare(effect)} shielded ${who}`,
   "-start": (who, [effect, types]) =>
-    effect === "typechange" ? `${who} became the ${types} type` : `${bare(effect)} began for ${who}`,
-  "-end": (who, [effect]) => `${bare(effect)} ended for ${who}`,
+    effect === "typechange" ? `${who} became the ${types} type` : `${effectName(effect)} began for ${who}`,
+  "-end": (who, [effect]) => `${effectName(effect)} ended for ${who}`,
 };
 
 // Each takes the line's values, and what names a seat's side.

@@ -1,7 +1,7 @@
 // What one viewer knows: the public log, with what Showdown tells the informed sides of themselves.
 // Every view, the legal moves and the house agents are functions of this alone.
 
-import { Dex, LEVEL } from "./showdown.mjs";
+import { abilityNamed, itemNamed, LEVEL, moveNamed, speciesNamed } from "./showdown.mjs";
 import { identify, shownForm } from "./tracker.mjs";
 
 export const STATS = ["hp", "atk", "def", "spa", "spd", "spe"];
@@ -19,10 +19,10 @@ function ownFacts(entry, previewing) {
     ...(hp ? { hp: hp / most, points: [hp, most], stats: { hp: most, ...entry.stats } } : {}),
     ...shownForm(entry.details),
     brought: previewing ? null : true,
-    item: Dex.items.get(entry.item).name,
-    ability: Dex.abilities.get(entry.baseAbility).name,
-    changedAbility: entry.ability === entry.baseAbility ? null : Dex.abilities.get(entry.ability).name,
-    moves: entry.moves.map((move) => Dex.moves.get(move).name),
+    item: itemNamed(entry.item).name,
+    ability: abilityNamed(entry.baseAbility).name,
+    changedAbility: entry.ability === entry.baseAbility ? null : abilityNamed(entry.ability).name,
+    moves: entry.moves.map((move) => moveNamed(move).name),
     teraType: entry.teraType,
   };
 }
@@ -35,7 +35,7 @@ function describe(member, secrets, previewing) {
     const picked = secrets.chosen.findIndex((choice) => choice.member === member.index);
     if (previewing && picked >= 0) Object.assign(known, { brought: true, pick: picked });
   }
-  const species = Dex.species.get(known.changedForm ?? known.species);
+  const species = speciesNamed(known.changedForm ?? known.species);
   const ownTypes = known.changedTypes ?? species.types;
   const types = known.terastallized && known.teraType !== "Stellar" ? [known.teraType] : ownTypes;
   const ability = known.changedAbility ?? known.ability;

@@ -14,6 +14,19 @@ export const { TeamValidator } = simulator("team-validator");
 
 const { createHash } = require("node:crypto");
 
+/** A table of the Dex, without its cost of turning a name into an id each time. */
+function remembered(table) {
+  const found = new Map();
+  return (name) => found.get(name) ?? found.set(name, table.get(name)).get(name);
+}
+
+export const [abilityNamed, itemNamed, moveNamed, speciesNamed] = [
+  Dex.abilities,
+  Dex.items,
+  Dex.moves,
+  Dex.species,
+].map(remembered);
+
 export const LEVEL = 50;
 export const FORMATS = {
   doubles: { rules: "gen9vgc2025regi", sets: "gen9randomdoublesbattle", slots: 2, picks: 4 },

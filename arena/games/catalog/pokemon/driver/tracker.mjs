@@ -122,7 +122,7 @@ function endField(tracker, isOver) {
 export const WEATHERS = { SunnyDay: "Sun", RainDance: "Rain", Sandstorm: "Sandstorm", Snowscape: "Snow" };
 
 /** Perish Song counts down, and Protosynthesis names its stat. */
-function effectName(effect) {
+export function effectName(effect) {
   const counted = effect.match(/^(perish|stockpile|fallen|protosynthesis|quarkdrive)/)?.[1];
   const names = { perish: "Perish Song", fallen: "Supreme Overlord" };
   return counted ? (names[counted] ?? Dex.conditions.get(counted).name) : bare(effect);

@@ -3,7 +3,7 @@
 import { ACTIONS, slotDeciding } from "./choices.mjs";
 import { accuracy, damage, isSpread, speed, threat } from "./damage.mjs";
 import { present, STATS, standing } from "./position.mjs";
-import { Dex } from "./showdown.mjs";
+import { abilityNamed, itemNamed, moveNamed } from "./showdown.mjs";
 import { WEATHERS } from "./tracker.mjs";
 
 const PHASES = ["teampreview", "move", "switch"];
@@ -28,7 +28,7 @@ const [ACTIVE_SIZE, MOVE_SIZE] = [67, 29];
 
 const flags = (names, held) => names.map((name) => held.includes(name));
 const oneHot = (size, index) => Array.from({ length: size }, (_, place) => place === index);
-const id = (table, name) => (name ? table.get(name).num / ID_SCALE : 0);
+const id = (lookUp, name) => (name ? lookUp(name).num / ID_SCALE : 0);
 
 function memberNumbers(position, member) {
   const other = position.sides[1 - member.seat];
@@ -48,9 +48,9 @@ function memberNumbers(position, member) {
     average((foe) => threat(position, member, foe)),
     average((foe) => threat(position, foe, member)),
     member.form.num / ID_SCALE,
-    id(Dex.items, member.item),
-    id(Dex.abilities, member.ability),
-    ...[0, 1, 2, 3].map((number) => id(Dex.moves, member.moves[number])),
+    id(itemNamed, member.item),
+    id(abilityNamed, member.ability),
+    ...[0, 1, 2, 3].map((number) => id(moveNamed, member.moves[number])),
   ];
 }
 
@@ -71,7 +71,7 @@ function activeNumbers(position, member) {
 }
 
 function moveNumbers(position, offered, user, targets) {
-  const move = Dex.moves.get(offered?.move);
+  const move = moveNamed(offered?.move);
   if (!move.exists) return Array(MOVE_SIZE).fill(0);
   return [
     ...flags(TYPES, [move.type]),
@@ -93,7 +93,7 @@ export function vector(position, seat) {
   const [user, ally] = [own.active[slot], own.active[1 - slot]];
   const targets = [foe.active[0], foe.active[1], ally];
   const moves = (deciding !== undefined && own.request.active?.[slot].moves) || [];
-  const numbers = [
+  const parts = [
     ...flags(PHASES, [position.phase]),
     ...oneHot(4, deciding),
     position.turn / position.rules.turns,
@@ -105,9 +105,9 @@ export function vector(position, seat) {
       side.usedTera === true,
       ...CONDITIONS.map((name) => (side.conditions[name] ?? 0) / (MOST_LAYERS[name] ?? 1)),
     ]),
-    ...[0, 1, 2, 3].flatMap((number) => moveNumbers(position, moves[number], user, targets)),
-    ...[user, ...targets].flatMap((member) => activeNumbers(position, member)),
-    ...sides.flatMap((side) => side.team.flatMap((member) => memberNumbers(position, member))),
+    ...[0, 1, 2, 3].map((number) => moveNumbers(position, moves[number], user, targets)),
+    ...[user, ...targets].map((member) => activeNumbers(position, member)),
+    ...sides.flatMap((side) => side.team.map((member) => memberNumbers(position, member))),
   ];
-  return numbers.map((value) => Math.min(Math.max(value || 0, 0), 1));
+  return [].concat(...parts).map((value) => Math.min(Math.max(value || 0, 0), 1));
 }
