@@ -139,7 +139,7 @@ def enter_agents(arena, member, folder, endpoint, remote):
         arena.upload(zipped(folder / "program.zip", PROGRAM)),
         member.register("llm:scripted", name="talker", system="Play well.", **reach, **PRICES),
         member.register(
-            "llm:scripted", name="harness", game="kuhn_poker", harness_code=HARNESS, **reach
+            "llm:scripted", name="harness", game="holdem", harness_code=HARNESS, **reach
         ),
         member.register(f"remote:{remote}", name="far", view="pettingzoo"),
     ]

@@ -1,5 +1,7 @@
 """Fills the arena that a release keeps with a little of everything. See `releases.py`."""
 
+from collections import Counter
+
 from sqlalchemy import select
 
 from arena.games.registry import game_ids, load_game
@@ -10,7 +12,7 @@ from arena.store.shares import Priority, Share, charge
 from arena.store.tables import Job, Match
 from tests.support.courses import announce, bettor, in_hours, phase
 from tests.support.efg import BLUFF
-from tests.support.endpoint import Says, always, first_legal, in_turn, refusal
+from tests.support.endpoint import Says, always, first_legal, refusal
 from tests.support.kept_agents import API_KEY, enter_agents
 from tests.support.people import PASSWORD, join
 
@@ -90,12 +92,22 @@ def _play_every_game(arena):
 
 
 def _drop_a_block(arena, endpoint, llm):
-    """A match may drop one in fifty, after three tries. The first stays, for its replay."""
-    endpoint.behaviour = in_turn(*[None] * 10, *[Says(None, stop="content_filter")] * 3)
-    match = arena.played("kuhn_poker", llm, "house/random", episodes=100, seed=2)
+    """A match may drop one in fifty, so a first match finds a prompt that comes only once."""
+
+    def play():
+        return arena.played("holdem", llm, "house/caller", episodes=100, seed=2)
+
+    endpoint.requests.clear()
+    play()
+    asked = Counter(request.prompt for request in endpoint.requests)
+    struck = min(prompt for prompt, times in asked.items() if times == 1)
+    endpoint.behaviour = lambda request: (
+        Says(None, stop="content_filter") if request.prompt == struck else first_legal(request)
+    )
+    match = play()
     endpoint.behaviour = first_legal
     with arena.site.database.reading() as db:
-        assert db.get_one(Match, match["id"]).tally.dropped_blocks == 1
+        assert db.get_one(Match, match["id"]).tally.dropped_blocks == 1, match
 
 
 def _change_agents_and_accounts(arena, scratch):
