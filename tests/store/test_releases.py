@@ -42,7 +42,8 @@ from tests.support.releases import (
 )
 
 
-@pytest.fixture(params=KEPT)
+# The first is small enough for the quick tests.
+@pytest.fixture(params=[KEPT[0], *(pytest.param(v, marks=pytest.mark.slow) for v in KEPT[1:])])
 def folder(request, tmp_path):
     return shutil.copytree(RELEASES / request.param, tmp_path / request.param)
 
