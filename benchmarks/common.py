@@ -67,7 +67,8 @@ def torch_network(layers: Layers, activation: Activation = "tanh") -> Any:
 
 def run_arena(*arguments: object) -> Any:
     command = [sys.executable, "-m", "arena", *map(str, arguments), "--json"]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    done = subprocess.run(command, check=False, capture_output=True, text=True)
+    return sys.exit(done.stderr) if done.returncode else json.loads(done.stdout)
 
 
 def play_rate(game: str, agents: Sequence[Path | str], episodes: int) -> float:
