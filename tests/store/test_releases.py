@@ -89,7 +89,6 @@ def all_losses(arena, answers):
     ]
 
 
-@pytest.mark.skipif(__version__ == "0.2.0" and "0.2.0" not in KEPT, reason="its code is not final")
 def test_this_release_is_kept():
     assert __version__ in KEPT, "Run scripts/keep_release.py, and commit what it writes."
 
