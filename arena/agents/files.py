@@ -35,7 +35,7 @@ from arena.agents.time_bank import Banked, checked_bank
 from arena.agents.unpacking import unpack
 from arena.errors import ArenaError, BadInput, UnreadableAgent
 from arena.games.arrays import Json
-from arena.games.compiling import start_runtime
+from arena.games.compiling import loading_runtime
 from arena.games.contract import Game
 from arena.games.free_text import refuse_networks
 from arena.games.options import parse_options
@@ -184,11 +184,11 @@ class _Loader:
 
     def _start(self, *, echo: bool = False, gpu: bool = True) -> tuple[AgentChildren, Json]:
         """A child that has found the model, and what it says of it."""
-        start_runtime()
         self.started.append(children := AgentChildren(self._launch(gpu=gpu), self._log(echo=echo)))
         where = {"source": str(self.source), "model": self.wanted}
         find = {"do": "find", **where, "isolated": self.hosting.isolated, **self.flags}
-        facts = children.load(Message(find)).body
+        with loading_runtime():
+            facts = children.load(Message(find)).body
         if self.hosting.admitting and not facts.get("zipped"):
             children.load(Message({"do": "require", "offered": list(self.hosting.packages)}))
         return children, facts

@@ -1,8 +1,8 @@
 """How kernels are compiled and loaded."""
 
 import threading
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 from numba import njit
@@ -22,7 +22,12 @@ def without_allocation(function: Function) -> Function:
     return cast(Function, njit(cache=True, nogil=True, forceinline=True, **no_runtime)(function))
 
 
-@cache
-def start_runtime() -> None:
-    """Numba takes a third of a second over its first kernel. Call this before a wait as long."""
-    threading.Thread(target=root_key, args=[0], name="numba").start()
+@contextmanager
+def loading_runtime() -> Iterator[None]:
+    """Numba takes a third of a second over its first kernel, which fits into a wait as long."""
+    thread = threading.Thread(target=root_key, args=[0], name="numba")
+    thread.start()
+    try:
+        yield
+    finally:
+        thread.join()  # It imports, which must not race with the caller's own imports.

@@ -10,7 +10,7 @@ from arena.games.catalog.chicken import GAME as CHICKEN
 from arena.games.children.programs import missing_environment
 from arena.games.optional import Missing
 from arena.games.readiness import missing_extra, require_ready
-from arena.games.registry import load_named
+from arena.games.registry import load_game, load_named
 from arena.services.housekeeping import tidy_arena
 from tests.support.commands import run
 from tests.support.games import installed_game, ready_game_ids
@@ -154,3 +154,12 @@ def test_its_results_are_still_shown_and_published(lacks, arena, tmp_path, monke
     with serving(arena, monkeypatch):
         copied = package.site(tmp_path / "site")
     assert (copied.matches, copied.replays) == (1, 0)
+
+
+@pytest.mark.parametrize("name", ["pokemon", "diplomacy"])
+def test_a_command_that_visitors_see_does_not_name_the_account(name, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "alice"))
+    monkeypatch.delenv("ARENA_ENVIRONMENTS_DIR", raising=False)
+    command = load_game(name).missing().command
+    assert f" ~/.local/share/arena/environments/{name} " in command
+    assert "alice" not in command

@@ -1,14 +1,13 @@
 """A JavaScript driver under Node.js, with a package from npm in an environment of its own."""
 
 import json
-import shlex
 import shutil
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from arena.errors import MissingExtra
-from arena.games.children.programs import Program, environment_folder
+from arena.games.children.programs import Program, environment_folder, shell_path
 from arena.games.optional import Missing
 
 SERVE = Path(__file__).with_name("serve.mjs")
@@ -51,9 +50,9 @@ class NodePackage:
 
     def _install_command(self) -> str:
         """It runs none of the packages' scripts, and so compiles nothing."""
-        place = ["--prefix", str(environment_folder(self.environment))]
-        flags = ["--save-exact", "--ignore-scripts", "--omit=optional"]
-        return shlex.join(["npm", "install", *place, *flags, f"{self.name}@{self.version}"])
+        place = shell_path(environment_folder(self.environment))
+        flags = "--save-exact --ignore-scripts --omit=optional"
+        return f"npm install --prefix {place} {flags} {self.name}@{self.version}"
 
     def _installed_version(self) -> str | None:
         manifest = self._modules / self.name / "package.json"

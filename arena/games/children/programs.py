@@ -38,6 +38,14 @@ def environment_folder(name: str) -> Path:
     return (chosen or Path("~/.local/share/arena/environments")).expanduser().absolute() / name
 
 
+def shell_path(path: Path) -> str:
+    """For a command that a server's visitors may see, and so without the account's name."""
+    home = Path("~").expanduser()
+    if sys.platform == "win32" or not path.is_relative_to(home):
+        return shlex.quote(str(path))
+    return f"~/{shlex.quote(str(path.relative_to(home)))}"
+
+
 def missing_environment(name: str, module: str, requirement: str) -> Missing | None:
     """For a game's `missing`: whether the environment of this name has this top-level module."""
     folder = environment_folder(name)
@@ -77,7 +85,5 @@ def _python_in(folder: Path) -> Path:
 
 def _install(folder: Path, requirement: str) -> str:
     python = _python_in(folder)
-    install = shlex.join([str(python), "-m", "pip", "install", *requirement.split()])
-    return (
-        install if python.exists() else f"python3 -m venv {shlex.quote(str(folder))} && {install}"
-    )
+    install = f"{shell_path(python)} -m pip install {shlex.join(requirement.split())}"
+    return install if python.exists() else f"python3 -m venv {shell_path(folder)} && {install}"
