@@ -161,6 +161,7 @@ def test_a_batch_that_the_gpu_declines_goes_to_the_cpu_in_small_calls(tmp_path, 
         return call(model, inputs, *others, gpu=gpu)
 
     with load(save(network, tmp_path / "net.onnx"), planes="mine,theirs", device="cpu") as agent:
+        agent._keeps_outputs = False  # As on a GPU.
         expected = agent.probabilities(decisions := positions(count=400, moves=4))
         monkeypatch.setattr(ChildModel, "_call", noting)
         agent.model._on_gpu = True
