@@ -49,10 +49,13 @@ class Sums(BaseModel):
 
     def scaled(self, low: float, high: float) -> "Sums":
         """Of the same values with `low` moved to 0 and `high` to 1."""
+        total, squares = self.scaled_sums(low, high)
+        return Sums(count=self.count, total=total, squares=squares)
+
+    def scaled_sums(self, low: float, high: float) -> tuple[float, float]:
+        """The `total` and `squares` of `scaled`, without the cost of making a model."""
         squares = self.squares - 2 * low * self.total + self.count * low**2
-        total = self.total - self.count * low
-        span = high - low
-        return Sums(count=self.count, total=total / span, squares=squares / span**2)
+        return (self.total - self.count * low) / (high - low), squares / (high - low) ** 2
 
     def __add__(self, other: "Sums") -> "Sums":
         return Sums(

@@ -104,15 +104,11 @@ def pair_totals(game: Game, entrants: Sequence[str], results: Sequence[Played]) 
         for each in results
         if len(keys := each.fixture.agents) == 2 and keys[0] in index and keys[1] in index
     ]
-    low, span = game.min_return, game.max_return - game.min_return
 
     def totals_of(returns: Iterable[Sums]) -> PairTotals:
         records = []
         for ((keys, _, _), tally, exact), own in zip(pairs, returns, strict=True):
-            # As `Sums.scaled`, which would take most of a large board's time.
-            total = (own.total - own.count * low) / span
-            squares = (own.squares - 2 * low * own.total + own.count * low**2) / span**2
-            sums = tally.blocks, tally.episodes, total, squares
+            sums = tally.blocks, tally.episodes, *own.scaled_sums(game.min_return, game.max_return)
             records.append((index[keys[0]], index[keys[1]], *sums, exact))
         return PairTotals.from_records(len(entrants), records)
 
