@@ -111,11 +111,13 @@ class NetworkAgent(Agent):
 
     def outputs(self, decisions: Decisions) -> Array:
         """As the model gives them."""
+        inputs = self._inputs(decisions)
         if not self._keeps_outputs:
-            return self.model(self._inputs(decisions), decisions)
-        if (name := f"evaluations {id(self.model)}") not in decisions.memory:
+            return self.model(inputs, decisions)
+        # Readings share a memory, and may give one model the same numbers in another shape.
+        if (name := f"evaluations {id(self.model)} {inputs.shape[1:]}") not in decisions.memory:
             decisions.memory[name] = Evaluations(self.model)
-        return np.asarray(decisions.memory[name](self._inputs(decisions), decisions))
+        return np.asarray(decisions.memory[name](inputs, decisions))
 
     @cached_property
     def _keeps_outputs(self) -> bool:
