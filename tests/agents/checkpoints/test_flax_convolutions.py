@@ -91,3 +91,21 @@ def test_other_convolutions_play_once_listed_unless_they_shrink_the_image(game, 
     else:
         found = load(path, game, **options).outputs(asked(SEEN[0], 6))
         np.testing.assert_allclose(found, apply(SEEN[0]), atol=1e-4, rtol=1e-4)
+
+
+def test_an_actor_and_a_critic_on_that_encoder_are_not_taken_for_a_q_network(game, tmp_path):
+    import flax.linen as nn
+
+    from tests.support.jaxmarl_baselines import CNN
+
+    class Policy(nn.Module):
+        @nn.compact
+        def __call__(self, x):
+            x = CNN(nn.relu)(x)
+            return nn.Dense(6)(x), nn.Dense(1)(x)
+
+    apply = saved(path := tmp_path / "model.safetensors", Policy(), SEEN[0])
+    layers = "CNN_0.Conv_0,CNN_0.Conv_1,CNN_0.Conv_2,CNN_0.Dense_0,Dense_0"
+    agent = load(path, game, layers=layers, activation="relu", output="logits")
+    found = agent.outputs(asked(SEEN[0], 6))
+    np.testing.assert_allclose(found, apply(SEEN[0])[0], atol=1e-4, rtol=1e-4)

@@ -40,7 +40,8 @@ def known_plan(
     elif encoder_norms:
         return None
     elif encoder and len(dense) == 2 and not (cell or layer_norms):
-        plan, title = _overcooked_q(request, encoder + dense, algorithm)
+        if joins(chain := encoder + dense) and listed in (None, chain):
+            plan, title = _overcooked_q(request, chain, algorithm), "IQL or VDN for Overcooked"
     elif encoder:
         plan, title = _overcooked_ippo(encoder, layer_norms + cell, dense), "IPPO for Overcooked"
     elif cell and not layer_norms:
@@ -88,7 +89,7 @@ def _overcooked_ippo(encoder: Chain, memory: Chain, dense: Chain) -> Plan | None
     return Plan(trunk + dense[:2], [trunk + dense[2:]], True, activations=after, configured=True)
 
 
-def _overcooked_q(request: Request, chain: Chain, algorithm: str) -> tuple[Plan, str]:
+def _overcooked_q(request: Request, chain: Chain, algorithm: str) -> Plan:
     """IQL's and VDN's have the same parameters, but IQL's head has no activation."""
     vdn = algorithm.startswith("vdn")
     if not (vdn or algorithm.startswith("iql") or len(request.options.activation or ()) > 1):
@@ -100,9 +101,7 @@ def _overcooked_q(request: Request, chain: Chain, algorithm: str) -> tuple[Plan,
             both,
         )
     after: list[Activation | None] = [*(None for _ in chain[2:]), None if vdn else "none", "none"]
-    return Plan(
-        chain, known=True, output="q_values", activations=after
-    ), "IQL or VDN for Overcooked"
+    return Plan(chain, known=True, output="q_values", activations=after)
 
 
 def _pqn(dense: Chain, cell: Chain, input_norm: Module, norms: Chain) -> Plan | None:
